@@ -1,0 +1,1 @@
+"""Respread: spreads replicas again, and gets workloads off dead nodes."""

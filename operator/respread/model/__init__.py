@@ -1,0 +1,1 @@
+"""Schemas, compact records of API objects, and the indexed snapshot. No I/O."""

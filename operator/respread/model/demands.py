@@ -1,0 +1,110 @@
+"""Works out a pod spec's needs, as kube-scheduler reads them."""
+
+from collections.abc import Sequence
+
+from respread.model.needs import HostPort, Needs, NodeRules, PodTerm, SpreadConstraint
+from respread.model.objects import Labels, shared
+from respread.model.podspec import Constraint, Container, ContainerStatus, PodSpec, Term
+from respread.model.quantities import Exact, largest, parse_amounts, rounded, total
+from respread.model.selectors import Selector, parse_selector
+
+
+def needs_of(
+    spec: PodSpec, namespace: str, labels: Labels, statuses: Sequence[ContainerStatus] = ()
+) -> Needs:
+    affinity = spec.affinity
+    node_rules = NodeRules(
+        Selector.equal_to(spec.node_selector), affinity.node_affinity.required, spec.tolerations
+    )
+    needs = Needs(
+        node_rules=shared(node_rules),
+        requests=shared(tuple(sorted(rounded(_requests(spec, statuses)).items()))),
+        host_ports=_host_ports(spec),
+        affinity=tuple(_term(each, namespace) for each in affinity.pod_affinity.required),
+        anti_affinity=tuple(_term(each, namespace) for each in affinity.pod_anti_affinity.required),
+        spread=tuple(
+            _constraint(each, labels)
+            for each in spec.topology_spread_constraints
+            if each.when_unsatisfiable == "DoNotSchedule"
+        ),
+        images=shared(frozenset(container.image for container in spec.containers)),
+        grace_seconds=spec.termination_grace_period_seconds,
+        writes_host_path=_writes_host_path(spec),
+        unjudgeable=_unjudgeable(spec),
+    )
+    return shared(needs)
+
+
+def _requests(spec: PodSpec, statuses: Sequence[ContainerStatus]) -> Exact:
+    """The most that the pod holds at any moment from its first init container on."""
+    sidecars: list[Exact] = []
+    peaks: list[Exact] = []
+    for container in spec.init_containers:
+        held = _held_by(container, statuses)
+        peaks.append(total([*sidecars, held]))
+        if container.is_sidecar:
+            sidecars.append(held)
+    peaks.append(total([*sidecars, *(_held_by(each, statuses) for each in spec.containers)]))
+    pod_level = parse_amounts(spec.resources.requests)
+    return total([largest(peaks) | pod_level, parse_amounts(spec.overhead)])
+
+
+def _held_by(container: Container, statuses: Sequence[ContainerStatus]) -> Exact:
+    # A request defaults to its limit, which in a template has not happened yet.
+    amounts = [container.resources.limits | container.resources.requests]
+    for status in statuses:
+        if status.name == container.name:  # Until a resize is done, the old size is still held.
+            amounts += [status.resources.requests, status.allocated_resources]
+    return largest(map(parse_amounts, amounts))
+
+
+def _host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
+    sidecars = (container for container in spec.init_containers if container.is_sidecar)
+    return tuple(
+        HostPort(port.host_ip or "0.0.0.0", port.protocol, port.host_port)
+        for container in (*sidecars, *spec.containers)
+        for port in container.ports
+        if port.host_port
+    )
+
+
+def _term(term: Term, own_namespace: str) -> PodTerm:
+    by_labels = parse_selector(term.namespace_selector) if term.namespace_selector else None
+    by_name = term.namespaces if term.namespaces or by_labels else (own_namespace,)
+    return PodTerm(term.topology_key, parse_selector(term.label_selector), by_name, by_labels)
+
+
+def _constraint(constraint: Constraint, labels: Labels) -> SpreadConstraint:
+    own = {key: labels[key] for key in constraint.match_label_keys if key in labels}
+    return SpreadConstraint(
+        topology_key=constraint.topology_key,
+        selector=parse_selector(constraint.label_selector) & Selector.equal_to(own),
+        max_skew=constraint.max_skew,
+        min_domains=constraint.min_domains,
+        honors_affinity=constraint.node_affinity_policy == "Honor",
+        honors_taints=constraint.node_taints_policy == "Honor",
+    )
+
+
+def _writes_host_path(spec: PodSpec) -> bool:
+    host_paths = {volume.name for volume in spec.volumes if volume.host_path}
+    return any(
+        mount.name in host_paths and not mount.read_only
+        for container in (*spec.init_containers, *spec.containers)
+        for mount in container.volume_mounts
+    )
+
+
+def _unjudgeable(spec: PodSpec) -> str | None:
+    if spec.scheduler_name not in ("", "default-scheduler"):
+        return f"the scheduler {spec.scheduler_name}"
+    if spec.resource_claims:
+        return "resource claims"
+    if spec.scheduling_gates:
+        return "scheduling gates"
+    for volume in spec.volumes:
+        if volume.ephemeral:
+            return f"the ephemeral volume {volume.name}, which would be provisioned anew"
+        if volume.inline_disk:
+            return f"the inline disk {volume.name}"
+    return None

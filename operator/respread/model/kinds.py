@@ -1,0 +1,77 @@
+"""The kinds of object that Respread reads: where the API serves each, and how it is parsed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from respread.model import volumes
+from respread.model.budgets import parse_budget
+from respread.model.namespaces import parse_namespace
+from respread.model.nodes import parse_node
+from respread.model.objects import Json, Record
+from respread.model.podmove import parse_move
+from respread.model.pods import parse_pod
+from respread.model.policy import parse_policy
+from respread.model.schema import API_VERSION
+from respread.model.workloads import Workload, WorkloadKind, parse_workload
+
+R_co = TypeVar("R_co", bound=Record, covariant=True)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[R_co]):
+    api_version: str
+    name: str
+    plural: str
+    parse: Callable[[Json], R_co]
+    """Raises ValueError for an object that makes no sense."""
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{root}{scope}/{self.plural}" + (f"/{name}" if name else "")
+
+    def path_of(self, record: Record) -> str:
+        return self.path(record.namespace, record.name)
+
+
+def _workload(kind: WorkloadKind) -> Kind[Workload]:
+    return Kind("apps/v1", kind.value, f"{kind.lower()}s", partial(parse_workload, kind))
+
+
+_STORAGE = "storage.k8s.io/v1"
+
+NODE = Kind("v1", "Node", "nodes", parse_node)
+POD = Kind("v1", "Pod", "pods", parse_pod)
+NAMESPACE = Kind("v1", "Namespace", "namespaces", parse_namespace)
+WORKLOADS = {kind: _workload(kind) for kind in WorkloadKind}
+BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", parse_budget)
+CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", volumes.parse_claim)
+VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", volumes.parse_volume)
+CSI_NODE = Kind(_STORAGE, "CSINode", "csinodes", volumes.parse_attach_limits)
+ATTACHMENT = Kind(_STORAGE, "VolumeAttachment", "volumeattachments", volumes.parse_attachment)
+POLICY = Kind(API_VERSION, "PlacementPolicy", "placementpolicies", parse_policy)
+MOVE = Kind(API_VERSION, "PodMove", "podmoves", parse_move)
+
+OURS: tuple[Kind[Any], ...] = (POLICY, MOVE)
+WATCHED: tuple[Kind[Any], ...] = (
+    NODE,
+    POD,
+    NAMESPACE,
+    *WORKLOADS.values(),
+    BUDGET,
+    CLAIM,
+    VOLUME,
+    CSI_NODE,
+    ATTACHMENT,
+    *OURS,
+)

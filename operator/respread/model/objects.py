@@ -1,0 +1,117 @@
+"""What all API objects have in common: the JSON that arrives, and the record that is kept."""
+
+from collections.abc import Hashable, Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, Self, TypedDict, TypeVar, cast
+
+from msgspec import Struct, structs
+
+Json = Mapping[str, Any]
+Labels = Mapping[str, str]
+LONG_AGO = datetime.fromtimestamp(0, UTC)
+
+Value = TypeVar("Value", bound=Hashable)
+
+
+class Wire(Struct, rename="camel", frozen=True):
+    """The part of an API object's JSON that we read. Other fields are skipped."""
+
+
+class Owner(Wire, frozen=True):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class ManagedFields(Wire, frozen=True):
+    time: datetime | None = None
+
+
+class Identity(TypedDict):
+    uid: str
+    name: str
+    namespace: str
+    version: int
+
+
+class Metadata(Wire, frozen=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner_references: tuple[Owner, ...] = ()
+    managed_fields: tuple[ManagedFields, ...] = ()
+
+    def identity(self) -> Identity:
+        return Identity(
+            uid=self.uid,
+            name=self.name,
+            namespace=shared(self.namespace),
+            version=int(self.resource_version or 0),
+        )
+
+    def controller(self) -> Owner | None:
+        return next((shared(owner) for owner in self.owner_references if owner.controller), None)
+
+    def last_write(self) -> datetime:
+        times = (entry.time for entry in self.managed_fields if entry.time)
+        return max(times, default=self.creation_timestamp or LONG_AGO)
+
+
+class WireObject(Wire, frozen=True):
+    metadata: Metadata
+
+
+class Condition(Wire, frozen=True):
+    type: str = ""
+    status: str = ""
+    last_transition_time: datetime | None = None
+    last_heartbeat_time: datetime | None = None
+
+
+def ready_condition(conditions: tuple[Condition, ...]) -> Condition:
+    return next((each for each in conditions if each.type == "Ready"), Condition())
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    """What the snapshot keeps of one API object."""
+
+    uid: str
+    name: str
+    namespace: str = ""
+    version: int = 0
+
+    def same_as(self, other: "Record | None") -> bool:
+        """Whether nothing differs that a decision could see."""
+        return other is not None and structs.replace(self, version=other.version) == other
+
+    def following(self, earlier: Self, now: datetime) -> Self:
+        """Add what can be known only by having seen the object's earlier state."""
+        return self
+
+
+def shared(value: Value) -> Value:
+    """Return an equal value seen lately, so that replicas hold one copy between them."""
+    return cast(Value, _recent(value))
+
+
+def shared_labels(labels: Labels) -> Labels:
+    return _labels(tuple(labels.items()))
+
+
+@lru_cache(maxsize=16384, typed=True)
+def _recent(value: Hashable) -> Hashable:
+    return value
+
+
+@lru_cache(maxsize=4096)
+def _labels(pairs: tuple[tuple[str, str], ...]) -> Labels:
+    return {shared(key): shared(value) for key, value in pairs}

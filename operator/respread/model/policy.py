@@ -1,0 +1,145 @@
+"""The PlacementPolicy: what users ask for."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+from pydantic import ConfigDict, Field, ValidationError
+
+from respread.model.objects import Json, Record, WireObject
+from respread.model.policy_status import PolicyStatus
+from respread.model.reasons import PolicyReason
+from respread.model.schema import Duration, LabelKey, LabelSelector, Schema, rule, rules
+from respread.model.workloads import WorkloadKind
+
+PAUSED_UNTIL = "respread.io/paused-until"
+
+
+class Mode(StrEnum):
+    ENFORCE = "Enforce"
+    OBSERVE = "Observe"
+
+
+class Goal(Schema):
+    topology_key: LabelKey
+    """The node label whose values are the domains, such as topology.kubernetes.io/zone."""
+    max_skew: int = Field(default=1, ge=1)
+    """How many more replicas the fullest domain may hold than the emptiest eligible one."""
+    enough_domains: int | None = Field(default=None, ge=2)
+    """The goal is also met once the replicas span this many domains."""
+
+
+class Spread(Schema):
+    goals: list[Goal] = Field(
+        default=[Goal(topology_key="kubernetes.io/hostname")],
+        min_length=1,
+        max_length=8,
+        json_schema_extra={
+            "x-kubernetes-list-type": "atomic",
+            **rules(
+                rule(
+                    "self.all(a, self.exists_one(b, a.topologyKey == b.topologyKey))",
+                    "each topologyKey may appear once",
+                )
+            ),
+        },
+    )
+    """What to spread over, most important first."""
+    workloads: list[WorkloadKind] = Field(
+        default=[WorkloadKind.DEPLOYMENT], min_length=1, max_length=3
+    )
+    """The kinds of workload to spread. ReplicaSet means one that no Deployment owns."""
+    stable_for: Duration = timedelta(minutes=1)
+    """How long a destination must have been Ready, and the workload unchanged by others."""
+    method: Literal["Evict"] = "Evict"
+    """How a replica is moved. Evict removes it and lets its controller replace it."""
+    max_concurrent_moves: int = Field(default=5, ge=1)
+    """How many workloads of this policy may be short of a replica because of a move."""
+    move_timeout: Duration = timedelta(minutes=5)
+    """How long a replacement has to become available, not counting the old pod's grace period."""
+    retry_after: Duration = timedelta(minutes=10)
+    """How long a workload is left alone after a failed move. Doubles per failure, up to 24h."""
+
+
+class PolicySpec(Schema):
+    """Which pods Respread looks after, and how."""
+
+    model_config = ConfigDict(
+        json_schema_extra=rules(rule("has(self.spread)", "a policy needs spread"))
+    )
+
+    namespace_selector: LabelSelector
+    """The namespaces to look after. Required, so that everywhere ({}) is always a choice."""
+    pod_selector: LabelSelector = LabelSelector()
+    """The pods to look after. Absent or empty selects all."""
+    mode: Mode = Mode.ENFORCE
+    """Enforce acts. Observe decides and reports, and touches nothing."""
+    priority: int = 0
+    """Where policies overlap, the highest priority wins each section; then the first name."""
+    spread: Spread | None = None
+    """Spread replicas again when they have piled up. Off when absent."""
+
+
+class Policy(Record, frozen=True, kw_only=True):
+    generation: int
+    spec: PolicySpec | None
+    """None if this version of Respread cannot read it."""
+    paused_until: datetime | None
+    fault: tuple[PolicyReason, str] | None
+    """What is wrong with it. A faulty policy acts on nothing."""
+    status: PolicyStatus | None
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        """Sorts the winner first."""
+        return -(self.spec.priority if self.spec else 0), self.name
+
+    def stance(self, now: datetime) -> PolicyReason:
+        """Whether it acts, and if not, why."""
+        if self.fault:
+            return self.fault[0]
+        if self.spec and self.spec.mode == Mode.OBSERVE:
+            return PolicyReason.OBSERVING
+        if self.paused_until and now < self.paused_until:
+            return PolicyReason.PAUSED
+        return PolicyReason.ENFORCING
+
+
+def parse_policy(body: Json) -> Policy:
+    metadata = msgspec.convert(body, WireObject).metadata
+    spec, paused_until, fault = None, None, None
+    if (pause := metadata.annotations.get(PAUSED_UNTIL)) is not None:
+        paused_until = _time(pause)
+        if paused_until is None:
+            message = f"{PAUSED_UNTIL} must be an RFC 3339 time such as 2030-01-31T18:00:00Z"
+            fault = PolicyReason.INVALID_PAUSE, message
+    try:
+        spec = PolicySpec.model_validate(body.get("spec"), extra="forbid")
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        field = ".".join(map(str, ("spec", *error["loc"])))
+        fault = PolicyReason.INVALID_SPEC, f"{field}: {error['msg']}"
+    return Policy(
+        **metadata.identity(),
+        generation=metadata.generation,
+        spec=spec,
+        paused_until=paused_until,
+        fault=fault,
+        status=_status(body),
+    )
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo and 1970 < moment.year < 9999 else None
+
+
+def _status(body: Json) -> PolicyStatus | None:
+    try:
+        return PolicyStatus.model_validate(body.get("status"))
+    except ValidationError:
+        return None  # Absent, or from another version: it is written afresh.

@@ -1,0 +1,72 @@
+"""The status of a PlacementPolicy: what Respread found."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from respread.model.schema import Schema, Time
+
+
+class Condition(Schema):
+    type: str
+    """Ready or Balanced."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether the condition holds."""
+    reason: str
+    """Why, as one stable word."""
+    message: str
+    """Why, as a sentence."""
+    observed_generation: int
+    """The generation of the policy that it describes."""
+    last_transition_time: Time
+    """When the status last changed."""
+
+
+class UnmetWorkload(Schema):
+    kind: str
+    """The workload's kind."""
+    namespace: str
+    """The workload's namespace."""
+    name: str
+    """The workload's name."""
+    reason: str
+    """Why its goals are unmet, as one stable word."""
+    message: str
+    """What is unmet, and what would unblock it."""
+
+
+class Override(Schema):
+    policy: str
+    """The policy that wins."""
+    workloads: int
+    """How many workloads it takes from this one."""
+
+
+class SpreadStatus(Schema):
+    workloads: int
+    """How many workloads this policy spreads."""
+    unmet: int
+    """How many of them have an unmet goal or a broken anti-affinity rule."""
+    moving: int
+    """How many of them are being moved."""
+    worst: list[UnmetWorkload]
+    """Up to 20 unmet workloads, worst first."""
+    overridden_by: list[Override]
+    """Policies that win workloads which this one also selects."""
+
+
+class PolicyStatus(Schema):
+    """What Respread found."""
+
+    observed_generation: int = -1
+    """The generation of the policy that this status describes."""
+    conditions: list[Condition] = Field(
+        default=[],
+        json_schema_extra={
+            "x-kubernetes-list-type": "map",
+            "x-kubernetes-list-map-keys": ["type"],
+        },
+    )
+    """The state of the policy at a glance."""
+    spread: SpreadStatus | None = None
+    """The state of the workloads that it spreads."""

@@ -1,0 +1,80 @@
+"""Every reason that Respread gives. Status, Events, metrics and docs all use these words."""
+
+from enum import StrEnum
+
+
+class Unmet(StrEnum):
+    """Why a workload's goals are unmet right now. Those that need a person come first."""
+
+    BACKING_OFF = "BackingOff"
+    REPACKED = "Repacked"
+    OVERLAPPING_BUDGETS = "OverlappingBudgets"
+    BLOCKED_BY_BUDGET = "BlockedByBudget"
+    DOES_NOT_FIT = "DoesNotFit"
+    CANNOT_JUDGE = "CannotJudge"
+    UNMOVABLE = "Unmovable"
+    NO_HELPFUL_MOVE = "NoHelpfulMove"
+    DEGRADED = "Degraded"
+    OBSERVING = "Observing"
+    PAUSED = "Paused"
+    TOO_MANY_MOVES = "TooManyMoves"
+    DRAINING = "Draining"
+    ROLLING_OUT = "RollingOut"
+    NODE_NOT_STABLE = "NodeNotStable"
+    SETTLING = "Settling"
+    MOVING = "Moving"
+
+    @property
+    def passes_by_itself(self) -> bool:
+        return self in (
+            Unmet.DRAINING,
+            Unmet.ROLLING_OUT,
+            Unmet.NODE_NOT_STABLE,
+            Unmet.SETTLING,
+            Unmet.MOVING,
+        )
+
+
+class Cause(StrEnum):
+    """What a move sets out to repair."""
+
+    SKEW = "Skew"
+    BROKEN_ANTI_AFFINITY = "BrokenAntiAffinity"
+
+
+class Outcome(StrEnum):
+    """How a move ended."""
+
+    IMPROVED = "Improved"
+    LANDED_NO_BETTER = "LandedNoBetter"
+    TIMED_OUT = "TimedOut"
+    EVICTION_REFUSED = "EvictionRefused"
+    WITHDRAWN = "Withdrawn"
+    INTERRUPTED = "Interrupted"
+
+
+class Refusal(StrEnum):
+    """Why the API server did not grant an eviction."""
+
+    BUDGET = "DisruptionBudget"
+    SEVERAL_BUDGETS = "SeveralBudgets"
+    TRY_LATER = "TryLater"
+    DENIED = "Denied"
+    POD_CHANGED = "PodChanged"
+
+    @property
+    def is_final(self) -> bool:
+        return self in (Refusal.SEVERAL_BUDGETS, Refusal.DENIED)
+
+
+class PolicyReason(StrEnum):
+    """The reasons of a policy's conditions."""
+
+    ENFORCING = "Enforcing"
+    OBSERVING = "Observing"
+    PAUSED = "Paused"
+    INVALID_PAUSE = "InvalidPause"
+    INVALID_SPEC = "InvalidSpec"
+    GOALS_MET = "GoalsMet"
+    GOALS_UNMET = "GoalsUnmet"
+    UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey"

@@ -1,0 +1,127 @@
+"""Building blocks of our own resources. Their docstrings become the CRDs' descriptions."""
+
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import durationpy
+import msgspec
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+)
+from pydantic.alias_generators import to_camel
+
+from respread.model.objects import Labels
+from respread.model.selectors import Selector, WireSelector, parse_selector
+
+GROUP = "respread.io"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+
+_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_LABEL_KEY = rf"^([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}$"
+
+
+def rule(expression: str, message: str, field: str | None = None) -> dict[str, str]:
+    """A CEL rule for the API server to enforce."""
+    return {"rule": expression, "message": message} | ({"fieldPath": field} if field else {})
+
+
+def rules(*each: dict[str, str]) -> dict[str, Any]:
+    return {"x-kubernetes-validations": list(each)}
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _parse_duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    try:
+        return durationpy.from_str(str(value))
+    except (durationpy.DurationError, OverflowError):
+        raise ValueError(f"{value!r} is not a duration such as 90s or 1h30m") from None
+
+
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(_parse_duration),
+    PlainSerializer(durationpy.to_str),
+    WithJsonSchema(
+        {"type": "string", "maxLength": 32, "pattern": r"^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$"}
+        | rules(
+            rule(
+                "duration(self) >= duration('1s') && duration(self) <= duration('8760h')",
+                "must be a duration from 1s to 8760h, such as 90s or 1h30m",
+            )
+        )
+    ),
+]
+Time = Annotated[AwareDatetime, PlainSerializer(timestamp)]
+LabelKey = Annotated[str, Field(max_length=317, pattern=_LABEL_KEY)]
+LabelValue = Annotated[str, Field(max_length=63, pattern=rf"^({_NAME})?$")]
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        populate_by_name=True,
+        frozen=True,
+        use_attribute_docstrings=True,
+        validate_default=True,
+    )
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class LabelRequirement(Schema):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            rule(
+                "(self.operator in ['In', 'NotIn']) == (size(self.values) > 0)",
+                "In and NotIn need values; Exists and DoesNotExist take none",
+                ".values",
+            )
+        )
+    )
+
+    key: LabelKey
+    """The label to look at."""
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    """How the label relates to the values."""
+    values: list[LabelValue] = Field(default=[], max_length=256)
+    """The values for In and NotIn."""
+
+
+class LabelSelector(Schema):
+    match_labels: dict[str, LabelValue] | None = Field(
+        default=None,
+        max_length=64,
+        json_schema_extra=rules(
+            rule(
+                "self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))",
+                "every key must be a label name",
+            )
+        ),
+    )
+    """Labels that must have exactly these values."""
+    match_expressions: list[LabelRequirement] | None = Field(default=None, max_length=64)
+    """Requirements that must all hold."""
+
+    @cached_property
+    def _selector(self) -> Selector:
+        return parse_selector(msgspec.convert(self.to_json(), WireSelector))
+
+    def matches(self, labels: Labels) -> bool:
+        return self._selector.matches(labels)

@@ -1,0 +1,135 @@
+"""Everything that Respread knows of the cluster, indexed for the questions that decisions ask."""
+
+from collections.abc import Collection
+from typing import Any
+
+from respread.model.budgets import Budget
+from respread.model.namespaces import Namespace
+from respread.model.needs import NodeRules, PodTerm
+from respread.model.nodes import Node
+from respread.model.objects import Labels, Record
+from respread.model.podmove import PodMove
+from respread.model.pods import Pod
+from respread.model.policy import Policy
+from respread.model.tables import NamedTable, Table
+from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
+from respread.model.workloads import Workload
+
+_REMEMBERED_RULES = 256
+
+
+class Snapshot:
+    def __init__(self) -> None:
+        self.nodes = NamedTable[Node]()
+        self.namespaces = NamedTable[Namespace]()
+        self.policies = NamedTable[Policy]()
+        self.claims = NamedTable[Claim]()
+        self.volumes = NamedTable[Volume]()
+        self.attach_limits = NamedTable[AttachLimits]()
+
+        self.pods = Table[Pod]()
+        self.pods_on = self.pods.index(_occupied_node)
+        self.pods_in = self.pods.index(lambda pod: [pod.namespace])
+        self.pods_owned_by = self.pods.index(lambda pod: [pod.owner.uid] if pod.owner else [])
+        self.pods_claiming = self.pods.index(
+            lambda pod: [(pod.namespace, claim) for claim in pod.claims]
+        )
+        self.pods_repelling_by = self.pods.index(lambda pod: pod.needs.anti_affinity)
+
+        self.workloads = Table[Workload]()
+        self.workloads_in = self.workloads.index(
+            lambda workload: [] if workload.deployment else [workload.namespace]
+        )
+        self.replica_sets_of = self.workloads.index(
+            lambda workload: [workload.deployment] if workload.deployment else []
+        )
+
+        self.budgets = Table[Budget]()
+        self.budgets_in = self.budgets.index(lambda budget: [budget.namespace])
+
+        self.attachments = Table[Attachment]()
+        self.attachments_on = self.attachments.index(lambda attachment: [attachment.node])
+
+        self.moves = Table[PodMove]()
+        self._moves_of = self.moves.index(lambda move: [move.spec.workload.uid])
+        self.slots_of = self.moves.index(
+            lambda move: [move.spec.policy] if move.status.holds_slot else []
+        )
+
+        self._tables: dict[type[Record], Table[Any]] = {
+            Node: self.nodes,
+            Namespace: self.namespaces,
+            Policy: self.policies,
+            Claim: self.claims,
+            Volume: self.volumes,
+            AttachLimits: self.attach_limits,
+            Pod: self.pods,
+            Workload: self.workloads,
+            Budget: self.budgets,
+            Attachment: self.attachments,
+            PodMove: self.moves,
+        }
+        self._eligible_domains: dict[tuple[NodeRules, str], frozenset[str]] = {}
+
+    def put(self, record: Record) -> None:
+        if isinstance(record, Node) and not record.same_as(self.nodes.get(record.uid)):
+            self._eligible_domains.clear()
+        self._tables[type(record)].put(record)
+
+    def remove(self, record: Record) -> None:
+        self._tables[type(record)].remove(record.uid)
+        if isinstance(record, Node):
+            self._eligible_domains.clear()
+
+    def covers(self, term: PodTerm, namespace: str) -> bool:
+        """Whether an affinity term looks at the pods of a namespace."""
+        if namespace in term.namespaces:
+            return True
+        known = self.namespaces.named(namespace)
+        selector = term.namespace_selector
+        return selector is not None and selector.matches(known.labels if known else {})
+
+    def node_labels(self, name: str) -> Labels:
+        node = self.nodes.named(name)
+        return node.labels if node else {}
+
+    def workload_uid(self, pod: Pod) -> str | None:
+        """The owner walk: up from a ReplicaSet to its Deployment, and no further."""
+        owner = self.workloads.get(pod.owner.uid) if pod.owner else None
+        return (owner.deployment or owner.uid) if owner else None
+
+    def replicas_of(self, workload: Workload) -> list[Pod]:
+        """Its live pods, bound or not."""
+        owners = (workload, *self.replica_sets_of[workload.uid])
+        return [
+            pod
+            for owner in owners
+            for pod in self.pods_owned_by[owner.uid]
+            if pod.live and pod.namespace == workload.namespace
+        ]
+
+    def moves_of(self, workload_uid: str) -> list[PodMove]:
+        """Its recorded moves, oldest first."""
+        return sorted(self._moves_of[workload_uid], key=lambda move: move.spec.sequence)
+
+    def eligible_nodes(self, rules: NodeRules) -> list[Node]:
+        return [node for node in self.nodes if node.takes_pods and rules.admit(node)]
+
+    def eligible_domains(self, rules: NodeRules, topology_key: str) -> Collection[str]:
+        """Remembered until a node changes, since most workloads ask the same question."""
+        question = rules, topology_key
+        if question not in self._eligible_domains:
+            if len(self._eligible_domains) >= _REMEMBERED_RULES:
+                self._eligible_domains.clear()
+            self._eligible_domains[question] = frozenset(
+                node.labels[topology_key]
+                for node in self.eligible_nodes(rules)
+                if topology_key in node.labels
+            )
+        return self._eligible_domains[question]
+
+
+def _occupied_node(pod: Pod) -> list[str]:
+    """Terminating pods still hold their room, and so do pods that are promised it."""
+    node = pod.node or pod.nominated_node
+    return [node] if node and not pod.finished else []

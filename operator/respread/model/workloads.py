@@ -1,0 +1,111 @@
+"""Deployments, StatefulSets and ReplicaSets."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Self
+
+from msgspec import convert, structs
+
+from respread.model.demands import needs_of
+from respread.model.needs import Needs
+from respread.model.objects import (
+    Json,
+    Labels,
+    Metadata,
+    Owner,
+    Record,
+    Wire,
+    WireObject,
+    shared_labels,
+)
+from respread.model.podspec import PodSpec
+
+
+class WorkloadKind(StrEnum):
+    DEPLOYMENT = "Deployment"
+    STATEFUL_SET = "StatefulSet"
+    REPLICA_SET = "ReplicaSet"
+
+
+class Template(Wire, frozen=True):
+    labels: Labels
+    needs: Needs
+
+
+class Workload(Record, frozen=True, kw_only=True):
+    kind: WorkloadKind
+    deployment: str | None
+    """For a ReplicaSet that is only a part of a Deployment, that Deployment's UID."""
+    wanted: int
+    generation: int
+    revision: str
+    settled: bool
+    """Its controller has seen the spec and has no update left to roll out."""
+    deleting: bool
+    min_ready: timedelta
+    changed_at: datetime
+    template: Template
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+    def following(self, earlier: Self, now: datetime) -> Self:
+        """Date a change of spec exactly. At first sight, any last write has to stand in for it."""
+        unchanged = self.generation == earlier.generation
+        return structs.replace(self, changed_at=earlier.changed_at if unchanged else now)
+
+
+class _Template(Wire, frozen=True):
+    metadata: Metadata = Metadata()
+    spec: PodSpec = PodSpec()
+
+
+class _Spec(Wire, frozen=True):
+    replicas: int = 1
+    min_ready_seconds: int = 0
+    template: _Template = _Template()
+
+
+class _Status(Wire, frozen=True):
+    observed_generation: int = 0
+    replicas: int = 0
+    updated_replicas: int = 0
+    update_revision: str = ""
+
+
+class _Workload(WireObject, frozen=True):
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+def parse_workload(kind: WorkloadKind, body: Json) -> Workload:
+    wire = convert(body, _Workload)
+    metadata, spec, status = wire.metadata, wire.spec, wire.status
+    updated = kind != WorkloadKind.DEPLOYMENT or status.updated_replicas == status.replicas
+    return Workload(
+        **metadata.identity(),
+        kind=kind,
+        deployment=_deployment(metadata.controller()) if kind == WorkloadKind.REPLICA_SET else None,
+        wanted=spec.replicas,
+        generation=metadata.generation,
+        revision=status.update_revision
+        or metadata.annotations.get("deployment.kubernetes.io/revision", ""),
+        settled=updated and status.observed_generation >= metadata.generation,
+        deleting=metadata.deletion_timestamp is not None,
+        min_ready=timedelta(seconds=spec.min_ready_seconds),
+        changed_at=metadata.last_write(),
+        template=_template(spec.template, metadata.namespace),
+    )
+
+
+def _deployment(owner: Owner | None) -> str | None:
+    is_deployment = owner and (owner.api_version, owner.kind) == ("apps/v1", "Deployment")
+    return owner.uid if owner and is_deployment else None
+
+
+def _template(template: _Template, namespace: str) -> Template:
+    labels = shared_labels(template.metadata.labels)
+    needs = needs_of(template.spec, namespace, labels)
+    if template.spec.node_name:
+        needs = structs.replace(needs, unjudgeable="nodeName, which bypasses the scheduler")
+    return Template(labels, needs)
