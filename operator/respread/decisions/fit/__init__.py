@@ -1,0 +1,1 @@
+"""Whether kube-scheduler would let a pod onto a node."""

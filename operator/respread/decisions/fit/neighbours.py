@@ -1,0 +1,87 @@
+"""Filters on the other pods in a node's domains."""
+
+from collections import Counter, defaultdict
+
+from respread.decisions.fit.trial import Filter, Trial
+from respread.model.needs import SpreadConstraint
+from respread.model.nodes import Node
+
+
+def pod_affinity(trial: Trial) -> Filter:
+    terms = trial.pod.needs.affinity
+    if not terms:
+        return lambda node: None
+    # A companion counts only if it matches all the terms at once.
+    domains = {
+        (term.topology_key, domain)
+        for other in trial.others_matching(terms[0])
+        if all(trial.matches(term, other) for term in terms)
+        for term in terms
+        if (domain := trial.domain_of(other, term.topology_key)) is not None
+    }
+    # The first of a group that is attracted to itself may go anywhere.
+    is_first = not domains and all(trial.matches(term, trial.pod) for term in terms)
+
+    def check(node: Node) -> str | None:
+        for term in terms:
+            domain = node.labels.get(term.topology_key)
+            if domain is None or not (is_first or (term.topology_key, domain) in domains):
+                return f"pod affinity on {term.topology_key} is not met"
+        return None
+
+    return check
+
+
+def pod_anti_affinity(trial: Trial) -> Filter:
+    own = ((other, t) for t in trial.pod.needs.anti_affinity for other in trial.others_matching(t))
+    barred: dict[str, set[str]] = defaultdict(set)
+    for other, term in (*own, *trial.others_repelling()):
+        if (domain := trial.domain_of(other, term.topology_key)) is not None:
+            barred[term.topology_key].add(domain)
+
+    def check(node: Node) -> str | None:
+        for topology_key, domains in barred.items():
+            if node.labels.get(topology_key) in domains:
+                return f"pod anti-affinity on {topology_key} forbids it"
+        return None
+
+    return check
+
+
+def topology_spread(trial: Trial) -> Filter:
+    counted = [(each, _counts(trial, each)) for each in trial.pod.needs.spread]
+    limits = [(each.topology_key, counts, _most(trial, each, counts)) for each, counts in counted]
+
+    def check(node: Node) -> str | None:
+        for topology_key, counts, most in limits:
+            domain = node.labels.get(topology_key)
+            if domain is None or counts[domain] > most:
+                return f"topology spread constraint on {topology_key} forbids it"
+        return None
+
+    return check
+
+
+def _most(trial: Trial, constraint: SpreadConstraint, counts: Counter[str]) -> int:
+    """How many matching pods a domain may hold before this one joins."""
+    fewest = min(counts.values(), default=0) if len(counts) >= constraint.min_domains else 0
+    return fewest + constraint.max_skew - constraint.selector.matches(trial.pod.labels)
+
+
+def _counts(trial: Trial, constraint: SpreadConstraint) -> Counter[str]:
+    needs = trial.pod.needs
+    domains = {
+        node.name: node.labels[constraint.topology_key]
+        for node in trial.snapshot.nodes
+        if all(each.topology_key in node.labels for each in needs.spread)
+        and (not constraint.honors_affinity or needs.node_rules.select(node))
+        and not (constraint.honors_taints and needs.node_rules.untolerated(node))
+    }
+    counts = Counter(dict.fromkeys(domains.values(), 0))
+    if constraint.selector.requirements:  # The scheduler counts nothing for an empty selector.
+        counts.update(
+            domains[other.node]
+            for other in trial.others_in(trial.pod.namespace)
+            if other.live and other.node in domains and constraint.selector.matches(other.labels)
+        )
+    return counts

@@ -1,0 +1,54 @@
+"""A pod to be placed, and the cluster as it would be at that moment."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from respread.model.needs import PodTerm
+from respread.model.nodes import Node
+from respread.model.pods import Pod
+from respread.model.snapshot import Snapshot
+
+Filter = Callable[[Node], str | None]
+"""Says what keeps the pod off a node, or None."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    snapshot: Snapshot
+    pod: Pod
+    """If the snapshot has it somewhere, it is taken as gone from there."""
+    expected: Sequence[Pod] = ()
+    """Pods that are not in the snapshot yet, each on the node where it is expected."""
+
+    def others_on(self, node: Node) -> Iterator[Pod]:
+        expected = (pod for pod in self.expected if pod.node == node.name)
+        return self._others(self.snapshot.pods_on[node.name], expected)
+
+    def others_in(self, namespace: str) -> Iterator[Pod]:
+        expected = (pod for pod in self.expected if pod.namespace == namespace)
+        placed = (pod for pod in self.snapshot.pods_in[namespace] if pod.node)
+        return self._others(placed, expected)
+
+    def others_repelling(self) -> Iterator[tuple[Pod, PodTerm]]:
+        """The pods whose anti-affinity is aimed at this one."""
+        for term in self.snapshot.pods_repelling_by:
+            if self.matches(term, self.pod):
+                yield from ((p, term) for p in self._others(self.snapshot.pods_repelling_by[term]))
+        for pod in self.expected:
+            yield from ((pod, t) for t in pod.needs.anti_affinity if self.matches(t, self.pod))
+
+    def others_matching(self, term: PodTerm) -> Iterator[Pod]:
+        candidates = self.snapshot.pods_in if term.namespace_selector else set(term.namespaces)
+        for namespace in candidates:
+            if self.snapshot.covers(term, namespace):
+                yield from (p for p in self.others_in(namespace) if term.selector.matches(p.labels))
+
+    def matches(self, term: PodTerm, pod: Pod) -> bool:
+        return self.snapshot.covers(term, pod.namespace) and term.selector.matches(pod.labels)
+
+    def domain_of(self, pod: Pod, topology_key: str) -> str | None:
+        return self.snapshot.node_labels(pod.node or pod.nominated_node).get(topology_key)
+
+    def _others(self, *groups: Iterable[Pod]) -> Iterator[Pod]:
+        for group in groups:
+            yield from (pod for pod in group if pod.uid != self.pod.uid and not pod.finished)

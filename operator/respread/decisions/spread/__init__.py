@@ -1,0 +1,1 @@
+"""Which replica to move, or why none."""

@@ -1,0 +1,85 @@
+"""The spread decision for one workload: a move, or the reason for none."""
+
+from respread.decisions.spread import health, history
+from respread.decisions.spread.case import Case, Obstacle
+from respread.decisions.spread.search import Choice, best_move
+from respread.model.podmove import MoveSpec, PodReference, WorkloadReference
+from respread.model.reasons import Cause, PolicyReason, Unmet
+from respread.model.schema import timestamp
+
+
+def decide(case: Case) -> MoveSpec | Obstacle | None:
+    """None if there is nothing to repair."""
+    if obstacle := _moving(case):
+        return obstacle
+    if case.balance.met:
+        return None
+    if obstacle := history.backing_off(case) or _unhealthy(case) or history.repacked(case):
+        return obstacle
+    choice = best_move(case)
+    if isinstance(choice, Obstacle):
+        return choice
+    obstacle = health.settling(case) or _not_enforced(case, choice) or _no_slot(case)
+    return obstacle or _record(case, choice)
+
+
+def objection(case: Case, move: MoveSpec) -> Obstacle | None:
+    """What has come up against a recorded move whose pod is not yet evicted."""
+    if obstacle := _unhealthy(case):
+        return obstacle
+    choice = best_move(case, among=lambda pod: pod.uid == move.pod.uid)
+    if isinstance(choice, Obstacle):
+        return choice
+    return health.settling(case) or _not_enforced(case, choice)
+
+
+def _moving(case: Case) -> Obstacle | None:
+    for move in case.history:
+        if move.is_open:
+            detail = f": {move.status.message}" if move.status.message else ""
+            return Obstacle(Unmet.MOVING, f"PodMove {move.name} is under way{detail}")
+    return None
+
+
+def _unhealthy(case: Case) -> Obstacle | None:
+    return health.rolling_out(case) or health.degraded(case) or health.draining(case)
+
+
+def _not_enforced(case: Case, choice: Choice) -> Obstacle | None:
+    policy, victim = case.policy, choice.victim
+    would = f"would move {victim.name} from {victim.node} to {choice.destinations[0]}"
+    stance = policy.stance(case.now)
+    if stance == PolicyReason.ENFORCING:
+        return None
+    if stance == PolicyReason.OBSERVING:
+        return Obstacle(Unmet.OBSERVING, f"{would}; set mode to Enforce to let it")
+    if until := policy.paused_until:
+        return Obstacle(Unmet.PAUSED, f"{would}, but is paused until {timestamp(until)}", until)
+    return Obstacle(Unmet.PAUSED, f"{would}, but the policy's pause annotation cannot be read")
+
+
+def _no_slot(case: Case) -> Obstacle | None:
+    if len(case.snapshot.slots_of[case.policy.name]) < case.spread.max_concurrent_moves:
+        return None
+    message = "maxConcurrentMoves is reached; waiting for a moved workload to be whole again"
+    return Obstacle(Unmet.TOO_MANY_MOVES, message)
+
+
+def _record(case: Case, choice: Choice) -> MoveSpec:
+    workload, victim = case.workload, choice.victim
+    timeout = int(case.spread.move_timeout.total_seconds()) + max(victim.needs.grace_seconds, 0)
+    repairs_rule = choice.rank[0][0] < case.balance.broken_pairs
+    return MoveSpec(
+        pod=PodReference(name=victim.name, uid=victim.uid),
+        workload=WorkloadReference(
+            kind=workload.kind, name=workload.name, uid=workload.uid, generation=workload.generation
+        ),
+        sequence=case.history[-1].spec.sequence + 1 if case.history else 1,
+        policy=case.policy.name,
+        method=case.spread.method,
+        cause=Cause.BROKEN_ANTI_AFFINITY if repairs_rule else Cause.SKEW,
+        goals=case.spread.goals,
+        source=victim.node,
+        destinations=choice.destinations,
+        timeout_seconds=min(timeout, 2**31),
+    )

@@ -1,0 +1,105 @@
+"""Sums up what was found into a policy's status."""
+
+import heapq
+from collections import Counter
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from respread.decisions.spread.findings import Findings
+from respread.decisions.wording import count_of, some_of
+from respread.model.policy import Policy, Spread
+from respread.model.policy_status import (
+    Condition,
+    Override,
+    PolicyStatus,
+    SpreadStatus,
+    UnmetWorkload,
+)
+from respread.model.reasons import PolicyReason, Unmet
+from respread.model.schema import timestamp
+from respread.model.snapshot import Snapshot
+
+LISTED = 20
+
+
+class _State(NamedTuple):
+    status: Literal["True", "False", "Unknown"]
+    reason: PolicyReason
+    message: str
+
+
+def status_of(
+    snapshot: Snapshot, policy: Policy, findings: Findings, now: datetime
+) -> PolicyStatus:
+    states = {"Ready": _ready(policy, now)}
+    spread = None
+    if policy.spec and policy.spec.spread:
+        spread = _spread_status(policy, findings)
+        states["Balanced"] = _balanced(snapshot, policy.spec.spread, spread)
+    return PolicyStatus(
+        observed_generation=policy.generation,
+        conditions=[_condition(policy, name, state, now) for name, state in states.items()],
+        spread=spread,
+    )
+
+
+def _condition(policy: Policy, name: str, state: _State, now: datetime) -> Condition:
+    earlier = policy.status.conditions if policy.status else []
+    unchanged = (each for each in earlier if (each.type, each.status) == (name, state.status))
+    return Condition(
+        type=name,
+        status=state.status,
+        reason=state.reason.value,
+        message=state.message,
+        observed_generation=policy.generation,
+        last_transition_time=next((each.last_transition_time for each in unchanged), now),
+    )
+
+
+def _ready(policy: Policy, now: datetime) -> _State:
+    if policy.fault:
+        reason, message = policy.fault
+        return _State("False", reason, f"{message}; the policy acts on nothing until then")
+    stance = policy.stance(now)
+    if stance == PolicyReason.PAUSED and policy.paused_until:
+        return _State("True", stance, f"only reporting until {timestamp(policy.paused_until)}")
+    acts = stance == PolicyReason.ENFORCING
+    return _State("True", stance, "acting on what it finds" if acts else "only reporting")
+
+
+def _spread_status(policy: Policy, findings: Findings) -> SpreadStatus:
+    own = findings.won_by[policy.name]
+    unmet = [finding for finding in own if finding.reason]
+    winners = Counter(finding.policy for finding in findings.lost_by[policy.name])
+    return SpreadStatus(
+        workloads=len(own),
+        unmet=len(unmet),
+        moving=sum(finding.reason == Unmet.MOVING for finding in unmet),
+        worst=[
+            UnmetWorkload(
+                kind=finding.kind.value,
+                namespace=finding.namespace,
+                name=finding.name,
+                reason=str(finding.reason),
+                message=finding.message,
+            )
+            for finding in heapq.nsmallest(LISTED, unmet, key=lambda finding: finding.severity)
+        ],
+        overridden_by=[
+            Override(policy=name, workloads=count) for name, count in sorted(winners.items())
+        ][:LISTED],
+    )
+
+
+def _balanced(snapshot: Snapshot, spread: Spread, status: SpreadStatus) -> _State:
+    workloads = count_of(status.workloads, "workload")
+    winners = some_of(override.policy for override in status.overridden_by)
+    lost = f"; others that it selects follow {winners}" if winners else ""
+    if status.unmet:
+        message = f"goals are unmet for {status.unmet} of {workloads}{lost}"
+        return _State("False", PolicyReason.GOALS_UNMET, message)
+    keys = (goal.topology_key for goal in spread.goals)
+    if unknown := [key for key in keys if not any(key in node.labels for node in snapshot.nodes)]:
+        message = f"no node has the label {some_of(unknown)}"
+        return _State("Unknown", PolicyReason.UNKNOWN_TOPOLOGY_KEY, message)
+    return _State("True", PolicyReason.GOALS_MET, f"goals are met for {workloads}{lost}")
