@@ -1,0 +1,1 @@
+"""Watches that feed the snapshot, and loops that carry decisions out."""

@@ -1,0 +1,77 @@
+"""Keeps the snapshot in step with the cluster, and tells listeners what really changed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import structlog
+
+from respread.controllers import clock
+from respread.model.kinds import Kind
+from respread.model.objects import Json, Record
+from respread.model.snapshot import Snapshot
+
+log = structlog.get_logger()
+
+Listener = Callable[[Record | None, Record | None], None]
+"""Takes a record before and after a change; None means absent."""
+
+
+class Feed:
+    def __init__(self) -> None:
+        self.snapshot = Snapshot()
+        self._known: dict[str, dict[str, Record]] = defaultdict(dict)
+        self._listeners: list[Listener] = []
+
+    @contextmanager
+    def telling(self, listener: Listener) -> Iterator[None]:
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
+    def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
+        """The type is None for an object that was listed."""
+        metadata = body["metadata"]
+        if event_type == "DELETED":
+            self.forget(kind, metadata["uid"])
+            return
+        try:
+            record = kind.parse(body)
+        except (ValueError, ArithmeticError) as error:
+            where = {"namespace": metadata.get("namespace"), "name": metadata.get("name")}
+            log.warning("ignoring an unreadable object", kind=kind.name, **where, cause=str(error))
+            self.forget(kind, metadata["uid"])
+        else:
+            self.accept(kind, record, even_if_older=event_type is None)
+
+    def accept(self, kind: Kind[Any], record: Record, *, even_if_older: bool = False) -> None:
+        """Our own writes come here ahead of the watch, which must not then turn them back."""
+        earlier = self._known[kind.name].get(record.uid)
+        if earlier:
+            if record.version < earlier.version and not even_if_older:
+                return
+            record = record.following(earlier, clock.now())
+        self._known[kind.name][record.uid] = record
+        self.snapshot.put(record)
+        if not record.same_as(earlier):
+            self._tell(earlier, record)
+
+    def knows(self, kind: Kind[Any], uid: str) -> bool:
+        return uid in self._known[kind.name]
+
+    def forget(self, kind: Kind[Any], uid: str) -> None:
+        if record := self._known[kind.name].pop(uid, None):
+            self.snapshot.remove(record)
+            self._tell(record, None)
+
+    def keep_only(self, kind: Kind[Any], uids: Collection[str]) -> None:
+        """Nothing else reports what was deleted while a watch was down."""
+        for uid in [uid for uid in self._known[kind.name] if uid not in uids]:
+            self.forget(kind, uid)
+
+    def _tell(self, before: Record | None, after: Record | None) -> None:
+        for listener in self._listeners:
+            listener(before, after)

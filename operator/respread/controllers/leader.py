@@ -1,0 +1,52 @@
+"""Puts together the loops that decide and act."""
+
+import asyncio
+from collections.abc import Iterator
+
+from prometheus_client import Metric
+
+from respread.controllers import clock, metrics
+from respread.controllers.feed import Feed
+from respread.controllers.gate import Gate
+from respread.controllers.mover import Mover
+from respread.controllers.spread import SpreadController
+from respread.controllers.spread_wakes import Group
+from respread.controllers.status import StatusWriter
+from respread.controllers.store import Store
+from respread.decisions.status import status_of
+from respread.kube.api import Api
+from respread.kube.events import Recorder
+from respread.model.policy import Policy
+from respread.model.policy_status import PolicyStatus
+
+
+class Leader:
+    """Starts from nothing but the snapshot, so any replica can become one at any moment."""
+
+    def __init__(self, api: Api, feed: Feed, gate: Gate, totals: metrics.Totals) -> None:
+        self._feed = feed
+        self._gate = gate
+        store = Store(api.guarded_by(gate.check), feed)
+        self._events = Recorder(api)
+        self._status = StatusWriter(gate, store, self._summarize)
+        mover = Mover(feed.snapshot, store, self._events, totals)
+        self._spread = SpreadController(gate, mover, self._status.refresh)
+
+    async def run(self) -> None:
+        await self._gate.until_open()
+        feed, spread, status = self._feed, self._spread, self._status
+        with feed.telling(spread.wakes.on_change), feed.telling(status.on_change):
+            spread.wakes.wake_members(Group.ALL)
+            status.refresh_all()
+            async with asyncio.TaskGroup() as tasks:
+                for loop in (spread.queue, status.queue, self._events):
+                    tasks.create_task(loop.run())
+
+    def collect(self) -> Iterator[Metric]:
+        yield from metrics.spread_gauges(self._feed.snapshot, self._spread.findings)
+
+    async def _summarize(self, policy: Policy) -> PolicyStatus:
+        # Twice, since a group in the queue puts its members behind the first marker.
+        await self._spread.queue.caught_up()
+        await self._spread.queue.caught_up()
+        return status_of(self._feed.snapshot, policy, self._spread.findings, clock.now())

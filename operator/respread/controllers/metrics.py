@@ -1,0 +1,77 @@
+"""Prometheus metrics. Gauges are read from current state, so a series goes with its subject."""
+
+from collections import Counter as Tally
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from respread.decisions.spread.findings import Findings
+from respread.model.reasons import Outcome, Refusal
+from respread.model.snapshot import Snapshot
+
+_WORKLOAD = ["policy", "workload_namespace", "workload_kind", "workload"]
+_SECONDS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600)
+
+
+class Totals:
+    """What has happened since the process started."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.moves = Counter(
+            "respread_moves", "Moves that have ended.", ["outcome"], registry=registry
+        )
+        self.refusals = Counter(
+            "respread_eviction_refusals",
+            "Evictions that the API server did not grant.",
+            ["cause"],
+            registry=registry,
+        )
+        self.rebalance = Histogram(
+            "respread_rebalance_duration_seconds",
+            "Time from finding a workload's goals unmet until moves had met them.",
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        for outcome in Outcome:
+            self.moves.labels(outcome)
+        for cause in Refusal:
+            self.refusals.labels(cause)
+
+
+def spread_gauges(snapshot: Snapshot, findings: Findings) -> Iterator[Metric]:
+    selected = GaugeMetricFamily(
+        "respread_workloads", "Workloads that a policy spreads.", labels=["policy"]
+    )
+    slots = GaugeMetricFamily(
+        "respread_move_slots_used",
+        "Moves that count against maxConcurrentMoves.",
+        labels=["policy"],
+    )
+    for policy in snapshot.policies:
+        selected.add_metric([policy.name], len(findings.won_by[policy.name]))
+        slots.add_metric([policy.name], len(snapshot.slots_of[policy.name]))
+
+    unmet = GaugeMetricFamily(
+        "respread_unmet_workloads", "Workloads whose goals are unmet.", labels=["policy", "reason"]
+    )
+    skew = GaugeMetricFamily(
+        "respread_workload_skew",
+        "Skew of a workload whose goals are unmet.",
+        labels=[*_WORKLOAD, "topology_key"],
+    )
+    pairs = GaugeMetricFamily(
+        "respread_workload_broken_anti_affinity_pairs",
+        "Pairs of replicas that break their required anti-affinity.",
+        labels=_WORKLOAD,
+    )
+    for reason in findings.held_by:
+        for name, count in Tally(finding.policy for finding in findings.held_by[reason]).items():
+            unmet.add_metric([name, reason], count)
+        for finding in findings.held_by[reason]:
+            workload = [finding.policy, finding.namespace, finding.kind, finding.name]
+            for topology_key, value in finding.skews:
+                skew.add_metric([*workload, topology_key], value)
+            if finding.broken_pairs:
+                pairs.add_metric(workload, finding.broken_pairs)
+    yield from (selected, slots, unmet, skew, pairs)

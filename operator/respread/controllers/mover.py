@@ -1,0 +1,99 @@
+"""Carries moves out: record, evict, follow, prune."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from respread.controllers import clock
+from respread.controllers.metrics import Totals
+from respread.controllers.store import Store
+from respread.decisions.spread import progress
+from respread.decisions.spread.history import expiries
+from respread.kube.api import ApiError
+from respread.kube.events import Recorder
+from respread.kube.eviction import Refused, evict
+from respread.model.kinds import MOVE, POD, WORKLOADS
+from respread.model.podmove import MovePhase, MoveSpec, MoveStatus, PodMove
+from respread.model.pods import Pod
+from respread.model.reasons import Outcome
+from respread.model.snapshot import Snapshot
+from respread.model.workloads import Workload
+
+
+@dataclass(frozen=True)
+class Mover:
+    snapshot: Snapshot
+    store: Store
+    events: Recorder
+    totals: Totals
+
+    async def record(self, workload: Workload, spec: MoveSpec) -> None:
+        """The name is fixed by the workload's history, so a second try cannot add a second move."""
+        owner = {"apiVersion": "apps/v1", "kind": workload.kind, "name": workload.name}
+        metadata = {
+            "name": f"{workload.name[:200].rstrip('.-')}-{workload.uid[:5]}-{spec.sequence}",
+            "namespace": workload.namespace,
+            "ownerReferences": [owner | {"uid": workload.uid}],
+        }
+        await self.store.create(MOVE, metadata, spec)
+
+    async def advance(self, move: PodMove) -> datetime | None:
+        """Take one step. Recording it wakes the workload for the next."""
+        if move.status.phase == MovePhase.PLANNED:
+            await self._confirm_victim(move)
+        match progress.next_step(self.snapshot, move, clock.now()):
+            case progress.Wait(until):
+                return until
+            case progress.Evict(victim):
+                await self._evict(move, victim)
+            case status:
+                await self._set_status(move, status)
+        return None
+
+    async def prune(self, workload_uid: str) -> datetime | None:
+        for move, expiry in expiries(self.snapshot.moves_of(workload_uid)):
+            if expiry > clock.now():
+                return expiry
+            await self.store.delete(MOVE, move)
+        return None
+
+    async def _confirm_victim(self, move: PodMove) -> None:
+        pod = move.spec.pod
+        fresh = await self.store.api.read(POD, pod.name, move.namespace)
+        known = self.snapshot.pods.get(pod.uid)
+        agrees = fresh.same_as(known) if fresh and fresh.uid == pod.uid else known is None
+        if not agrees:
+            raise ApiError(f"the watch has not yet caught up with pod {pod.name}")
+
+    async def _evict(self, move: PodMove, victim: Pod) -> None:
+        if refused := await evict(self.store.api, victim):
+            await self._note_refusal(move, refused)
+        else:
+            await self._set_status(move, progress.evicted(move.status, clock.now()))
+
+    async def _note_refusal(self, move: PodMove, refused: Refused) -> None:
+        self.totals.refusals.labels(refused.cause).inc()
+        status, message = move.status, refused.message
+        if refused.cause.is_final:
+            failed = progress.ended(status, Outcome.EVICTION_REFUSED, message, clock.now())
+            await self._set_status(move, failed)
+            return
+        if status.message != message:
+            await self._set_status(move, status.but(message=message))
+        raise ApiError(message, retry_after=refused.retry_after)
+
+    async def _set_status(self, move: PodMove, status: MoveStatus) -> None:
+        await self.store.set_status(MOVE, move, status)
+        if status.phase == move.status.phase:
+            return
+        if status.outcome:
+            self.totals.moves.labels(status.outcome).inc()
+        if workload := self.snapshot.workloads.get(move.spec.workload.uid):
+            reason, message = _news(move.spec, status)
+            failed = status.phase == MovePhase.FAILED
+            self.events.tell(WORKLOADS[workload.kind], workload, reason, message, warning=failed)
+
+
+def _news(spec: MoveSpec, status: MoveStatus) -> tuple[str, str]:
+    if status.phase == MovePhase.REPLACING:
+        return "MoveStarted", f"{spec.pod.name} is leaving {spec.source}, to repair: {spec.cause}"
+    return f"Move{status.phase}", f"{spec.pod.name}: {status.message}"

@@ -1,0 +1,46 @@
+"""Writes our own resources, and puts each result in the snapshot without waiting for the watch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import TypeVar
+
+from respread.controllers.feed import Feed
+from respread.kube.api import Api, ApiError
+from respread.model.kinds import Kind
+from respread.model.objects import Json, Record
+from respread.model.schema import Schema
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class Store:
+    api: Api
+    feed: Feed
+
+    async def create(self, kind: Kind[R], metadata: Json, spec: Schema) -> R:
+        record = await self.api.create(kind, metadata, spec.to_json())
+        self.feed.accept(kind, record)
+        return record
+
+    async def set_status(self, kind: Kind[R], record: R, status: Schema) -> None:
+        with self._unless_gone(kind, record):
+            written = await self.api.set_status(kind, record, status.to_json())
+            if self.feed.knows(kind, record.uid):  # Its deletion may have overtaken the answer.
+                self.feed.accept(kind, written)
+
+    async def delete(self, kind: Kind[R], record: R) -> None:
+        with self._unless_gone(kind, record):
+            await self.api.delete(kind, record)
+            self.feed.forget(kind, record.uid)
+
+    @contextmanager
+    def _unless_gone(self, kind: Kind[R], record: R) -> Iterator[None]:
+        try:
+            yield
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            self.feed.forget(kind, record.uid)

@@ -1,0 +1,169 @@
+"""Knows whether the snapshot is complete and current.
+
+Kopf tells handlers neither when a listing ends nor when a watch is down, so this follows the
+requests that Kopf makes.
+"""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+
+import aiohttp
+import msgspec
+import structlog
+
+from respread.controllers.feed import Feed
+from respread.kube.api import retry_after
+from respread.kube.backoff import backoff
+from respread.model import kinds
+from respread.model.errors import RespreadError
+from respread.model.kinds import Kind
+from respread.model.objects import Json
+
+log = structlog.get_logger()
+
+CATCH_UP_SECONDS = 0.5
+"""A watch that resumes after trouble first replays what it missed, or says that it cannot."""
+BLIND_AFTER_SECONDS = 3.0
+"""Watches are renewed all the time; only a longer gap is worth reporting."""
+
+
+class _Item(msgspec.Struct):
+    class Metadata(msgspec.Struct):
+        uid: str
+
+    metadata: Metadata
+
+
+class _Page(msgspec.Struct):
+    class Metadata(msgspec.Struct):
+        more: str = msgspec.field(name="continue", default="")
+
+    metadata: Metadata
+    items: list[_Item] | None = None
+
+
+@dataclass
+class _Watch:
+    kind: Kind[Any] | None = None
+    listed: set[str] = field(default_factory=set)
+    undelivered: set[str] = field(default_factory=set)
+    stream: aiohttp.ClientResponse | None = None
+    trusted_from: float | None = None
+    lost_at: float = -BLIND_AFTER_SECONDS
+    failures: int = 0
+
+    @property
+    def current(self) -> bool:
+        return (
+            self.stream is not None
+            and not self.stream.closed
+            and not self.undelivered
+            and self.trusted_from is not None
+            and self.trusted_from <= time.monotonic()
+        )
+
+    def begin_request(self) -> None:
+        if self.stream and not self.undelivered:
+            self.lost_at = time.monotonic()
+        if self.stream and (not self.stream.content.is_eof() or self.stream.content.exception()):
+            self.trusted_from = None
+        self.stream = None
+
+
+class View:
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._watches = {kind.path(): _Watch(kind) for kind in kinds.WATCHED}
+        self._required = list(self._watches.values())
+        self._progress = asyncio.Event()
+
+    @property
+    def current(self) -> bool:
+        return all(watch.current for watch in self._required)
+
+    @property
+    def blind_to(self) -> list[str]:
+        """The kinds that have been out of sight for more than a moment."""
+        recently = time.monotonic() - BLIND_AFTER_SECONDS
+        return [
+            watch.kind.plural
+            for watch in self._required
+            if watch.kind and not watch.current and watch.lost_at < recently
+        ]
+
+    async def until_current(self) -> None:
+        while not self.current:
+            self._progress.clear()
+            await self._progress.wait()
+
+    def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
+        self._feed.on_event(kind, event_type, body)
+        if event_type is None:
+            undelivered = self._watches[kind.path()].undelivered
+            undelivered.discard(body["metadata"]["uid"])
+            if not undelivered:
+                self._progress.set()
+
+    async def follow(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """The middleware on Kopf's session."""
+        query = request.url.query
+        if not query:  # Discovery.
+            return await send(request)
+        # The server's address may have a path of its own, behind a proxy.
+        path = next((p for p in self._watches if request.url.path.endswith(p)), request.url.path)
+        watch = self._watches.setdefault(path, _Watch())
+        watch.begin_request()
+        response = await _send_or_back_off(watch, request, send)
+        if response.ok and "watch" in query:
+            self._on_stream(watch, response)
+        elif response.ok:
+            self._on_page(watch, await response.read(), is_first="continue" not in query)
+        return response
+
+    def _on_page(self, watch: _Watch, content: bytes, is_first: bool) -> None:
+        watch.trusted_from = None
+        if not watch.kind:
+            return
+        if is_first:
+            watch.listed, watch.undelivered = set(), set()
+        page = msgspec.json.decode(content, type=_Page)
+        uids = [item.metadata.uid for item in page.items or ()]
+        watch.listed.update(uids)
+        watch.undelivered.update(uids)
+        if not page.metadata.more:
+            self._feed.keep_only(watch.kind, watch.listed)
+            watch.listed = set()
+
+    def _on_stream(self, watch: _Watch, response: aiohttp.ClientResponse) -> None:
+        watch.stream, watch.failures = response, 0
+        if watch.trusted_from is None:
+            watch.trusted_from = time.monotonic() + CATCH_UP_SECONDS
+            asyncio.get_running_loop().call_later(CATCH_UP_SECONDS + 0.01, self._progress.set)
+        self._progress.set()
+
+
+async def _send_or_back_off(
+    watch: _Watch, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Kopf stops at most errors but starts again after a broken connection, so all become that."""
+    asked_to_wait = 0.0
+    try:
+        response = await send(request)
+    except (aiohttp.ClientError, RespreadError) as error:
+        cause = str(error)
+    else:
+        # Retrying a watch that is too old cannot help, so that one does stop Kopf.
+        if response.ok or (response.status == HTTPStatus.GONE and "watch" in request.url.query):
+            return response
+        cause, asked_to_wait = f"HTTP {response.status}", retry_after(response.headers)
+        response.release()
+    log.warning("a watch is down", path=request.url.path, cause=cause)
+    watch.trusted_from = None
+    watch.failures += 1
+    await asyncio.sleep(backoff(watch.failures - 1, asked_to_wait))
+    raise aiohttp.ClientConnectionError(cause)

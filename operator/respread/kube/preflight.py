@@ -1,0 +1,70 @@
+"""Checks at start-up that the cluster has what the operator needs."""
+
+import asyncio
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import NamedTuple
+
+from respread.kube.api import Api, ApiError
+from respread.model import kinds
+from respread.model.errors import RespreadError
+from respread.model.schema import API_VERSION, GROUP
+
+_SHOWN = 4
+
+
+class Permission(NamedTuple):
+    verb: str
+    group: str
+    resource: str
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.resource}"
+
+
+def permissions() -> Iterator[Permission]:
+    """All that the operator needs across the cluster."""
+    watched = [(kind.group, kind.plural) for kind in kinds.WATCHED]
+    for group, resource in (*watched, ("apiextensions.k8s.io", "customresourcedefinitions")):
+        yield Permission("list", group, resource)
+        yield Permission("watch", group, resource)
+    yield Permission("get", "", "pods")
+    yield Permission("create", "", "pods/eviction")
+    yield Permission("create", "", "events")
+    yield Permission("patch", GROUP, "placementpolicies/status")
+    yield Permission("create", GROUP, "podmoves")
+    yield Permission("delete", GROUP, "podmoves")
+    yield Permission("patch", GROUP, "podmoves/status")
+
+
+async def check_crds(api: Api) -> None:
+    try:
+        resources = (await api.request("GET", f"/apis/{API_VERSION}"))["resources"]
+    except ApiError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        resources = []
+    served = {resource["name"] for resource in resources}
+    if missing := [kind.name for kind in kinds.OURS if kind.plural not in served]:
+        raise RespreadError(
+            f"the cluster has no CRD for {', '.join(missing)}; run: kubectl apply -k crds"
+        )
+
+
+async def check_permissions(api: Api) -> None:
+    needed = list(permissions())
+    granted = await asyncio.gather(*(_is_granted(api, each) for each in needed))
+    if missing := [str(each) for each, ok in zip(needed, granted, strict=True) if not ok]:
+        more = f" and {len(missing) - _SHOWN} more" if len(missing) > _SHOWN else ""
+        raise RespreadError(f"missing permission to {', '.join(missing[:_SHOWN])}{more}")
+
+
+async def _is_granted(api: Api, permission: Permission) -> bool:
+    resource, _, subresource = permission.resource.partition("/")
+    attributes = permission._asdict() | {"resource": resource, "subresource": subresource}
+    review = await api.request(
+        "POST",
+        "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+        {"spec": {"resourceAttributes": attributes}},
+    )
+    return bool(review["status"]["allowed"])
