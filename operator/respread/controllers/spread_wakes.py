@@ -91,7 +91,7 @@ class Wakes:
             self._room_changed()
 
     def _first_in_line(self) -> Iterable[str]:
-        """For each policy with a free slot, one workload. When it leaves the line, the next goes."""
+        """One workload for each policy with a free slot. Its leaving the line wakes the next."""
         waiting = reversed(list(self.findings.held_by[Unmet.TOO_MANY_MOVES]))
         for name, uid in {finding.policy: finding.uid for finding in waiting}.items():
             policy = self.snapshot.policies.named(name)

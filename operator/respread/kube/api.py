@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import aiohttp
 import msgspec
@@ -177,7 +177,7 @@ class _Failure(Wire, frozen=True):
     details: _Details = _Details()
 
 
-def _decode(status: int, headers: Mapping[str, str], content: bytes) -> Any:
+def _decode(status: int, headers: Mapping[str, str], content: bytes) -> Json:
     try:
         if status < HTTPStatus.MULTIPLE_CHOICES:
             return msgspec.json.decode(content, type=dict)

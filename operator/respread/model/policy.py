@@ -1,6 +1,6 @@
 """The PlacementPolicy: what users ask for."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from respread.model.objects import Json, Record, WireObject
 from respread.model.policy_status import PolicyStatus
 from respread.model.reasons import PolicyReason
-from respread.model.schema import Duration, LabelKey, LabelSelector, Schema, rule, rules
+from respread.model.schema import Duration, LabelKey, LabelSelector, Schema, lasting, rule, rules
 from respread.model.workloads import WorkloadKind
 
 PAUSED_UNTIL = "respread.io/paused-until"
@@ -50,15 +50,15 @@ class Spread(Schema):
         default=[WorkloadKind.DEPLOYMENT], min_length=1, max_length=3
     )
     """The kinds of workload to spread. ReplicaSet means one that no Deployment owns."""
-    stable_for: Duration = timedelta(minutes=1)
+    stable_for: Duration = lasting("1m")
     """How long a destination must have been Ready, and the workload unchanged by others."""
     method: Literal["Evict"] = "Evict"
     """How a replica is moved. Evict removes it and lets its controller replace it."""
     max_concurrent_moves: int = Field(default=5, ge=1)
     """How many workloads of this policy may be short of a replica because of a move."""
-    move_timeout: Duration = timedelta(minutes=5)
+    move_timeout: Duration = lasting("5m")
     """How long a replacement has to become available, not counting the old pod's grace period."""
-    retry_after: Duration = timedelta(minutes=10)
+    retry_after: Duration = lasting("10m")
     """How long a workload is left alone after a failed move. Doubles per failure, up to 24h."""
 
 

@@ -69,6 +69,11 @@ LabelKey = Annotated[str, Field(max_length=317, pattern=_LABEL_KEY)]
 LabelValue = Annotated[str, Field(max_length=63, pattern=rf"^({_NAME})?$")]
 
 
+def lasting(default: str) -> Any:
+    """A Duration's default, in the form that the CRD shows."""
+    return Field(default=default)
+
+
 class Schema(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,

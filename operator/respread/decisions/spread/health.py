@@ -36,7 +36,7 @@ def degraded(case: Case) -> Obstacle | None:
         return None
     return Obstacle(
         Unmet.DEGRADED,
-        f"{available} of {case.workload.wanted} replicas are available; nothing moves until all are",
+        f"{available} of {case.workload.wanted} replicas are available; all have to be",
         until=min((time for time in times if time and time > case.now), default=None),
     )
 

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: demo sandbox test unit lint crds lock
+
+demo: $(READY)
+	$(BIN)/respread demo
+
+sandbox: $(READY)
+	$(BIN)/respread sandbox
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist worksteal
+
+unit: $(READY)
+	$(BIN)/pytest -q tests/unit
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+crds: $(READY)
+	$(BIN)/python tools/write_crds.py
+
+LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate
+
+lock: $(READY)
+	$(BIN)/pip install -q uv
+	$(LOCK) pyproject.toml -o requirements/runtime.txt
+	$(LOCK) pyproject.toml --extra sandbox --group dev -c requirements/runtime.txt -o requirements/dev.txt
+
+$(READY): pyproject.toml requirements/dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Respread needs Python 3.11 or newer; try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --disable-pip-version-check -r requirements/dev.txt
+	$(BIN)/pip install -q --disable-pip-version-check --no-deps -e .
+	touch $@

@@ -1,0 +1,377 @@
+# Generated from the Python models by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placementpolicies.respread.io
+spec:
+  group: respread.io
+  scope: Cluster
+  names:
+    kind: PlacementPolicy
+    singular: placementpolicy
+    plural: placementpolicies
+    categories:
+    - respread
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Mode
+      type: string
+      jsonPath: .spec.mode
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Balanced
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Balanced")].status
+    - name: Workloads
+      type: integer
+      jsonPath: .status.spread.workloads
+    - name: Unmet
+      type: integer
+      jsonPath: .status.spread.unmet
+    - name: Moving
+      type: integer
+      jsonPath: .status.spread.moving
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Tells Respread which workloads to look after, and how.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: Which pods Respread looks after, and how.
+            properties:
+              namespaceSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    description: Labels that must have exactly these values.
+                    x-kubernetes-validations:
+                    - message: every key must be a label name
+                      rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          description: The label to look at.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to the values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          default: []
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist take none
+                        rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                    description: Requirements that must all hold.
+                type: object
+                description: The namespaces to look after. Required, so that everywhere ({}) is always
+                  a choice.
+              podSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    description: Labels that must have exactly these values.
+                    x-kubernetes-validations:
+                    - message: every key must be a label name
+                      rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          description: The label to look at.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to the values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          default: []
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist take none
+                        rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                    description: Requirements that must all hold.
+                type: object
+                default: {}
+                description: The pods to look after. Absent or empty selects all.
+              mode:
+                enum:
+                - Enforce
+                - Observe
+                type: string
+                default: Enforce
+                description: Enforce acts. Observe decides and reports, and touches nothing.
+              priority:
+                default: 0
+                description: Where policies overlap, the highest priority wins each section; then the
+                  first name.
+                type: integer
+              spread:
+                properties:
+                  goals:
+                    default:
+                    - topologyKey: kubernetes.io/hostname
+                      maxSkew: 1
+                    description: What to spread over, most important first.
+                    items:
+                      properties:
+                        topologyKey:
+                          description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        maxSkew:
+                          default: 1
+                          description: How many more replicas the fullest domain may hold than the emptiest
+                            eligible one.
+                          minimum: 1
+                          type: integer
+                        enoughDomains:
+                          minimum: 2
+                          type: integer
+                          description: The goal is also met once the replicas span this many domains.
+                      required:
+                      - topologyKey
+                      type: object
+                    maxItems: 8
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: each topologyKey may appear once
+                      rule: self.all(a, self.exists_one(b, a.topologyKey == b.topologyKey))
+                  workloads:
+                    default:
+                    - Deployment
+                    description: The kinds of workload to spread. ReplicaSet means one that no Deployment
+                      owns.
+                    items:
+                      enum:
+                      - Deployment
+                      - StatefulSet
+                      - ReplicaSet
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                  stableFor:
+                    default: 1m
+                    description: How long a destination must have been Ready, and the workload unchanged
+                      by others.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                  method:
+                    default: Evict
+                    description: How a replica is moved. Evict removes it and lets its controller replace
+                      it.
+                    type: string
+                    enum:
+                    - Evict
+                  maxConcurrentMoves:
+                    default: 5
+                    description: How many workloads of this policy may be short of a replica because of
+                      a move.
+                    minimum: 1
+                    type: integer
+                  moveTimeout:
+                    default: 5m
+                    description: How long a replacement has to become available, not counting the old
+                      pod's grace period.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                  retryAfter:
+                    default: 10m
+                    description: How long a workload is left alone after a failed move. Doubles per failure,
+                      up to 24h.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                type: object
+                description: Spread replicas again when they have piled up. Off when absent.
+            required:
+            - namespaceSelector
+            type: object
+            x-kubernetes-validations:
+            - message: a policy needs spread
+              rule: has(self.spread)
+          status:
+            description: What Respread found.
+            properties:
+              observedGeneration:
+                default: -1
+                description: The generation of the policy that this status describes.
+                type: integer
+              conditions:
+                default: []
+                description: The state of the policy at a glance.
+                items:
+                  properties:
+                    type:
+                      description: Ready or Balanced.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, as one stable word.
+                      type: string
+                    message:
+                      description: Why, as a sentence.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the policy that it describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              spread:
+                properties:
+                  workloads:
+                    description: How many workloads this policy spreads.
+                    type: integer
+                  unmet:
+                    description: How many of them have an unmet goal or a broken anti-affinity rule.
+                    type: integer
+                  moving:
+                    description: How many of them are being moved.
+                    type: integer
+                  worst:
+                    description: Up to 20 unmet workloads, worst first.
+                    items:
+                      properties:
+                        kind:
+                          description: The workload's kind.
+                          type: string
+                        namespace:
+                          description: The workload's namespace.
+                          type: string
+                        name:
+                          description: The workload's name.
+                          type: string
+                        reason:
+                          description: Why its goals are unmet, as one stable word.
+                          type: string
+                        message:
+                          description: What is unmet, and what would unblock it.
+                          type: string
+                      required:
+                      - kind
+                      - namespace
+                      - name
+                      - reason
+                      - message
+                      type: object
+                    type: array
+                  overriddenBy:
+                    description: Policies that win workloads which this one also selects.
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that wins.
+                          type: string
+                        workloads:
+                          description: How many workloads it takes from this one.
+                          type: integer
+                      required:
+                      - policy
+                      - workloads
+                      type: object
+                    type: array
+                required:
+                - workloads
+                - unmet
+                - moving
+                - worst
+                - overriddenBy
+                type: object
+                description: The state of the workloads that it spreads.
+            type: object
+            default: {}

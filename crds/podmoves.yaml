@@ -1,0 +1,218 @@
+# Generated from the Python models by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: podmoves.respread.io
+spec:
+  group: respread.io
+  scope: Namespaced
+  names:
+    kind: PodMove
+    singular: podmove
+    plural: podmoves
+    categories:
+    - respread
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Pod
+      type: string
+      jsonPath: .spec.pod.name
+    - name: From
+      type: string
+      jsonPath: .spec.source
+    - name: To
+      type: string
+      jsonPath: .status.replacement.node
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Outcome
+      type: string
+      jsonPath: .status.outcome
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Respread's record of moving one pod.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: What Respread set out to do.
+            properties:
+              pod:
+                properties:
+                  name:
+                    description: The pod's name.
+                    type: string
+                  uid:
+                    description: The pod's UID.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+                description: The pod to move.
+              workload:
+                properties:
+                  kind:
+                    enum:
+                    - Deployment
+                    - StatefulSet
+                    - ReplicaSet
+                    type: string
+                    description: The workload's kind.
+                  name:
+                    description: The workload's name.
+                    type: string
+                  uid:
+                    description: The workload's UID.
+                    type: string
+                  generation:
+                    description: The generation that the move was planned for.
+                    type: integer
+                required:
+                - kind
+                - name
+                - uid
+                - generation
+                type: object
+                description: The workload that it belongs to.
+              sequence:
+                description: The move's place among the recorded moves of this workload.
+                minimum: 1
+                type: integer
+              policy:
+                description: The PlacementPolicy that asked for it.
+                type: string
+              method:
+                description: How the pod is moved.
+                type: string
+                enum:
+                - Evict
+              cause:
+                description: What the move repairs.
+                enum:
+                - Skew
+                - BrokenAntiAffinity
+                type: string
+              goals:
+                description: The goals by which the landing is judged.
+                items:
+                  properties:
+                    topologyKey:
+                      description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    maxSkew:
+                      default: 1
+                      description: How many more replicas the fullest domain may hold than the emptiest
+                        eligible one.
+                      minimum: 1
+                      type: integer
+                    enoughDomains:
+                      minimum: 2
+                      type: integer
+                      description: The goal is also met once the replicas span this many domains.
+                  required:
+                  - topologyKey
+                  type: object
+                maxItems: 8
+                type: array
+              source:
+                description: The node that the pod leaves.
+                type: string
+              destinations:
+                description: Nodes where the replacement fits and helps, best first. Room is counted on
+                  the first.
+                items:
+                  type: string
+                maxItems: 20
+                minItems: 1
+                type: array
+              timeoutSeconds:
+                description: The policy's moveTimeout plus the pod's grace period.
+                maximum: 2147483648
+                minimum: 1
+                type: integer
+            required:
+            - pod
+            - workload
+            - sequence
+            - policy
+            - method
+            - cause
+            - goals
+            - source
+            - destinations
+            - timeoutSeconds
+            type: object
+            x-kubernetes-validations:
+            - message: a recorded move cannot be changed
+              rule: self == oldSelf
+          status:
+            description: How far the move has come.
+            properties:
+              phase:
+                enum:
+                - Planned
+                - Replacing
+                - Succeeded
+                - Failed
+                - Cancelled
+                type: string
+                default: Planned
+                description: Planned, Replacing once the pod is evicted, then Succeeded, Failed or Cancelled.
+              outcome:
+                description: How it ended, as one stable word.
+                enum:
+                - Improved
+                - LandedNoBetter
+                - TimedOut
+                - EvictionRefused
+                - Withdrawn
+                - Interrupted
+                type: string
+              message:
+                type: string
+                description: How it ended or what it waits for, as a sentence.
+              evictedAt:
+                format: date-time
+                type: string
+                description: When the pod was evicted.
+              finishedAt:
+                format: date-time
+                type: string
+                description: When the move ended.
+              replacement:
+                properties:
+                  name:
+                    description: The pod's name.
+                    type: string
+                  uid:
+                    description: The pod's UID.
+                    type: string
+                  node:
+                    description: Where it landed.
+                    type: string
+                required:
+                - name
+                - uid
+                - node
+                type: object
+                description: The pod that took its place.
+              holdsSlot:
+                default: true
+                description: 'Whether it counts against maxConcurrentMoves: until it ends and the workload
+                  is whole.'
+                type: boolean
+            type: object
+            default: {}

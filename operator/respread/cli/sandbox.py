@@ -1,0 +1,61 @@
+"""`respread sandbox`."""
+
+import shlex
+import sys
+import threading
+
+import click
+
+from respread.cli.throw_away import throw_away_cluster
+from respread.model.errors import RespreadError
+
+_HELP = """\
+Type here:
+  off NODE, on NODE      cut and restore its power; it boots anew
+  cut NODE, mend NODE    cut and restore its network; its pods run on
+  show                   the nodes and their pods
+  quit                   or Ctrl-C; nothing is kept"""
+
+
+@click.command()
+@click.option("--nodes", type=click.IntRange(1, 50), default=3, show_default=True)
+@click.option("--no-operator", is_flag=True, help="Leave it to you to start `respread run`.")
+def sandbox(nodes: int, no_operator: bool) -> None:
+    """Keep a throw-away real control plane running, to play with."""
+    with throw_away_cluster() as cluster:
+        from respread.sandbox import picture, samples
+        from respread.sandbox.operator_process import OperatorProcess
+
+        plane, kubelets = cluster.plane, cluster.kubelets
+        for number in range(nodes):
+            kubelets.join(f"n{number + 1}", {samples.ZONE: "abc"[number % 3]})
+        kubelets.until_schedulable()
+        if not no_operator:
+            operator = OperatorProcess(plane, plane.kubeconfig).until_ready()
+            click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")
+            click.echo(f"Its log: {operator.log}")
+        click.echo("To reach the cluster from another terminal:")
+        click.echo(f"  export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
+        click.echo(f'  export PATH={shlex.quote(str(plane.programs))}:"$PATH"\n{_HELP}')
+        switches = {
+            "off": kubelets.power_off,
+            "on": kubelets.power_on,
+            "cut": kubelets.disconnect,
+            "mend": kubelets.reconnect,
+        }
+        for line in sys.stdin:
+            try:
+                match line.split():
+                    case ["quit"]:
+                        return
+                    case ["show"] | []:
+                        picture.show(cluster)
+                    case [switch, node] if switch in switches:
+                        switches[switch](node)
+                        click.echo(f"{node}: {switch}")
+                    case _:
+                        click.echo(_HELP)
+            except RespreadError as error:
+                click.echo(error)
+        if not sys.stdin.isatty():
+            threading.Event().wait()  # In the background there is no input; run until a signal.

@@ -1,0 +1,1 @@
+"""A real control plane on loopback with played kubelets, for the demo, tests and benchmarks."""

@@ -1,0 +1,124 @@
+"""A small blocking client that speaks plain JSON, for playing the parts around the operator."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import urllib3
+
+from respread.model.errors import RespreadError
+
+Object = dict[str, Any]
+
+_KINDS_BY_API = {
+    "admissionregistration.k8s.io/v1": "ValidatingWebhookConfiguration",
+    "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
+    "batch/v1": "Job",
+    "coordination.k8s.io/v1": "Lease",
+    "discovery.k8s.io/v1": "EndpointSlice",
+    "kubevirt.io/v1": "KubeVirt VirtualMachine VirtualMachineInstance",
+    "node.k8s.io/v1": "RuntimeClass",
+    "policy/v1": "PodDisruptionBudget",
+    "respread.io/v1alpha1": "NodeFailover PlacementPolicy PodMove",
+    "storage.k8s.io/v1": "CSINode VolumeAttachment",
+}
+_API_OF = {kind: api for api, kinds in _KINDS_BY_API.items() for kind in kinds.split()}
+
+
+class RequestError(RespreadError):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    try:
+        yield
+    except RequestError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+
+
+class Client:
+    def __init__(self, server: str, certificate: Path, token: str) -> None:
+        self._server = server
+        self._headers = {"Authorization": f"Bearer {token}"}
+        self._pool = urllib3.PoolManager(
+            ca_certs=str(certificate), maxsize=16, retries=False, timeout=60
+        )
+
+    def get(self, kind: str, name: str, namespace: str = "") -> Object:
+        return self.request("GET", path_of(kind, namespace, name))
+
+    def find(self, kind: str, name: str, namespace: str = "") -> Object | None:
+        with unless_gone():
+            return self.get(kind, name, namespace)
+        return None
+
+    def all(self, kind: str, namespace: str = "", **query: str) -> list[Object]:
+        return list(self.request("GET", f"{path_of(kind, namespace)}?{urlencode(query)}")["items"])
+
+    def create(self, body: Object) -> Object:
+        path = path_of(body["kind"], body["metadata"].get("namespace", ""))
+        return self.request("POST", path, {"apiVersion": _API_OF.get(body["kind"], "v1")} | body)
+
+    def patch(
+        self, kind: str, name: str, patch: Object, namespace: str = "", part: str = ""
+    ) -> Object:
+        path = path_of(kind, namespace, name, part)
+        return self.request("PATCH", path, patch, "application/merge-patch+json")
+
+    def delete(self, kind: str, name: str = "", namespace: str = "", **options: object) -> None:
+        """Without a name, all of them."""
+        with unless_gone():
+            self.request("DELETE", path_of(kind, namespace, name), options)
+
+    def request(
+        self, method: str, path: str, body: object = None, content_type: str = "application/json"
+    ) -> Object:
+        try:
+            response = self._pool.request(
+                method,
+                self._server + path,
+                body=None if body is None else json.dumps(body),
+                headers=self._headers | {"Content-Type": content_type},
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise RequestError(f"{method} {path}: {error}") from error
+        is_json = "json" in response.headers.get("Content-Type", "")
+        answer: Object = response.json() if is_json else {"message": response.data.decode()}
+        if response.status >= HTTPStatus.BAD_REQUEST:
+            raise RequestError(f"{method} {path}: {answer['message']}", response.status)
+        return answer
+
+    def follow(self, kind: str, on_change: Callable[[Object], None], stop: threading.Event) -> None:
+        """Pass on every object and each change. After any trouble, all are passed on again."""
+        url = f"{self._server}{path_of(kind)}?watch=true"
+        while not stop.is_set():
+            with suppress(urllib3.exceptions.HTTPError, RequestError):
+                stream = self._pool.request(
+                    "GET", url, headers=self._headers, preload_content=False, timeout=None
+                )
+                with stream:
+                    for event in map(json.loads, stream if stream.status == HTTPStatus.OK else ()):
+                        if stop.is_set():
+                            return
+                        if event["type"] != "ERROR":
+                            on_change(event["object"])
+            stop.wait(0.2)
+
+
+def path_of(kind: str, namespace: str = "", name: str = "", part: str = "") -> str:
+    root = f"/apis/{_API_OF[kind]}" if kind in _API_OF else "/api/v1"
+    noun = kind.lower()
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}{'e' * noun.endswith('s')}s"
+    return "/".join(
+        filter(None, (root, namespace and f"namespaces/{namespace}", plural, name, part))
+    )

@@ -1,0 +1,90 @@
+"""The sandbox as a whole."""
+
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from respread.model import crds
+from respread.sandbox import binaries
+from respread.sandbox.client import Client, Object, path_of
+from respread.sandbox.control_plane import ControlPlane
+from respread.sandbox.kubelets import Kubelets
+from respread.sandbox.machines import is_ready
+from respread.sandbox.processes import ProcessGroup
+from respread.sandbox.waiting import wait_for
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    plane: ControlPlane
+    client: Client
+    kubelets: Kubelets
+    stop: threading.Event
+
+    def install(self, definitions: Sequence[Object]) -> None:
+        for definition in definitions:
+            self.client.create(definition)
+        names = (f"crd/{definition['metadata']['name']}" for definition in definitions)
+        self.plane.kubectl("wait", "--for=condition=Established", *names)
+
+    def add_namespace(self, name: str) -> None:
+        self.client.create({"kind": "Namespace", "metadata": {"name": name}})
+        wait_for("its account", lambda: self.client.find("ServiceAccount", "default", name))
+
+    def pods(self, namespace: str, app: str) -> list[Object]:
+        """The live ones."""
+        pods = self.client.all("Pod", namespace, labelSelector=f"app={app}")
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def placement(self, namespace: str, app: str) -> list[int]:
+        """Ready replicas per node."""
+        nodes = [pod["spec"]["nodeName"] for pod in self.pods(namespace, app) if is_ready(pod)]
+        return [nodes.count(name) for name in self.kubelets.machines]
+
+    def place(self, workload: Object, placement: Sequence[int]) -> None:
+        """Create a workload, and bind so many of its replicas to each node."""
+        name, namespace = workload["metadata"]["name"], workload["metadata"]["namespace"]
+        counts = zip(self.kubelets.machines, placement, strict=True)
+        nodes = [node for node, count in counts for _ in range(count)]
+        with self.plane.scheduler_paused():
+            self.client.create(workload)
+            wait_for(f"the pods of {name}", lambda: len(self.pods(namespace, name)) >= len(nodes))
+            for pod, node in zip(self.pods(namespace, name), nodes, strict=False):
+                self.bind(pod, node)
+        wait_for(f"{name} to run", lambda: self.placement(namespace, name) == list(placement))
+
+    def bind(self, pod: Object, node: str) -> None:
+        name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+        binding = {"metadata": {"name": name}, "target": {"name": node}}
+        self.client.request("POST", path_of("Pod", namespace, name, "binding"), binding)
+
+
+@contextmanager
+def control_plane(version: str = binaries.KUBERNETES) -> Iterator[ControlPlane]:
+    """Only etcd and the API server."""
+    programs = binaries.control_plane_programs(version)
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="respread-")))
+        group = ProcessGroup()
+        stack.callback(group.close)
+        plane = ControlPlane(programs, home, group)
+        plane.start_api()
+        yield plane
+
+
+@contextmanager
+def running_sandbox(version: str = binaries.KUBERNETES) -> Iterator[Sandbox]:
+    """With Respread's CRDs, and no nodes yet."""
+    stop = threading.Event()
+    with control_plane(version) as plane:
+        sandbox = Sandbox(plane, plane.client, Kubelets(plane.client, stop), stop)
+        try:
+            sandbox.install(crds.definitions())
+            plane.start_controllers()
+            sandbox.kubelets.start()
+            yield sandbox
+        finally:
+            stop.set()

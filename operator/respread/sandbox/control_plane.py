@@ -1,0 +1,191 @@
+"""Real etcd, kube-apiserver, kube-controller-manager and kube-scheduler, on loopback."""
+
+import json
+import os
+import secrets
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from respread.model.errors import RespreadError
+from respread.sandbox.client import Client, RequestError
+from respread.sandbox.processes import Process, ProcessGroup, free_port
+from respread.sandbox.waiting import wait_for
+
+OPERATOR_ACCOUNT = "system:serviceaccount:respread-system:respread"
+
+_AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived", "ResponseStarted"],
+    "rules": [
+        {
+            "level": "Metadata",
+            "users": [OPERATOR_ACCOUNT],
+            "verbs": ["create", "update", "patch", "delete", "deletecollection"],
+        }
+    ],
+}
+
+
+class ControlPlane:
+    """Timers are short, so that a node failure plays out in about ten seconds."""
+
+    def __init__(self, programs: Path, home: Path, group: ProcessGroup) -> None:
+        self.programs, self.home, self.group = programs, home, group
+        self.port = free_port()
+        self.certificate = home / "certs" / "apiserver.crt"
+        self.audit_log = home / "audit.log"
+        self._token = secrets.token_hex()
+        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self._running: dict[str, Process] = {}
+        self.client = Client(f"https://127.0.0.1:{self.port}", self.certificate, self._token)
+        self.kubeconfig = self.write_kubeconfig("admin", {"token": self._token})
+
+    def start_api(self) -> None:
+        key = ec.generate_private_key(ec.SECP256R1()).private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.TraditionalOpenSSL,
+            serialization.NoEncryption(),
+        )
+        (self.home / "accounts.key").write_bytes(key)
+        (self.home / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        (self.home / "audit.json").write_text(json.dumps(_AUDIT_POLICY))
+        self._start_etcd()
+        self._start_api_server()
+
+    def start_controllers(self) -> None:
+        shared = (
+            f"--kubeconfig={self.kubeconfig}",
+            "--secure-port=0",
+            "--leader-elect=false",
+            "--kube-api-qps=500",
+            "--kube-api-burst=500",
+        )
+        self._start("kube-scheduler", *shared)
+        self._start(
+            "kube-controller-manager",
+            *shared,
+            f"--flex-volume-plugin-dir={self.home / 'plugins'}",
+            "--node-monitor-period=500ms",
+            "--node-monitor-grace-period=6s",
+            "--node-eviction-rate=100",
+        )
+
+    @contextmanager
+    def scheduler_paused(self) -> Iterator[None]:
+        self._running["kube-scheduler"].send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._running["kube-scheduler"].send_signal(signal.SIGCONT)
+
+    @contextmanager
+    def api_server_down(self) -> Iterator[None]:
+        process = self._running.pop("kube-apiserver")
+        process.kill()
+        process.wait()
+        try:
+            yield
+        finally:
+            self._start_api_server()
+
+    def kubectl(self, *arguments: str | Path) -> str:
+        result = subprocess.run(
+            [self.programs / "kubectl", *arguments],
+            env=self.environment(),
+            capture_output=True,
+            text=True,
+        )
+        if result.returncode:
+            raise RespreadError(result.stderr.strip())
+        return result.stdout
+
+    def environment(self) -> dict[str, str]:
+        """In which kubectl and respread reach this cluster, and none of the user's files."""
+        return os.environ | {
+            "PATH": f"{self.programs}{os.pathsep}{os.environ.get('PATH', '')}",
+            "KUBECONFIG": str(self.kubeconfig),
+            "KUBECACHEDIR": str(self.home / "kubectl-cache"),
+            "KUBERC": "off",
+            "no_proxy": "127.0.0.1",
+            "NO_PROXY": "127.0.0.1",
+        }
+
+    def write_kubeconfig(
+        self, name: str, user: dict[str, str], namespace: str = "default", port: int | None = None
+    ) -> Path:
+        cluster = {
+            "server": f"https://127.0.0.1:{port or self.port}",
+            "certificate-authority": str(self.certificate),
+        }
+        context = {"cluster": "sandbox", "user": name, "namespace": namespace}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "sandbox", "cluster": cluster}],
+            "users": [{"name": name, "user": user}],
+            "contexts": [{"name": "sandbox", "context": context}],
+            "current-context": "sandbox",
+        }
+        path = self.home / f"{name}.kubeconfig"
+        path.write_text(json.dumps(config))
+        return path
+
+    def _start_etcd(self) -> None:
+        peer_url = f"http://127.0.0.1:{free_port()}"
+        self._start(
+            "etcd",
+            f"--data-dir={self.home / 'etcd'}",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls={peer_url}",
+            f"--initial-advertise-peer-urls={peer_url}",
+            f"--initial-cluster=default={peer_url}",
+            f"--quota-backend-bytes={8 << 30}",
+            "--unsafe-no-fsync",
+        )
+
+    def _start_api_server(self) -> None:
+        self._start(
+            "kube-apiserver",
+            f"--etcd-servers={self._etcd_url}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={self.port}",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            f"--cert-dir={self.certificate.parent}",
+            f"--token-auth-file={self.home / 'tokens.csv'}",
+            "--authorization-mode=RBAC",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+            "--service-account-issuer=https://sandbox.invalid",
+            f"--service-account-key-file={self.home / 'accounts.key'}",
+            f"--service-account-signing-key-file={self.home / 'accounts.key'}",
+            f"--audit-policy-file={self.home / 'audit.json'}",
+            f"--audit-log-path={self.audit_log}",
+            "--default-not-ready-toleration-seconds=2",
+            "--default-unreachable-toleration-seconds=2",
+        )
+        wait_for("the API server", self._is_ready, seconds=300)
+
+    def _start(self, program: str, *flags: str) -> None:
+        # An empty environment, or a proxy setting or an ETCD_* variable would reach them.
+        env = {"ETCD_UNSUPPORTED_ARCH": "arm64"}
+        log = self.home / f"{program}.log"
+        self._running[program] = self.group.start([self.programs / program, *flags], log, env)
+
+    def _is_ready(self) -> bool:
+        for program, process in self._running.items():
+            if process.poll() is not None:
+                lines = (self.home / f"{program}.log").read_text().strip().splitlines()
+                raise RespreadError(f"{program} stopped: {lines[-1] if lines else 'no output'}")
+        try:
+            return self.certificate.exists() and bool(self.client.request("GET", "/readyz"))
+        except RequestError:
+            return False

@@ -1,0 +1,78 @@
+"""The machines behind the nodes, and what their kubelets report."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from respread.sandbox.client import Object
+
+
+def _new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass
+class Machine:
+    name: str
+    allocatable: dict[str, str]
+    images: list[Object] = field(default_factory=list)
+    system_uuid: str = field(default_factory=_new_id)
+    boot_id: str = field(default_factory=_new_id)
+    powered: bool = True
+    connected: bool = True
+    healthy: bool = True
+    """If not, its kubelet is alive but reports Ready=False."""
+    running: dict[str, str] = field(default_factory=dict)
+    """What really runs here, whatever the API says: by pod UID, the pod's or the VM's name."""
+
+    @property
+    def reports(self) -> bool:
+        return self.powered and self.connected
+
+    def status(self, reported: Object) -> Object:
+        ready = {"type": "Ready", "status": str(self.healthy)}
+        unchanged = (
+            each for each in reported.get("conditions", ()) if ready.items() <= each.items()
+        )
+        ready["lastTransitionTime"] = next((c["lastTransitionTime"] for c in unchanged), now())
+        return {
+            "capacity": self.allocatable,
+            "allocatable": self.allocatable,
+            "images": self.images,
+            "nodeInfo": {"bootID": self.boot_id, "systemUUID": self.system_uuid},
+            "conditions": [ready | {"lastHeartbeatTime": now()}],
+        }
+
+
+def running_status(pod: Object) -> Object:
+    address = uuid.UUID(pod["metadata"]["uid"]).bytes
+    ip = f"10.{address[0]}.{address[1]}.{address[2]}"
+    return {
+        "phase": "Running",
+        "podIP": ip,
+        "podIPs": [{"ip": ip}],
+        "conditions": [
+            {"type": name, "status": "True", "lastTransitionTime": now()}
+            for name in ("PodScheduled", "Initialized", "ContainersReady", "Ready")
+        ],
+        "containerStatuses": [
+            {
+                "name": container["name"],
+                "image": container["image"],
+                "imageID": "",
+                "ready": True,
+                "restartCount": 0,
+                "state": {"running": {"startedAt": now()}},
+            }
+            for container in pod["spec"]["containers"]
+        ],
+    }
+
+
+def is_ready(subject: Object) -> bool:
+    conditions = subject.get("status", {}).get("conditions", ())
+    return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)

@@ -1,0 +1,46 @@
+"""The real operator, as a process of its own."""
+
+import itertools
+import sys
+from http import HTTPStatus
+from pathlib import Path
+
+import urllib3
+
+from respread.model.errors import RespreadError
+from respread.sandbox.control_plane import ControlPlane
+from respread.sandbox.processes import free_port
+from respread.sandbox.waiting import wait_for
+
+_numbers = itertools.count(1)
+
+
+class OperatorProcess:
+    def __init__(self, plane: ControlPlane, kubeconfig: Path, *flags: str) -> None:
+        self.address = f"127.0.0.1:{free_port()}"
+        self.log = plane.home / f"operator-{next(_numbers)}.log"
+        command = [sys.executable, "-m", "respread", "run", f"--listen={self.address}", *flags]
+        env = plane.environment() | {"KUBECONFIG": str(kubeconfig)}
+        self.process = plane.group.start(command, self.log, env)
+
+    def page(self, path: str) -> str | None:
+        """None unless the answer is 200."""
+        if self.process.poll() is not None:
+            raise RespreadError(f"the operator stopped: {self.log.read_text()[-1000:].strip()}")
+        try:
+            response = urllib3.request("GET", f"http://{self.address}{path}", retries=False)
+        except urllib3.exceptions.HTTPError:
+            return None
+        return response.data.decode() if response.status == HTTPStatus.OK else None
+
+    def until_ready(self, seconds: float = 60) -> "OperatorProcess":
+        wait_for("the operator to be ready", lambda: self.page("/readyz"), seconds)
+        return self
+
+    def stop(self) -> int:
+        self.process.terminate()
+        return self.process.wait()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()

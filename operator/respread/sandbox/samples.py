@@ -1,0 +1,49 @@
+"""Small manifests for the demo and the tests."""
+
+from respread.sandbox.client import Object
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+
+
+def container(name: str = "app", **requests: str) -> Object:
+    return {"name": name, "image": "example.com/app:1", "resources": {"requests": requests}}
+
+
+def workload(kind: str, name: str, namespace: str, replicas: int, **pod_spec: object) -> Object:
+    spec = {"containers": [container()], "terminationGracePeriodSeconds": 1} | pod_spec
+    return {
+        "kind": kind,
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {
+            "replicas": replicas,
+            "selector": {"matchLabels": {"app": name}},
+            "template": {"metadata": {"labels": {"app": name}}, "spec": spec},
+        }
+        | ({"podManagementPolicy": "Parallel"} if kind == "StatefulSet" else {}),
+    }
+
+
+def kept_apart(name: str, key: str = HOSTNAME, *, required: bool) -> Object:
+    term = {"topologyKey": key, "labelSelector": {"matchLabels": {"app": name}}}
+    preference = {"weight": 1, "podAffinityTerm": term}
+    how, rule = ("required", term) if required else ("preferred", preference)
+    return {"podAntiAffinity": {f"{how}DuringSchedulingIgnoredDuringExecution": [rule]}}
+
+
+def budget(name: str, namespace: str, app: str, **limit: object) -> Object:
+    return {
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"selector": {"matchLabels": {"app": app}}} | limit,
+    }
+
+
+def policy(name: str, namespace: str, **spec: object) -> Object:
+    selector = {"matchLabels": {"kubernetes.io/metadata.name": namespace}}
+    return {
+        "apiVersion": "respread.io/v1alpha1",
+        "kind": "PlacementPolicy",
+        "metadata": {"name": name},
+        "spec": {"namespaceSelector": selector} | spec,
+    }

@@ -1,0 +1,93 @@
+"""The demo: what goes wrong without Respread, and what it does about it."""
+
+from collections.abc import Sequence
+
+import yaml
+from rich.console import Console
+from rich.text import Text
+
+from respread.sandbox import picture, samples
+from respread.sandbox.client import Object
+from respread.sandbox.cluster import Sandbox
+from respread.sandbox.operator_process import OperatorProcess
+from respread.sandbox.waiting import wait_for
+
+_NAMESPACE = "kubevirt"
+_APPS = ("virt-api", "virt-controller")
+
+
+class Story:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._client, self._kubelets = sandbox.client, sandbox.kubelets
+        self._console = Console(highlight=False)
+
+    def tell(self) -> None:
+        plane = self._sandbox.plane
+        operator = OperatorProcess(plane, plane.kubeconfig)
+        for name in ("n1", "n2"):
+            self._kubelets.join(name)
+        self._kubelets.until_schedulable()
+        self._sandbox.add_namespace(_NAMESPACE)
+        operator.until_ready()
+        self._say("The control plane and the operator are real. The kubelets are played.")
+        self._replicas_pile_up()
+        self._replicas_spread_again()
+
+    def _replicas_pile_up(self) -> None:
+        self._step("Two Deployments prefer to keep their replicas apart, and they are spread.")
+        for app in _APPS:
+            affinity = samples.kept_apart(app, required=False)
+            self._client.create(samples.budget(app, _NAMESPACE, app, minAvailable=1))
+            deployment = samples.workload("Deployment", app, _NAMESPACE, 2, affinity=affinity)
+            self._sandbox.place(deployment, [1, 1])
+        picture.show(self._sandbox)
+
+        self._step("n2 loses its network.")
+        self._kubelets.disconnect("n2")
+        self._show_once_placed([1, 0])
+
+        self._step("Kubernetes replaces its pods on the only node left.")
+        self._show_once_placed([2, 0])
+
+        self._step("n2 is back, and nothing moves. Losing n1 would now take every replica.")
+        self._kubelets.reconnect("n2")
+        self._kubelets.until_schedulable()
+        self._show_once_placed([2, 0])
+
+    def _replicas_spread_again(self) -> None:
+        self._step("Apply a policy. Respread waits until n2 is stable, then moves one pod of each.")
+        self._apply(samples.policy("kubevirt", _NAMESPACE, spread={"stableFor": "10s"}))
+        self._kubectl(
+            "wait", "placementpolicy/kubevirt", "--for=condition=Balanced", "--timeout=2m"
+        )
+        self._kubectl("get", "podmoves", "-n", _NAMESPACE)
+
+        self._step("Spread again.")
+        self._show_once_placed([1, 1])
+        self._kubectl("get", "placementpolicies")
+
+    def _show_once_placed(self, placement: Sequence[int]) -> None:
+        wait_for(
+            f"the replicas to lie {placement}",
+            lambda: all(self._sandbox.placement(_NAMESPACE, app) == placement for app in _APPS),
+        )
+        picture.show(self._sandbox)
+
+    def _apply(self, body: Object) -> None:
+        self._quote(yaml.safe_dump(body, sort_keys=False))
+        self._client.create(body)
+
+    def _kubectl(self, *arguments: str) -> None:
+        self._say(f"$ kubectl {' '.join(arguments)}")
+        self._quote(self._sandbox.plane.kubectl(*arguments))
+
+    def _step(self, text: str) -> None:
+        self._console.print(Text(f"\n{text}", "bold"))
+
+    def _say(self, text: str) -> None:
+        self._console.print(Text(text))
+
+    def _quote(self, text: str) -> None:
+        indented = "".join(f"  {line}\n" for line in text.splitlines())
+        self._console.print(Text(indented, "cyan"), soft_wrap=True, end="")
