@@ -100,7 +100,7 @@ class Client:
 
     def follow(self, kind: str, on_change: Callable[[Object], None], stop: threading.Event) -> None:
         """Pass on every object and each change. After any trouble, all are passed on again."""
-        url = f"{self._server}{path_of(kind)}?watch=true"
+        url = f"{self._server}{path_of(kind)}?watch=true&resourceVersion=0"
         while not stop.is_set():
             with suppress(urllib3.exceptions.HTTPError, RequestError):
                 stream = self._pool.request(

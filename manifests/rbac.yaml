@@ -1,0 +1,60 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: respread
+  namespace: respread-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: respread
+rules:
+  # What the decisions read.
+  - apiGroups: [""]
+    resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  # A pod is read afresh, and then evicted.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # What it writes down.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [respread.io]
+    resources: [placementpolicies]
+    verbs: [list, watch]
+  - apiGroups: [respread.io]
+    resources: [podmoves]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [respread.io]
+    resources: [placementpolicies/status, podmoves/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: respread
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: respread
+subjects:
+  - kind: ServiceAccount
+    name: respread
+    namespace: respread-system

@@ -1,0 +1,10 @@
+from hypothesis import settings
+
+from respread.sandbox.binaries import KUBERNETES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kubernetes", default=KUBERNETES, help="the control plane's version")

@@ -1,0 +1,39 @@
+"""Tests share one control plane and one operator; each has its own namespace and nodes."""
+
+import itertools
+
+import pytest
+
+from respread.sandbox.cluster import running_sandbox
+from tests.e2e.installation import Installation
+from tests.e2e.scene import Scene
+
+_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def sandbox(pytestconfig):
+    with running_sandbox(pytestconfig.getoption("kubernetes")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def installation(sandbox):
+    return Installation(sandbox)
+
+
+@pytest.fixture
+def stage(sandbox, installation):
+    """A scene in which the test starts and stops operators itself."""
+    installation.stop_all()
+    with Scene(sandbox, installation, f"test-{next(_numbers)}") as scene:
+        yield scene
+    installation.stop_all()
+
+
+@pytest.fixture
+def cluster(sandbox, installation):
+    """A scene with the operator running."""
+    installation.ensure_running()
+    with Scene(sandbox, installation, f"test-{next(_numbers)}") as scene:
+        yield scene

@@ -1,0 +1,226 @@
+"""One test's part of the shared cluster, in the words of the domain."""
+
+import json
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+from respread.sandbox import samples
+from respread.sandbox.machines import is_ready
+from respread.sandbox.waiting import wait_for
+from tests.e2e.installation import metric
+
+_MAKERS_OF_PODS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job")
+
+
+class Scene:
+    def __init__(self, sandbox, installation, namespace):
+        self.sandbox, self.installation, self.namespace = sandbox, installation, namespace
+        self.client, self.kubelets, self.plane = sandbox.client, sandbox.kubelets, sandbox.plane
+        self._leftovers = []
+
+    def __enter__(self):
+        log = self.plane.audit_log
+        self._audit_start = log.stat().st_size if log.exists() else 0
+        self.kubelets.overlaps.clear()
+        self.sandbox.add_namespace(self.namespace)
+        return self
+
+    def __exit__(self, *_):
+        lines = self.installation.new_log_lines()
+        print("\n".join(lines))
+        self.client.delete("PlacementPolicy")
+        self.client.delete("Namespace", self.namespace)
+        for kind in (*_MAKERS_OF_PODS, "Pod"):
+            self.client.delete(kind, namespace=self.namespace, gracePeriodSeconds=0)
+        for leftover in self._leftovers:
+            self.client.delete(*leftover)
+        for name in list(self.kubelets.machines):
+            self.kubelets.remove(name)
+        assert not self.installation.problems_in(lines)
+        assert not [each for each in self.writes() if is_forbidden(each)]
+
+    # Setting up.
+
+    def nodes(self, *nodes):
+        """Either a count, or for each node the arguments of Kubelets.join."""
+        first = len(self.kubelets.machines) + 1
+        for number, node in enumerate([{}] * nodes[0] if isinstance(nodes[0], int) else nodes):
+            self.kubelets.join(f"n{first + number}", **node)
+        self.kubelets.until_schedulable()
+
+    def zones(self, letters):
+        self.nodes(*({"labels": {samples.ZONE: letter}} for letter in letters))
+
+    def create(self, kind, name, metadata=None, **body):
+        """In the test's namespace."""
+        metadata = {"name": name, "namespace": self.namespace} | (metadata or {})
+        return self.client.create({"kind": kind, "metadata": metadata} | body)
+
+    def create_global(self, kind, name, metadata=None, **body):
+        self._leftovers.append((kind, name))
+        return self.create(kind, name, {"namespace": ""} | (metadata or {}), **body)
+
+    def deploy(self, name, placement, kind="Deployment", annotations=None, spec=None, **pod_spec):
+        workload = samples.workload(kind, name, self.namespace, sum(placement), **pod_spec)
+        workload["spec"]["template"]["metadata"]["annotations"] = annotations or {}
+        workload["spec"] |= spec or {}
+        self.sandbox.place(workload, placement)
+
+    def lone_pod(self, name, node, **pod_spec):
+        spec = {"nodeName": node, "containers": [samples.container()]} | pod_spec
+        self.create("Pod", name, {"labels": {"app": name}}, spec=spec)
+        wait_for(f"{name} to run", lambda: is_ready(self.get("Pod", name)))
+
+    def budget(self, app, name=None, **limit):
+        self.client.create(samples.budget(name or app, self.namespace, app, **limit))
+        wait_for(
+            "its status",
+            lambda: self.get("PodDisruptionBudget", name or app)["status"].get(
+                "observedGeneration"
+            ),
+        )
+
+    def volume(self, claim, mode="ReadWriteOnce", metadata=None, **volume_spec):
+        """A bound claim. Returns what a pod lists under its volumes."""
+        name, size = f"{self.namespace}-{claim}", {"storage": "1Gi"}
+        shared = {"accessModes": [mode], "storageClassName": ""}
+        source = {"csi": {"driver": "disk.example.com", "volumeHandle": name}}
+        volume = shared | source | {"capacity": size} | volume_spec
+        self.create_global("PersistentVolume", name, metadata, spec=volume)
+        wanted = shared | {"volumeName": name, "resources": {"requests": size}}
+        self.create("PersistentVolumeClaim", claim, spec=wanted)
+        wait_for(f"{claim} to be bound", lambda: self._phase_of_claim(claim) == "Bound")
+        return {"name": claim, "persistentVolumeClaim": {"claimName": claim}}
+
+    def policy(self, name="main", **spec):
+        return self.client.create(samples.policy(name, self.namespace, **spec))
+
+    def spread(self, name="main", policy=None, **spread):
+        return self.policy(name, spread={"stableFor": "1s"} | spread, **(policy or {}))
+
+    def edit_policy(self, name="main", **spec):
+        self.client.patch("PlacementPolicy", name, {"spec": spec})
+
+    def edit_node(self, name, **spec):
+        self.client.patch("Node", name, {"spec": spec})
+
+    def edit(self, kind, name, patch, part=""):
+        return self.client.patch(kind, name, patch, self.namespace, part)
+
+    def respread(self, *arguments, **options):
+        """Run a command as the cluster's administrator."""
+        command = [sys.executable, "-m", "respread", *map(str, arguments)]
+        options = {"env": self.plane.environment(), "input": ""} | options
+        return subprocess.run(command, capture_output=True, text=True, **options)
+
+    # Looking.
+
+    def get(self, kind, name):
+        return self.client.get(kind, name, self.namespace)
+
+    def pods(self, app):
+        return self.sandbox.pods(self.namespace, app)
+
+    def uids(self, app):
+        return {pod["metadata"]["uid"] for pod in self.pods(app)}
+
+    def placement(self, app):
+        return self.sandbox.placement(self.namespace, app)
+
+    def moves(self):
+        moves = self.client.all("PodMove", self.namespace)
+        return sorted(moves, key=lambda move: move["spec"]["sequence"])
+
+    def outcomes(self):
+        return [move["status"].get("outcome") for move in self.moves()]
+
+    def status(self, policy="main"):
+        """Empty until it describes the policy's current spec."""
+        found = self.client.get("PlacementPolicy", policy)
+        current = found["status"]["observedGeneration"] == found["metadata"]["generation"]
+        return found["status"] if current else {}
+
+    def condition(self, name, policy="main"):
+        conditions = self.status(policy).get("conditions", ())
+        return next((each for each in conditions if each["type"] == name), {})
+
+    def events(self, reason, namespace=None):
+        query = f"source=respread,reason={reason}"
+        return self.client.all("Event", namespace or self.namespace, fieldSelector=query)
+
+    def metric(self, name, **labels):
+        return metric(self.installation.operator, name, **labels)
+
+    def writes(self):
+        """What the API server's audit log has seen the operator write during this test."""
+        if not self.plane.audit_log.exists():
+            return []
+        whole_lines = self.plane.audit_log.read_bytes()[self._audit_start :].split(b"\n")[:-1]
+        entries = map(json.loads, whole_lines)
+        return [each for each in entries if not _is_housekeeping(each["objectRef"])]
+
+    def eviction_attempts(self):
+        return [w for w in self.writes() if w["objectRef"].get("subresource") == "eviction"]
+
+    def evictions(self):
+        return sum(each["responseStatus"]["code"] < 300 for each in self.eviction_attempts())
+
+    # Waiting.
+
+    def until_placed(self, app, placement):
+        wait_for(f"{app} to lie {placement}", lambda: self.placement(app) == placement)
+
+    def until_balanced(self, workloads=1, policy="main"):
+        def counts():
+            spread = self.status(policy).get("spread", {})
+            return spread.get("workloads"), spread.get("unmet")
+
+        wait_for("the goals to be met", lambda: counts() == (workloads, 0))
+
+    def unmet(self, policy="main"):
+        return {
+            each["name"]: each for each in self.status(policy).get("spread", {}).get("worst", ())
+        }
+
+    def until_held(self, app, reason, policy="main"):
+        """Returns the message."""
+
+        def message():
+            finding = self.unmet(policy).get(app, {})
+            return finding.get("reason") == reason and finding["message"]
+
+        return wait_for(f"{app} to be held with {reason}", message)
+
+    @contextmanager
+    def counting_ready(self, app):
+        """Yields a list that gets the number of Ready replicas after every change."""
+        ready, counts, stop = {}, [], threading.Event()
+
+        def note(pod):
+            metadata = pod["metadata"]
+            if metadata["namespace"] == self.namespace and metadata["labels"].get("app") == app:
+                ready[metadata["uid"]] = is_ready(pod) and "deletionTimestamp" not in metadata
+                counts.append(sum(ready.values()))
+
+        threading.Thread(target=self.client.follow, args=("Pod", note, stop), daemon=True).start()
+        wait_for("the watch to catch up", lambda: counts[-1:] == [sum(self.placement(app))])
+        del counts[:-1]
+        try:
+            yield counts
+        finally:
+            stop.set()
+
+    def _phase_of_claim(self, name):
+        return self.get("PersistentVolumeClaim", name)["status"]["phase"]
+
+
+def is_forbidden(write):
+    """Whether RBAC or the admission policy stopped it, rather than a namespace on its way out."""
+    status = write["responseStatus"]
+    return status["code"] == 403 and "being terminated" not in status.get("message", "")
+
+
+def _is_housekeeping(target):
+    return target["resource"] in ("selfsubjectaccessreviews", "leases")

@@ -1,0 +1,69 @@
+"""The sandbox and the demo, as a user meets them."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from respread.sandbox.waiting import wait_for
+from tests.e2e.installation import ROOT
+
+RESPREAD = [sys.executable, "-m", "respread"]
+
+
+def processes_that_mention(directory):
+    listing = subprocess.check_output(["ps", "-eww", "-o", "args"], text=True)
+    return [line for line in listing.splitlines() if str(directory) in line]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
+def test_the_sandbox_leaves_no_process_behind_and_the_kubeconfig_alone(tmp_path, ending):
+    own_config = tmp_path / "config"
+    own_config.write_text("not: [a kubeconfig")
+    with subprocess.Popen(
+        [*RESPREAD, "sandbox", "--nodes=2", "--no-operator"],
+        env=os.environ | {"KUBECONFIG": str(own_config)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as sandbox:
+        try:
+            export = next(line for line in sandbox.stdout if "export KUBECONFIG" in line)
+            home = Path(export.strip().partition("=")[2]).parent
+            print("off n9\noff n2", file=sandbox.stdin, flush=True)
+            assert any("no node n9" in line for line in sandbox.stdout)
+            assert any("n2: off" in line for line in sandbox.stdout)
+            assert len(processes_that_mention(home)) == 4
+        finally:
+            sandbox.send_signal(ending)
+
+    wait_for("its processes to end", lambda: not processes_that_mention(home))
+    assert own_config.read_text() == "not: [a kubeconfig"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")
+def test_a_failed_download_is_explained(tmp_path):
+    nowhere = "http://127.0.0.1:9"
+    env = {key: value for key, value in os.environ.items() if key.lower() != "no_proxy"}
+    env |= {"XDG_CACHE_HOME": str(tmp_path), "https_proxy": nowhere, "HTTPS_PROXY": nowhere}
+    result = subprocess.run([*RESPREAD, "demo"], env=env, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert result.stderr.splitlines()[-1].startswith("respread: cannot fetch")
+    assert list((tmp_path / "respread").iterdir()) == []
+
+
+def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", wheel], check=True)
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+
+    story = subprocess.check_output([*RESPREAD, "demo"], cwd=tmp_path, env=env, text=True)
+
+    assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) >= 2

@@ -1,0 +1,45 @@
+import pytest
+
+from respread.controllers.feed import Feed
+from respread.model import kinds
+from respread.sandbox.samples import container
+from tests.unit.world import World
+
+SIDECAR = {"restartPolicy": "Always"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "millicores"),
+    [
+        ({"containers": [container(cpu="1"), container(cpu="250m")]}, 1250),
+        ({"containers": [container(cpu="1n")]}, 1),
+        ({"containers": [{"resources": {"limits": {"cpu": 2}}}]}, 2000),
+        ({"containers": [container(cpu="1")], "initContainers": [container(cpu="3")]}, 3000),
+        ({"initContainers": [container(cpu="1") | SIDECAR, container(cpu="3")]}, 4000),
+        ({"initContainers": [container(cpu="3"), container(cpu="1") | SIDECAR]}, 3000),
+        ({"resources": {"requests": {"cpu": "2"}}, "overhead": {"cpu": "100m"}}, 2100),
+    ],
+)
+def test_what_a_pod_requests(spec, millicores):
+    assert dict(World().pod("web", "n1", **spec).needs.requests) == {"cpu": millicores}
+
+
+def test_replicas_share_one_copy_of_their_needs():
+    world = World(nodes=2)
+    first, second = world.snapshot.replicas_of(world.deploy("web", [1, 1]))
+    assert first.needs is second.needs
+
+
+@pytest.mark.parametrize("kind", kinds.WATCHED, ids=lambda kind: kind.name)
+@pytest.mark.parametrize("body", [{}, {"spec": None}, {"spec": 7, "status": []}], ids=str)
+def test_no_odd_object_raises_in_the_feed(kind, body):
+    feed = Feed()
+    feed.on_event(kind, "ADDED", {"metadata": {"name": "odd", "uid": "1"}} | body)
+    feed.on_event(kind, "DELETED", {"metadata": {"name": "odd", "uid": "1"}} | body)
+    assert not feed.knows(kind, "1")
+
+
+def test_a_policy_with_a_field_from_a_later_version_acts_on_nothing():
+    policy = World().policy(spread={"fromTheFuture": True})
+    assert policy.spec is None
+    assert "spec.spread.fromTheFuture" in policy.fault[1]

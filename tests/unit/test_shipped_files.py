@@ -1,0 +1,51 @@
+"""Files that have to agree with the code."""
+
+from pathlib import Path
+
+import yaml
+
+from respread.kube.preflight import permissions
+from respread.model.crds import definitions
+from tools import write_crds
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_crds_are_those_of_the_models():
+    shipped = {path.name: path.read_text() for path in write_crds.DIRECTORY.iterdir()}
+    assert shipped == write_crds.files(), "run: make crds"
+
+
+def undescribed(schema, path):
+    for name, field in schema.get("items", schema).get("properties", {}).items():
+        if not field.get("description"):
+            yield f"{path}.{name}"
+        yield from undescribed(field, f"{path}.{name}")
+
+
+def test_kubectl_explain_has_words_for_every_field():
+    for definition in definitions():
+        schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        assert list(undescribed(schema, definition["metadata"]["name"])) == []
+
+
+def test_the_role_grants_what_is_needed_and_nothing_else():
+    documents = yaml.safe_load_all((ROOT / "manifests/rbac.yaml").read_text())
+    (role,) = (
+        each
+        for each in documents
+        if (each["kind"], each["metadata"]["name"]) == ("ClusterRole", "respread")
+    )
+    granted = {
+        (verb, group, resource)
+        for rule in role["rules"]
+        for verb in rule["verbs"]
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+    }
+    assert granted == set(permissions())
+
+
+def test_the_lock_files_hold_no_addresses():
+    for lock in ("runtime.txt", "dev.txt"):
+        assert "://" not in (ROOT / "requirements" / lock).read_text()

@@ -1,0 +1,122 @@
+"""A snapshot built from API JSON, for testing decisions without any process."""
+
+import itertools
+from datetime import UTC, datetime, timedelta
+
+from msgspec import structs
+
+from respread.decisions.spread.assessment import decide
+from respread.decisions.spread.case import case_of
+from respread.model import kinds
+from respread.model.schema import timestamp
+from respread.model.snapshot import Snapshot
+from respread.sandbox import samples
+
+NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
+YESTERDAY = NOW - timedelta(days=1)
+NAMESPACE = "shop"
+
+
+def ready(status="True", since=YESTERDAY, **more):
+    condition = {"type": "Ready", "status": status, "lastTransitionTime": timestamp(since)}
+    return {"conditions": [condition | more]}
+
+
+def owned_by(kind, record, api_version="apps/v1"):
+    reference = {"apiVersion": api_version, "kind": kind, "name": record.name, "uid": record.uid}
+    return {"ownerReferences": [reference | {"controller": True}]}
+
+
+class World:
+    def __init__(self, nodes=0):
+        self.snapshot = Snapshot()
+        self.now = NOW
+        self._numbers = itertools.count(1)
+        labels = {"kubernetes.io/metadata.name": NAMESPACE}
+        self.put(kinds.NAMESPACE, NAMESPACE, {"namespace": "", "labels": labels})
+        for number in range(nodes):
+            self.node(f"n{number + 1}")
+
+    def put(self, kind, name, metadata=None, **body):
+        """A name that is used again stands for the same object."""
+        identity = {
+            "name": name,
+            "namespace": NAMESPACE,
+            "uid": f"{kind.name}/{name}",
+            "resourceVersion": str(next(self._numbers)),
+            "creationTimestamp": timestamp(YESTERDAY),
+        }
+        record = kind.parse({"metadata": identity | (metadata or {})} | body)
+        self.snapshot.put(record)
+        return record
+
+    def change(self, record, **changes):
+        changed = structs.replace(record, **changes)
+        self.snapshot.put(changed)
+        return changed
+
+    def node(self, name, zone=None, room=None, status=None, labels=None, **spec):
+        labels = {samples.HOSTNAME: name} | ({samples.ZONE: zone} if zone else {}) | (labels or {})
+        allocatable = {"cpu": "64", "memory": "64Gi", "pods": "110"} | (room or {})
+        status = {"allocatable": allocatable} | (status or ready())
+        return self.put(
+            kinds.NODE, name, {"namespace": "", "labels": labels}, spec=spec, status=status
+        )
+
+    def pod(self, name, node, metadata=None, status=None, **spec):
+        spec = {"nodeName": node, "containers": [samples.container()]} | spec
+        return self.put(kinds.POD, name, metadata, spec=spec, status=status or ready())
+
+    def deploy(self, name, placement, kind="Deployment", annotations=None, labels=None, **pod_spec):
+        spec = samples.workload(kind, name, NAMESPACE, sum(placement), **pod_spec)["spec"]
+        owner = workload = self.put(
+            kinds.WORKLOADS[kind],
+            name,
+            spec=spec,
+            status={"updateRevision": "1"} if kind == "StatefulSet" else {},
+        )
+        if kind == "Deployment":
+            kind = "ReplicaSet"
+            owner = self.put(
+                kinds.WORKLOADS[kind], name, owned_by("Deployment", workload), spec=spec
+            )
+        labels = {"app": name, "controller-revision-hash": "1"} | (labels or {})
+        metadata = {"labels": labels, "annotations": annotations or {}}
+        for node, count in zip(self.node_names(), placement, strict=True):
+            for _ in range(count):
+                pod = f"{name}-{next(self._numbers)}"
+                self.pod(pod, node, metadata | owned_by(kind, owner), **spec["template"]["spec"])
+        return workload
+
+    def policy(self, name="main", metadata=None, **spec):
+        spec = {"namespaceSelector": {}} | spec
+        return self.put(kinds.POLICY, name, {"namespace": ""} | (metadata or {}), spec=spec)
+
+    def spread(self, **spread):
+        return self.policy(spread=spread)
+
+    def record(self, spec, **status):
+        metadata = {"creationTimestamp": timestamp(self.now)}
+        name = f"{spec.workload.name}-{spec.sequence}"
+        move = self.put(kinds.MOVE, name, metadata, spec=spec.to_json())
+        return self.change(move, status=move.status.but(**status))
+
+    def node_names(self):
+        return sorted(node.name for node in self.snapshot.nodes)
+
+    def placement(self, workload):
+        nodes = [pod.node for pod in self.snapshot.replicas_of(workload)]
+        return [nodes.count(name) for name in self.node_names()]
+
+    def case(self, workload):
+        return case_of(self.snapshot, self.snapshot.workloads.get(workload.uid), self.now)
+
+    def decide(self, workload):
+        return decide(self.case(workload))
+
+    def relocate(self, pod_uid, node, **changes):
+        """What its controller and the scheduler do once a pod is evicted."""
+        victim = self.snapshot.pods.get(pod_uid)
+        self.snapshot.remove(victim)
+        name = f"replacement-{next(self._numbers)}"
+        return self.change(victim, uid=name, name=name, node=node, **changes)
