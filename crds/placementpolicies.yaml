@@ -37,6 +37,9 @@ spec:
     - name: Moving
       type: integer
       jsonPath: .status.spread.moving
+    - name: Stranded
+      type: integer
+      jsonPath: .status.failover.stranded
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -259,12 +262,118 @@ spec:
                       rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
                 type: object
                 description: Spread replicas again when they have piled up. Off when absent.
+              failover:
+                properties:
+                  nodeSelector:
+                    properties:
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        maxProperties: 64
+                        type: object
+                        description: Labels that must have exactly these values.
+                        x-kubernetes-validations:
+                        - message: every key must be a label name
+                          rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                      matchExpressions:
+                        items:
+                          properties:
+                            key:
+                              description: The label to look at.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label relates to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              default: []
+                              description: The values for In and NotIn.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                        description: Requirements that must all hold.
+                    type: object
+                    default: {}
+                    description: The nodes to look after, and the base of maxUnhealthyNodes. Absent or
+                      empty selects all.
+                  workloads:
+                    default:
+                    - VirtualMachine
+                    description: The kinds of workload to get off dead nodes.
+                    items:
+                      enum:
+                      - VirtualMachine
+                      - StatefulSet
+                      type: string
+                    maxItems: 2
+                    minItems: 1
+                    type: array
+                  after:
+                    default: 2m
+                    description: How long a node is not Ready before its pods are marked as stranded.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                  release:
+                    enum:
+                    - WhenFenced
+                    - Never
+                    - AfterTimeout
+                    type: string
+                    default: WhenFenced
+                    description: 'When stranded pods are force-deleted: on proof that the machine is off
+                      (WhenFenced), Never,
+
+                      or AfterTimeout, which needs no proof and can run a VM twice.'
+                  allowSharedVolumes:
+                    default: false
+                    description: Let AfterTimeout release pods that write to a shared volume, at the risk
+                      of two writers.
+                    type: boolean
+                  maxUnhealthyNodes:
+                    default: 49%
+                    description: With more nodes than this not Ready, only a person's proof counts. Count
+                      or percentage.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count, or a percentage such as 49%
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .allowSharedVolumes
+                  message: 'applies only to release: AfterTimeout'
+                  rule: '!self.allowSharedVolumes || self.release == ''AfterTimeout'''
+                description: Get VMs and StatefulSet pods off dead nodes. Off when absent.
             required:
             - namespaceSelector
             type: object
             x-kubernetes-validations:
-            - message: a policy needs spread
-              rule: has(self.spread)
+            - message: a policy needs spread or failover
+              rule: has(self.spread) || has(self.failover)
           status:
             description: What Respread found.
             properties:
@@ -373,5 +482,35 @@ spec:
                 - overriddenBy
                 type: object
                 description: The state of the workloads that it spreads.
+              failover:
+                properties:
+                  workloads:
+                    description: How many VMs and StatefulSet pods this policy looks after.
+                    type: integer
+                  stranded:
+                    description: How many of them are on a node that is down. The NodeFailovers say what
+                      they wait for.
+                    type: integer
+                  overriddenBy:
+                    description: Policies that win workloads which this one also selects.
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that wins.
+                          type: string
+                        workloads:
+                          description: How many workloads it takes from this one.
+                          type: integer
+                      required:
+                      - policy
+                      - workloads
+                      type: object
+                    type: array
+                required:
+                - workloads
+                - stranded
+                - overriddenBy
+                type: object
+                description: The state of the workloads that it fails over.
             type: object
             default: {}

@@ -50,10 +50,10 @@ spec:
               pod:
                 properties:
                   name:
-                    description: The pod's name.
+                    description: The object's name.
                     type: string
                   uid:
-                    description: The pod's UID.
+                    description: The object's UID.
                     type: string
                 required:
                 - name
@@ -195,10 +195,10 @@ spec:
               replacement:
                 properties:
                   name:
-                    description: The pod's name.
+                    description: The object's name.
                     type: string
                   uid:
-                    description: The pod's UID.
+                    description: The object's UID.
                     type: string
                   node:
                     description: Where it landed.

@@ -22,6 +22,9 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, volumeattachments]
     verbs: [list, watch]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines, virtualmachineinstances]
+    verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]
@@ -32,6 +35,17 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # Failover labels stranded pods and force-deletes them, which no eviction can do.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch, delete]
+  # It reads a node and its Lease afresh, and sets the out-of-service taint.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get]
   # What it writes down.
   - apiGroups: [""]
     resources: [events]
@@ -43,7 +57,10 @@ rules:
     resources: [podmoves]
     verbs: [list, watch, create, delete]
   - apiGroups: [respread.io]
-    resources: [placementpolicies/status, podmoves/status]
+    resources: [nodefailovers]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [respread.io]
+    resources: [placementpolicies/status, podmoves/status, nodefailovers/status]
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

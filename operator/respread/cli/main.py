@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from respread.cli.confirm_off import confirm_off
 from respread.cli.demo import demo
 from respread.cli.run import run
 from respread.cli.sandbox import sandbox
@@ -14,7 +15,8 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[run, demo, sandbox], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[run, confirm_off, demo, sandbox],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="respread")
 def respread() -> None:

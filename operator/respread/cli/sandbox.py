@@ -24,12 +24,14 @@ def sandbox(nodes: int, no_operator: bool) -> None:
     """Keep a throw-away real control plane running, to play with."""
     with throw_away_cluster() as cluster:
         from respread.sandbox import picture, samples
+        from respread.sandbox.kubevirt import KubeVirtStandIn
         from respread.sandbox.operator_process import OperatorProcess
 
         plane, kubelets = cluster.plane, cluster.kubelets
         for number in range(nodes):
             kubelets.join(f"n{number + 1}", {samples.ZONE: "abc"[number % 3]})
         kubelets.until_schedulable()
+        KubeVirtStandIn(cluster).install()
         if not no_operator:
             operator = OperatorProcess(plane, plane.kubeconfig).until_ready()
             click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")

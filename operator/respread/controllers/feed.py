@@ -22,15 +22,15 @@ class Feed:
     def __init__(self) -> None:
         self.snapshot = Snapshot()
         self._known: dict[str, dict[str, Record]] = defaultdict(dict)
-        self._listeners: list[Listener] = []
+        self._listeners: tuple[Listener, ...] = ()
 
     @contextmanager
-    def telling(self, listener: Listener) -> Iterator[None]:
-        self._listeners.append(listener)
+    def telling(self, *listeners: Listener) -> Iterator[None]:
+        self._listeners = listeners
         try:
             yield
         finally:
-            self._listeners.remove(listener)
+            self._listeners = ()
 
     def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
         """The type is None for an object that was listed."""
@@ -45,15 +45,15 @@ class Feed:
             log.warning("ignoring an unreadable object", kind=kind.name, **where, cause=str(error))
             self.forget(kind, metadata["uid"])
         else:
-            self.accept(kind, record, even_if_older=event_type is None)
+            self.accept(kind, record, listed=event_type is None)
 
-    def accept(self, kind: Kind[Any], record: Record, *, even_if_older: bool = False) -> None:
+    def accept(self, kind: Kind[Any], record: Record, *, listed: bool = False) -> None:
         """Our own writes come here ahead of the watch, which must not then turn them back."""
         earlier = self._known[kind.name].get(record.uid)
         if earlier:
-            if record.version < earlier.version and not even_if_older:
+            if record.version < earlier.version and not listed:
                 return
-            record = record.following(earlier, clock.now())
+            record = record.following(earlier, clock.now(), gap=listed)
         self._known[kind.name][record.uid] = record
         self.snapshot.put(record)
         if not record.same_as(earlier):

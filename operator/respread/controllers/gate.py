@@ -6,11 +6,11 @@ from respread.kube.api import ApiError
 
 class Gate:
     def __init__(self, view: View) -> None:
-        self._view = view
+        self.view = view
 
     def check(self) -> None:
-        if not self._view.current:
+        if not self.view.current:
             raise ApiError("a write was held back, because a watch is down")
 
     async def until_open(self) -> None:
-        await self._view.until_current()
+        await self.view.until_current()

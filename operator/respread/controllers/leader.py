@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from prometheus_client import Metric
 
 from respread.controllers import clock, metrics
+from respread.controllers.failover import FailoverController
+from respread.controllers.failover_news import FailoverNews
 from respread.controllers.feed import Feed
 from respread.controllers.gate import Gate
 from respread.controllers.mover import Mover
@@ -31,22 +33,27 @@ class Leader:
         self._status = StatusWriter(gate, store, self._summarize)
         mover = Mover(feed.snapshot, store, self._events, totals)
         self._spread = SpreadController(gate, mover, self._status.refresh)
+        news = FailoverNews(feed.snapshot, self._events, totals)
+        self._failover = FailoverController(gate, store, news, gate.view.seeing_since)
 
     async def run(self) -> None:
         await self._gate.until_open()
-        feed, spread, status = self._feed, self._spread, self._status
-        with feed.telling(spread.wakes.on_change), feed.telling(status.on_change):
+        spread, failover, status = self._spread, self._failover, self._status
+        with self._feed.telling(spread.wakes.on_change, failover.on_change, status.on_change):
+            failover.wake_all()
             spread.wakes.wake_members(Group.ALL)
             status.refresh_all()
             async with asyncio.TaskGroup() as tasks:
-                for loop in (spread.queue, status.queue, self._events):
+                for loop in (spread.queue, failover.queue, status.queue, self._events):
                     tasks.create_task(loop.run())
 
     def collect(self) -> Iterator[Metric]:
         yield from metrics.spread_gauges(self._feed.snapshot, self._spread.findings)
+        yield from metrics.failover_gauges(self._feed.snapshot)
 
     async def _summarize(self, policy: Policy) -> PolicyStatus:
         # Twice, since a group in the queue puts its members behind the first marker.
         await self._spread.queue.caught_up()
         await self._spread.queue.caught_up()
-        return status_of(self._feed.snapshot, policy, self._spread.findings, clock.now())
+        findings, census = self._spread.findings, self._status.census()
+        return status_of(self._feed.snapshot, policy, findings, census, clock.now())

@@ -7,10 +7,12 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from respread.decisions.spread.findings import Findings
-from respread.model.reasons import Outcome, Refusal
+from respread.model.nodefailover import FailoverPhase
+from respread.model.reasons import Fate, Outcome, Refusal
 from respread.model.snapshot import Snapshot
 
 _WORKLOAD = ["policy", "workload_namespace", "workload_kind", "workload"]
+_OUTAGE = ["node", "failover"]
 _SECONDS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600)
 
 
@@ -30,6 +32,12 @@ class Totals:
         self.rebalance = Histogram(
             "respread_rebalance_duration_seconds",
             "Time from finding a workload's goals unmet until moves had met them.",
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self.failover = Histogram(
+            "respread_failover_duration_seconds",
+            "Time from a node's not being Ready until a workload of it ran elsewhere.",
             buckets=_SECONDS,
             registry=registry,
         )
@@ -75,3 +83,36 @@ def spread_gauges(snapshot: Snapshot, findings: Findings) -> Iterator[Metric]:
             if finding.broken_pairs:
                 pairs.add_metric(workload, finding.broken_pairs)
     yield from (selected, slots, unmet, skew, pairs)
+
+
+def failover_gauges(snapshot: Snapshot) -> Iterator[Metric]:
+    outages = GaugeMetricFamily("respread_outages", "Recorded outages.", labels=["phase"])
+    phases = Tally(record.status.phase for record in snapshot.failovers)
+    for phase in FailoverPhase:
+        outages.add_metric([phase], phases[phase])
+
+    stranded = GaugeMetricFamily(
+        "respread_stranded_workloads",
+        "Workloads on a node that is down, by what their release waits for.",
+        labels=[*_OUTAGE, "waiting_for"],
+    )
+    stalled = GaugeMetricFamily(
+        "respread_stalled_workloads",
+        "Released workloads that do not run again.",
+        labels=[*_OUTAGE, "fate"],
+    )
+    false_proofs = GaugeMetricFamily(
+        "respread_false_proof",
+        "1 for a node that came back without having been off.",
+        labels=_OUTAGE,
+    )
+    for record in snapshot.failovers:
+        outage, caught = [record.spec.node.name, record.name], record.status.workloads
+        for hold, count in Tally(w.waiting_for for w in caught if w.waiting_for).items():
+            stranded.add_metric([*outage, hold], count)
+        for fate, count in Tally(w.fate for w in caught).items():
+            if fate in (Fate.STALLED, Fate.WILL_NOT_RESTART):
+                stalled.add_metric([*outage, fate], count)
+        if record.status.false_proof:
+            false_proofs.add_metric(outage, 1)
+    yield from (outages, stranded, stalled, false_proofs)

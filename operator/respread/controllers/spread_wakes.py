@@ -14,7 +14,7 @@ from respread.model.nodes import Node
 from respread.model.objects import Record
 from respread.model.podmove import PodMove
 from respread.model.pods import Pod
-from respread.model.policy import Policy
+from respread.model.policy import Policy, intent_of
 from respread.model.reasons import Unmet
 from respread.model.snapshot import Snapshot
 from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
@@ -47,7 +47,7 @@ class Wakes:
                 self._wake(uid for each in changed for uid in (each.deployment, each.uid))
             case Node():
                 self.queue.wake(Group.SELECTED, first=True)
-            case Policy() if _intent(before) != _intent(after):
+            case Policy() if intent_of(before) != intent_of(after):
                 self.queue.wake(Group.ALL, first=True)
             case Namespace(name=name):
                 self._wake(workload.uid for workload in self.snapshot.workloads_in[name])
@@ -105,8 +105,3 @@ class Wakes:
     def _wake(self, uids: Iterable[str | None]) -> None:
         for uid in filter(None, uids):
             self.queue.wake(uid)
-
-
-def _intent(policy: Record | None) -> object:
-    """All of a policy but its status, which is our own doing."""
-    return policy and structs.replace(policy, version=0, status=None)

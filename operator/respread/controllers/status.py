@@ -7,13 +7,19 @@ from respread.controllers import clock
 from respread.controllers.gate import Gate
 from respread.controllers.queue import WorkQueue
 from respread.controllers.store import Store
+from respread.decisions.failover.census import Census, census_of
 from respread.model.kinds import POLICY
+from respread.model.namespaces import Namespace
+from respread.model.nodefailover import NodeFailover
 from respread.model.nodes import Node
 from respread.model.objects import Record
-from respread.model.policy import Policy
+from respread.model.pods import Pod
+from respread.model.policy import Policy, intent_of
 from respread.model.policy_status import PolicyStatus
 
+_ALL = ""
 _GATHER_SECONDS = 0.25
+_RECOUNT_SECONDS = 5.0
 
 
 class StatusWriter:
@@ -23,23 +29,38 @@ class StatusWriter:
         self._store = store
         self._policies = store.feed.snapshot.policies
         self._summarize = summarize
+        self._census: Census | None = None
         self.queue = WorkQueue[str](gate, self._write)
 
     def refresh(self, policy_name: str) -> None:
         self.queue.wake_within(policy_name, _GATHER_SECONDS)
 
     def refresh_all(self) -> None:
-        for policy in self._policies:
-            self.refresh(policy.name)
+        self._recount(0)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
-            case Policy(name=name):
+            case Policy(name=name) if intent_of(before) == intent_of(after):
                 self.refresh(name)
-            case Node():
-                self.refresh_all()
+            case Policy() | Node() | Namespace() | NodeFailover():
+                self._recount(_GATHER_SECONDS)
+            case Pod() as pod if pod.stands_for:
+                self._recount(_RECOUNT_SECONDS)
+
+    def census(self) -> Census:
+        if self._census is None:
+            self._census = census_of(self._store.feed.snapshot)
+        return self._census
+
+    def _recount(self, seconds: float) -> None:
+        self.queue.wake_within(_ALL, seconds)
 
     async def _write(self, name: str) -> datetime | None:
+        if name == _ALL:
+            self._census = None
+            for each in self._policies:
+                self.queue.wake(each.name)
+            return None
         policy = self._policies.named(name)
         if not policy:
             return None

@@ -27,9 +27,11 @@ class Store:
 
     async def set_status(self, kind: Kind[R], record: R, status: Schema) -> None:
         with self._unless_gone(kind, record):
-            written = await self.api.set_status(kind, record, status.to_json())
-            if self.feed.knows(kind, record.uid):  # Its deletion may have overtaken the answer.
-                self.feed.accept(kind, written)
+            self.note(kind, await self.api.set_status(kind, record, status.to_json()))
+
+    def note(self, kind: Kind[R], written: R) -> None:
+        if self.feed.knows(kind, written.uid):  # Its deletion may have overtaken the answer.
+            self.feed.accept(kind, written)
 
     async def delete(self, kind: Kind[R], record: R) -> None:
         with self._unless_gone(kind, record):
@@ -44,3 +46,15 @@ class Store:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
             self.feed.forget(kind, record.uid)
+
+
+@contextmanager
+def unless_overtaken() -> Iterator[None]:
+    """A write fails if its object changed or went meanwhile. The watch is about to say which."""
+    try:
+        yield
+    except ApiError as error:
+        # A JSON patch whose path has gone fails before its preconditions are looked at.
+        is_stale_path = error.status == HTTPStatus.UNPROCESSABLE_ENTITY and not error.causes
+        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT) and not is_stale_path:
+            raise

@@ -5,8 +5,10 @@ requests that Kopf makes.
 """
 
 import asyncio
+import math
 import time
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from http import HTTPStatus
 from typing import Any
 
@@ -14,6 +16,7 @@ import aiohttp
 import msgspec
 import structlog
 
+from respread.controllers import clock
 from respread.controllers.feed import Feed
 from respread.kube.api import retry_after
 from respread.kube.backoff import backoff
@@ -52,7 +55,7 @@ class _Watch:
     undelivered: set[str] = field(default_factory=set)
     stream: aiohttp.ClientResponse | None = None
     trusted_from: float | None = None
-    lost_at: float = -BLIND_AFTER_SECONDS
+    lost_at: float = -math.inf
     failures: int = 0
 
     @property
@@ -77,12 +80,21 @@ class View:
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._watches = {kind.path(): _Watch(kind) for kind in kinds.WATCHED}
-        self._required = list(self._watches.values())
+        self._required = [w for w in self._watches.values() if w.kind not in kinds.OPTIONAL]
         self._progress = asyncio.Event()
+        self._regained = 0.0, clock.now()
 
     @property
     def current(self) -> bool:
         return all(watch.current for watch in self._required)
+
+    def seeing_since(self) -> datetime:
+        """When the last trouble ended."""
+        now = time.monotonic()
+        latest = max(watch.trusted_from or now for watch in self._required)
+        if latest != self._regained[0]:
+            self._regained = latest, clock.now() + timedelta(seconds=latest - now)
+        return self._regained[1]
 
     @property
     def blind_to(self) -> list[str]:

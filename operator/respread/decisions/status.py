@@ -5,17 +5,19 @@ from collections import Counter
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from respread.decisions.failover.census import Census
 from respread.decisions.spread.findings import Findings
 from respread.decisions.wording import count_of, some_of
 from respread.model.policy import Policy, Spread
 from respread.model.policy_status import (
     Condition,
+    FailoverSummary,
     Override,
     PolicyStatus,
     SpreadStatus,
     UnmetWorkload,
 )
-from respread.model.reasons import PolicyReason, Unmet
+from respread.model.reasons import Fate, PolicyReason, Unmet
 from respread.model.schema import timestamp
 from respread.model.snapshot import Snapshot
 
@@ -29,7 +31,7 @@ class _State(NamedTuple):
 
 
 def status_of(
-    snapshot: Snapshot, policy: Policy, findings: Findings, now: datetime
+    snapshot: Snapshot, policy: Policy, findings: Findings, census: Census, now: datetime
 ) -> PolicyStatus:
     states = {"Ready": _ready(policy, now)}
     spread = None
@@ -40,6 +42,9 @@ def status_of(
         observed_generation=policy.generation,
         conditions=[_condition(policy, name, state, now) for name, state in states.items()],
         spread=spread,
+        failover=_failover(snapshot, policy, census)
+        if policy.spec and policy.spec.failover
+        else None,
     )
 
 
@@ -85,10 +90,23 @@ def _spread_status(policy: Policy, findings: Findings) -> SpreadStatus:
             )
             for finding in heapq.nsmallest(LISTED, unmet, key=lambda finding: finding.severity)
         ],
-        overridden_by=[
-            Override(policy=name, workloads=count) for name, count in sorted(winners.items())
-        ][:LISTED],
+        overridden_by=_overrides(policy, winners),
     )
+
+
+def _failover(snapshot: Snapshot, policy: Policy, census: Census) -> FailoverSummary:
+    winners = census.get(policy.name, Counter())
+    caught = (each for record in snapshot.failovers for each in record.status.workloads)
+    return FailoverSummary(
+        workloads=winners[policy.name],
+        stranded=sum((each.policy, each.fate) == (policy.name, Fate.STRANDED) for each in caught),
+        overridden_by=_overrides(policy, winners),
+    )
+
+
+def _overrides(policy: Policy, winners: Counter[str]) -> list[Override]:
+    others = sorted(winners.keys() - {policy.name})[:LISTED]
+    return [Override(policy=name, workloads=winners[name]) for name in others]
 
 
 def _balanced(snapshot: Snapshot, spread: Spread, status: SpreadStatus) -> _State:

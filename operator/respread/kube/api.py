@@ -94,6 +94,16 @@ class Api:
                 return None
             raise
 
+    async def list(self, path: str, query: Mapping[str, str]) -> AsyncIterator[Json]:
+        page_query = {**query, "limit": "500"}
+        while True:
+            page = await self.request("GET", path, query=page_query)
+            for item in page.get("items") or ():
+                yield item
+            if not (more := page["metadata"].get("continue")):
+                return
+            page_query["continue"] = more
+
     async def create(self, kind: Kind[R], metadata: Json, spec: Json) -> R:
         body = {
             "apiVersion": kind.api_version,
@@ -105,18 +115,31 @@ class Api:
         return kind.parse(await self.request("POST", path, body))
 
     async def set_status(self, kind: Kind[R], record: R, status: Json) -> R:
-        """Fails if the object has changed since the record was made."""
-        patch = [
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": str(record.version)},
-            {"op": "add", "path": "/status", "value": status},
+        operation = {"op": "add", "path": "/status", "value": status}
+        return await self.patch(kind, record, operation, part="/status")
+
+    async def patch(self, kind: Kind[R], record: R, *operations: Json, part: str = "") -> R:
+        """A JSON patch. Fails if the object has changed since the record was made."""
+        guards = [
+            {"op": "replace", "path": f"/metadata/{name}", "value": value}
+            for name, value in _preconditions(record).items()
         ]
-        path = f"{kind.path_of(record)}/status"
-        return kind.parse(await self.request("PATCH", path, patch, content_type=JSON_PATCH))
+        path, body = kind.path_of(record) + part, [*guards, *operations]
+        return kind.parse(await self.request("PATCH", path, body, content_type=JSON_PATCH))
+
+    async def merge(self, kind: Kind[R], record: R, changes: Json) -> R:
+        """A merge patch. Fails if the object has changed since the record was made."""
+        body = {**changes, "metadata": {**changes.get("metadata", {}), **_preconditions(record)}}
+        path = kind.path_of(record)
+        return kind.parse(await self.request("PATCH", path, body, content_type=MERGE_PATCH))
 
     async def delete(self, kind: Kind[R], record: R, **options: object) -> None:
         """Fails if the object has changed since the record was made."""
-        preconditions = {"uid": record.uid, "resourceVersion": str(record.version)}
-        body = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions}
+        body = {
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            "preconditions": _preconditions(record),
+        }
         await self.request("DELETE", kind.path_of(record), body | options)
 
     def open_session(self, middleware: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
@@ -156,6 +179,10 @@ async def connect(access: Access) -> AsyncIterator[Api]:
     client.user_agent = "respread"
     async with client:
         yield Api(client, access, namespace)
+
+
+def _preconditions(record: Record) -> dict[str, str]:
+    return {"uid": record.uid, "resourceVersion": str(record.version)}
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

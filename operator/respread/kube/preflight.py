@@ -35,6 +35,11 @@ def permissions() -> Iterator[Permission]:
     yield Permission("create", GROUP, "podmoves")
     yield Permission("delete", GROUP, "podmoves")
     yield Permission("patch", GROUP, "podmoves/status")
+    yield from (Permission(verb, "", "pods") for verb in ("patch", "delete"))
+    yield from (Permission(verb, "", "nodes") for verb in ("get", "patch"))
+    yield from (Permission(verb, GROUP, "nodefailovers") for verb in ("create", "patch", "delete"))
+    yield Permission("patch", GROUP, "nodefailovers/status")
+    yield Permission("get", "coordination.k8s.io", "leases")
 
 
 async def check_crds(api: Api) -> None:

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from respread.model import kinds
 from respread.model.kinds import Kind
+from respread.model.nodefailover import FailoverSpec, FailoverStatus
 from respread.model.podmove import MoveSpec, MoveStatus
 from respread.model.policy import PolicySpec
 from respread.model.policy_status import PolicyStatus
@@ -26,6 +27,7 @@ def definitions() -> list[Document]:
             _column("Workloads", ".status.spread.workloads", "integer"),
             _column("Unmet", ".status.spread.unmet", "integer"),
             _column("Moving", ".status.spread.moving", "integer"),
+            _column("Stranded", ".status.failover.stranded", "integer"),
         ],
     )
     move = _definition(
@@ -41,7 +43,19 @@ def definitions() -> list[Document]:
             _column("Outcome", ".status.outcome"),
         ],
     )
-    return [policy, move]
+    failover = _definition(
+        kinds.FAILOVER,
+        "Cluster",
+        "Respread's record of one outage of one node.",
+        (FailoverSpec, FailoverStatus),
+        [
+            _column("Node", ".spec.node.name"),
+            _column("Phase", ".status.phase"),
+            _column("Waiting-For", ".status.waitingFor"),
+            _column("Proof", ".status.proof.kind"),
+        ],
+    )
+    return [policy, move, failover]
 
 
 def _column(name: str, path: str, kind: str = "string") -> Document:

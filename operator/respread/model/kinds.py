@@ -7,7 +7,10 @@ from typing import Any, Generic, TypeVar
 
 from respread.model import volumes
 from respread.model.budgets import parse_budget
+from respread.model.kubevirt import parse_vm, parse_vmi
+from respread.model.leases import parse_lease
 from respread.model.namespaces import parse_namespace
+from respread.model.nodefailover import parse_failover
 from respread.model.nodes import parse_node
 from respread.model.objects import Json, Record
 from respread.model.podmove import parse_move
@@ -48,6 +51,7 @@ def _workload(kind: WorkloadKind) -> Kind[Workload]:
     return Kind("apps/v1", kind.value, f"{kind.lower()}s", partial(parse_workload, kind))
 
 
+_KUBEVIRT = "kubevirt.io/v1"
 _STORAGE = "storage.k8s.io/v1"
 
 NODE = Kind("v1", "Node", "nodes", parse_node)
@@ -61,8 +65,14 @@ CSI_NODE = Kind(_STORAGE, "CSINode", "csinodes", volumes.parse_attach_limits)
 ATTACHMENT = Kind(_STORAGE, "VolumeAttachment", "volumeattachments", volumes.parse_attachment)
 POLICY = Kind(API_VERSION, "PlacementPolicy", "placementpolicies", parse_policy)
 MOVE = Kind(API_VERSION, "PodMove", "podmoves", parse_move)
+FAILOVER = Kind(API_VERSION, "NodeFailover", "nodefailovers", parse_failover)
+LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", parse_lease)
+VM = Kind(_KUBEVIRT, "VirtualMachine", "virtualmachines", parse_vm)
+VMI = Kind(_KUBEVIRT, "VirtualMachineInstance", "virtualmachineinstances", parse_vmi)
 
-OURS: tuple[Kind[Any], ...] = (POLICY, MOVE)
+OPTIONAL: tuple[Kind[Any], ...] = (VM, VMI)
+"""Watched while the cluster serves them. They inform reports, and never hold up an action."""
+OURS: tuple[Kind[Any], ...] = (POLICY, MOVE, FAILOVER)
 WATCHED: tuple[Kind[Any], ...] = (
     NODE,
     POD,
@@ -74,4 +84,5 @@ WATCHED: tuple[Kind[Any], ...] = (
     CSI_NODE,
     ATTACHMENT,
     *OURS,
+    *OPTIONAL,
 )

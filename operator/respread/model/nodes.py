@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Self
 
-from msgspec import convert
+from msgspec import convert, field, structs
 
 from respread.model.objects import (
     LONG_AGO,
@@ -22,6 +23,15 @@ class Taint(Wire, frozen=True):
     key: str
     effect: str
     value: str = ""
+    time_added: datetime | None = None
+
+    def is_like(self, other: "Taint") -> bool:
+        return (self.key, self.value, self.effect) == (other.key, other.value, other.effect)
+
+    @property
+    def says_off(self) -> bool:
+        """Whether it is someone else's word that the machine is off."""
+        return self.key in (SHUTDOWN, OUT_OF_SERVICE.key) and not self.is_like(OUT_OF_SERVICE)
 
     @property
     def is_hard(self) -> bool:
@@ -29,6 +39,11 @@ class Taint(Wire, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+
+SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown"
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
 
 
 class Toleration(Wire, frozen=True):
@@ -54,6 +69,28 @@ class Node(Record, frozen=True, kw_only=True):
     ready: bool
     since: datetime
     """When it last became Ready, or stopped being so."""
+    unknown_since: datetime | None
+    """Set while the control plane has no word from its kubelet."""
+    boot_id: str
+    # These two change with every heartbeat, so they are kept only while they matter.
+    heartbeat: datetime | None
+    written: datetime | None
+
+    def carries(self, taint: Taint) -> bool:
+        return any(each.is_like(taint) for each in self.taints)
+
+    def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
+        """False and Unknown are one outage; a taint without a time gets that of its first sight."""
+
+        def dated(taint: Taint) -> Taint:
+            if taint.time_added or not taint.says_off:
+                return taint
+            known = (each.time_added for each in earlier.taints if each.is_like(taint))
+            return structs.replace(taint, time_added=next(known, None if gap else self.written))
+
+        same_outage = not (self.ready or earlier.ready or gap)
+        since = earlier.since if same_outage else self.since
+        return structs.replace(self, since=since, taints=tuple(map(dated, self.taints)))
 
     @property
     def takes_pods(self) -> bool:
@@ -65,7 +102,12 @@ class _Spec(Wire, frozen=True):
     unschedulable: bool = False
 
 
+class _Info(Wire, frozen=True):
+    boot_id: str = field(name="bootID", default="")
+
+
 class _Status(Wire, frozen=True):
+    node_info: _Info = _Info()
     allocatable: dict[str, Quantity] = {}
     conditions: tuple[Condition, ...] = ()
 
@@ -78,6 +120,8 @@ class _Node(WireObject, frozen=True):
 def parse_node(body: Json) -> Node:
     wire = convert(body, _Node)
     ready = ready_condition(wire.status.conditions)
+    since = ready.last_transition_time or wire.metadata.creation_timestamp or LONG_AGO
+    said_off = any(taint.says_off for taint in wire.spec.taints)
     return Node(
         **wire.metadata.identity(),
         labels=wire.metadata.labels,
@@ -86,5 +130,9 @@ def parse_node(body: Json) -> Node:
         deleting=wire.metadata.deletion_timestamp is not None,
         allocatable=rounded(parse_amounts(wire.status.allocatable)),
         ready=ready.status == "True",
-        since=ready.last_transition_time or wire.metadata.creation_timestamp or LONG_AGO,
+        since=since,
+        unknown_since=since if ready.status == "Unknown" else None,
+        boot_id=wire.status.node_info.boot_id,
+        heartbeat=None if ready.status == "True" else ready.last_heartbeat_time,
+        written=wire.metadata.last_write() if said_off else None,
     )

@@ -28,6 +28,7 @@ class Owner(Wire, frozen=True):
 
 class ManagedFields(Wire, frozen=True):
     time: datetime | None = None
+    fields_v1: Any = None
 
 
 class Identity(TypedDict):
@@ -45,6 +46,7 @@ class Metadata(Wire, frozen=True):
     generation: int = 0
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
+    deletion_grace_period_seconds: int | None = None
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     owner_references: tuple[Owner, ...] = ()
@@ -62,6 +64,7 @@ class Metadata(Wire, frozen=True):
         return next((shared(owner) for owner in self.owner_references if owner.controller), None)
 
     def last_write(self) -> datetime:
+        """By the API server's clock, in whole seconds."""
         times = (entry.time for entry in self.managed_fields if entry.time)
         return max(times, default=self.creation_timestamp or LONG_AGO)
 
@@ -93,8 +96,8 @@ class Record(Struct, frozen=True, kw_only=True):
         """Whether nothing differs that a decision could see."""
         return other is not None and structs.replace(self, version=other.version) == other
 
-    def following(self, earlier: Self, now: datetime) -> Self:
-        """Add what can be known only by having seen the object's earlier state."""
+    def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
+        """Add what only the earlier state tells. After a gap, states in between were missed."""
         return self
 
 

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field
 from respread.model.objects import LONG_AGO, Json, Record, WireObject
 from respread.model.policy import Goal
 from respread.model.reasons import Cause, Outcome
-from respread.model.schema import Schema, Time, rule, rules
+from respread.model.schema import Reference, Schema, Time, rule, rules
 from respread.model.workloads import WorkloadKind
 
 MAX_DESTINATIONS = 20
@@ -24,13 +24,6 @@ class MovePhase(StrEnum):
     CANCELLED = "Cancelled"
 
 
-class PodReference(Schema):
-    name: str
-    """The pod's name."""
-    uid: str
-    """The pod's UID."""
-
-
 class WorkloadReference(Schema):
     kind: WorkloadKind
     """The workload's kind."""
@@ -42,7 +35,7 @@ class WorkloadReference(Schema):
     """The generation that the move was planned for."""
 
 
-class Replacement(PodReference):
+class Replacement(Reference):
     node: str
     """Where it landed."""
 
@@ -54,7 +47,7 @@ class MoveSpec(Schema):
         json_schema_extra=rules(rule("self == oldSelf", "a recorded move cannot be changed"))
     )
 
-    pod: PodReference
+    pod: Reference
     """The pod to move."""
     workload: WorkloadReference
     """The workload that it belongs to."""

@@ -1,6 +1,7 @@
 """Pods."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from msgspec import convert
 
@@ -21,6 +22,8 @@ from respread.model.objects import (
 )
 from respread.model.podspec import ContainerStatus, PodSpec
 
+STRANDED = "respread.io/stranded"
+
 # Annotations that ask for a pod to be left in place, with the value that says so (None: any).
 _KEEP_IN_PLACE = {
     "respread.io/do-not-move": "true",
@@ -28,6 +31,11 @@ _KEEP_IN_PLACE = {
     "karpenter.sh/do-not-disrupt": "true",
     "descheduler.alpha.kubernetes.io/prefer-no-eviction": None,
 }
+
+
+class FailoverKind(StrEnum):
+    VIRTUAL_MACHINE = "VirtualMachine"
+    STATEFUL_SET = "StatefulSet"
 
 
 class Pod(Record, frozen=True, kw_only=True):
@@ -40,9 +48,14 @@ class Pod(Record, frozen=True, kw_only=True):
     created: datetime
     ready_since: datetime | None
     terminating: bool
+    force_deleted: bool
+    """If it is still there, a finalizer holds it."""
     finished: bool
     needs: Needs
     claims: tuple[str, ...]
+    read_only_claims: tuple[str, ...]
+    written_share: str | None
+    """The name of an inline network volume that it writes to."""
     kept_by: str | None
     """The annotation that asks for it to stay where it is."""
 
@@ -53,6 +66,20 @@ class Pod(Record, frozen=True, kw_only=True):
     @property
     def is_launcher(self) -> bool:
         return self.labels.get("kubevirt.io") == "virt-launcher"
+
+    @property
+    def is_hotplug(self) -> bool:
+        return self.labels.get("kubevirt.io") == "hotplug-disk"
+
+    @property
+    def stands_for(self) -> tuple[FailoverKind, str] | None:
+        """The VM or StatefulSet member that cannot start elsewhere until this pod is gone."""
+        match self.owner:
+            case Owner(api_version="apps/v1", kind="StatefulSet"):
+                return FailoverKind.STATEFUL_SET, self.name
+            case Owner(kind="VirtualMachineInstance", name=name) if self.is_launcher:
+                return FailoverKind.VIRTUAL_MACHINE, name
+        return None
 
 
 class _Status(Wire, frozen=True):
@@ -83,9 +110,12 @@ def parse_pod(body: Json) -> Pod:
         created=created,
         ready_since=(ready.last_transition_time or created) if ready.status == "True" else None,
         terminating=metadata.deletion_timestamp is not None,
+        force_deleted=metadata.deletion_grace_period_seconds == 0,
         finished=status.phase in ("Succeeded", "Failed"),
         needs=needs_of(spec, metadata.namespace, metadata.labels, statuses),
         claims=_claims(spec, metadata.name),
+        read_only_claims=_read_only_claims(spec),
+        written_share=_written_share(spec),
         kept_by=_kept_by(metadata.annotations),
     )
 
@@ -96,6 +126,17 @@ def _claims(spec: PodSpec, pod_name: str) -> tuple[str, ...]:
         for volume in spec.volumes
         if (claim := volume.persistent_volume_claim or volume.ephemeral)
     )
+
+
+def _read_only_claims(spec: PodSpec) -> tuple[str, ...]:
+    uses = [claim for volume in spec.volumes if (claim := volume.persistent_volume_claim)]
+    written = {claim.claim_name for claim in uses if not claim.read_only}
+    return tuple(claim.claim_name for claim in uses if claim.claim_name not in written)
+
+
+def _written_share(spec: PodSpec) -> str | None:
+    shares = (v for v in spec.volumes if v.inline_share and not v.inline_share.read_only)
+    return next((volume.name for volume in shares), None)
 
 
 def _kept_by(annotations: Labels) -> str | None:

@@ -58,6 +58,16 @@ class Volume(Wire, frozen=True):
     fc: VolumeSource | None = None
     iscsi: VolumeSource | None = None
     rbd: VolumeSource | None = None
+    nfs: VolumeSource | None = None
+    azure_file: VolumeSource | None = None
+    cephfs: VolumeSource | None = None
+    glusterfs: VolumeSource | None = None
+
+    @property
+    def inline_share(self) -> VolumeSource | None:
+        """Storage that nothing keeps a second node from writing to."""
+        files = self.nfs or self.azure_file or self.cephfs or self.glusterfs
+        return files or self.iscsi or self.rbd or self.fc
 
     @property
     def inline_disk(self) -> VolumeSource | None:

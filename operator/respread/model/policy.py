@@ -8,9 +8,19 @@ import msgspec
 from pydantic import ConfigDict, Field, ValidationError
 
 from respread.model.objects import Json, Record, WireObject
+from respread.model.pods import FailoverKind
 from respread.model.policy_status import PolicyStatus
 from respread.model.reasons import PolicyReason
-from respread.model.schema import Duration, LabelKey, LabelSelector, Schema, lasting, rule, rules
+from respread.model.schema import (
+    CountOrPercent,
+    Duration,
+    LabelKey,
+    LabelSelector,
+    Schema,
+    lasting,
+    rule,
+    rules,
+)
 from respread.model.workloads import WorkloadKind
 
 PAUSED_UNTIL = "respread.io/paused-until"
@@ -62,11 +72,47 @@ class Spread(Schema):
     """How long a workload is left alone after a failed move. Doubles per failure, up to 24h."""
 
 
+class Release(StrEnum):
+    WHEN_FENCED = "WhenFenced"
+    NEVER = "Never"
+    AFTER_TIMEOUT = "AfterTimeout"
+
+
+class Failover(Schema):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            rule(
+                "!self.allowSharedVolumes || self.release == 'AfterTimeout'",
+                "applies only to release: AfterTimeout",
+                ".allowSharedVolumes",
+            )
+        )
+    )
+
+    node_selector: LabelSelector = LabelSelector()
+    """The nodes to look after, and the base of maxUnhealthyNodes. Absent or empty selects all."""
+    workloads: list[FailoverKind] = Field(
+        default=[FailoverKind.VIRTUAL_MACHINE], min_length=1, max_length=2
+    )
+    """The kinds of workload to get off dead nodes."""
+    after: Duration = lasting("2m")
+    """How long a node is not Ready before its pods are marked as stranded."""
+    release: Release = Release.WHEN_FENCED
+    """When stranded pods are force-deleted: on proof that the machine is off (WhenFenced), Never,
+    or AfterTimeout, which needs no proof and can run a VM twice."""
+    allow_shared_volumes: bool = False
+    """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
+    max_unhealthy_nodes: CountOrPercent = "49%"
+    """With more nodes than this not Ready, only a person's proof counts. Count or percentage."""
+
+
 class PolicySpec(Schema):
     """Which pods Respread looks after, and how."""
 
     model_config = ConfigDict(
-        json_schema_extra=rules(rule("has(self.spread)", "a policy needs spread"))
+        json_schema_extra=rules(
+            rule("has(self.spread) || has(self.failover)", "a policy needs spread or failover")
+        )
     )
 
     namespace_selector: LabelSelector
@@ -79,6 +125,8 @@ class PolicySpec(Schema):
     """Where policies overlap, the highest priority wins each section; then the first name."""
     spread: Spread | None = None
     """Spread replicas again when they have piled up. Off when absent."""
+    failover: Failover | None = None
+    """Get VMs and StatefulSet pods off dead nodes. Off when absent."""
 
 
 class Policy(Record, frozen=True, kw_only=True):
@@ -104,6 +152,11 @@ class Policy(Record, frozen=True, kw_only=True):
         if self.paused_until and now < self.paused_until:
             return PolicyReason.PAUSED
         return PolicyReason.ENFORCING
+
+
+def intent_of(policy: Record | None) -> object:
+    """All of a policy but its status, which is our own doing."""
+    return policy and msgspec.structs.replace(policy, version=0, status=None)
 
 
 def parse_policy(body: Json) -> Policy:

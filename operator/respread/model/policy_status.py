@@ -55,6 +55,15 @@ class SpreadStatus(Schema):
     """Policies that win workloads which this one also selects."""
 
 
+class FailoverSummary(Schema):
+    workloads: int
+    """How many VMs and StatefulSet pods this policy looks after."""
+    stranded: int
+    """How many of them are on a node that is down. The NodeFailovers say what they wait for."""
+    overridden_by: list[Override]
+    """Policies that win workloads which this one also selects."""
+
+
 class PolicyStatus(Schema):
     """What Respread found."""
 
@@ -70,3 +79,5 @@ class PolicyStatus(Schema):
     """The state of the policy at a glance."""
     spread: SpreadStatus | None = None
     """The state of the workloads that it spreads."""
+    failover: FailoverSummary | None = None
+    """The state of the workloads that it fails over."""

@@ -67,6 +67,37 @@ class Refusal(StrEnum):
         return self in (Refusal.SEVERAL_BUDGETS, Refusal.DENIED)
 
 
+class Hold(StrEnum):
+    """Why a stranded workload is not released. The one that says most about an outage is first."""
+
+    STORM = "Storm"
+    NO_PROOF = "NoProof"
+    SHARED_VOLUME = "SharedVolume"
+    KUBELET_ALIVE = "KubeletAlive"
+    FINALIZER = "Finalizer"
+    SETTLING = "Settling"
+    RELEASE_NEVER = "ReleaseNever"
+    OBSERVING = "Observing"
+    PAUSED = "Paused"
+
+
+class Fate(StrEnum):
+    """What has become of a workload that an outage caught."""
+
+    STRANDED = "Stranded"
+    RESTARTING = "Restarting"
+    STALLED = "Stalled"
+    WILL_NOT_RESTART = "WillNotRestart"
+    RUNNING = "Running"
+    LEFT_TO_OWNER = "LeftToOwner"
+    NOT_WANTED = "NotWanted"
+    NODE_RETURNED = "NodeReturned"
+
+    @property
+    def is_final(self) -> bool:
+        return self in (Fate.RUNNING, Fate.LEFT_TO_OWNER, Fate.NOT_WANTED, Fate.NODE_RETURNED)
+
+
 class PolicyReason(StrEnum):
     """The reasons of a policy's conditions."""
 

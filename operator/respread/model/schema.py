@@ -24,6 +24,7 @@ GROUP = "respread.io"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 
+_PERCENT = "^(100|[0-9]{1,2})%$"
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"^([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}$"
 
@@ -64,6 +65,18 @@ Duration = Annotated[
         )
     ),
 ]
+CountOrPercent = Annotated[
+    Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern=_PERCENT)],
+    WithJsonSchema(
+        {"x-kubernetes-int-or-string": True}
+        | rules(
+            rule(
+                f"type(self) == int ? self >= 0 : self.matches('{_PERCENT}')",
+                "must be a count, or a percentage such as 49%",
+            )
+        )
+    ),
+]
 Time = Annotated[AwareDatetime, PlainSerializer(timestamp)]
 LabelKey = Annotated[str, Field(max_length=317, pattern=_LABEL_KEY)]
 LabelValue = Annotated[str, Field(max_length=63, pattern=rf"^({_NAME})?$")]
@@ -88,6 +101,13 @@ class Schema(BaseModel):
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class Reference(Schema):
+    name: str
+    """The object's name."""
+    uid: str
+    """The object's UID."""
 
 
 class LabelRequirement(Schema):

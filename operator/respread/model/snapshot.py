@@ -4,12 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 from respread.model.budgets import Budget
+from respread.model.kubevirt import Instance, VirtualMachine
 from respread.model.namespaces import Namespace
 from respread.model.needs import NodeRules, PodTerm
+from respread.model.nodefailover import NodeFailover
 from respread.model.nodes import Node
 from respread.model.objects import Labels, Record
 from respread.model.podmove import PodMove
-from respread.model.pods import Pod
+from respread.model.pods import STRANDED, Pod
 from respread.model.policy import Policy
 from respread.model.tables import NamedTable, Table
 from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
@@ -21,6 +23,9 @@ _REMEMBERED_RULES = 256
 class Snapshot:
     def __init__(self) -> None:
         self.nodes = NamedTable[Node]()
+        self.nodes_by_readiness = self.nodes.index(lambda node: [node.ready])
+        self.vms = NamedTable[VirtualMachine]()
+        self.vmis = NamedTable[Instance]()
         self.namespaces = NamedTable[Namespace]()
         self.policies = NamedTable[Policy]()
         self.claims = NamedTable[Claim]()
@@ -35,6 +40,10 @@ class Snapshot:
             lambda pod: [(pod.namespace, claim) for claim in pod.claims]
         )
         self.pods_repelling_by = self.pods.index(lambda pod: pod.needs.anti_affinity)
+        self.marked_on = self.pods.index(lambda pod: [pod.node] if STRANDED in pod.labels else [])
+        self.pods_standing_for = self.pods.index(
+            lambda pod: [(pod.namespace, *identity)] if (identity := pod.stands_for) else []
+        )
 
         self.workloads = Table[Workload]()
         self.workloads_in = self.workloads.index(
@@ -56,6 +65,12 @@ class Snapshot:
             lambda move: [move.spec.policy] if move.status.holds_slot else []
         )
 
+        self.failovers = Table[NodeFailover]()
+        self._failovers_of = self.failovers.index(lambda record: [record.spec.node.name])
+        self.failovers_following = self.failovers.index(
+            lambda record: {w.namespace for w in record.status.workloads if not w.fate.is_final}
+        )
+
         self._tables: dict[type[Record], Table[Any]] = {
             Node: self.nodes,
             Namespace: self.namespaces,
@@ -68,6 +83,9 @@ class Snapshot:
             Budget: self.budgets,
             Attachment: self.attachments,
             PodMove: self.moves,
+            NodeFailover: self.failovers,
+            VirtualMachine: self.vms,
+            Instance: self.vmis,
         }
         self._eligible_domains: dict[tuple[NodeRules, str], frozenset[str]] = {}
 
@@ -111,6 +129,10 @@ class Snapshot:
     def moves_of(self, workload_uid: str) -> list[PodMove]:
         """Its recorded moves, oldest first."""
         return sorted(self._moves_of[workload_uid], key=lambda move: move.spec.sequence)
+
+    def failovers_of(self, node_name: str) -> list[NodeFailover]:
+        """The recorded outages of nodes by that name, oldest first."""
+        return sorted(self._failovers_of[node_name], key=lambda record: record.spec.since)
 
     def eligible_nodes(self, rules: NodeRules) -> list[Node]:
         return [node for node in self.nodes if node.takes_pods and rules.admit(node)]

@@ -49,7 +49,7 @@ class Workload(Record, frozen=True, kw_only=True):
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
 
-    def following(self, earlier: Self, now: datetime) -> Self:
+    def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
         """Date a change of spec exactly. At first sight, any last write has to stand in for it."""
         unchanged = self.generation == earlier.generation
         return structs.replace(self, changed_at=earlier.changed_at if unchanged else now)

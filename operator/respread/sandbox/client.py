@@ -117,8 +117,12 @@ class Client:
 
 def path_of(kind: str, namespace: str = "", name: str = "", part: str = "") -> str:
     root = f"/apis/{_API_OF[kind]}" if kind in _API_OF else "/api/v1"
-    noun = kind.lower()
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}{'e' * noun.endswith('s')}s"
+    plural = plural_of(kind)
     return "/".join(
         filter(None, (root, namespace and f"namespaces/{namespace}", plural, name, part))
     )
+
+
+def plural_of(kind: str) -> str:
+    noun = kind.lower()
+    return f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}{'e' * noun.endswith('s')}s"

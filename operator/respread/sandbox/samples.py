@@ -24,6 +24,17 @@ def workload(kind: str, name: str, namespace: str, replicas: int, **pod_spec: ob
     }
 
 
+def virtual_machine(
+    name: str, namespace: str, run_strategy: str = "Always", **spec: object
+) -> Object:
+    template = {"metadata": {"labels": {"app": name}}, "spec": spec}
+    return {
+        "kind": "VirtualMachine",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"runStrategy": run_strategy, "template": template},
+    }
+
+
 def kept_apart(name: str, key: str = HOSTNAME, *, required: bool) -> Object:
     term = {"topologyKey": key, "labelSelector": {"matchLabels": {"app": name}}}
     preference = {"weight": 1, "podAffinityTerm": term}

@@ -1,5 +1,8 @@
 """The demo: what goes wrong without Respread, and what it does about it."""
 
+import subprocess
+import sys
+import time
 from collections.abc import Sequence
 
 import yaml
@@ -9,6 +12,7 @@ from rich.text import Text
 from respread.sandbox import picture, samples
 from respread.sandbox.client import Object
 from respread.sandbox.cluster import Sandbox
+from respread.sandbox.kubevirt import KubeVirtStandIn
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
 
@@ -33,6 +37,8 @@ class Story:
         self._say("The control plane and the operator are real. The kubelets are played.")
         self._replicas_pile_up()
         self._replicas_spread_again()
+        self._workloads_get_stuck()
+        self._workloads_fail_over()
 
     def _replicas_pile_up(self) -> None:
         self._step("Two Deployments prefer to keep their replicas apart, and they are spread.")
@@ -67,10 +73,47 @@ class Story:
         self._show_once_placed([1, 1])
         self._kubectl("get", "placementpolicies")
 
-    def _show_once_placed(self, placement: Sequence[int]) -> None:
+    def _workloads_get_stuck(self) -> None:
+        self._step("Act two: a VM and a StatefulSet pod on n2. A stand-in plays KubeVirt.")
+        self._client.delete("PlacementPolicy", "kubevirt")
+        self._client.delete("Deployment", namespace=_NAMESPACE)
+        KubeVirtStandIn(self._sandbox).install()
+        self._sandbox.place(samples.virtual_machine("vm", _NAMESPACE), [0, 1])
+        self._sandbox.place(samples.workload("StatefulSet", "db", _NAMESPACE, 1), [0, 1])
+        failover = {"workloads": ["VirtualMachine", "StatefulSet"], "after": "5s"}
+        self._apply(samples.policy("failover", _NAMESPACE, failover=failover))
+        wait_for("act one to clear", lambda: len(self._client.all("Pod", _NAMESPACE)) == 2)
+        picture.show(self._sandbox)
+
+        self._step("n2 loses power. Its pods are stuck. Respread marks them, and waits for proof.")
+        self._kubelets.power_off("n2")
+        wait_for("the marks", lambda: len(self._marked()) == 2)
+        picture.show(self._sandbox)
+        self._kubectl("get", "nodefailovers")
+
+    def _workloads_fail_over(self) -> None:
+        self._step("An administrator sees that the machine is off, and says so.")
+        self._say("$ respread confirm-off n2 --yes")
+        command = [sys.executable, "-m", "respread", "confirm-off", "n2", "--yes"]
+        env = self._sandbox.plane.environment()
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as confirming:
+            wait_for("proof", lambda: self._client.all("NodeFailover")[0]["spec"]["confirmedOff"])
+            proven = time.monotonic()
+            wait_for("the release", lambda: not self._marked())
+            took = time.monotonic() - proven
+            self._quote(confirming.communicate()[0])
+
+        self._step(f"The old pods were gone {took:.2f} s after the proof. Both run again on n1.")
+        self._show_once_placed([1, 0], ("vm", "db"))
+        self._kubectl("get", "nodefailovers")
+
+    def _marked(self) -> list[Object]:
+        return self._client.all("Pod", _NAMESPACE, labelSelector="respread.io/stranded")
+
+    def _show_once_placed(self, placement: Sequence[int], apps: Sequence[str] = _APPS) -> None:
         wait_for(
             f"the replicas to lie {placement}",
-            lambda: all(self._sandbox.placement(_NAMESPACE, app) == placement for app in _APPS),
+            lambda: all(self._sandbox.placement(_NAMESPACE, app) == placement for app in apps),
         )
         picture.show(self._sandbox)
 

@@ -3,13 +3,11 @@
 from collections import Counter
 
 from respread.decisions.fit.trial import Filter, Trial
-from respread.model.nodes import Node, Taint
-
-_CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+from respread.model.nodes import CORDON, Node
 
 
 def cordon(trial: Trial) -> Filter:
-    tolerated = trial.pod.needs.node_rules.tolerate(_CORDON)
+    tolerated = trial.pod.needs.node_rules.tolerate(CORDON)
     return lambda node: "cordoned" if node.cordoned and not tolerated else None
 
 

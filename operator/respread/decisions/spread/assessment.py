@@ -3,9 +3,9 @@
 from respread.decisions.spread import health, history
 from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.spread.search import Choice, best_move
-from respread.model.podmove import MoveSpec, PodReference, WorkloadReference
+from respread.model.podmove import MoveSpec, WorkloadReference
 from respread.model.reasons import Cause, PolicyReason, Unmet
-from respread.model.schema import timestamp
+from respread.model.schema import Reference, timestamp
 
 
 def decide(case: Case) -> MoveSpec | Obstacle | None:
@@ -70,7 +70,7 @@ def _record(case: Case, choice: Choice) -> MoveSpec:
     timeout = int(case.spread.move_timeout.total_seconds()) + max(victim.needs.grace_seconds, 0)
     repairs_rule = choice.rank[0][0] < case.balance.broken_pairs
     return MoveSpec(
-        pod=PodReference(name=victim.name, uid=victim.uid),
+        pod=Reference(name=victim.name, uid=victim.uid),
         workload=WorkloadReference(
             kind=workload.kind, name=workload.name, uid=workload.uid, generation=workload.generation
         ),

@@ -1,0 +1,272 @@
+# Generated from the Python models by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodefailovers.respread.io
+spec:
+  group: respread.io
+  scope: Cluster
+  names:
+    kind: NodeFailover
+    singular: nodefailover
+    plural: nodefailovers
+    categories:
+    - respread
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Node
+      type: string
+      jsonPath: .spec.node.name
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Waiting-For
+      type: string
+      jsonPath: .status.waitingFor
+    - name: Proof
+      type: string
+      jsonPath: .status.proof.kind
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Respread's record of one outage of one node.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: Which outage this is.
+            properties:
+              node:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+                description: The node.
+                x-kubernetes-validations:
+                - message: cannot be changed
+                  rule: self == oldSelf
+              since:
+                description: When it stopped being Ready.
+                format: date-time
+                type: string
+                x-kubernetes-validations:
+                - message: cannot be changed
+                  rule: self == oldSelf
+              confirmedOff:
+                default: false
+                description: 'An administrator''s word that the machine is powered off. Suspended or unreachable
+                  is not
+
+                  off. Respread sets it back to false if the node shows a sign of life afterwards.'
+                type: boolean
+            required:
+            - node
+            - since
+            type: object
+          status:
+            description: How far the failover has come.
+            properties:
+              phase:
+                enum:
+                - Stranded
+                - Releasing
+                - Released
+                - Recovered
+                type: string
+                default: Stranded
+                description: Stranded, Releasing, Released, and Recovered once the node is Ready again.
+              waitingFor:
+                description: Why workloads are not released, as one stable word.
+                enum:
+                - Storm
+                - NoProof
+                - SharedVolume
+                - KubeletAlive
+                - Finalizer
+                - Settling
+                - ReleaseNever
+                - Observing
+                - Paused
+                type: string
+              message:
+                type: string
+                description: The state of the outage, and what to do.
+              policy:
+                type: string
+                description: The PlacementPolicy that decides for the node as a whole.
+              lastSignOfLife:
+                properties:
+                  at:
+                    description: The latest moment at which the node may have been heard from.
+                    format: date-time
+                    type: string
+                  bootID:
+                    description: The boot ID that its kubelet last reported.
+                    type: string
+                  heartbeat:
+                    format: date-time
+                    type: string
+                    description: The time in its kubelet's last status, by the node's own clock.
+                required:
+                - at
+                - bootID
+                type: object
+                description: Only proof that came after this counts.
+              proof:
+                properties:
+                  kind:
+                    enum:
+                    - ConfirmedOff
+                    - CloudShutdown
+                    - OutOfService
+                    type: string
+                    description: Where the proof comes from.
+                  at:
+                    description: When it was given.
+                    format: date-time
+                    type: string
+                  bootID:
+                    description: The node's boot ID then. If the node returns with it, the machine was
+                      never off.
+                    type: string
+                required:
+                - kind
+                - at
+                - bootID
+                type: object
+                description: The proof that counts now, or else the one that was acted on.
+              holdsTaint:
+                default: false
+                description: Whether Respread's out-of-service taint belongs on the node.
+                type: boolean
+              falseProof:
+                default: false
+                description: The node came back without having been off. The taint stays until this record
+                  is deleted.
+                type: boolean
+              recoveredAt:
+                format: date-time
+                type: string
+                description: When the node was Ready again.
+              workloads:
+                default: []
+                description: The workloads that the outage caught.
+                items:
+                  properties:
+                    kind:
+                      enum:
+                      - VirtualMachine
+                      - StatefulSet
+                      type: string
+                      description: The workload's kind.
+                    namespace:
+                      description: The workload's namespace.
+                      type: string
+                    name:
+                      description: The name of the VM, or of the StatefulSet's pod.
+                      type: string
+                    owner:
+                      properties:
+                        name:
+                          description: The object's name.
+                          type: string
+                        uid:
+                          description: The object's UID.
+                          type: string
+                      required:
+                      - name
+                      - uid
+                      type: object
+                      description: The VirtualMachineInstance or StatefulSet that owned the pod.
+                    policy:
+                      description: The PlacementPolicy that it follows.
+                      type: string
+                    pods:
+                      description: Its pods on the node.
+                      items:
+                        properties:
+                          name:
+                            description: The object's name.
+                            type: string
+                          uid:
+                            description: The object's UID.
+                            type: string
+                        required:
+                        - name
+                        - uid
+                        type: object
+                      type: array
+                    restart:
+                      enum:
+                      - Automatic
+                      - Manual
+                      - Replaced
+                      type: string
+                      description: 'Once its pods are gone, whether it restarts by itself, needs a person,
+                        or is replaced
+
+                        under another name.'
+                    fate:
+                      description: What has become of it, as one stable word.
+                      enum:
+                      - Stranded
+                      - Restarting
+                      - Stalled
+                      - WillNotRestart
+                      - Running
+                      - LeftToOwner
+                      - NotWanted
+                      - NodeReturned
+                      type: string
+                    waitingFor:
+                      description: Why it is not released, as one stable word.
+                      enum:
+                      - Storm
+                      - NoProof
+                      - SharedVolume
+                      - KubeletAlive
+                      - Finalizer
+                      - Settling
+                      - ReleaseNever
+                      - Observing
+                      - Paused
+                      type: string
+                    message:
+                      description: What has become of it, and what to do.
+                      type: string
+                    releasedAt:
+                      format: date-time
+                      type: string
+                      description: When its pods were found gone.
+                    node:
+                      type: string
+                      description: Where it runs now.
+                  required:
+                  - kind
+                  - namespace
+                  - name
+                  - owner
+                  - policy
+                  - pods
+                  - restart
+                  - fate
+                  - message
+                  type: object
+                type: array
+            type: object
+            default: {}

@@ -1,0 +1,138 @@
+"""The failover loop: for each node that was woken, take the next step."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from respread.controllers import clock
+from respread.controllers.failover_news import FailoverNews
+from respread.controllers.gate import Gate
+from respread.controllers.queue import WorkQueue
+from respread.controllers.store import Store, unless_overtaken
+from respread.decisions.failover import steps
+from respread.decisions.failover.storms import Calm, calm_now
+from respread.kube import edits
+from respread.model.kinds import FAILOVER, LEASE, NODE, POD
+from respread.model.kubevirt import Instance, VirtualMachine
+from respread.model.leases import NODE_LEASES, Lease
+from respread.model.namespaces import Namespace
+from respread.model.nodefailover import NodeFailover
+from respread.model.nodes import OUT_OF_SERVICE, Node
+from respread.model.objects import Record
+from respread.model.pods import STRANDED, Pod
+from respread.model.policy import Policy, intent_of
+from respread.model.volumes import Claim
+from respread.model.workloads import Workload
+
+_IN_A_MOMENT = timedelta(seconds=0.25)
+_EVERY_OUTAGE = None
+
+
+class FailoverController:
+    def __init__(
+        self, gate: Gate, store: Store, news: FailoverNews, seeing_since: Callable[[], datetime]
+    ) -> None:
+        self._store, self._news, self._seeing_since = store, news, seeing_since
+        self._snapshot = store.feed.snapshot
+        self._calm: Calm = {}
+        self._calm_is_outdated = True
+        self.queue = WorkQueue[str | None](gate, self._handle)
+
+    def wake_all(self) -> None:
+        snapshot = self._snapshot
+        tainted = (node.name for node in snapshot.nodes if node.carries(OUT_OF_SERVICE))
+        recorded = (record.spec.node.name for record in snapshot.failovers)
+        for name in (_EVERY_OUTAGE, *tainted, *recorded, *snapshot.marked_on):
+            self.queue.wake(name)
+
+    def on_change(self, before: Record | None, after: Record | None) -> None:
+        match after or before:
+            case Node(name=name):
+                self.queue.wake(name)
+                if _standing(before) != _standing(after):
+                    self._reconsider_storms()
+            case Policy() if intent_of(before) == intent_of(after):
+                pass
+            case Policy() | Namespace():
+                self._reconsider_storms()
+            case NodeFailover(spec=spec):
+                self.queue.wake(spec.node.name, first=True)
+            case Pod() as pod if pod.stands_for or pod.is_hotplug or STRANDED in pod.labels:
+                self.queue.wake(pod.node)
+                self._wake_followers(pod.namespace)
+            case VirtualMachine() | Instance() | Claim() | Workload() as record:
+                self._wake_followers(record.namespace)
+
+    def _reconsider_storms(self) -> None:
+        self._calm_is_outdated = True
+        self.queue.wake(_EVERY_OUTAGE, first=True)
+
+    def _wake_followers(self, namespace: str) -> None:
+        for record in self._snapshot.failovers_following[namespace]:
+            self.queue.wake_within(record.spec.node.name, _IN_A_MOMENT.total_seconds())
+
+    async def _handle(self, name: str | None) -> datetime | None:
+        if name is _EVERY_OUTAGE:
+            self._calm_now()
+            for each in self._snapshot.nodes_by_readiness[False]:
+                self.queue.wake(each.name)
+            return None
+        step = self._decide(name, lease=None)
+        node = self._snapshot.nodes.named(name)
+        if node and not node.ready and not isinstance(step, steps.Wait):
+            # Leases are too many to watch, and nothing is done to a silent node on old news.
+            fresh = await self._store.api.read(NODE, name)
+            lease = await self._store.api.read(LEASE, name, NODE_LEASES)
+            known = self._snapshot.nodes.named(name)
+            if not fresh or not known or fresh.version != known.version:
+                return clock.now() + _IN_A_MOMENT
+            step = self._decide(name, lease)
+        if isinstance(step, steps.Wait):
+            return step.until
+        with unless_overtaken():
+            await self._take(step)
+        return clock.now() + _IN_A_MOMENT
+
+    def _decide(self, name: str, lease: Lease | None) -> steps.Step:
+        return steps.next_step(self._snapshot, name, lease, self._calm_now(), clock.now())
+
+    def _calm_now(self) -> Calm:
+        if self._calm_is_outdated:
+            self._calm = calm_now(self._snapshot, self._calm, clock.now())
+            self._calm_is_outdated = False
+        seeing_since = self._seeing_since()
+        return {policy: max(since, seeing_since) for policy, since in self._calm.items()}
+
+    async def _take(self, step: steps.Step) -> None:
+        store, api = self._store, self._store.api
+        match step:
+            case steps.Open(spec):
+                name = f"{spec.node.name[:230].rstrip('.-')}-{spec.since:%Y%m%d-%H%M%S}"
+                await store.create(FAILOVER, {"name": name}, spec)
+            case steps.Note(record, status):
+                await store.set_status(FAILOVER, record, status)
+                self._news.on_status(record, status)
+            case steps.Retract(record):
+                retracted = await api.merge(FAILOVER, record, {"spec": {"confirmedOff": False}})
+                store.note(FAILOVER, retracted)
+                self._news.on_retraction(record)
+            case steps.Discard(record):
+                await store.delete(FAILOVER, record)
+            case steps.Mark(pods, stranded):
+                for pod in pods:
+                    with unless_overtaken():
+                        labels = {STRANDED: "true" if stranded else None}
+                        store.note(POD, await edits.set_labels(api, pod, labels))
+            case steps.SetTaint(node, present):
+                await (edits.add_taint if present else edits.remove_taint)(
+                    api, node, OUT_OF_SERVICE
+                )
+            case steps.ForceDelete(groups):
+                for pods in groups:
+                    with unless_overtaken():
+                        for pod in pods:
+                            await edits.force_delete(api, pod)
+
+
+def _standing(node: Record | None) -> object:
+    """What a storm is counted from."""
+    return (node.ready, node.labels) if isinstance(node, Node) else None

@@ -1,0 +1,59 @@
+"""Tells of each change in an outage, through Events and metrics."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from respread.controllers import clock
+from respread.controllers.metrics import Totals
+from respread.kube.events import Recorder
+from respread.model import kinds
+from respread.model.kinds import Kind
+from respread.model.nodefailover import CaughtWorkload, FailoverPhase, FailoverStatus, NodeFailover
+from respread.model.objects import Record
+from respread.model.pods import FailoverKind
+from respread.model.reasons import Fate
+from respread.model.snapshot import Snapshot
+from respread.model.workloads import WorkloadKind
+
+_TROUBLES = (Fate.STRANDED, Fate.STALLED, Fate.WILL_NOT_RESTART)
+
+
+@dataclass(frozen=True)
+class FailoverNews:
+    snapshot: Snapshot
+    events: Recorder
+    totals: Totals
+
+    def on_status(self, record: NodeFailover, status: FailoverStatus) -> None:
+        earlier, message = record.status, status.message or ""
+        if status.false_proof and not earlier.false_proof:
+            self._about_node(record, "FalseProof", message, warning=True)
+        elif (status.phase, status.waiting_for) != (earlier.phase, earlier.waiting_for):
+            self._about_node(record, status.phase, message, status.phase == FailoverPhase.STRANDED)
+        fates = {each.key: each.fate for each in earlier.workloads}
+        for caught in status.workloads:
+            if caught.fate != fates.get(caught.key):
+                self._about_workload(record, caught)
+
+    def on_retraction(self, record: NodeFailover) -> None:
+        message = "the node has shown a sign of life, so the confirmation no longer counts"
+        self._about_node(record, "ProofVoid", message, warning=True)
+
+    def _about_node(self, record: NodeFailover, reason: str, message: str, warning: bool) -> None:
+        node = Record(uid=record.spec.node.uid, name=record.spec.node.name)
+        message = f"NodeFailover {record.name}: {message}"
+        self.events.tell(kinds.NODE, node, reason, message, warning=warning)
+
+    def _about_workload(self, record: NodeFailover, caught: CaughtWorkload) -> None:
+        if caught.fate == Fate.RUNNING:
+            self.totals.failover.observe((clock.now() - record.spec.since).total_seconds())
+        message = f"NodeFailover {record.name}: {caught.name}: {caught.message}"
+        kind, subject = self._subject(caught)
+        self.events.tell(kind, subject, caught.fate, message, warning=caught.fate in _TROUBLES)
+
+    def _subject(self, caught: CaughtWorkload) -> tuple[Kind[Any], Record]:
+        owner = Record(uid=caught.owner.uid, name=caught.owner.name, namespace=caught.namespace)
+        if caught.kind == FailoverKind.STATEFUL_SET:
+            return kinds.WORKLOADS[WorkloadKind.STATEFUL_SET], owner
+        vm = self.snapshot.vms.named(caught.name, caught.namespace)
+        return (kinds.VM, vm) if vm else (kinds.VMI, owner)

@@ -1,0 +1,1 @@
+"""Mark on a timer, release on proof."""

@@ -1,0 +1,75 @@
+"""The facts about one node and one of its outages, at one moment."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from respread.decisions.failover.guests import Guest, Rule, guests_on, looks_after, rule_named
+from respread.decisions.failover.life import last_sign_of_life, silent_from
+from respread.decisions.failover.proofs import valid_proof
+from respread.decisions.failover.storms import Calm
+from respread.model.leases import Lease
+from respread.model.nodefailover import NodeFailover, Proof, ProofKind, SignOfLife
+from respread.model.nodes import Node
+from respread.model.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Site:
+    snapshot: Snapshot
+    node: Node
+    lease: Lease | None
+    calm: Calm
+    now: datetime
+
+    @cached_property
+    def guests(self) -> list[Guest]:
+        return [] if self.node.ready else guests_on(self.snapshot, self.node)
+
+
+@dataclass(frozen=True)
+class Outage:
+    site: Site
+    record: NodeFailover
+
+    @property
+    def is_over(self) -> bool:
+        return self.site.node.ready or not self.record.is_open
+
+    @cached_property
+    def stranded(self) -> list[Guest]:
+        lasted = self.site.now - self.record.spec.since
+        guests = [] if self.is_over else self.site.guests
+        return [guest for guest in guests if guest.rule.failover.after <= lasted]
+
+    @cached_property
+    def lead(self) -> Rule | None:
+        """The rule that decides for the whole node. It outlasts the pods, as their volumes do."""
+        site = self.site
+        if site.guests:
+            return site.guests[0].rule
+        rule = rule_named(site.snapshot, self.record.status.policy)
+        return rule if rule and looks_after(rule.failover, site.node) else None
+
+    @cached_property
+    def life(self) -> SignOfLife:
+        site = self.site
+        recorded = self.record.status.last_sign_of_life
+        return last_sign_of_life(site.node, site.lease, recorded, site.now)
+
+    @property
+    def silent_from(self) -> datetime | None:
+        return silent_from(self.site.node, self.life)
+
+    @property
+    def is_silent(self) -> bool:
+        return self.silent_from is not None and self.silent_from <= self.site.now
+
+    @cached_property
+    def proof(self) -> Proof | None:
+        return None if self.is_over else valid_proof(self.site.node, self.record, self.life)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the proof is a person's."""
+        return self.proof is not None and self.proof.kind == ProofKind.CONFIRMED_OFF

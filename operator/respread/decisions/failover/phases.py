@@ -1,0 +1,88 @@
+"""What an outage's record should say now. Every action follows from the record."""
+
+from respread.decisions.failover.fates import caught_workloads, old_pods
+from respread.decisions.failover.holds import may_taint
+from respread.decisions.failover.outage import Outage
+from respread.decisions.wording import count_of
+from respread.model.nodefailover import CaughtWorkload, FailoverPhase, FailoverStatus
+from respread.model.nodes import OUT_OF_SERVICE
+from respread.model.reasons import Fate, Hold
+
+
+def status_now(outage: Outage) -> FailoverStatus:
+    earlier, site = outage.record.status, outage.site
+    workloads = caught_workloads(outage)
+    held = [(each.waiting_for, each.message) for each in workloads if each.waiting_for]
+    waiting_for, why = min(held, key=lambda each: list(Hold).index(each[0]), default=(None, None))
+    unsettled = any(not each.fate.is_final for each in workloads)
+    status = earlier.but(
+        phase=_phase(outage, workloads),
+        workloads=workloads,
+        waiting_for=waiting_for,
+        proof=outage.proof or (earlier.proof if _has_acted(earlier) else None),
+        holds_taint=(unsettled and may_taint(outage)) or _keeps_taint(outage),
+        false_proof=earlier.false_proof or _was_never_off(outage),
+    )
+    if outage.is_over:
+        status = status.but(recovered_at=earlier.recovered_at or site.node.since)
+    else:
+        policy = outage.lead.policy.name if outage.lead else None
+        status = status.but(last_sign_of_life=outage.life, policy=policy)
+    return status.but(message=_alarm(status) or why or _summary(status))
+
+
+def _phase(outage: Outage, workloads: list[CaughtWorkload]) -> FailoverPhase:
+    holds = {each.waiting_for for each in workloads if each.fate == Fate.STRANDED}
+    if outage.is_over:
+        return FailoverPhase.RECOVERED
+    if not holds:
+        return FailoverPhase.RELEASED
+    if holds & {None, Hold.FINALIZER}:
+        return FailoverPhase.RELEASING
+    return FailoverPhase.STRANDED
+
+
+def _has_acted(status: FailoverStatus) -> bool:
+    released = any(each.released_at for each in status.workloads)
+    return released or status.holds_taint or status.phase == FailoverPhase.RELEASING
+
+
+def _was_never_off(outage: Outage) -> bool:
+    """Only a status tells, since a kubelet that has just booted renews its Lease first."""
+    status, node = outage.record.status, outage.site.node
+    if not outage.record.is_open or not status.proof or not _has_acted(status):
+        return False
+    return node.unknown_since is None and node.boot_id == status.proof.boot_id
+
+
+def _keeps_taint(outage: Outage) -> bool:
+    """Until the node has booted anew and the old pods are gone. Ready may need the taint gone."""
+    status, site = outage.record.status, outage.site
+    if not (status.holds_taint and status.proof and site.node.carries(OUT_OF_SERVICE)):
+        return False
+    if status.false_proof or site.node.boot_id == status.proof.boot_id:
+        return True
+    return any(p.terminating for each in status.workloads for p in old_pods(site.snapshot, each))
+
+
+def _alarm(status: FailoverStatus) -> str | None:
+    if not status.false_proof:
+        return None
+    return (
+        "the node came back with its old boot ID, so it was never off and its workloads may have "
+        "run twice; check their disks, reboot the node, and then delete this record"
+    )
+
+
+def _summary(status: FailoverStatus) -> str:
+    if status.phase == FailoverPhase.RECOVERED:
+        return "the node is Ready again"
+    if status.phase == FailoverPhase.RELEASING:
+        return (
+            f"releasing on proof: {status.proof.kind}"
+            if status.proof
+            else "releasing without proof"
+        )
+    running = sum(each.fate == Fate.RUNNING for each in status.workloads)
+    caught = count_of(len(status.workloads), "workload")
+    return f"the old pods are gone; running elsewhere: {running} of {caught}"

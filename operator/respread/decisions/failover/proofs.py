@@ -1,0 +1,28 @@
+"""Proof that a machine is off. It counts only if it came after the last sign of life."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from respread.model.nodefailover import NodeFailover, Proof, ProofKind, SignOfLife
+from respread.model.nodes import SHUTDOWN, Node
+
+
+def valid_proof(node: Node, record: NodeFailover, life: SignOfLife) -> Proof | None:
+    """A person's comes first, since it also counts in a storm."""
+    recorded = record.status.proof
+    for kind, at in _offered(node, record):
+        # A taint's time is lost with a restart of the operator, so the record has to keep it.
+        if recorded and recorded.kind == kind and recorded.at > life.at:
+            return recorded
+        if at and at > life.at:
+            return Proof(kind=kind, at=at, bootID=node.boot_id)
+    return None
+
+
+def _offered(node: Node, record: NodeFailover) -> Iterator[tuple[ProofKind, datetime | None]]:
+    if record.spec.confirmed_off:
+        yield ProofKind.CONFIRMED_OFF, record.confirmed_at
+    for taint in node.taints:
+        if taint.says_off:
+            kind = ProofKind.CLOUD_SHUTDOWN if taint.key == SHUTDOWN else ProofKind.OUT_OF_SERVICE
+            yield kind, taint.time_added

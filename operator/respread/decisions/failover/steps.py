@@ -1,0 +1,164 @@
+"""The next thing to do about a node: first the records, then marks, the taint and deletions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from respread.decisions.failover.fates import stalls_at
+from respread.decisions.failover.holds import hold_on, may_taint, settling
+from respread.decisions.failover.outage import Outage, Site
+from respread.decisions.failover.phases import status_now
+from respread.decisions.failover.storms import Calm
+from respread.model.leases import Lease
+from respread.model.nodefailover import FailoverSpec, FailoverStatus, NodeFailover
+from respread.model.nodes import OUT_OF_SERVICE, Node
+from respread.model.pods import STRANDED, Pod
+from respread.model.reasons import Fate, PolicyReason
+from respread.model.schema import Reference
+from respread.model.snapshot import Snapshot
+
+KEPT_FOR = timedelta(days=7)
+KEPT_PER_NODE = 10
+
+
+@dataclass(frozen=True)
+class Open:
+    spec: FailoverSpec
+
+
+@dataclass(frozen=True)
+class Note:
+    record: NodeFailover
+    status: FailoverStatus
+
+
+@dataclass(frozen=True)
+class Retract:
+    """Take back a void confirmation, so that it can be given again."""
+
+    record: NodeFailover
+
+
+@dataclass(frozen=True)
+class Discard:
+    record: NodeFailover
+
+
+@dataclass(frozen=True)
+class Mark:
+    pods: list[Pod]
+    stranded: bool
+
+
+@dataclass(frozen=True)
+class SetTaint:
+    node: Node
+    present: bool
+
+
+@dataclass(frozen=True)
+class ForceDelete:
+    groups: list[list[Pod]]
+    """Within a group, a pod goes only if those before it went."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    until: datetime | None = None
+
+
+Step = Open | Note | Retract | Discard | Mark | SetTaint | ForceDelete | Wait
+
+
+def next_step(
+    snapshot: Snapshot, name: str, lease: Lease | None, calm: Calm, now: datetime
+) -> Step:
+    node, records = snapshot.nodes.named(name), snapshot.failovers_of(name)
+    if orphans := [each for each in records if not node or each.spec.node.uid != node.uid]:
+        return Discard(orphans[0])
+    if not node:
+        return _marks(snapshot, name, []) or Wait()
+    site = Site(snapshot, node, lease, calm, now)
+    outages = [Outage(site, record) for record in records]
+    return (
+        next(filter(None, map(_paperwork, outages)), None)
+        or _opening(site, records)
+        or _marks(snapshot, name, list(_to_mark(outages)))
+        or _taint(node, outages)
+        or _deletions(outages)
+        or next((Discard(record) for record, expiry in _expiries(records) if expiry <= now), None)
+        or Wait(
+            min((time for time in _deadlines(site, outages) if time and time > now), default=None)
+        )
+    )
+
+
+def _paperwork(outage: Outage) -> Step | None:
+    record, status = outage.record, status_now(outage)
+    if record.spec.confirmed_off and not outage.is_confirmed and not outage.is_over:
+        return Retract(record)
+    if not (status.workloads or status.holds_taint or status.false_proof):
+        return Discard(record)
+    return Note(record, status) if status != record.status else None
+
+
+def _opening(site: Site, records: list[NodeFailover]) -> Step | None:
+    node = site.node
+    if any(record.is_open for record in records):
+        return None
+    if any(node.since + guest.rule.failover.after <= site.now for guest in site.guests):
+        return Open(FailoverSpec(node=Reference(name=node.name, uid=node.uid), since=node.since))
+    return None
+
+
+def _to_mark(outages: list[Outage]) -> Iterator[Pod]:
+    for outage in outages:
+        for guest in outage.stranded:
+            if guest.rule.policy.stance(outage.site.now) == PolicyReason.ENFORCING:
+                yield from guest.pods
+
+
+def _marks(snapshot: Snapshot, node_name: str, wanted: list[Pod]) -> Step | None:
+    uids = {pod.uid for pod in wanted}
+    if stray := [pod for pod in snapshot.marked_on[node_name] if pod.uid not in uids]:
+        return Mark(stray, stranded=False)
+    unmarked = [pod for pod in wanted if STRANDED not in pod.labels]
+    return Mark(unmarked, stranded=True) if unmarked else None
+
+
+def _taint(node: Node, outages: list[Outage]) -> Step | None:
+    holders = [outage for outage in outages if outage.record.status.holds_taint]
+    if node.carries(OUT_OF_SERVICE):
+        return None if holders else SetTaint(node, present=False)
+    return SetTaint(node, present=True) if any(map(may_taint, holders)) else None
+
+
+def _deletions(outages: list[Outage]) -> Step | None:
+    groups = [
+        pods
+        for outage in outages
+        for guest in outage.stranded
+        if not hold_on(outage, guest) and (pods := [p for p in guest.pods if not p.force_deleted])
+    ]
+    return ForceDelete(groups) if groups else None
+
+
+def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datetime]]:
+    for newer, record in enumerate(reversed(records)):
+        status = record.status
+        if status.recovered_at and not (status.holds_taint or status.false_proof):
+            yield record, status.recovered_at + KEPT_FOR * (newer < KEPT_PER_NODE)
+
+
+def _deadlines(site: Site, outages: list[Outage]) -> Iterator[datetime | None]:
+    """Every moment at which the answer may change although the cluster has not."""
+    yield from (expiry for _, expiry in _expiries([outage.record for outage in outages]))
+    since = next((o.record.spec.since for o in outages if not o.is_over), site.node.since)
+    for guest in site.guests:
+        yield from (since + guest.rule.failover.after, guest.rule.policy.paused_until)
+    for outage in outages:
+        restarting = (w for w in outage.record.status.workloads if w.fate == Fate.RESTARTING)
+        yield from (stalls_at(site.snapshot, caught) for caught in restarting)
+        yield from (held.until for guest in outage.stranded if (held := hold_on(outage, guest)))
+        if (lead := outage.lead) and lead.policy.name in site.calm:
+            yield held.until if (held := settling(outage, lead)) else None

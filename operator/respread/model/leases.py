@@ -1,0 +1,30 @@
+"""Leases: the heartbeats of kubelets."""
+
+from datetime import datetime
+
+from msgspec import convert
+
+from respread.model.objects import Json, Record, Wire, WireObject
+
+NODE_LEASES = "kube-node-lease"
+
+
+class Lease(Record, frozen=True, kw_only=True):
+    renewed: datetime
+    """By the API server's clock if it tells, since the holder's own may be far off."""
+
+
+class _Spec(Wire, frozen=True):
+    renew_time: datetime | None = None
+
+
+class _Lease(WireObject, frozen=True):
+    spec: _Spec = _Spec()
+
+
+def parse_lease(body: Json) -> Lease:
+    wire = convert(body, _Lease)
+    metadata = wire.metadata
+    claimed = None if metadata.managed_fields else wire.spec.renew_time
+    renewed = (claimed or metadata.last_write()).replace(microsecond=0)
+    return Lease(**metadata.identity(), renewed=renewed)

@@ -1,0 +1,151 @@
+"""The NodeFailover: one outage of one node, and what was done about it."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import msgspec
+from pydantic import Field
+
+from respread.model.objects import Json, Metadata, Record, WireObject
+from respread.model.pods import FailoverKind
+from respread.model.reasons import Fate, Hold
+from respread.model.schema import Reference, Schema, Time, rule, rules
+
+_FIXED = rules(rule("self == oldSelf", "cannot be changed"))
+
+
+class FailoverPhase(StrEnum):
+    STRANDED = "Stranded"
+    RELEASING = "Releasing"
+    RELEASED = "Released"
+    RECOVERED = "Recovered"
+
+
+class ProofKind(StrEnum):
+    CONFIRMED_OFF = "ConfirmedOff"
+    CLOUD_SHUTDOWN = "CloudShutdown"
+    OUT_OF_SERVICE = "OutOfService"
+
+
+class Restart(StrEnum):
+    AUTOMATIC = "Automatic"
+    MANUAL = "Manual"
+    REPLACED = "Replaced"
+
+
+class FailoverSpec(Schema):
+    """Which outage this is."""
+
+    node: Reference = Field(json_schema_extra=_FIXED)
+    """The node."""
+    since: Time = Field(json_schema_extra=_FIXED)
+    """When it stopped being Ready."""
+    confirmed_off: bool = False
+    """An administrator's word that the machine is powered off. Suspended or unreachable is not
+    off. Respread sets it back to false if the node shows a sign of life afterwards."""
+
+
+class SignOfLife(Schema):
+    at: Time
+    """The latest moment at which the node may have been heard from."""
+    boot_id: str = Field(alias="bootID")
+    """The boot ID that its kubelet last reported."""
+    heartbeat: Time | None = None
+    """The time in its kubelet's last status, by the node's own clock."""
+
+
+class Proof(Schema):
+    kind: ProofKind
+    """Where the proof comes from."""
+    at: Time
+    """When it was given."""
+    boot_id: str = Field(alias="bootID")
+    """The node's boot ID then. If the node returns with it, the machine was never off."""
+
+
+class CaughtWorkload(Schema):
+    kind: FailoverKind
+    """The workload's kind."""
+    namespace: str
+    """The workload's namespace."""
+    name: str
+    """The name of the VM, or of the StatefulSet's pod."""
+    owner: Reference
+    """The VirtualMachineInstance or StatefulSet that owned the pod."""
+    policy: str
+    """The PlacementPolicy that it follows."""
+    pods: list[Reference]
+    """Its pods on the node."""
+    restart: Restart
+    """Once its pods are gone, whether it restarts by itself, needs a person, or is replaced
+    under another name."""
+    fate: Fate
+    """What has become of it, as one stable word."""
+    waiting_for: Hold | None = None
+    """Why it is not released, as one stable word."""
+    message: str
+    """What has become of it, and what to do."""
+    released_at: Time | None = None
+    """When its pods were found gone."""
+    node: str | None = None
+    """Where it runs now."""
+
+    @property
+    def key(self) -> tuple[str, FailoverKind, str]:
+        return self.namespace, self.kind, self.name
+
+
+class FailoverStatus(Schema):
+    """How far the failover has come."""
+
+    phase: FailoverPhase = FailoverPhase.STRANDED
+    """Stranded, Releasing, Released, and Recovered once the node is Ready again."""
+    waiting_for: Hold | None = None
+    """Why workloads are not released, as one stable word."""
+    message: str | None = None
+    """The state of the outage, and what to do."""
+    policy: str | None = None
+    """The PlacementPolicy that decides for the node as a whole."""
+    last_sign_of_life: SignOfLife | None = None
+    """Only proof that came after this counts."""
+    proof: Proof | None = None
+    """The proof that counts now, or else the one that was acted on."""
+    holds_taint: bool = False
+    """Whether Respread's out-of-service taint belongs on the node."""
+    false_proof: bool = False
+    """The node came back without having been off. The taint stays until this record is deleted."""
+    recovered_at: Time | None = None
+    """When the node was Ready again."""
+    workloads: list[CaughtWorkload] = Field(default=[])
+    """The workloads that the outage caught."""
+
+
+class NodeFailover(Record, frozen=True, kw_only=True):
+    spec: FailoverSpec
+    status: FailoverStatus
+    confirmed_at: datetime | None
+    """When the API server took the confirmation."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status.phase != FailoverPhase.RECOVERED
+
+
+def parse_failover(body: Json) -> NodeFailover:
+    metadata = msgspec.convert(body, WireObject).metadata
+    spec = FailoverSpec.model_validate(body.get("spec"))
+    return NodeFailover(
+        **metadata.identity(),
+        spec=spec,
+        status=FailoverStatus.model_validate(body.get("status", {})),
+        confirmed_at=_confirmed_at(metadata) if spec.confirmed_off else None,
+    )
+
+
+def _confirmed_at(metadata: Metadata) -> datetime | None:
+    times = (
+        entry.time
+        for entry in metadata.managed_fields
+        if "f:confirmedOff" in (entry.fields_v1 or {}).get("f:spec", {})
+    )
+    return min(filter(None, times), default=None)
