@@ -131,8 +131,7 @@ spec:
                 description: The node that the pod leaves.
                 type: string
               destinations:
-                description: Nodes where the replacement fits and helps, best first. Room is counted on
-                  the first.
+                description: Nodes where the replacement fits and helps, best first.
                 items:
                   type: string
                 maxItems: 20

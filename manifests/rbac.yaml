@@ -28,10 +28,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]
-  # A pod is read afresh, and then evicted.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [get]
+  # Spread evicts.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -39,10 +36,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch, delete]
-  # It reads a node and its Lease afresh, and sets the out-of-service taint.
+  # It sets the out-of-service taint, after a look at the node's Lease.
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [get, patch]
+    verbs: [patch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get]

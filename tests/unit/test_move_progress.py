@@ -32,6 +32,10 @@ def test_the_recorded_victim_is_the_one_evicted():
     assert move.step() == Evict(move.world.snapshot.pods.get(move.record.spec.pod.uid))
 
 
+def test_a_clock_that_is_ahead_does_not_withdraw_a_new_move():
+    assert isinstance(Move().step(after=timedelta(hours=1)), Evict)
+
+
 def test_a_victim_that_is_already_gone_is_not_replaced_by_another():
     move = Move()
     move.land_on("")

@@ -39,7 +39,11 @@ def test_no_odd_object_raises_in_the_feed(kind, body):
     assert not feed.knows(kind, "1")
 
 
-def test_a_policy_with_a_field_from_a_later_version_acts_on_nothing():
-    policy = World().policy(spread={"fromTheFuture": True})
-    assert policy.spec is None
-    assert "spec.spread.fromTheFuture" in policy.fault[1]
+@pytest.mark.parametrize("spread", [{"fromTheFuture": True}, {"method": "Teleport"}])
+def test_a_policy_from_a_later_version_wins_its_workloads_and_acts_on_nothing(spread):
+    world = World(nodes=2)
+    web = world.deploy("web", [2, 0])
+    world.spread()
+    policy = world.policy("newer", priority=1, spread=spread)
+    assert f"spec.spread.{next(iter(spread))}" in policy.fault[1]
+    assert world.decide(web).reason == "Paused"

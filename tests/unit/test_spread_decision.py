@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from respread.decisions.spread.history import expiries
-from respread.model.podmove import MovePhase, MoveSpec
+from respread.model import kinds
+from respread.model.podmove import MovePhase, MoveSpec, Replacement
 from respread.sandbox.samples import HOSTNAME, ZONE, container
 from tests.unit.world import NOW, World, ready
 
@@ -95,7 +96,75 @@ def test_room_that_another_move_is_about_to_take_is_not_offered_twice():
     first, second = (world.deploy(n, [2, 0], containers=[container(cpu="1")]) for n in "ab")
     world.spread()
     world.record(world.decide(first))
-    assert world.decide(second).reason == "DoesNotFit"
+    assert world.decide(second).reason == "WaitingForRoom"
+
+
+@pytest.mark.parametrize("order", ["small first", "big first"])
+@pytest.mark.parametrize("phase", [MovePhase.REPLACING, MovePhase.CANCELLED])
+def test_moves_that_the_scheduler_could_set_against_each_other_take_turns(order, phase):
+    world = World(nodes=1)
+    world.node("n2", room={"cpu": "1"})
+    world.node("n3", room={"cpu": "3"})
+    small, big = (world.deploy(f"w{n}", [2, 0, 0], containers=[container(cpu=n)]) for n in "13")
+    first, second = (small, big) if order == "small first" else (big, small)
+    world.spread()
+    world.record(world.decide(first), phase=phase)
+    assert world.decide(second).reason == "WaitingForRoom"
+
+
+def test_moves_with_room_for_both_run_together():
+    world, web = crowded()
+    world.record(world.decide(web))
+    assert isinstance(world.decide(world.deploy("api", [2, 0])), MoveSpec)
+
+
+def test_a_companion_that_is_leaving_does_not_meet_pod_affinity():
+    term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "cache"}}}
+    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    world, web = crowded(affinity=affinity)
+    cache = world.pod("cache", "n2", {"labels": {"app": "cache"}})
+    assert isinstance(world.decide(web), MoveSpec)
+    world.change(cache, terminating=True)
+    assert world.decide(web).reason == "DoesNotFit"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"nodeSelector": {"no": "such-node"}},
+        {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "missing"}}]},
+    ],
+)
+def test_the_edited_template_of_a_bare_replica_set_has_to_fit_too(edit):
+    world, web = crowded(kind="ReplicaSet")
+    world.spread(workloads=["ReplicaSet"])
+    world.change(web, template=World(nodes=2).deploy("web", [2, 0], **edit).template)
+    assert world.decide(web).reason == "DoesNotFit"
+
+
+@pytest.mark.parametrize(
+    ("modes", "source"),
+    [(["ReadWriteOnce", "ReadOnlyMany"], {}), (["ReadWriteMany"], {"hostPath": {"path": "/a"}})],
+)
+def test_claims_that_tie_a_pod_to_its_node(modes, source):
+    world, web = crowded(volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    world.put(kinds.CLAIM, "data", spec={"accessModes": modes, "volumeName": "disk"})
+    world.put(kinds.VOLUME, "disk", {"namespace": ""}, spec=source)
+    assert world.decide(web).reason == "Unmovable"
+
+
+def test_our_own_replacement_unsettles_the_workload_only_if_it_flaps_later():
+    world = World(nodes=3)
+    web = world.deploy("web", [3, 0, 0])
+    world.spread()
+    move = world.decide(web)
+    pod = world.relocate(move.pod.uid, "n2", created=NOW, ready_since=NOW)
+    landed = Replacement(name=pod.name, uid=pod.uid, node="n2")
+    world.record(move, phase=MovePhase.SUCCEEDED, finished_at=NOW, replacement=landed)
+    assert isinstance(world.decide(web), MoveSpec)
+    world.now += timedelta(hours=2)
+    world.change(pod, ready_since=world.now)
+    assert world.decide(web).reason == "Settling"
 
 
 def test_waits_say_when_they_end():

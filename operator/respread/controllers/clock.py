@@ -1,6 +1,9 @@
 """The wall clock. Decisions take its reading as an argument."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+
+A_MOMENT = timedelta(seconds=0.25)
+"""Time for a watch to catch up."""
 
 
 def now() -> datetime:

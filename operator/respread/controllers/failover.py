@@ -1,7 +1,8 @@
 """The failover loop: for each node that was woken, take the next step."""
 
+import asyncio
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from respread.controllers import clock
 from respread.controllers.failover_news import FailoverNews
@@ -11,7 +12,7 @@ from respread.controllers.store import Store, unless_overtaken
 from respread.decisions.failover import steps
 from respread.decisions.failover.storms import Calm, calm_now
 from respread.kube import edits
-from respread.model.kinds import FAILOVER, LEASE, NODE, POD
+from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY
 from respread.model.kubevirt import Instance, VirtualMachine
 from respread.model.leases import NODE_LEASES, Lease
 from respread.model.namespaces import Namespace
@@ -23,7 +24,6 @@ from respread.model.policy import Policy, intent_of
 from respread.model.volumes import Claim
 from respread.model.workloads import Workload
 
-_IN_A_MOMENT = timedelta(seconds=0.25)
 _EVERY_OUTAGE = None
 
 
@@ -68,7 +68,7 @@ class FailoverController:
 
     def _wake_followers(self, namespace: str) -> None:
         for record in self._snapshot.failovers_following[namespace]:
-            self.queue.wake_within(record.spec.node.name, _IN_A_MOMENT.total_seconds())
+            self.queue.wake_within(record.spec.node.name, clock.A_MOMENT.total_seconds())
 
     async def _handle(self, name: str | None) -> datetime | None:
         if name is _EVERY_OUTAGE:
@@ -79,18 +79,28 @@ class FailoverController:
         step = self._decide(name, lease=None)
         node = self._snapshot.nodes.named(name)
         if node and not node.ready and not isinstance(step, steps.Wait):
-            # Leases are too many to watch, and nothing is done to a silent node on old news.
-            fresh = await self._store.api.read(NODE, name)
+            is_current = await self._view_holds(node)
+            # Leases are too many to watch. This is the last read, as they speak first.
             lease = await self._store.api.read(LEASE, name, NODE_LEASES)
-            known = self._snapshot.nodes.named(name)
-            if not fresh or not known or fresh.version != known.version:
-                return clock.now() + _IN_A_MOMENT
+            if not is_current or node is not self._snapshot.nodes.named(name):
+                return clock.now() + clock.A_MOMENT
             step = self._decide(name, lease)
         if isinstance(step, steps.Wait):
             return step.until
         with unless_overtaken():
             await self._take(step)
-        return clock.now() + _IN_A_MOMENT
+        return clock.now() + clock.A_MOMENT
+
+    async def _view_holds(self, node: Node) -> bool:
+        snapshot, confirms = self._snapshot, self._store.confirms
+        records = [record for record in snapshot.failovers_of(node.name) if record.is_open]
+        policies = {each.policy for record in records for each in record.status.workloads}
+        checks = (
+            *(confirms(POLICY, snapshot.policies.named(name)) for name in policies),
+            *(confirms(FAILOVER, record) for record in records),
+            confirms(NODE, node),
+        )
+        return all(await asyncio.gather(*checks))
 
     def _decide(self, name: str, lease: Lease | None) -> steps.Step:
         return steps.next_step(self._snapshot, name, lease, self._calm_now(), clock.now())

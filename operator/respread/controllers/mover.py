@@ -11,7 +11,7 @@ from respread.decisions.spread.history import expiries
 from respread.kube.api import ApiError
 from respread.kube.events import Recorder
 from respread.kube.eviction import Refused, evict
-from respread.model.kinds import MOVE, POD, WORKLOADS
+from respread.model.kinds import MOVE, POD, POLICY, WORKLOADS
 from respread.model.podmove import MovePhase, MoveSpec, MoveStatus, PodMove
 from respread.model.pods import Pod
 from respread.model.reasons import Outcome
@@ -38,9 +38,12 @@ class Mover:
 
     async def advance(self, move: PodMove) -> datetime | None:
         """Take one step. Recording it wakes the workload for the next."""
-        if move.status.phase == MovePhase.PLANNED:
-            await self._confirm_victim(move)
-        match progress.next_step(self.snapshot, move, clock.now()):
+        step = progress.next_step(self.snapshot, move, clock.now())
+        if isinstance(step, progress.Evict):
+            if not await self._view_holds(move):
+                return clock.now() + clock.A_MOMENT
+            step = progress.next_step(self.snapshot, move, clock.now())
+        match step:
             case progress.Wait(until):
                 return until
             case progress.Evict(victim):
@@ -56,13 +59,17 @@ class Mover:
             await self.store.delete(MOVE, move)
         return None
 
-    async def _confirm_victim(self, move: PodMove) -> None:
-        pod = move.spec.pod
-        fresh = await self.store.api.read(POD, pod.name, move.namespace)
-        known = self.snapshot.pods.get(pod.uid)
-        agrees = fresh.same_as(known) if fresh and fresh.uid == pod.uid else known is None
-        if not agrees:
-            raise ApiError(f"the watch has not yet caught up with pod {pod.name}")
+    async def _view_holds(self, move: PodMove) -> bool:
+        workload = self.snapshot.workloads.get(move.spec.workload.uid)
+        if not workload or not (replicas := self.snapshot.replicas_of(workload)):
+            return False
+        common = set.intersection(*(set(pod.labels.items()) for pod in replicas))
+        selector = ",".join(f"{key}={value}" for key, value in common)
+        return (
+            await self.store.confirms(POLICY, self.snapshot.policies.named(move.spec.policy))
+            and await self.store.confirms(WORKLOADS[workload.kind], workload)
+            and await self.store.confirms(POD, *replicas, labelSelector=selector)
+        )
 
     async def _evict(self, move: PodMove, victim: Pod) -> None:
         if refused := await evict(self.store.api, victim):

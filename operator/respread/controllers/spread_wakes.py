@@ -72,7 +72,7 @@ class Wakes:
                 )
                 self._wake(finding.uid for finding in self.findings)
             case Group.WAITING_FOR_ROOM:
-                reasons = (Unmet.DOES_NOT_FIT, Unmet.NODE_NOT_STABLE)
+                reasons = (Unmet.DOES_NOT_FIT, Unmet.NODE_NOT_STABLE, Unmet.WAITING_FOR_ROOM)
                 self._wake(each.uid for reason in reasons for each in self.findings.held_by[reason])
             case Group.WAITING_FOR_A_SLOT:
                 self._wake(self._first_in_line())

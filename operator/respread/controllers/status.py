@@ -65,7 +65,9 @@ class StatusWriter:
         if not policy:
             return None
         status = await self._summarize(policy)
-        if status != policy.status and policy is self._policies.named(name):
+        if policy is not self._policies.named(name):
+            self.refresh(name)
+        elif status != policy.status:
             await self._store.set_status(POLICY, policy, status)
         paused_until = policy.paused_until
         return paused_until if paused_until and paused_until > clock.now() else None

@@ -29,6 +29,18 @@ class Store:
         with self._unless_gone(kind, record):
             self.note(kind, await self.api.set_status(kind, record, status.to_json()))
 
+    async def confirms(self, kind: Kind[R], *records: R | None, **query: str) -> bool:
+        """Whether these records of one namespace are current. A watch can stall unnoticed."""
+        known = [record for record in records if record]
+        if not known:
+            return True
+        path = kind.path(known[0].namespace)
+        listing = self.api.list(path, query or {"fieldSelector": f"metadata.name={known[0].name}"})
+        fresh = {
+            (each["metadata"]["uid"], each["metadata"]["resourceVersion"]) async for each in listing
+        }
+        return fresh >= {(record.uid, str(record.version)) for record in known}
+
     def note(self, kind: Kind[R], written: R) -> None:
         if self.feed.knows(kind, written.uid):  # Its deletion may have overtaken the answer.
             self.feed.accept(kind, written)

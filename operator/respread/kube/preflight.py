@@ -28,7 +28,6 @@ def permissions() -> Iterator[Permission]:
     for group, resource in (*watched, ("apiextensions.k8s.io", "customresourcedefinitions")):
         yield Permission("list", group, resource)
         yield Permission("watch", group, resource)
-    yield Permission("get", "", "pods")
     yield Permission("create", "", "pods/eviction")
     yield Permission("create", "", "events")
     yield Permission("patch", GROUP, "placementpolicies/status")
@@ -36,7 +35,7 @@ def permissions() -> Iterator[Permission]:
     yield Permission("delete", GROUP, "podmoves")
     yield Permission("patch", GROUP, "podmoves/status")
     yield from (Permission(verb, "", "pods") for verb in ("patch", "delete"))
-    yield from (Permission(verb, "", "nodes") for verb in ("get", "patch"))
+    yield Permission("patch", "", "nodes")
     yield from (Permission(verb, GROUP, "nodefailovers") for verb in ("create", "patch", "delete"))
     yield Permission("patch", GROUP, "nodefailovers/status")
     yield Permission("get", "coordination.k8s.io", "leases")

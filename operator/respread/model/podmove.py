@@ -64,7 +64,7 @@ class MoveSpec(Schema):
     source: str
     """The node that the pod leaves."""
     destinations: list[str] = Field(min_length=1, max_length=MAX_DESTINATIONS)
-    """Nodes where the replacement fits and helps, best first. Room is counted on the first."""
+    """Nodes where the replacement fits and helps, best first."""
     timeout_seconds: int = Field(ge=1, le=2**31)
     """The policy's moveTimeout plus the pod's grace period."""
 

@@ -1,8 +1,9 @@
 """The PlacementPolicy: what users ask for."""
 
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from pydantic import ConfigDict, Field, ValidationError
@@ -173,6 +174,7 @@ def parse_policy(body: Json) -> Policy:
         error = invalid.errors()[0]
         field = ".".join(map(str, ("spec", *error["loc"])))
         fault = PolicyReason.INVALID_SPEC, f"{field}: {error['msg']}"
+        spec = _readable_part(body.get("spec"))
     return Policy(
         **metadata.identity(),
         generation=metadata.generation,
@@ -181,6 +183,21 @@ def parse_policy(body: Json) -> Policy:
         fault=fault,
         status=_status(body),
     )
+
+
+def _readable_part(spec: Any) -> PolicySpec | None:
+    """A faulty policy still wins its workloads, or a bolder one would take them over."""
+    with suppress(ValidationError):
+        return PolicySpec.model_validate(spec)
+    with suppress(ValidationError, AttributeError):
+        scope = {key: spec.get(key) for key in ("namespaceSelector", "podSelector", "priority")}
+        sections = {
+            "spread": {"workloads": list(WorkloadKind)},
+            "failover": {"workloads": list(FailoverKind)},
+        }
+        known = {key: value for key, value in (scope | sections).items() if key in spec}
+        return PolicySpec.model_validate(known)
+    return None
 
 
 def _time(text: str) -> datetime | None:

@@ -18,6 +18,7 @@ class Unmet(StrEnum):
     OBSERVING = "Observing"
     PAUSED = "Paused"
     TOO_MANY_MOVES = "TooManyMoves"
+    WAITING_FOR_ROOM = "WaitingForRoom"
     DRAINING = "Draining"
     ROLLING_OUT = "RollingOut"
     NODE_NOT_STABLE = "NodeNotStable"
@@ -27,6 +28,7 @@ class Unmet(StrEnum):
     @property
     def passes_by_itself(self) -> bool:
         return self in (
+            Unmet.WAITING_FOR_ROOM,
             Unmet.DRAINING,
             Unmet.ROLLING_OUT,
             Unmet.NODE_NOT_STABLE,

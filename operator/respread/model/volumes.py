@@ -34,7 +34,7 @@ class Claim(Record, frozen=True, kw_only=True):
 
     @property
     def single_node(self) -> bool:
-        return not self.access_modes & {"ReadWriteMany", "ReadOnlyMany"}
+        return "ReadWriteMany" not in self.access_modes and self.access_modes != {"ReadOnlyMany"}
 
 
 class Disk(Struct, frozen=True):
@@ -47,6 +47,7 @@ class Volume(Record, frozen=True, kw_only=True):
     places: Mapping[str, list[str]]
     """The zones or regions that its labels allow."""
     disk: Disk | None
+    is_host_path: bool
 
 
 class AttachLimits(Record, frozen=True, kw_only=True):
@@ -89,6 +90,7 @@ class _Spec(Wire, frozen=True):
     access_modes: frozenset[str] = frozenset()
     node_affinity: _Required = _Required()
     csi: _Csi | None = None
+    host_path: Wire | None = None
     drivers: tuple[_Driver, ...] | None = None
     node_name: str = ""
     source: _Source = _Source()
@@ -115,6 +117,7 @@ def parse_volume(body: Json) -> Volume:
         **wire.metadata.identity(),
         affinity=shared(wire.spec.node_affinity.required),
         places={key: labels[key].split("__") for key in TOPOLOGY_LABELS if key in labels},
+        is_host_path=wire.spec.host_path is not None,
         disk=Disk(csi.driver, csi.volume_handle)
         if csi
         else _in_tree_disk(wire.metadata.name, body.get("spec", {})),

@@ -30,6 +30,7 @@ class WorkloadKind(StrEnum):
 class Template(Wire, frozen=True):
     labels: Labels
     needs: Needs
+    claims: tuple[str, ...]
 
 
 class Workload(Record, frozen=True, kw_only=True):
@@ -108,4 +109,5 @@ def _template(template: _Template, namespace: str) -> Template:
     needs = needs_of(template.spec, namespace, labels)
     if template.spec.node_name:
         needs = structs.replace(needs, unjudgeable="nodeName, which bypasses the scheduler")
-    return Template(labels, needs)
+    uses = filter(None, (volume.persistent_volume_claim for volume in template.spec.volumes))
+    return Template(labels, needs, tuple(use.claim_name for use in uses))

@@ -12,15 +12,16 @@ def pod_affinity(trial: Trial) -> Filter:
     if not terms:
         return lambda node: None
     # A companion counts only if it matches all the terms at once.
-    domains = {
-        (term.topology_key, domain)
+    companions = [
+        (other, term.topology_key, domain)
         for other in trial.others_matching(terms[0])
         if all(trial.matches(term, other) for term in terms)
         for term in terms
         if (domain := trial.domain_of(other, term.topology_key)) is not None
-    }
+    ]
+    domains = {(key, domain) for other, key, domain in companions if not trial.is_leaving(other)}
     # The first of a group that is attracted to itself may go anywhere.
-    is_first = not domains and all(trial.matches(term, trial.pod) for term in terms)
+    is_first = not companions and all(trial.matches(term, trial.pod) for term in terms)
 
     def check(node: Node) -> str | None:
         for term in terms:
@@ -33,9 +34,8 @@ def pod_affinity(trial: Trial) -> Filter:
 
 
 def pod_anti_affinity(trial: Trial) -> Filter:
-    own = ((other, t) for t in trial.pod.needs.anti_affinity for other in trial.others_matching(t))
     barred: dict[str, set[str]] = defaultdict(set)
-    for other, term in (*own, *trial.others_repelling()):
+    for other, term in trial.conflicts():
         if (domain := trial.domain_of(other, term.topology_key)) is not None:
             barred[term.topology_key].add(domain)
 
@@ -49,8 +49,11 @@ def pod_anti_affinity(trial: Trial) -> Filter:
 
 
 def topology_spread(trial: Trial) -> Filter:
-    counted = [(each, _counts(trial, each)) for each in trial.pod.needs.spread]
-    limits = [(each.topology_key, counts, _most(trial, each, counts)) for each, counts in counted]
+    limits = []
+    for constraint in trial.pod.needs.spread:
+        counts = _counts(trial, constraint)
+        most = _most(trial, constraint, counts)
+        limits.append((constraint.topology_key, counts + _arrivals(trial, constraint), most))
 
     def check(node: Node) -> str | None:
         for topology_key, counts, most in limits:
@@ -66,6 +69,15 @@ def _most(trial: Trial, constraint: SpreadConstraint, counts: Counter[str]) -> i
     """How many matching pods a domain may hold before this one joins."""
     fewest = min(counts.values(), default=0) if len(counts) >= constraint.min_domains else 0
     return fewest + constraint.max_skew - constraint.selector.matches(trial.pod.labels)
+
+
+def _arrivals(trial: Trial, constraint: SpreadConstraint) -> Counter[str]:
+    places = {
+        (pod.uid, trial.domain_of(pod, constraint.topology_key))
+        for pod in trial.expected
+        if pod.namespace == trial.pod.namespace and constraint.selector.matches(pod.labels)
+    }
+    return Counter(domain for _, domain in places if domain is not None)
 
 
 def _counts(trial: Trial, constraint: SpreadConstraint) -> Counter[str]:

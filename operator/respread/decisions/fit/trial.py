@@ -18,19 +18,22 @@ class Trial:
     pod: Pod
     """If the snapshot has it somewhere, it is taken as gone from there."""
     expected: Sequence[Pod] = ()
-    """Pods that are not in the snapshot yet, each on the node where it is expected."""
+    """Pods that may yet arrive, on each node where they may. They can only keep this one off."""
+    is_leaving: Callable[[Pod], bool] = lambda pod: False
+    """Pods that cannot be counted on for company."""
 
     def others_on(self, node: Node) -> Iterator[Pod]:
         expected = (pod for pod in self.expected if pod.node == node.name)
         return self._others(self.snapshot.pods_on[node.name], expected)
 
     def others_in(self, namespace: str) -> Iterator[Pod]:
-        expected = (pod for pod in self.expected if pod.namespace == namespace)
-        placed = (pod for pod in self.snapshot.pods_in[namespace] if pod.node)
-        return self._others(placed, expected)
+        return self._others(pod for pod in self.snapshot.pods_in[namespace] if pod.node)
 
-    def others_repelling(self) -> Iterator[tuple[Pod, PodTerm]]:
-        """The pods whose anti-affinity is aimed at this one."""
+    def conflicts(self) -> Iterator[tuple[Pod, PodTerm]]:
+        """The pods that an anti-affinity, this one's or theirs, keeps apart from this one."""
+        for term in self.pod.needs.anti_affinity:
+            expected = (pod for pod in self.expected if self.matches(term, pod))
+            yield from ((pod, term) for pod in (*self.others_matching(term), *expected))
         for term in self.snapshot.pods_repelling_by:
             if self.matches(term, self.pod):
                 yield from ((p, term) for p in self._others(self.snapshot.pods_repelling_by[term]))

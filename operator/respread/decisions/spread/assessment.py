@@ -53,9 +53,9 @@ def _not_enforced(case: Case, choice: Choice) -> Obstacle | None:
         return None
     if stance == PolicyReason.OBSERVING:
         return Obstacle(Unmet.OBSERVING, f"{would}; set mode to Enforce to let it")
-    if until := policy.paused_until:
+    if stance == PolicyReason.PAUSED and (until := policy.paused_until):
         return Obstacle(Unmet.PAUSED, f"{would}, but is paused until {timestamp(until)}", until)
-    return Obstacle(Unmet.PAUSED, f"{would}, but the policy's pause annotation cannot be read")
+    return Obstacle(Unmet.PAUSED, f"{would}, but the policy has a fault; see its Ready condition")
 
 
 def _no_slot(case: Case) -> Obstacle | None:

@@ -1,14 +1,17 @@
 """Only healthy, quiet workloads move."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.wording import some_of
+from respread.model.objects import LONG_AGO
 from respread.model.pods import Pod
 from respread.model.reasons import Unmet
 from respread.model.schema import timestamp
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload, WorkloadKind
+
+_CLOCK_SLACK = timedelta(seconds=1)
 
 
 def available_at(snapshot: Snapshot, workload: Workload, pod: Pod) -> datetime | None:
@@ -50,11 +53,12 @@ def draining(case: Case) -> Obstacle | None:
 
 
 def settling(case: Case) -> Obstacle | None:
-    ours = {move.status.replacement.uid for move in case.history if move.status.replacement}
+    ours = {m.status.replacement.uid: m.ended for m in case.history if m.status.replacement}
     arrivals = (
-        max(pod.created, pod.ready_since or pod.created)
+        arrival
         for pod in case.replicas
-        if pod.uid not in ours
+        if (arrival := max(pod.created, pod.ready_since or pod.created))
+        > ours.get(pod.uid, LONG_AGO) + _CLOCK_SLACK
     )
     until = max((case.workload.changed_at, *arrivals)) + case.spread.stable_for
     if until <= case.now:
@@ -72,10 +76,4 @@ def _is_current(case: Case, pod: Pod) -> bool:
             return pod.labels.get("controller-revision-hash") == workload.revision
         case WorkloadKind.REPLICA_SET:
             # It has no revisions, and an edit of its template leaves the running pods as they are.
-            wanted, actual = workload.template.needs, pod.needs
-            return (
-                wanted.images <= actual.images
-                and wanted.node_rules.affinity in (None, actual.node_rules.affinity)
-                and set(wanted.node_rules.selector.requirements)
-                <= set(actual.node_rules.selector.requirements)
-            )
+            return workload.template.needs.images <= pod.needs.images

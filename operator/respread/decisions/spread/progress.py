@@ -75,10 +75,8 @@ def _before_eviction(snapshot: Snapshot, workload: Workload, move: PodMove, now:
     victim = snapshot.pods.get(move.spec.pod.uid)
     if not victim or not victim.live:
         return evicted(status, now)  # By us, just before a crash, or by someone else.
-    if now >= move.created + timedelta(seconds=move.spec.timeout_seconds):
-        if status.message:
-            return ended(status, Outcome.EVICTION_REFUSED, status.message, now)
-        return ended(status, Outcome.WITHDRAWN, "it was not started in time", now)
+    if status.message and now >= move.created + timedelta(seconds=move.spec.timeout_seconds):
+        return ended(status, Outcome.EVICTION_REFUSED, status.message, now)
     case = case_of(snapshot, workload, now)
     if not case or case.policy.name != move.spec.policy:
         return ended(status, Outcome.WITHDRAWN, "the policy no longer applies", now)

@@ -37,11 +37,17 @@ def _unmovable(case: Case, pod: Pod) -> str | None:
         return f"is annotated {pod.kept_by}"
     if pod.is_launcher:
         return "runs a virtual machine, which an eviction can shut down"
-    if pod.needs.writes_host_path:
+    if pod.needs.writes_host_path or _claims_host_path(case.snapshot, pod):
         return "writes to a hostPath volume"
     if claim := _shared_single_node_claim(case.snapshot, pod):
         return f"shares the ReadWriteOnce claim {claim} with another pod"
     return None
+
+
+def _claims_host_path(snapshot: Snapshot, pod: Pod) -> bool:
+    written = (name for name in pod.claims if name not in pod.read_only_claims)
+    claims = filter(None, (snapshot.claims.named(name, pod.namespace) for name in written))
+    return any((v := snapshot.volumes.named(claim.volume)) and v.is_host_path for claim in claims)
 
 
 def _shared_single_node_claim(snapshot: Snapshot, pod: Pod) -> str | None:

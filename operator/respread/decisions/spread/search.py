@@ -1,27 +1,23 @@
 """Finds the most helpful move that can be made now."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from msgspec import structs
-
-from respread.decisions.fit.filters import misfit
-from respread.decisions.fit.trial import Trial
 from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.spread.options import Option, Rank, helpful_options
 from respread.decisions.spread.protection import over_budget, protected
+from respread.decisions.spread.room import Room
 from respread.decisions.wording import some_of
 from respread.model.podmove import MAX_DESTINATIONS
 from respread.model.pods import Pod
 from respread.model.reasons import Unmet
 from respread.model.schema import timestamp
-from respread.model.snapshot import Snapshot
-from respread.model.workloads import Workload
 
 # When every candidate is held up, the one that got furthest says best what would unblock it.
 _FURTHEST_FIRST = (
+    Unmet.WAITING_FOR_ROOM,
     Unmet.OVERLAPPING_BUDGETS,
     Unmet.BLOCKED_BY_BUDGET,
     Unmet.NODE_NOT_STABLE,
@@ -39,28 +35,19 @@ class Choice:
 
 
 def best_move(case: Case, among: Callable[[Pod], bool] = lambda pod: True) -> Choice | Obstacle:
-    expected = list(_expected_replacements(case.snapshot, case.workload))
+    room = Room(case.snapshot, case.workload)
     best: Choice | None = None
     obstacles: list[Obstacle] = []
     for option in helpful_options(case):
         for victim in _distinct(case, filter(among, option.victims), obstacles):
             if best and best.rank <= option.best_rank:
                 return best
-            result = _try(case, option, victim, expected)
+            result = _try(case, option, victim, room)
             if isinstance(result, Obstacle):
                 obstacles.append(result)
             elif not best or result.rank < best.rank:
                 best = result
     return best or _most_telling(obstacles)
-
-
-def replacement_for(pod: Pod, workload: Workload) -> Pod:
-    """The pod as it was admitted, with the larger of its own and the template's requests."""
-    requests = dict(workload.template.needs.requests)
-    for resource, amount in pod.needs.requests:
-        requests[resource] = max(amount, requests.get(resource, 0))
-    needs = structs.replace(pod.needs, requests=tuple(sorted(requests.items())))
-    return structs.replace(pod, needs=needs)
 
 
 def _distinct(case: Case, victims: Iterator[Pod], obstacles: list[Obstacle]) -> Iterator[Pod]:
@@ -76,8 +63,8 @@ def _distinct(case: Case, victims: Iterator[Pod], obstacles: list[Obstacle]) -> 
             yield pod
 
 
-def _try(case: Case, option: Option, victim: Pod, expected: Sequence[Pod]) -> Choice | Obstacle:
-    check = misfit(Trial(case.snapshot, replacement_for(victim, case.workload), expected))
+def _try(case: Case, option: Option, victim: Pod, room: Room) -> Choice | Obstacle:
+    check = room.misfit(victim)
     fitting: list[tuple[Rank, str]] = []
     unstable: list[tuple[datetime, str]] = []
     refusals: dict[str, list[str]] = defaultdict(list)
@@ -93,7 +80,7 @@ def _try(case: Case, option: Option, victim: Pod, expected: Sequence[Pod]) -> Ch
                 break
     if fitting:
         choice = Choice(victim, [name for _, name in fitting], rank=fitting[0][0])
-        return over_budget(case, victim) or choice
+        return over_budget(case, victim) or room.contended(victim) or choice
     if unstable:
         until, name = min(unstable)
         message = f"node {name} has not been Ready for long; waiting until {timestamp(until)}"
@@ -109,21 +96,3 @@ def _most_telling(obstacles: list[Obstacle]) -> Obstacle:
     telling = min(obstacles, key=lambda each: _FURTHEST_FIRST.index(each.reason))
     soonest = min((each.until for each in obstacles if each.until), default=None)
     return Obstacle(telling.reason, telling.message, soonest)
-
-
-def _expected_replacements(snapshot: Snapshot, besides: Workload) -> Iterator[Pod]:
-    """The room that other workloads' moves are about to take."""
-    for policy in snapshot.slots_of:
-        for move in snapshot.slots_of[policy]:
-            workload = snapshot.workloads.get(move.spec.workload.uid)
-            if not workload or workload is besides or not move.is_open or move.status.replacement:
-                continue
-            victim = snapshot.pods.get(move.spec.pod.uid)
-            if model := victim or next(iter(snapshot.replicas_of(workload)), None):
-                yield structs.replace(
-                    replacement_for(model, workload),
-                    uid=move.uid,
-                    node=move.spec.destinations[0],
-                    terminating=False,
-                    finished=False,
-                )
