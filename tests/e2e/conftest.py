@@ -5,7 +5,9 @@ import itertools
 import pytest
 
 from respread.sandbox.cluster import running_sandbox
+from respread.sandbox.kubevirt import KubeVirtStandIn
 from tests.e2e.installation import Installation
+from tests.e2e.outages import Outages
 from tests.e2e.scene import Scene
 
 _numbers = itertools.count(1)
@@ -37,3 +39,18 @@ def cluster(sandbox, installation):
     installation.ensure_running()
     with Scene(sandbox, installation, f"test-{next(_numbers)}") as scene:
         yield scene
+
+
+@pytest.fixture
+def kubevirt(sandbox):
+    """Installed and removed around each test, while the operator runs."""
+    stand_in = KubeVirtStandIn(sandbox)
+    stand_in.install()
+    yield
+    stand_in.uninstall()
+
+
+@pytest.fixture
+def outage(cluster):
+    cluster.nodes(3)
+    return Outages(cluster)

@@ -38,6 +38,7 @@ class Scene:
             self.client.delete(*leftover)
         for name in list(self.kubelets.machines):
             self.kubelets.remove(name)
+        self.client.delete("NodeFailover")
         assert not self.installation.problems_in(lines)
         assert not [each for each in self.writes() if is_forbidden(each)]
 

@@ -34,6 +34,9 @@ def try_policy(sandbox, spec):
         ({"spread": {"retryAfter": "9999999999h"}}, "spec.spread.retryAfter"),
         ({"spread": {"workloads": ["Job"]}}, "spec.spread.workloads[0]"),
         ({"spread": {"maxConcurrentMoves": 0}}, "spec.spread.maxConcurrentMoves"),
+        ({"failover": {"maxUnhealthyNodes": "half"}}, "spec.failover.maxUnhealthyNodes"),
+        ({"failover": {"maxUnhealthyNodes": -1}}, "spec.failover.maxUnhealthyNodes"),
+        ({"failover": {"allowSharedVolumes": True}}, "spec.failover.allowSharedVolumes"),
         ({"spread": {"stabelFor": "1m"}}, "spec.spread.stabelFor"),
         (
             {"spread": {}, "podSelector": {"matchExpressions": [{"key": "a", "operator": "In"}]}},
@@ -49,7 +52,7 @@ def test_a_bad_policy_is_refused_with_the_field_named(sandbox, spec, named):
 
 
 def test_the_api_server_and_the_models_fill_in_the_same_defaults(sandbox):
-    least = {"namespaceSelector": {}, "spread": {}}
+    least = {"namespaceSelector": {}, "spread": {}, "failover": {}}
     assert try_policy(sandbox, least)["spec"] == PolicySpec.model_validate(least).to_json()
 
 

@@ -1,0 +1,109 @@
+"""The words of failover tests."""
+
+from respread.sandbox import samples
+from respread.sandbox.machines import is_ready
+from respread.sandbox.waiting import wait_for
+
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+# As in a real cluster, Kubernetes' own eviction comes long after Respread's marks.
+PATIENT = [
+    {
+        "key": f"node.kubernetes.io/{state}",
+        "operator": "Exists",
+        "tolerationSeconds": 300,
+        "effect": "NoExecute",
+    }
+    for state in ("not-ready", "unreachable")
+]
+
+
+class Outages:
+    """Unless a test says otherwise, it is n1 that fails."""
+
+    def __init__(self, scene):
+        self.scene, self.client = scene, scene.client
+
+    def policy(self, policy=None, **failover):
+        defaults = {"after": "2s", "workloads": ["VirtualMachine", "StatefulSet"]}
+        self.scene.policy(failover=defaults | failover, **(policy or {}))
+        wait_for("the policy to be seen", self.scene.status)
+
+    def vm(self, name="vm", node="n1", strategy="Always"):
+        vm = samples.virtual_machine(name, self.scene.namespace, strategy, tolerations=PATIENT)
+        self.scene.sandbox.place(vm, self._only_on(node))
+        wait_for("its VMI", lambda: self.vm_runs_on(name) == node)
+
+    def stateful_set(self, name="db", node="n1", tolerations=PATIENT):
+        self.scene.deploy(name, self._only_on(node), "StatefulSet", tolerations=tolerations)
+
+    def fail(self, *nodes, by="power_off"):
+        """Returns once the node controller has noticed."""
+        for node in nodes or ["n1"]:
+            getattr(self.scene.kubelets, by)(node)
+        for node in nodes or ["n1"]:
+            wait_for(f"{node} to be Unknown", lambda node=node: self.readiness(node) == "Unknown")
+
+    def confirm(self, node="n1"):
+        self.client.patch(
+            "NodeFailover", self.record(node)["metadata"]["name"], {"spec": {"confirmedOff": True}}
+        )
+
+    def add_taint(self, taint, node="n1"):
+        self.scene.plane.kubectl("taint", "node", node, taint)
+
+    def readiness(self, node):
+        conditions = self.client.get("Node", node)["status"]["conditions"]
+        return next(each["status"] for each in conditions if each["type"] == "Ready")
+
+    def records(self, node="n1"):
+        return [r for r in self.client.all("NodeFailover") if r["spec"]["node"]["name"] == node]
+
+    def record(self, node="n1"):
+        return next(reversed(self.records(node)), {"status": {"workloads": []}})
+
+    def status(self, node="n1"):
+        return self.record(node)["status"]
+
+    def fates(self):
+        return {each["name"]: each["fate"] for each in self.status()["workloads"]}
+
+    def marked(self):
+        pods = self.client.all("Pod", self.scene.namespace, labelSelector="respread.io/stranded")
+        return sorted(pod["metadata"]["labels"]["app"] for pod in pods)
+
+    def taint(self, node="n1"):
+        """The value of its out-of-service taint."""
+        taints = self.client.get("Node", node)["spec"].get("taints", ())
+        return next((each.get("value") for each in taints if each["key"] == OUT_OF_SERVICE), None)
+
+    def deletions(self):
+        writes = self.scene.writes()
+        return [w for w in writes if (w["verb"], w["objectRef"]["resource"]) == ("delete", "pods")]
+
+    def vm_runs_on(self, name="vm"):
+        vmi = self.client.find("VirtualMachineInstance", name, self.scene.namespace) or {}
+        status = vmi.get("status", {})
+        return status.get("phase") == "Running" and status["nodeName"]
+
+    def until(self, node="n1", **expected):
+        wait_for(
+            f"{node}'s record to say {expected}",
+            lambda: expected.items() <= self.status(node).items(),
+        )
+        return self.status(node)
+
+    def until_fates(self, **expected):
+        wait_for(f"the fates {expected}", lambda: self.fates() == expected)
+
+    def until_marked(self, *apps):
+        wait_for(f"marks on {apps}", lambda: self.marked() == sorted(apps))
+
+    def until_clean(self):
+        self.until_marked()
+        wait_for("our taint to go", lambda: self.taint() != "respread")
+
+    def until_ready(self, node):
+        wait_for(f"{node} to be Ready", lambda: is_ready(self.client.get("Node", node)))
+
+    def _only_on(self, node):
+        return [int(name == node) for name in self.scene.kubelets.machines]

@@ -1,0 +1,152 @@
+"""A world with one failing node, n1, in which failover's steps are carried out in memory."""
+
+import itertools
+from datetime import timedelta
+
+from respread.decisions.failover import steps
+from respread.decisions.failover.storms import calm_now
+from respread.model import kinds
+from respread.model.nodes import OUT_OF_SERVICE
+from respread.model.pods import STRANDED
+from respread.model.schema import timestamp
+from tests.unit.world import YESTERDAY, World, owned_by, ready
+
+OURS = {"key": OUT_OF_SERVICE.key, "value": "respread", "effect": "NoExecute"}
+GRACE = timedelta(seconds=50)
+
+
+class OutageWorld(World):
+    def __init__(self, vm=True):
+        super().__init__(nodes=4)
+        self.on_life = self.on_release = lambda: None
+        self.powered = self.connected = self.healthy = True
+        self.boots, self.taints, self.calm = 1, [], {}
+        self._ready, self._since = "True", YESTERDAY
+        self.show_life()
+        self.failover()
+        self.calm = calm_now(self.snapshot, {}, YESTERDAY)
+        if vm:
+            self.vm("vm")
+
+    def failover(self, name="main", mode="Enforce", policy=None, **failover):
+        return self.policy(name, mode=mode, failover=failover, **(policy or {}))
+
+    def vm(self, name, strategy="Always", owner="VirtualMachine", **pod_spec):
+        vm = (
+            self.put(kinds.VM, name, spec={"runStrategy": strategy})
+            if owner == "VirtualMachine"
+            else None
+        )
+        vmi = self.put(kinds.VMI, name, owned_by(owner, vm or self.dead_node) if owner else {})
+        metadata = owned_by("VirtualMachineInstance", vmi, "kubevirt.io/v1")
+        labels = {"kubevirt.io": "virt-launcher", "app": name}
+        return self.pod(f"launcher-{name}", "n1", metadata | {"labels": labels}, **pod_spec)
+
+    @property
+    def dead_node(self):
+        return self.snapshot.nodes.named("n1")
+
+    @property
+    def open_record(self):
+        return next((record for record in self.snapshot.failovers if record.is_open), None)
+
+    @property
+    def marked(self):
+        return sorted(pod.name for pod in self.snapshot.marked_on["n1"])
+
+    @property
+    def pods_left(self):
+        return sorted(pod.name for pod in self.snapshot.pods_on["n1"])
+
+    # The machine, its kubelet and the node controller.
+
+    def set_machine(self, **changes):
+        self.boots += changes.get("powered", False) and not self.powered
+        vars(self).update(changes)
+        if self.powered and self.connected:
+            self.show_life()
+
+    def show_life(self, lease_only=False):
+        self.on_life()
+        self._renewed = self.now
+        if not lease_only:
+            self._reported = self.now, f"boot-{self.boots}"
+            self._set_ready(str(self.healthy))
+
+    def wait(self, seconds):
+        end = self.now + timedelta(seconds=seconds)
+        if self.powered and self.connected:
+            self.now = end
+            self.show_life()
+        elif self._renewed + GRACE <= end:
+            self.now = max(self.now, self._renewed + GRACE)
+            self._set_ready("Unknown")
+        self.now = end
+
+    def go_down(self, seconds=200):
+        self.set_machine(powered=False)
+        self.wait(seconds)
+        self.settle()
+
+    def set_taints(self, taints):
+        self.taints = taints
+        self._write_node()
+
+    def _set_ready(self, status):
+        if status != self._ready:
+            self._ready, self._since = status, self.now
+        self._write_node()
+
+    def _write_node(self, first_sight=False):
+        earlier, (heartbeat, boot_id) = self.dead_node, self._reported
+        status = ready(self._ready, self._since, lastHeartbeatTime=timestamp(heartbeat))
+        metadata = {"namespace": "", "managedFields": [{"time": timestamp(self.now)}]}
+        status["nodeInfo"] = {"bootID": boot_id}
+        node = self.put(kinds.NODE, "n1", metadata, spec={"taints": self.taints}, status=status)
+        if not first_sight:
+            self.snapshot.put(node.following(earlier, self.now, gap=False))
+
+    # The administrator and the operator.
+
+    def confirm(self):
+        record = self.open_record
+        self.change(record, spec=record.spec.but(confirmed_off=True), confirmed_at=self.now)
+
+    def restart_operator(self):
+        self.calm = {}
+        self._write_node(first_sight=True)
+
+    def settle(self):
+        for _ in range(50):
+            if isinstance(step := self.step(), steps.Wait):
+                return step
+        raise AssertionError(f"the steps do not end: {step}")
+
+    def step(self):
+        self.calm = calm_now(self.snapshot, self.calm, self.now)
+        lease = kinds.LEASE.parse(
+            {"metadata": {"managedFields": [{"time": timestamp(self._renewed)}]}}
+        )
+        match step := steps.next_step(self.snapshot, "n1", lease, self.calm, self.now):
+            case steps.Open(spec):
+                self.put(kinds.FAILOVER, f"n1-{spec.since}", {"namespace": ""}, spec=spec.to_json())
+            case steps.Note(record, status):
+                self.change(record, status=type(status).model_validate(status.to_json()))
+            case steps.Retract(record):
+                self.change(record, spec=record.spec.but(confirmed_off=False), confirmed_at=None)
+            case steps.Discard(record):
+                self.snapshot.remove(record)
+            case steps.Mark(pods, stranded):
+                for pod in pods:
+                    others = {key: value for key, value in pod.labels.items() if key != STRANDED}
+                    self.change(pod, labels=others | ({STRANDED: "true"} if stranded else {}))
+            case steps.SetTaint(_, True):
+                self.on_release()
+                self.set_taints([*self.taints, OURS])
+            case steps.SetTaint(_, False):
+                self.set_taints([taint for taint in self.taints if taint != OURS])
+            case steps.ForceDelete(groups):
+                self.on_release()
+                for pod in itertools.chain(*groups):
+                    self.snapshot.remove(pod)
+        return step
