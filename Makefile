@@ -1,8 +1,12 @@
 PYTHON ?= python3
+ENGINE ?= docker
+IMAGE ?= respread:0.1.0
+BASE_IMAGE ?= python:3.13-slim
+MAIN_SCENARIOS := must_*.py failover.py account.py policies.py
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo sandbox test unit lint crds lock
+.PHONY: demo sandbox test test-oldest chaos image image-check unit lint crds lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -12,6 +16,21 @@ sandbox: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-oldest: $(READY)
+	$(BIN)/pytest -n 2 --dist worksteal --kubernetes 1.30 $(addprefix tests/e2e/test_,$(MAIN_SCENARIOS))
+
+chaos: $(READY)
+	$(BIN)/pytest -n 2 --dist worksteal -m chaos -rP
+
+image:
+	$(ENGINE) build $(BUILD_FLAGS) --build-arg BASE_IMAGE=$(BASE_IMAGE) -t $(IMAGE) .
+
+# Builds with buildah, which needs no daemon, and runs the result as its own user.
+image-check: ENGINE := buildah
+image-check: image
+	container=$$(buildah from $(IMAGE)) && trap 'buildah rm $$container' EXIT && \
+		buildah run $$container -- respread run --help
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit

@@ -4,3 +4,10 @@ resources:
   - ../crds
   - namespace.yaml
   - rbac.yaml
+  - admission.yaml
+  - deployment.yaml
+# No image is published. Build and push one, and name it here or in an overlay.
+images:
+  - name: respread
+    newName: respread
+    newTag: 0.1.0

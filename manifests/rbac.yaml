@@ -36,13 +36,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch, delete]
-  # It sets the out-of-service taint, after a look at the node's Lease.
+  # Taints. The admission policy keeps this to Respread's own.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [get]
   # What it writes down.
   - apiGroups: [""]
     resources: [events]
@@ -72,3 +69,69 @@ subjects:
   - kind: ServiceAccount
     name: respread
     namespace: respread-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: respread
+  namespace: kube-node-lease
+rules:
+  # A kubelet's last sign of life.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: respread
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: respread
+subjects:
+  - kind: ServiceAccount
+    name: respread
+    namespace: respread-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: respread
+  namespace: respread-system
+rules:
+  # Leader election.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [respread]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: respread
+  namespace: respread-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: respread
+subjects:
+  - kind: ServiceAccount
+    name: respread
+    namespace: respread-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: respread-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-cluster-reader: "true"
+rules:
+  - apiGroups: [respread.io]
+    resources: [nodefailovers, placementpolicies, podmoves]
+    verbs: [get, list, watch]

@@ -8,6 +8,7 @@ from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.kubevirt import KubeVirtStandIn
 from tests.e2e.installation import Installation
 from tests.e2e.outages import Outages
+from tests.e2e.proxy import Proxy
 from tests.e2e.scene import Scene
 
 _numbers = itertools.count(1)
@@ -54,3 +55,10 @@ def kubevirt(sandbox):
 def outage(cluster):
     cluster.nodes(3)
     return Outages(cluster)
+
+
+@pytest.fixture
+def proxy(stage):
+    with Proxy(stage.installation) as running:
+        yield running
+        stage.installation.stop_all()

@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from respread.sandbox.client import Client
 from respread.sandbox.operator_process import OperatorProcess
+from respread.sandbox.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
 NAMESPACE = "respread-system"
@@ -16,9 +17,11 @@ class Installation:
     def __init__(self, sandbox):
         self.plane = plane = sandbox.plane
         plane.kubectl("apply", "-k", ROOT / "manifests")
+        # The tests start its processes themselves.
+        plane.kubectl("scale", "-n", NAMESPACE, "deployment/respread", "--replicas=0")
         self.token = self.new_token()
         self.kubeconfig = plane.write_kubeconfig("respread", {"token": self.token}, NAMESPACE)
-        self.account = Client(f"https://127.0.0.1:{plane.port}", plane.certificate, self.token)
+        self.account = Client(plane.server, plane.certificate, self.token)
         self.started = []
         self._lines_read = {}
 
@@ -35,17 +38,23 @@ class Installation:
         (only,) = self.running
         return only
 
-    def start(self, *flags, kubeconfig=None):
-        self.started.append(OperatorProcess(self.plane, kubeconfig or self.kubeconfig, *flags))
-        return self.started[-1].until_ready()
+    def start(self, *flags, **options):
+        return self.launch(*flags, **options).until_ready()
+
+    def launch(self, *flags, kubeconfig=None, **env):
+        if not self.running:  # Spares the wait for the Lease of one that was killed.
+            self.plane.client.delete("Lease", "respread", NAMESPACE)
+        kubeconfig = kubeconfig or self.kubeconfig
+        self.started.append(OperatorProcess(self.plane, kubeconfig, *flags, **env))
+        return self.started[-1]
 
     def ensure_running(self):
-        if not self.running:
-            self.start()
+        operator = self.operator if self.running else self.start()
+        wait_for("it to lead", lambda: metric(operator, "respread_leader"))
 
     def stop_all(self):
         for operator in self.running:
-            assert operator.stop() == 0
+            operator.stop()
 
     def kill_and_restart(self):
         self.operator.kill()

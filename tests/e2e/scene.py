@@ -21,8 +21,7 @@ class Scene:
         self._leftovers = []
 
     def __enter__(self):
-        log = self.plane.audit_log
-        self._audit_start = log.stat().st_size if log.exists() else 0
+        self.forget_writes()
         self.kubelets.overlaps.clear()
         self.sandbox.add_namespace(self.namespace)
         return self
@@ -153,6 +152,10 @@ class Scene:
 
     def metric(self, name, **labels):
         return metric(self.installation.operator, name, **labels)
+
+    def forget_writes(self):
+        log = self.plane.audit_log
+        self._audit_start = log.read_bytes().rfind(b"\n") + 1 if log.exists() else 0
 
     def writes(self):
         """What the API server's audit log has seen the operator write during this test."""

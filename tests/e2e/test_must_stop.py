@@ -2,19 +2,8 @@
 
 import pytest
 
-from respread.sandbox.samples import HOSTNAME
 from respread.sandbox.waiting import wait_for
-
-ON_N1 = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": ["n1"]}]}
-PREFERS_N1 = {
-    "nodeAffinity": {
-        "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": ON_N1}]
-    }
-}
-ALWAYS_RETURNS = {
-    "affinity": PREFERS_N1,
-    "tolerations": [{"operator": "Exists", "effect": "PreferNoSchedule"}],
-}
+from tests.e2e.scheduling import ALWAYS_RETURNS
 
 
 def test_a_replacement_that_returns_to_its_node_ends_in_a_back_off(cluster):

@@ -90,7 +90,9 @@ def refusal(result):
 
 def test_a_cluster_that_is_not_there(cluster, tmp_path):
     assert "does not exist" in refusal(cluster.respread("run", "--kubeconfig", tmp_path / "none"))
-    gone = cluster.plane.write_kubeconfig("gone", {"token": "x"}, port=free_port())
+    gone = cluster.plane.write_kubeconfig(
+        "gone", {"token": "x"}, server=f"https://127.0.0.1:{free_port()}"
+    )
     assert "cannot reach the cluster" in refusal(cluster.respread("run", "--kubeconfig", gone))
     assert "elsewhere" in refusal(cluster.respread("run", "--context", "elsewhere"))
 

@@ -1,6 +1,5 @@
 """A world with one failing node, n1, in which failover's steps are carried out in memory."""
 
-import itertools
 from datetime import timedelta
 
 from respread.decisions.failover import steps
@@ -110,7 +109,8 @@ class OutageWorld(World):
 
     def confirm(self):
         record = self.open_record
-        self.change(record, spec=record.spec.but(confirmed_off=True), confirmed_at=self.now)
+        dated = {"confirmed_at": self.now, "confirmer_wrote_more": False}
+        self.change(record, spec=record.spec.but(confirmed_off=True), **dated)
 
     def restart_operator(self):
         self.calm = {}
@@ -127,7 +127,13 @@ class OutageWorld(World):
         lease = kinds.LEASE.parse(
             {"metadata": {"managedFields": [{"time": timestamp(self._renewed)}]}}
         )
-        match step := steps.next_step(self.snapshot, "n1", lease, self.calm, self.now):
+        decision = steps.next_steps(self.snapshot, "n1", lease, self.calm, self.now)
+        for step in [] if isinstance(decision, steps.Wait) else decision:
+            self._take(step)
+        return decision
+
+    def _take(self, step):
+        match step:
             case steps.Open(spec):
                 self.put(kinds.FAILOVER, f"n1-{spec.since}", {"namespace": ""}, spec=spec.to_json())
             case steps.Note(record, status):
@@ -136,17 +142,15 @@ class OutageWorld(World):
                 self.change(record, spec=record.spec.but(confirmed_off=False), confirmed_at=None)
             case steps.Discard(record):
                 self.snapshot.remove(record)
-            case steps.Mark(pods, stranded):
-                for pod in pods:
-                    others = {key: value for key, value in pod.labels.items() if key != STRANDED}
-                    self.change(pod, labels=others | ({STRANDED: "true"} if stranded else {}))
+            case steps.Mark(pod, stranded):
+                others = {key: value for key, value in pod.labels.items() if key != STRANDED}
+                self.change(pod, labels=others | ({STRANDED: "true"} if stranded else {}))
             case steps.SetTaint(_, True):
                 self.on_release()
                 self.set_taints([*self.taints, OURS])
             case steps.SetTaint(_, False):
                 self.set_taints([taint for taint in self.taints if taint != OURS])
-            case steps.ForceDelete(groups):
+            case steps.ForceDelete(pods):
                 self.on_release()
-                for pod in itertools.chain(*groups):
+                for pod in pods:
                     self.snapshot.remove(pod)
-        return step

@@ -184,3 +184,69 @@ def test_a_finished_record_is_kept_for_a_week():
     world.wait(1)
     world.settle()
     assert len(world.snapshot.failovers) == 0
+
+
+@pytest.mark.parametrize(
+    "source", [{"persistentVolumeClaim": {"claimName": "disk"}}, {"dataVolume": {"name": "disk"}}]
+)
+def test_a_hotplugged_shared_disk_holds_the_vm_after_its_pod_is_gone(source):
+    world = OutageWorld()
+    claim(world, "ReadWriteMany")
+    world.put(kinds.VMI, "vm", spec={"volumes": [source]})
+    world.failover(release="AfterTimeout")
+    world.go_down()
+    assert waiting_for(world) == "SharedVolume"
+
+
+def test_a_later_edit_does_not_make_a_void_confirmation_new():
+    world = OutageWorld()
+    world.go_down()
+    world.confirm()
+    world.set_machine(powered=True)
+    world.set_machine(connected=False)
+    world.wait(100)
+    world.change(world.open_record, confirmed_at=world.now, confirmer_wrote_more=True)
+    assert waiting_for(world) == "NoProof"
+
+
+def test_a_taint_dated_in_the_future_is_voided_like_any_other():
+    world = OutageWorld()
+    world.go_down()
+    world.set_taints([CLOUDS | {"timeAdded": "2031-01-01T00:00:00Z"}])
+    world.show_life(lease_only=True)
+    world.go_down()
+    assert waiting_for(world) == "NoProof"
+
+
+def test_a_replacement_on_the_dead_node_is_reported_and_not_released_again():
+    world = confirmed(OutageWorld())
+    pod = world.vm("vm")
+    world.snapshot.remove(pod)
+    world.change(pod, uid="new", created=world.now, ready_since=None)
+    world.go_down()
+    (caught,) = world.open_record.status.workloads
+    assert (world.pods_left, caught.fate) == (["launcher-vm"], "Stalled")
+    assert "whose taints it tolerates" in caught.message
+
+
+def test_a_false_proof_is_noticed_even_if_the_node_is_silent_again():
+    world = confirmed(OutageWorld())
+    world.show_life()
+    world.go_down()
+    assert world.open_record.status.false_proof
+
+
+def test_pods_of_a_namespace_that_is_being_deleted_still_follow_their_policy():
+    world = OutageWorld()
+    world.change(world.snapshot.namespaces.named("shop"), deleting=True)
+    assert confirmed(world).pods_left == []
+
+
+def test_the_taint_does_not_wait_for_marks_that_may_be_refused():
+    world = OutageWorld()
+    world.set_machine(powered=False)
+    world.wait(200)
+    world.step()
+    world.confirm()
+    world.step()
+    assert [type(step).__name__ for step in world.step()] == ["SetTaint", "Mark"]

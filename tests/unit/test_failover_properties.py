@@ -57,6 +57,12 @@ class Outages(RuleBasedStateMachine):
         self.world.confirm()
         self.fresh_proofs.add("confirmation")
 
+    @precondition(lambda self: self.world.open_record and self.world.open_record.spec.confirmed_off)
+    @rule()
+    def whoever_confirmed_annotates_the_record(self):
+        world = self.world
+        world.change(world.open_record, confirmed_at=world.now, confirmer_wrote_more=True)
+
     @rule(taint=st.sampled_from([ADMINS, CLOUDS]))
     def a_taint_comes_or_goes(self, taint):
         if taint in self.world.taints:

@@ -31,19 +31,19 @@ def test_kubectl_explain_has_words_for_every_field():
 
 def test_the_role_grants_what_is_needed_and_nothing_else():
     documents = yaml.safe_load_all((ROOT / "manifests/rbac.yaml").read_text())
-    (role,) = (
-        each
-        for each in documents
-        if (each["kind"], each["metadata"]["name"]) == ("ClusterRole", "respread")
-    )
+    roles = [
+        d for d in documents if d["kind"].endswith("Role") and d["metadata"]["name"] == "respread"
+    ]
     granted = {
-        (verb, group, resource)
+        (verb, group, resource, role["metadata"].get("namespace", ""), name)
+        for role in roles
         for rule in role["rules"]
         for verb in rule["verbs"]
         for group in rule["apiGroups"]
         for resource in rule["resources"]
+        for name in rule.get("resourceNames", [""])
     }
-    assert granted == set(permissions())
+    assert granted == set(permissions("respread-system"))
 
 
 def test_the_lock_files_hold_no_addresses():

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from respread.cli.cleanup import cleanup
 from respread.cli.confirm_off import confirm_off
 from respread.cli.demo import demo
 from respread.cli.run import run
@@ -15,7 +16,7 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[run, confirm_off, demo, sandbox],
+    commands=[run, confirm_off, cleanup, demo, sandbox],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="respread")

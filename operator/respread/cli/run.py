@@ -23,14 +23,21 @@ def _address(_: click.Context, __: click.Parameter, value: str) -> tuple[str, in
     help="Where to serve /metrics, /healthz and /readyz. An empty host means all addresses.",
 )
 @click.option(
+    "--no-leader-elect", is_flag=True, help="Act without a Lease. Only for a lone replica."
+)
+@click.option(
     "--log-format", type=click.Choice(["json", "console"]), default="json", show_default=True
 )
 def run(
-    kubeconfig: str | None, context: str | None, listen: tuple[str, int], log_format: str
+    kubeconfig: str | None,
+    context: str | None,
+    listen: tuple[str, int],
+    no_leader_elect: bool,
+    log_format: str,
 ) -> None:
     """Run the operator."""
     from respread.controllers import logs
     from respread.controllers.process import operate
 
     logs.configure(log_format)
-    with_cluster(kubeconfig, context, lambda api: operate(api, *listen))
+    with_cluster(kubeconfig, context, lambda api: operate(api, *listen, elect=not no_leader_elect))

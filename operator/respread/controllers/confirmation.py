@@ -9,6 +9,8 @@ from respread.model.errors import RespreadError
 from respread.model.leases import NODE_LEASES
 from respread.model.snapshot import Snapshot
 
+_MANAGER = {"fieldManager": "respread-confirm-off"}
+
 
 async def confirmable_outage(api: Api, name: str) -> Outage:
     node = await api.read(kinds.NODE, name)
@@ -45,4 +47,4 @@ async def confirm(api: Api, shown: Outage) -> None:
     is_void = outage.record.spec.confirmed_off and not outage.is_confirmed
     for value in (False, True) if is_void else (True,):
         patch = {"metadata": {"uid": outage.record.uid}, "spec": {"confirmedOff": value}}
-        await api.request("PATCH", path, patch, content_type=MERGE_PATCH)
+        await api.request("PATCH", path, patch, query=_MANAGER, content_type=MERGE_PATCH)

@@ -12,6 +12,7 @@ from respread.controllers.store import Store, unless_overtaken
 from respread.decisions.failover import steps
 from respread.decisions.failover.storms import Calm, calm_now
 from respread.kube import edits
+from respread.kube.api import ApiError
 from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY
 from respread.model.kubevirt import Instance, VirtualMachine
 from respread.model.leases import NODE_LEASES, Lease
@@ -76,20 +77,32 @@ class FailoverController:
             for each in self._snapshot.nodes_by_readiness[False]:
                 self.queue.wake(each.name)
             return None
-        step = self._decide(name, lease=None)
+        decision = self._decide(name, lease=None)
         node = self._snapshot.nodes.named(name)
-        if node and not node.ready and not isinstance(step, steps.Wait):
+        if node and not node.ready and not isinstance(decision, steps.Wait):
             is_current = await self._view_holds(node)
             # Leases are too many to watch. This is the last read, as they speak first.
             lease = await self._store.api.read(LEASE, name, NODE_LEASES)
             if not is_current or node is not self._snapshot.nodes.named(name):
                 return clock.now() + clock.A_MOMENT
-            step = self._decide(name, lease)
-        if isinstance(step, steps.Wait):
-            return step.until
-        with unless_overtaken():
-            await self._take(step)
+            decision = self._decide(name, lease)
+        if isinstance(decision, steps.Wait):
+            return decision.until
+        await self._take_all(decision)
         return clock.now() + clock.A_MOMENT
+
+    async def _take_all(self, independent: list[steps.Step]) -> None:
+        refusals = []
+        for step in independent:
+            try:
+                with unless_overtaken():
+                    await self._take(step)
+            except ApiError as error:
+                if not error.status or error.retry_after:
+                    raise  # After a wait, the decision may be out of date.
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
 
     async def _view_holds(self, node: Node) -> bool:
         snapshot, confirms = self._snapshot, self._store.confirms
@@ -102,8 +115,8 @@ class FailoverController:
         )
         return all(await asyncio.gather(*checks))
 
-    def _decide(self, name: str, lease: Lease | None) -> steps.Step:
-        return steps.next_step(self._snapshot, name, lease, self._calm_now(), clock.now())
+    def _decide(self, name: str, lease: Lease | None) -> list[steps.Step] | steps.Wait:
+        return steps.next_steps(self._snapshot, name, lease, self._calm_now(), clock.now())
 
     def _calm_now(self) -> Calm:
         if self._calm_is_outdated:
@@ -127,20 +140,16 @@ class FailoverController:
                 self._news.on_retraction(record)
             case steps.Discard(record):
                 await store.delete(FAILOVER, record)
-            case steps.Mark(pods, stranded):
-                for pod in pods:
-                    with unless_overtaken():
-                        labels = {STRANDED: "true" if stranded else None}
-                        store.note(POD, await edits.set_labels(api, pod, labels))
+            case steps.Mark(pod, stranded):
+                labels = {STRANDED: "true" if stranded else None}
+                store.note(POD, await edits.set_labels(api, pod, labels))
             case steps.SetTaint(node, present):
                 await (edits.add_taint if present else edits.remove_taint)(
                     api, node, OUT_OF_SERVICE
                 )
-            case steps.ForceDelete(groups):
-                for pods in groups:
-                    with unless_overtaken():
-                        for pod in pods:
-                            await edits.force_delete(api, pod)
+            case steps.ForceDelete(pods):
+                for pod in pods:
+                    await edits.force_delete(api, pod)
 
 
 def _standing(node: Record | None) -> object:

@@ -1,14 +1,24 @@
 """The one check that every write to the cluster has to pass."""
 
+from dataclasses import dataclass
+
 from respread.controllers.view import View
 from respread.kube.api import ApiError
+from respread.kube.election import Election
 
 
+@dataclass(frozen=True)
 class Gate:
-    def __init__(self, view: View) -> None:
-        self.view = view
+    view: View
+    election: Election | None
+
+    @property
+    def leading(self) -> bool:
+        return self.election is None or self.election.leading
 
     def check(self) -> None:
+        if not self.leading:
+            raise ApiError("a write was held back, because this replica does not lead")
         if not self.view.current:
             raise ApiError("a write was held back, because a watch is down")
 

@@ -48,6 +48,7 @@ class Leader:
                     tasks.create_task(loop.run())
 
     def collect(self) -> Iterator[Metric]:
+        yield from metrics.policy_gauges(self._feed.snapshot)
         yield from metrics.spread_gauges(self._feed.snapshot, self._spread.findings)
         yield from metrics.failover_gauges(self._feed.snapshot)
 

@@ -47,6 +47,20 @@ class Totals:
             self.refusals.labels(cause)
 
 
+def replica_gauges(*, leads: bool, sees: bool) -> Iterator[Metric]:
+    yield GaugeMetricFamily("respread_leader", "1 on the replica that acts.", leads)
+    yield GaugeMetricFamily("respread_view_current", "0 while a watch is down.", sees)
+
+
+def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
+    ready = GaugeMetricFamily(
+        "respread_policy_ready", "0 for a policy that has a fault.", labels=["policy"]
+    )
+    for policy in snapshot.policies:
+        ready.add_metric([policy.name], not policy.fault)
+    yield ready
+
+
 def spread_gauges(snapshot: Snapshot, findings: Findings) -> Iterator[Metric]:
     selected = GaugeMetricFamily(
         "respread_workloads", "Workloads that a policy spreads.", labels=["policy"]

@@ -12,7 +12,7 @@ def selecting(
 ) -> Iterator[tuple[Policy, PolicySpec]]:
     """The policies that select any of these pods of one namespace, the winner first."""
     known = snapshot.namespaces.named(namespace)
-    if not known or known.deleting:
+    if not known:
         return
     for policy in sorted(snapshot.policies, key=lambda policy: policy.rank):
         spec = policy.spec

@@ -6,8 +6,10 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from respread.kube.api import Api, ApiError
+from respread.kube.election import LEASE_NAME
 from respread.model import kinds
 from respread.model.errors import RespreadError
+from respread.model.leases import NODE_LEASES
 from respread.model.schema import API_VERSION, GROUP
 
 _SHOWN = 4
@@ -17,13 +19,15 @@ class Permission(NamedTuple):
     verb: str
     group: str
     resource: str
+    namespace: str = ""
+    name: str = ""
 
     def __str__(self) -> str:
-        return f"{self.verb} {self.resource}"
+        return f"{self.verb} {self.resource}" + (f" in {self.namespace}" if self.namespace else "")
 
 
-def permissions() -> Iterator[Permission]:
-    """All that the operator needs across the cluster."""
+def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permission]:
+    """All that the operator needs."""
     watched = [(kind.group, kind.plural) for kind in kinds.WATCHED]
     for group, resource in (*watched, ("apiextensions.k8s.io", "customresourcedefinitions")):
         yield Permission("list", group, resource)
@@ -38,7 +42,11 @@ def permissions() -> Iterator[Permission]:
     yield Permission("patch", "", "nodes")
     yield from (Permission(verb, GROUP, "nodefailovers") for verb in ("create", "patch", "delete"))
     yield Permission("patch", GROUP, "nodefailovers/status")
-    yield Permission("get", "coordination.k8s.io", "leases")
+    yield Permission("get", kinds.LEASE.group, "leases", NODE_LEASES)
+    if elect:
+        yield Permission("create", kinds.LEASE.group, "leases", own_namespace)
+        for verb in ("get", "patch"):
+            yield Permission(verb, kinds.LEASE.group, "leases", own_namespace, LEASE_NAME)
 
 
 async def check_crds(api: Api) -> None:
@@ -55,8 +63,8 @@ async def check_crds(api: Api) -> None:
         )
 
 
-async def check_permissions(api: Api) -> None:
-    needed = list(permissions())
+async def check_permissions(api: Api, *, elect: bool) -> None:
+    needed = list(permissions(api.namespace, elect=elect))
     granted = await asyncio.gather(*(_is_granted(api, each) for each in needed))
     if missing := [str(each) for each, ok in zip(needed, granted, strict=True) if not ok]:
         more = f" and {len(missing) - _SHOWN} more" if len(missing) > _SHOWN else ""

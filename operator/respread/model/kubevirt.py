@@ -13,9 +13,23 @@ class VirtualMachine(Record, frozen=True, kw_only=True):
 class Instance(Record, frozen=True, kw_only=True):
     owner_kind: str | None
     running: bool
+    written_claims: tuple[str, ...]
+    """Hotplugged disks too, whose pods Kubernetes may have removed already."""
+
+
+class _Source(Wire, frozen=True):
+    claim_name: str = ""
+    name: str = ""
+    read_only: bool = False
+
+
+class _Volume(Wire, frozen=True):
+    persistent_volume_claim: _Source | None = None
+    data_volume: _Source | None = None
 
 
 class _Spec(Wire, frozen=True):
+    volumes: tuple[_Volume, ...] = ()
     run_strategy: str = ""
     running: bool | None = None
 
@@ -42,8 +56,10 @@ def parse_vm(body: Json) -> VirtualMachine:
 def parse_vmi(body: Json) -> Instance:
     wire = convert(body, _Object)
     owner = wire.metadata.controller()
+    sources = filter(None, (v.persistent_volume_claim or v.data_volume for v in wire.spec.volumes))
     return Instance(
         **wire.metadata.identity(),
         owner_kind=owner.kind if owner else None,
         running=wire.status.phase == "Running",
+        written_claims=tuple(s.claim_name or s.name for s in sources if not s.read_only),
     )

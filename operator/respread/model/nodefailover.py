@@ -6,7 +6,7 @@ from enum import StrEnum
 import msgspec
 from pydantic import Field
 
-from respread.model.objects import Json, Metadata, Record, WireObject
+from respread.model.objects import Json, ManagedFields, Record, WireObject
 from respread.model.pods import FailoverKind
 from respread.model.reasons import Fate, Hold
 from respread.model.schema import Reference, Schema, Time, rule, rules
@@ -124,7 +124,9 @@ class NodeFailover(Record, frozen=True, kw_only=True):
     spec: FailoverSpec
     status: FailoverStatus
     confirmed_at: datetime | None
-    """When the API server took the confirmation."""
+    """When the API server last took a write from whoever confirmed."""
+    confirmer_wrote_more: bool
+    """If so, the confirmation itself may be older."""
 
     @property
     def is_open(self) -> bool:
@@ -134,18 +136,16 @@ class NodeFailover(Record, frozen=True, kw_only=True):
 def parse_failover(body: Json) -> NodeFailover:
     metadata = msgspec.convert(body, WireObject).metadata
     spec = FailoverSpec.model_validate(body.get("spec"))
+    entries = (each for each in metadata.managed_fields if _is_confirmation(each))
+    entry = next(entries, ManagedFields()) if spec.confirmed_off else ManagedFields()
     return NodeFailover(
         **metadata.identity(),
         spec=spec,
         status=FailoverStatus.model_validate(body.get("status", {})),
-        confirmed_at=_confirmed_at(metadata) if spec.confirmed_off else None,
+        confirmed_at=entry.time,
+        confirmer_wrote_more=entry.fields_v1 != {"f:spec": {"f:confirmedOff": {}}},
     )
 
 
-def _confirmed_at(metadata: Metadata) -> datetime | None:
-    times = (
-        entry.time
-        for entry in metadata.managed_fields
-        if "f:confirmedOff" in (entry.fields_v1 or {}).get("f:spec", {})
-    )
-    return min(filter(None, times), default=None)
+def _is_confirmation(entry: ManagedFields) -> bool:
+    return "f:confirmedOff" in (entry.fields_v1 or {}).get("f:spec", {})

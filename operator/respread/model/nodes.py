@@ -80,13 +80,14 @@ class Node(Record, frozen=True, kw_only=True):
         return any(each.is_like(taint) for each in self.taints)
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """False and Unknown are one outage; a taint without a time gets that of its first sight."""
+        """False and Unknown are one outage, and a taint is no newer than its first sight."""
 
         def dated(taint: Taint) -> Taint:
-            if taint.time_added or not taint.says_off:
+            if not taint.says_off:
                 return taint
             known = (each.time_added for each in earlier.taints if each.is_like(taint))
-            return structs.replace(taint, time_added=next(known, None if gap else self.written))
+            times = taint.time_added, next(known, None if gap else self.written)
+            return structs.replace(taint, time_added=min(filter(None, times), default=None))
 
         same_outage = not (self.ready or earlier.ready or gap)
         since = earlier.since if same_outage else self.since

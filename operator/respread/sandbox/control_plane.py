@@ -39,12 +39,13 @@ class ControlPlane:
     def __init__(self, programs: Path, home: Path, group: ProcessGroup) -> None:
         self.programs, self.home, self.group = programs, home, group
         self.port = free_port()
+        self.server = f"https://127.0.0.1:{self.port}"
         self.certificate = home / "certs" / "apiserver.crt"
         self.audit_log = home / "audit.log"
         self._token = secrets.token_hex()
         self._etcd_url = f"http://127.0.0.1:{free_port()}"
         self._running: dict[str, Process] = {}
-        self.client = Client(f"https://127.0.0.1:{self.port}", self.certificate, self._token)
+        self.client = Client(self.server, self.certificate, self._token)
         self.kubeconfig = self.write_kubeconfig("admin", {"token": self._token})
 
     def start_api(self) -> None:
@@ -118,10 +119,10 @@ class ControlPlane:
         }
 
     def write_kubeconfig(
-        self, name: str, user: dict[str, str], namespace: str = "default", port: int | None = None
+        self, name: str, user: dict[str, str], namespace: str = "default", server: str | None = None
     ) -> Path:
         cluster = {
-            "server": f"https://127.0.0.1:{port or self.port}",
+            "server": server or self.server,
             "certificate-authority": str(self.certificate),
         }
         context = {"cluster": "sandbox", "user": name, "namespace": namespace}

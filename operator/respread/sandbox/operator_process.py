@@ -16,11 +16,11 @@ _numbers = itertools.count(1)
 
 
 class OperatorProcess:
-    def __init__(self, plane: ControlPlane, kubeconfig: Path, *flags: str) -> None:
+    def __init__(self, plane: ControlPlane, kubeconfig: Path, *flags: str, **env: str) -> None:
         self.address = f"127.0.0.1:{free_port()}"
         self.log = plane.home / f"operator-{next(_numbers)}.log"
         command = [sys.executable, "-m", "respread", "run", f"--listen={self.address}", *flags]
-        env = plane.environment() | {"KUBECONFIG": str(kubeconfig)}
+        env = plane.environment() | env | {"KUBECONFIG": str(kubeconfig)}
         self.process = plane.group.start(command, self.log, env)
 
     def page(self, path: str) -> str | None:

@@ -107,7 +107,7 @@ def _absent(site: Site, caught: CaughtWorkload) -> tuple[Fate, str]:
     snapshot = site.snapshot
     if caught.restart == Restart.REPLACED:
         return Fate.LEFT_TO_OWNER, "its replica set starts another under a new name"
-    if caught.restart == Restart.AUTOMATIC and not _is_wanted(snapshot, caught):
+    if not _is_wanted(snapshot, caught):
         return Fate.NOT_WANTED, "it was stopped, scaled down or deleted"
     restart, advice = _forecast(snapshot, caught.kind, caught.namespace, caught.name)
     if restart == Restart.MANUAL:
@@ -118,7 +118,9 @@ def _absent(site: Site, caught: CaughtWorkload) -> tuple[Fate, str]:
 def _is_wanted(snapshot: Snapshot, caught: CaughtWorkload) -> bool:
     if caught.kind == FailoverKind.VIRTUAL_MACHINE:
         vm = snapshot.vms.named(caught.name, caught.namespace)
-        return vm is not None and not vm.deleting and vm.run_strategy != "Halted"
+        if not vm:
+            return caught.restart == Restart.MANUAL  # Then it may never have had one.
+        return not vm.deleting and vm.run_strategy != "Halted"
     owner = snapshot.workloads.get(caught.owner.uid)
     return bool(owner and not owner.deleting and len(snapshot.replicas_of(owner)) < owner.wanted)
 
@@ -128,5 +130,7 @@ def _starting(site: Site, caught: CaughtWorkload, successor: Pod | None) -> tupl
     fate = Fate.STALLED if deadline and deadline <= site.now else Fate.RESTARTING
     if not successor:
         return fate, "its old pod is gone, and its controller has made no new one"
+    if successor.node == site.node.name and not site.node.ready:
+        return fate, f"its new pod {successor.name} is on the dead node, whose taints it tolerates"
     state = f"is not yet running on {successor.node}" if successor.node else "has no node"
     return fate, f"its new pod {successor.name} {state}"

@@ -66,14 +66,16 @@ def rule_named(snapshot: Snapshot, name: str | None) -> Rule | None:
     return Rule(policy, failover) if policy and failover else None
 
 
-def written_shared_volume(snapshot: Snapshot, guest: Guest) -> str | None:
-    """A claim that we cannot see is taken as shared."""
-    for pod in guest.pods:
-        if pod.written_share:
-            return pod.written_share
-        for name in pod.claims:
-            claim = snapshot.claims.named(name, pod.namespace)
-            is_shared = not claim or "ReadWriteMany" in claim.access_modes
-            if is_shared and name not in pod.read_only_claims:
-                return name
-    return None
+def shared_storage(snapshot: Snapshot, guest: Guest) -> str | None:
+    """How it may write to storage that a second copy could write to. In doubt, it does."""
+    claims = [name for p in guest.pods for name in p.claims if name not in p.read_only_claims]
+    if guest.kind == FailoverKind.VIRTUAL_MACHINE:
+        if not (vmi := snapshot.vmis.named(guest.name, guest.namespace)):
+            return "its VirtualMachineInstance, which lists its disks, cannot be seen"
+        claims += vmi.written_claims
+    volumes = [pod.written_share for pod in guest.pods if pod.written_share]
+    for name in claims:
+        claim = snapshot.claims.named(name, guest.namespace)
+        if not claim or "ReadWriteMany" in claim.access_modes:
+            volumes.append(name)
+    return f"it writes to the shared volume {volumes[0]}" if volumes else None

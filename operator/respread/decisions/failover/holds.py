@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from respread.decisions.failover.guests import Guest, Rule, written_shared_volume
+from respread.decisions.failover.guests import Guest, Rule, shared_storage
 from respread.decisions.failover.outage import Outage
 from respread.model.nodes import OUT_OF_SERVICE
 from respread.model.policy import Release
@@ -92,9 +92,9 @@ def _unproven(outage: Outage, guest: Guest) -> Held | None:
         return Held(
             Hold.NO_PROOF, f"nothing proves that {node.name} is off{notes}; {_advice(outage)}"
         )
-    volume = written_shared_volume(outage.site.snapshot, guest)
-    if volume and not failover.allow_shared_volumes:
-        message = f"it writes to the shared volume {volume}, so it needs proof; {_advice(outage)}"
+    risk = shared_storage(outage.site.snapshot, guest)
+    if risk and not failover.allow_shared_volumes:
+        message = f"{risk}, so it needs proof; {_advice(outage)}"
         return Held(Hold.SHARED_VOLUME, message)
     return None
 

@@ -40,7 +40,16 @@ class Outage:
     def stranded(self) -> list[Guest]:
         lasted = self.site.now - self.record.spec.since
         guests = [] if self.is_over else self.site.guests
-        return [guest for guest in guests if guest.rule.failover.after <= lasted]
+        due = (guest for guest in guests if guest.rule.failover.after <= lasted)
+        return [guest for guest in due if not self._was_put_back(guest)]
+
+    def _was_put_back(self, guest: Guest) -> bool:
+        """A replacement that tolerates the dead node's taints. Releasing it would never end."""
+        pod, key = guest.pods[-1], (guest.namespace, guest.kind, guest.name)
+        return pod.created > self.life.at and any(
+            caught.key == key and all(old.uid != pod.uid for old in caught.pods)
+            for caught in self.record.status.workloads
+        )
 
     @cached_property
     def lead(self) -> Rule | None:

@@ -52,7 +52,9 @@ def _was_never_off(outage: Outage) -> bool:
     status, node = outage.record.status, outage.site.node
     if not outage.record.is_open or not status.proof or not _has_acted(status):
         return False
-    return node.unknown_since is None and node.boot_id == status.proof.boot_id
+    life = status.last_sign_of_life
+    has_reported = node.unknown_since is None or bool(life and life.heartbeat != node.heartbeat)
+    return has_reported and node.boot_id == status.proof.boot_id
 
 
 def _keeps_taint(outage: Outage) -> bool:

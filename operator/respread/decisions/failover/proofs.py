@@ -10,7 +10,7 @@ from respread.model.nodes import SHUTDOWN, Node
 def valid_proof(node: Node, record: NodeFailover, life: SignOfLife) -> Proof | None:
     """A person's comes first, since it also counts in a storm."""
     recorded = record.status.proof
-    for kind, at in _offered(node, record):
+    for kind, at in _offered(node, record, life):
         # A taint's time is lost with a restart of the operator, so the record has to keep it.
         if recorded and recorded.kind == kind and recorded.at > life.at:
             return recorded
@@ -19,9 +19,12 @@ def valid_proof(node: Node, record: NodeFailover, life: SignOfLife) -> Proof | N
     return None
 
 
-def _offered(node: Node, record: NodeFailover) -> Iterator[tuple[ProofKind, datetime | None]]:
+def _offered(
+    node: Node, record: NodeFailover, life: SignOfLife
+) -> Iterator[tuple[ProofKind, datetime | None]]:
     if record.spec.confirmed_off:
-        yield ProofKind.CONFIRMED_OFF, record.confirmed_at
+        in_doubt = record.confirmer_wrote_more and life != record.status.last_sign_of_life
+        yield ProofKind.CONFIRMED_OFF, None if in_doubt else record.confirmed_at
     for taint in node.taints:
         if taint.says_off:
             kind = ProofKind.CLOUD_SHUTDOWN if taint.key == SHUTDOWN else ProofKind.OUT_OF_SERVICE

@@ -1,4 +1,4 @@
-"""The next thing to do about a node: first the records, then marks, the taint and deletions."""
+"""What to do next about a node. Nothing is touched until its record is up to date."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Discard:
 
 @dataclass(frozen=True)
 class Mark:
-    pods: list[Pod]
+    pod: Pod
     stranded: bool
 
 
@@ -58,8 +58,8 @@ class SetTaint:
 
 @dataclass(frozen=True)
 class ForceDelete:
-    groups: list[list[Pod]]
-    """Within a group, a pod goes only if those before it went."""
+    pods: list[Pod]
+    """A pod goes only if those before it went."""
 
 
 @dataclass(frozen=True)
@@ -67,30 +67,31 @@ class Wait:
     until: datetime | None = None
 
 
-Step = Open | Note | Retract | Discard | Mark | SetTaint | ForceDelete | Wait
+Step = Open | Note | Retract | Discard | Mark | SetTaint | ForceDelete
 
 
-def next_step(
+def next_steps(
     snapshot: Snapshot, name: str, lease: Lease | None, calm: Calm, now: datetime
-) -> Step:
+) -> list[Step] | Wait:
+    """The steps are independent, so one that is refused need not hold up the others."""
     node, records = snapshot.nodes.named(name), snapshot.failovers_of(name)
     if orphans := [each for each in records if not node or each.spec.node.uid != node.uid]:
-        return Discard(orphans[0])
+        return [Discard(record) for record in orphans]
     if not node:
-        return _marks(snapshot, name, []) or Wait()
+        return list(_marks(snapshot, name, [])) or Wait()
     site = Site(snapshot, node, lease, calm, now)
     outages = [Outage(site, record) for record in records]
-    return (
-        next(filter(None, map(_paperwork, outages)), None)
-        or _opening(site, records)
-        or _marks(snapshot, name, list(_to_mark(outages)))
-        or _taint(node, outages)
-        or _deletions(outages)
-        or next((Discard(record) for record, expiry in _expiries(records) if expiry <= now), None)
-        or Wait(
-            min((time for time in _deadlines(site, outages) if time and time > now), default=None)
-        )
-    )
+    if intent := next(filter(None, map(_paperwork, outages)), None) or _opening(site, records):
+        return [intent]
+    steps = [
+        *_taint(node, outages),
+        *_deletions(outages),
+        *_marks(snapshot, name, list(_to_mark(outages))),
+        *(Discard(record) for record, expiry in _expiries(records) if expiry <= now),
+    ]
+    if steps:
+        return steps
+    return Wait(min((t for t in _deadlines(site, outages) if t and t > now), default=None))
 
 
 def _paperwork(outage: Outage) -> Step | None:
@@ -118,29 +119,26 @@ def _to_mark(outages: list[Outage]) -> Iterator[Pod]:
                 yield from guest.pods
 
 
-def _marks(snapshot: Snapshot, node_name: str, wanted: list[Pod]) -> Step | None:
+def _marks(snapshot: Snapshot, node_name: str, wanted: list[Pod]) -> Iterator[Mark]:
     uids = {pod.uid for pod in wanted}
-    if stray := [pod for pod in snapshot.marked_on[node_name] if pod.uid not in uids]:
-        return Mark(stray, stranded=False)
-    unmarked = [pod for pod in wanted if STRANDED not in pod.labels]
-    return Mark(unmarked, stranded=True) if unmarked else None
+    yield from (Mark(pod, False) for pod in snapshot.marked_on[node_name] if pod.uid not in uids)
+    yield from (Mark(pod, True) for pod in wanted if STRANDED not in pod.labels)
 
 
-def _taint(node: Node, outages: list[Outage]) -> Step | None:
+def _taint(node: Node, outages: list[Outage]) -> Iterator[SetTaint]:
     holders = [outage for outage in outages if outage.record.status.holds_taint]
-    if node.carries(OUT_OF_SERVICE):
-        return None if holders else SetTaint(node, present=False)
-    return SetTaint(node, present=True) if any(map(may_taint, holders)) else None
+    present = node.carries(OUT_OF_SERVICE)
+    wanted = bool(holders) if present else any(map(may_taint, holders))
+    if wanted != present:
+        yield SetTaint(node, wanted)
 
 
-def _deletions(outages: list[Outage]) -> Step | None:
-    groups = [
-        pods
-        for outage in outages
-        for guest in outage.stranded
-        if not hold_on(outage, guest) and (pods := [p for p in guest.pods if not p.force_deleted])
-    ]
-    return ForceDelete(groups) if groups else None
+def _deletions(outages: list[Outage]) -> Iterator[ForceDelete]:
+    for outage in outages:
+        for guest in outage.stranded:
+            pods = [pod for pod in guest.pods if not pod.force_deleted]
+            if pods and all(STRANDED in p.labels for p in pods) and not hold_on(outage, guest):
+                yield ForceDelete(pods)
 
 
 def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datetime]]:

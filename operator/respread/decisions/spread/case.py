@@ -46,7 +46,8 @@ class Case:
 
 def case_of(snapshot: Snapshot, workload: Workload, now: datetime) -> Case | None:
     """None if no policy spreads the workload."""
-    if workload.deployment or workload.deleting:
+    namespace = snapshot.namespaces.named(workload.namespace)
+    if workload.deployment or workload.deleting or (namespace and namespace.deleting):
         return None
     replicas = snapshot.replicas_of(workload)
     labels = [pod.labels for pod in replicas] or [workload.template.labels]

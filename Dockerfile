@@ -1,0 +1,20 @@
+# Any image with Python 3.11 or newer and its venv module.
+ARG BASE_IMAGE=python:3.13-slim
+
+FROM ${BASE_IMAGE} AS build
+RUN python3 -m venv /opt/respread
+COPY requirements/runtime.txt /src/
+RUN /opt/respread/bin/pip install --no-cache-dir --no-deps -r /src/runtime.txt
+COPY pyproject.toml README.md /src/
+COPY operator /src/operator
+RUN /opt/respread/bin/pip install --no-cache-dir --no-deps /src \
+    && /opt/respread/bin/pip uninstall --yes pip
+
+FROM ${BASE_IMAGE}
+COPY --from=build /opt/respread /opt/respread
+ENV PATH=/opt/respread/bin:$PATH PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
+# Numeric, so that runAsNonRoot can check it. Any other user works too.
+USER 65532:65532
+EXPOSE 8080
+ENTRYPOINT ["respread"]
+CMD ["run", "--listen=:8080"]

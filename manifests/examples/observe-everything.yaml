@@ -1,0 +1,14 @@
+# A safe start: reports what Respread would do anywhere, and touches nothing.
+# Its priority is low, so that any other policy wins over it.
+apiVersion: respread.io/v1alpha1
+kind: PlacementPolicy
+metadata:
+  name: observe-everything
+spec:
+  namespaceSelector: {}
+  mode: Observe
+  priority: -100
+  spread:
+    workloads: [Deployment, StatefulSet]
+  failover:
+    workloads: [VirtualMachine, StatefulSet]

@@ -1,0 +1,127 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: respread
+spec:
+  groups:
+    - name: respread
+      rules:
+        - alert: RespreadReplicasCrowded
+          expr: |-
+            max by (policy, workload_namespace, workload_kind, workload) (
+              respread_workload_skew > 1 or respread_workload_broken_anti_affinity_pairs > 0)
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Replicas have shared a node or zone for long.
+            description: >-
+              {{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} is not
+              spread. For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadreplicascrowded
+        - alert: RespreadMovesFailing
+          expr: |-
+            max by (policy, reason) (respread_unmet_workloads{reason=~"BackingOff|Repacked"}) > 0
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: Moves fail, or do not last.
+            description: >-
+              {{ $value }} workloads of policy {{ $labels.policy }} are {{ $labels.reason }}.
+            runbook_url: docs/alerts.md#respreadmovesfailing
+        - alert: RespreadMovesBlocked
+          expr: |-
+            max by (policy, reason) (
+              respread_unmet_workloads{reason=~"BlockedByBudget|OverlappingBudgets|TooManyMoves"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Moves cannot start.
+            description: >-
+              {{ $value }} workloads of policy {{ $labels.policy }} are held by {{ $labels.reason }}.
+            runbook_url: docs/alerts.md#respreadmovesblocked
+        - alert: RespreadWorkloadsStranded
+          expr: |-
+            sum by (node, failover) (
+              respread_stranded_workloads{waiting_for=~"NoProof|SharedVolume|Storm"}) > 0
+          for: 1m
+          labels:
+            severity: critical
+          annotations:
+            summary: Workloads are down, and wait for proof that their node is off.
+            description: >-
+              {{ $value }} workloads are stranded on {{ $labels.node }}. Only once that machine is powered
+              off, run: kubectl patch nodefailover {{ $labels.failover }} --type merge
+              -p '{"spec":{"confirmedOff":true}}'
+            runbook_url: docs/alerts.md#respreadworkloadsstranded
+        - alert: RespreadFailoverStorm
+          expr: |-
+            count(respread_stranded_workloads{waiting_for="Storm"}) > 0
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: Too many nodes are not Ready for automatic failover.
+            description: >-
+              {{ $value }} outages are held, because the likelier fault is the network or the control plane.
+            runbook_url: docs/alerts.md#respreadfailoverstorm
+        - alert: RespreadFailoverStalled
+          expr: |-
+            sum by (node, failover) (
+              respread_stalled_workloads or
+              respread_stranded_workloads{waiting_for!~"NoProof|SharedVolume|Storm"}) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A failover does not get on.
+            description: >-
+              {{ $value }} workloads from {{ $labels.node }} do not run. For the reason, run: kubectl describe
+              nodefailover {{ $labels.failover }}
+            runbook_url: docs/alerts.md#respreadfailoverstalled
+        - alert: RespreadFalseProof
+          expr: |-
+            max by (node, failover) (respread_false_proof) > 0
+          labels:
+            severity: critical
+          annotations:
+            summary: A node that was said to be off was not.
+            description: >-
+              {{ $labels.node }} came back without a reboot, so the workloads in NodeFailover
+              {{ $labels.failover }} may have run twice.
+            runbook_url: docs/alerts.md#respreadfalseproof
+        - alert: RespreadPolicyNotReady
+          expr: |-
+            min by (policy) (respread_policy_ready) == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A policy has a fault and acts on nothing.
+            description: >-
+              For the fault, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadpolicynotready
+        - alert: RespreadNoLeader
+          expr: |-
+            absent(respread_leader == 1)
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: No replica of Respread acts.
+            description: >-
+              Nothing is spread or failed over, and the other alerts of Respread are silent.
+            runbook_url: docs/alerts.md#respreadnoleader
+        - alert: RespreadViewStale
+          expr: |-
+            respread_view_current == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A replica of Respread cannot see the cluster.
+            description: >-
+              A watch of {{ $labels.instance }} is down, so it acts on nothing.
+            runbook_url: docs/alerts.md#respreadviewstale

@@ -1,0 +1,40 @@
+"""Kills the operator at every step of whatever it does."""
+
+import queue
+import threading
+from contextlib import contextmanager
+
+from tests.e2e.proxy import failure
+
+
+def is_step(request):
+    chores = ("/leases", "/events", "/placementpolicies", "/selfsubjectaccessreviews")
+    return request.method != "GET" and not any(chore in request.path for chore in chores)
+
+
+@contextmanager
+def killed_after_every_write(installation, proxy):
+    """Each process dies by kill -9 with one write done and unanswered. Yields the writes."""
+    writes, deaths = [], queue.Queue()
+
+    def kill(request):
+        if is_step(request) and installation.running:
+            installation.operator.kill()
+            writes.append(f"{request.method} {request.path}")
+            deaths.put(True)
+
+    def revive():
+        while deaths.get():
+            installation.launch("--no-leader-elect", kubeconfig=proxy.kubeconfig)
+
+    proxy.before = lambda request: None if installation.running else failure(503)
+    proxy.after = kill
+    reviver = threading.Thread(target=revive)
+    reviver.start()
+    deaths.put(True)
+    try:
+        yield writes
+    finally:
+        proxy.after = lambda request: None
+        deaths.put(False)
+        reviver.join()

@@ -1,0 +1,118 @@
+"""The shipped rules, in a real Prometheus that scrapes the operator."""
+
+import json
+import re
+import shlex
+
+import pytest
+import urllib3
+import yaml
+
+from respread.sandbox.binaries import programs
+from respread.sandbox.processes import free_port
+from respread.sandbox.waiting import wait_for
+from tests.e2e.installation import ROOT
+from tests.e2e.outages import Outages
+from tests.e2e.scheduling import ALWAYS_RETURNS
+
+MONITORING = ROOT / "manifests/monitoring"
+
+
+class Prometheus:
+    """Loads the rules as shipped, and beside them a copy without the waits, so that they fire."""
+
+    def __init__(self, scene, home):
+        (shipped,) = yaml.safe_load((MONITORING / "rules.yaml").read_text())["spec"]["groups"]
+        hurried = [rule | {"for": "0s", "labels": {"copy": "hurried"}} for rule in shipped["rules"]]
+        groups = [shipped, {"name": "hurried", "rules": hurried}]
+        target = {"targets": [scene.installation.operator.address]}
+        config = {
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+            "rule_files": ["rules.json"],
+            "scrape_configs": [{"job_name": "respread", "static_configs": [target]}],
+        }
+        (home / "rules.json").write_text(json.dumps({"groups": groups}))
+        (home / "config.json").write_text(json.dumps(config))
+        self._address = f"127.0.0.1:{free_port()}"
+        command = [
+            programs("prometheus", ["prometheus"]) / "prometheus",
+            f"--config.file={home / 'config.json'}",
+            f"--storage.tsdb.path={home / 'data'}",
+            f"--web.listen-address={self._address}",
+        ]
+        self.process = scene.plane.group.start(command, home / "log", env={})
+
+    def ask(self, path, **fields):
+        try:
+            response = urllib3.request(
+                "GET", f"http://{self._address}/api/v1/{path}", fields=fields, retries=False
+            )
+        except urllib3.exceptions.HTTPError:
+            return None
+        return response.json()["data"] if response.status == 200 else None
+
+    def until_firing(self, *names):
+        """Exactly these."""
+
+        def firing():
+            alerts = self.ask("alerts")["alerts"]
+            return {
+                each["labels"]["alertname"]: each for each in alerts if "copy" in each["labels"]
+            }
+
+        wait_for(f"the alerts {names}", lambda: firing().keys() == set(names))
+        return firing()
+
+
+@pytest.fixture
+def prometheus(cluster, tmp_path):
+    running = Prometheus(cluster, tmp_path)
+    leader = {"query": "respread_leader == 1"}
+    try:
+        wait_for("a scrape", lambda: (running.ask("query", **leader) or {}).get("result"))
+        yield running
+    finally:
+        running.process.kill()
+
+
+def test_piled_up_replicas_and_failing_moves_raise_alerts_that_clear(cluster, prometheus):
+    cluster.nodes(2)
+    cluster.deploy("virt-api", [2, 0])
+    cluster.spread(policy={"mode": "Observe"})
+    alert = prometheus.until_firing("RespreadReplicasCrowded")["RespreadReplicasCrowded"]
+    assert f"{cluster.namespace}/virt-api" in alert["annotations"]["description"]
+
+    cluster.deploy("stubborn", [2, 0], **ALWAYS_RETURNS)
+    cluster.edit_policy(mode="Enforce")
+    prometheus.until_firing("RespreadReplicasCrowded", "RespreadMovesFailing")
+
+    cluster.client.delete("Deployment", "stubborn", cluster.namespace)
+    prometheus.until_firing()
+
+
+def test_the_stranded_alert_carries_a_command_that_clears_it(cluster, prometheus, kubevirt):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.vm()
+    outage.policy(after="3s", maxUnhealthyNodes=0)
+    outage.fail()
+    prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFailoverStorm")
+    cluster.edit_policy(failover={"maxUnhealthyNodes": 1})
+    alert = prometheus.until_firing("RespreadWorkloadsStranded")["RespreadWorkloadsStranded"]
+
+    command = alert["annotations"]["description"].partition("run: kubectl")[2]
+    cluster.plane.kubectl(*shlex.split(command))
+
+    outage.until_fates(vm="Running")
+    prometheus.until_firing()
+
+
+def test_every_query_of_the_rules_and_the_dashboard_runs(cluster, prometheus):
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    rules = (rule for group in prometheus.ask("rules")["groups"] for rule in group["rules"])
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    queries += [rule["query"] for rule in rules]
+    assert all(prometheus.ask("query", query=query) for query in queries)
+    declared = set(re.findall(r"# TYPE (\w+)", cluster.installation.operator.page("/metrics")))
+    named = set(re.findall(r"respread_\w+", " ".join(queries)))
+    assert {name.removesuffix("_bucket") for name in named} <= declared
