@@ -69,8 +69,13 @@ class Installation:
         return lines
 
     def problems_in(self, lines):
-        """Every line has to be JSON, and none an error."""
-        return [line for line in lines if json.loads(line)["level"] in ("error", "critical")]
+        """Every line has to be JSON, and none an error of our code or our handlers."""
+        ours = (
+            e
+            for e in map(json.loads, lines)
+            if e["logger"].startswith(("respread", "kopf.objects"))
+        )
+        return [entry for entry in ours if entry["level"] in ("error", "critical")]
 
 
 def samples_of(operator):

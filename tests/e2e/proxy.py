@@ -61,7 +61,7 @@ class Proxy:
         url, transport = self._plane.server + request.raw_path, request.transport
         self._streams.add(transport)
         with suppress(aiohttp.ClientError, ConnectionError):
-            body = await request.read()
+            body = await request.read() or None
             async with self._session.request(
                 request.method, url, headers=headers, data=body
             ) as real:

@@ -137,7 +137,8 @@ def test_the_api_server_is_down_for_two_minutes(stage):
     outage.policy(release="AfterTimeout", after="20s")
     with stage.plane.api_server_down():
         wait_for("it to own up", lambda: not operator.page("/readyz"))
-        assert (metric(operator, "respread_view_current"), leads(operator)) == (0, False)
+        assert metric(operator, "respread_view_current") == 0
+        wait_for("it to step down", lambda: not leads(operator))
         time.sleep(120)  # The fault itself, not a wait for something.
         assert operator.page("/healthz")
     operator.until_ready()

@@ -83,7 +83,7 @@ def next_steps(
     outages = [Outage(site, record) for record in records]
     if intent := next(filter(None, map(_paperwork, outages)), None) or _opening(site, records):
         return [intent]
-    steps = [
+    steps: list[Step] = [
         *_taint(node, outages),
         *_deletions(outages),
         *_marks(snapshot, name, list(_to_mark(outages))),
