@@ -28,6 +28,9 @@ spec:
     - name: Balanced
       type: string
       jsonPath: .status.conditions[?(@.type=="Balanced")].status
+    - name: Covered
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Covered")].status
     - name: Workloads
       type: integer
       jsonPath: .status.spread.workloads
@@ -365,15 +368,74 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .allowSharedVolumes
-                  message: 'applies only to release: AfterTimeout'
+                  message: 'allowSharedVolumes applies only to release: AfterTimeout'
                   rule: '!self.allowSharedVolumes || self.release == ''AfterTimeout'''
                 description: Get VMs and StatefulSet pods off dead nodes. Off when absent.
+              coverage:
+                properties:
+                  nodeSelector:
+                    properties:
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        maxProperties: 64
+                        type: object
+                        description: Labels that must have exactly these values.
+                        x-kubernetes-validations:
+                        - message: every key must be a label name
+                          rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                      matchExpressions:
+                        items:
+                          properties:
+                            key:
+                              description: The label to look at.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label relates to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              default: []
+                              description: The values for In and NotIn.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                        description: Requirements that must all hold.
+                    type: object
+                    default: {}
+                    description: The nodes on which the selected DaemonSets must run. Absent or empty
+                      selects all.
+                type: object
+                description: 'Report nodes that a DaemonSet does not cover, or would not after a reboot.
+
+                  Off when absent.'
             required:
             - namespaceSelector
             type: object
             x-kubernetes-validations:
-            - message: a policy needs spread or failover
-              rule: has(self.spread) || has(self.failover)
+            - message: a policy needs spread, failover or coverage
+              rule: has(self.spread) || has(self.failover) || has(self.coverage)
           status:
             description: What Respread found.
             properties:
@@ -387,7 +449,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Ready or Balanced.
+                      description: Ready, Balanced or Covered.
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -446,7 +508,7 @@ spec:
                           description: The workload's name.
                           type: string
                         reason:
-                          description: Why its goals are unmet, as one stable word.
+                          description: What is wrong, as one stable word.
                           type: string
                         message:
                           description: What is unmet, and what would unblock it.
@@ -512,5 +574,62 @@ spec:
                 - overriddenBy
                 type: object
                 description: The state of the workloads that it fails over.
+              coverage:
+                properties:
+                  daemonSets:
+                    description: How many DaemonSets this policy checks.
+                    type: integer
+                  gaps:
+                    description: How many pairs of a DaemonSet and a node are not covered.
+                    type: integer
+                  worst:
+                    description: Up to 20 DaemonSets with gaps, those with the most first.
+                    items:
+                      properties:
+                        kind:
+                          description: The workload's kind.
+                          type: string
+                        namespace:
+                          description: The workload's namespace.
+                          type: string
+                        name:
+                          description: The workload's name.
+                          type: string
+                        reason:
+                          description: What is wrong, as one stable word.
+                          type: string
+                        message:
+                          description: What is unmet, and what would unblock it.
+                          type: string
+                      required:
+                      - kind
+                      - namespace
+                      - name
+                      - reason
+                      - message
+                      type: object
+                    type: array
+                  overriddenBy:
+                    description: Policies that win DaemonSets which this one also selects.
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that wins.
+                          type: string
+                        workloads:
+                          description: How many workloads it takes from this one.
+                          type: integer
+                      required:
+                      - policy
+                      - workloads
+                      type: object
+                    type: array
+                required:
+                - daemonSets
+                - gaps
+                - worst
+                - overriddenBy
+                type: object
+                description: The state of the DaemonSets that it checks.
             type: object
             default: {}

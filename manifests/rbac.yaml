@@ -14,7 +14,7 @@ rules:
     resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [deployments, replicasets, statefulsets]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

@@ -10,6 +10,8 @@ spec:
         operator: In
         values: [kubevirt, kubevirt-hyperconverged, openshift-cnv]
   spread: {}
+  # Warns when a taint keeps virt-handler off a node, or would after its next reboot.
+  coverage: {}
 ---
 # Gets VMs off dead nodes, once there is proof that the machine is off.
 apiVersion: respread.io/v1alpha1

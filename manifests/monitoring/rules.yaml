@@ -92,6 +92,18 @@ spec:
               {{ $labels.node }} came back without a reboot, so the workloads in NodeFailover
               {{ $labels.failover }} may have run twice.
             runbook_url: docs/alerts.md#respreadfalseproof
+        - alert: RespreadCoverageGap
+          expr: |-
+            max by (policy, workload_namespace, workload, reason) (respread_coverage_gaps) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node agent is missing from nodes, or will be after a reboot.
+            description: >-
+              DaemonSet {{ $labels.workload_namespace }}/{{ $labels.workload }} has {{ $value }} gaps:
+              {{ $labels.reason }}. For the fix, run: respread audit -n {{ $labels.workload_namespace }}
+            runbook_url: docs/alerts.md#respreadcoveragegap
         - alert: RespreadPolicyNotReady
           expr: |-
             min by (policy) (respread_policy_ready) == 0

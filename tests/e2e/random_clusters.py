@@ -1,6 +1,7 @@
 """Random nodes and pod specs that between them meet every scheduler filter."""
 
-from respread.sandbox.samples import HOSTNAME, ZONE, container
+from respread.model.nodes import HOSTNAME, ZONE
+from respread.sandbox.samples import container
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 COLOURS = ("red", "blue")

@@ -1,11 +1,18 @@
 """One test's part of the shared cluster, in the words of the domain."""
 
+import asyncio
 import json
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
+from respread.decisions.plan.moves import play_out
+from respread.inputs.live import read_cluster
+from respread.kube.access import Access
+from respread.kube.api import connect
+from respread.model.nodes import ZONE
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
@@ -51,7 +58,7 @@ class Scene:
         self.kubelets.until_schedulable()
 
     def zones(self, letters):
-        self.nodes(*({"labels": {samples.ZONE: letter}} for letter in letters))
+        self.nodes(*({"labels": {ZONE: letter}} for letter in letters))
 
     def create(self, kind, name, metadata=None, **body):
         """In the test's namespace."""
@@ -67,6 +74,12 @@ class Scene:
         workload["spec"]["template"]["metadata"]["annotations"] = annotations or {}
         workload["spec"] |= spec or {}
         self.sandbox.place(workload, placement)
+
+    def daemon_set(self, name, labels=None, **pod_spec):
+        spec = samples.workload("DaemonSet", name, self.namespace, 0, **pod_spec)["spec"]
+        del spec["replicas"]
+        spec["template"]["metadata"]["labels"] |= labels or {}
+        self.create("DaemonSet", name, spec=spec)
 
     def lone_pod(self, name, node, **pod_spec):
         spec = {"nodeName": node, "containers": [samples.container()]} | pod_spec
@@ -182,6 +195,9 @@ class Scene:
             return spread.get("workloads"), spread.get("unmet")
 
         wait_for("the goals to be met", lambda: counts() == (workloads, 0))
+        if policy == "main":
+            plan = self.plan()
+            assert (plan.moves, plan.unmet) == ([], [])
 
     def unmet(self, policy="main"):
         return {
@@ -195,7 +211,29 @@ class Scene:
             finding = self.unmet(policy).get(app, {})
             return finding.get("reason") == reason and finding["message"]
 
-        return wait_for(f"{app} to be held with {reason}", message)
+        held = wait_for(f"{app} to be held with {reason}", message)
+        wait_for("plan to say the same", lambda: self.planned_reasons().get(app) == reason)
+        return held
+
+    def plan(self):
+        """What `respread plan` computes, without the second that its process takes to start."""
+
+        async def read():
+            async with connect(Access(str(self.plane.kubeconfig))) as api:
+                return await read_cluster(api, None)
+
+        return play_out(asyncio.run(read()).snapshot, datetime.now(UTC))
+
+    def planned_reasons(self):
+        return {finding.name: finding.reason for finding in self.plan().unmet}
+
+    def audit(self, *arguments):
+        result = self.respread("audit", "-o", "json", *arguments)
+        assert result.returncode in (0, 1), result.stderr
+        return json.loads(result.stdout)["findings"]
+
+    def shell(self, command):
+        subprocess.run(command, shell=True, check=True, env=self.plane.environment())
 
     @contextmanager
     def counting_ready(self, app):

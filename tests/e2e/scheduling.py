@@ -1,6 +1,6 @@
 """Pod specs that lean on the scheduler."""
 
-from respread.sandbox.samples import HOSTNAME
+from respread.model.nodes import HOSTNAME
 
 ON_N1 = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": ["n1"]}]}
 PREFERS_N1 = {

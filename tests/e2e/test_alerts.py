@@ -116,3 +116,12 @@ def test_every_query_of_the_rules_and_the_dashboard_runs(cluster, prometheus):
     declared = set(re.findall(r"# TYPE (\w+)", cluster.installation.operator.page("/metrics")))
     named = set(re.findall(r"respread_\w+", " ".join(queries)))
     assert {name.removesuffix("_bucket") for name in named} <= declared
+
+
+def test_a_coverage_gap_raises_an_alert(cluster, prometheus):
+    cluster.nodes({"taints": [{"key": "gpu", "effect": "NoSchedule"}]})
+    cluster.daemon_set("agent")
+    cluster.policy(coverage={})
+    prometheus.until_firing("RespreadCoverageGap")
+    cluster.edit_node("n1", taints=None)
+    prometheus.until_firing()

@@ -6,8 +6,9 @@ from collections import Counter
 from respread.decisions.fit.filters import FILTERS, misfit
 from respread.decisions.fit.trial import Trial
 from respread.model import kinds
+from respread.model.nodes import ZONE
 from respread.model.snapshot import Snapshot
-from respread.sandbox.samples import ZONE, container
+from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.e2e.random_clusters import NODES, Dice
 

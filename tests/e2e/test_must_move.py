@@ -2,7 +2,8 @@
 
 import pytest
 
-from respread.sandbox.samples import HOSTNAME, ZONE, kept_apart
+from respread.model.nodes import HOSTNAME, ZONE
+from respread.sandbox.samples import kept_apart
 from respread.sandbox.waiting import wait_for
 
 
@@ -61,11 +62,15 @@ def test_a_broken_required_anti_affinity_is_repaired_without_any_node_event(clus
 def test_replicas_move_one_at_a_time_until_even(cluster, before, after, evictions):
     cluster.nodes(len(before))
     cluster.deploy("web", before)
+    cluster.spread(policy={"mode": "Observe"})
+    cluster.until_held("web", "Observing")
+    planned = cluster.plan().moves
     with cluster.counting_ready("web") as ready:
-        cluster.spread()
+        cluster.edit_policy(mode="Enforce")
         cluster.until_balanced()
     assert sorted(cluster.placement("web")) == after
-    assert cluster.evictions() == evictions
+    assert cluster.evictions() == len(planned) == evictions
+    assert cluster.moves()[0]["spec"]["pod"]["name"] == planned[0].spec.pod.name
     assert min(ready) == sum(before) - 1
 
 

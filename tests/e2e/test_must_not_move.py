@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from respread.sandbox.samples import HOSTNAME, ZONE, container
+from respread.model.nodes import HOSTNAME, ZONE
+from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 
 CONTROL_PLANE = {

@@ -4,10 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from respread.model.kinds import POLICY
+from respread.model.nodes import HOSTNAME
 from respread.model.policy import PolicySpec
 from respread.model.schema import timestamp
 from respread.sandbox.client import RequestError
-from respread.sandbox.samples import HOSTNAME
 from respread.sandbox.waiting import wait_for
 
 GOAL = {"topologyKey": HOSTNAME}
@@ -49,10 +50,12 @@ def test_a_bad_policy_is_refused_with_the_field_named(sandbox, spec, named):
     with pytest.raises(RequestError) as refusal:
         try_policy(sandbox, {"namespaceSelector": {}} | spec)
     assert named in str(refusal.value)
+    from_a_file = POLICY.parse({"metadata": {}, "spec": {"namespaceSelector": {}} | spec})
+    assert from_a_file.fault
 
 
 def test_the_api_server_and_the_models_fill_in_the_same_defaults(sandbox):
-    least = {"namespaceSelector": {}, "spread": {}, "failover": {}}
+    least = {"namespaceSelector": {}, "spread": {}, "failover": {}, "coverage": {}}
     assert try_policy(sandbox, least)["spec"] == PolicySpec.model_validate(least).to_json()
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from respread.decisions.spread.history import expiries
 from respread.model import kinds
+from respread.model.nodes import HOSTNAME, ZONE
 from respread.model.podmove import MovePhase, MoveSpec, Replacement
-from respread.sandbox.samples import HOSTNAME, ZONE, container
+from respread.sandbox.samples import container
 from tests.unit.world import NOW, World, ready
 
 HOST_PATH = {"name": "host", "hostPath": {"path": "/data"}}

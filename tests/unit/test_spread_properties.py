@@ -3,8 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from respread.model.nodes import HOSTNAME, ZONE
 from respread.model.podmove import MoveSpec
-from respread.sandbox.samples import HOSTNAME, ZONE, container, kept_apart
+from respread.sandbox.samples import container, kept_apart
 from tests.unit.world import World
 
 placements = st.lists(st.integers(0, 4), min_size=2, max_size=6).filter(any)

@@ -8,6 +8,7 @@ from msgspec import structs
 from respread.decisions.spread.assessment import decide
 from respread.decisions.spread.case import case_of
 from respread.model import kinds
+from respread.model.nodes import HOSTNAME, ZONE
 from respread.model.schema import timestamp
 from respread.model.snapshot import Snapshot
 from respread.sandbox import samples
@@ -56,7 +57,7 @@ class World:
         return changed
 
     def node(self, name, zone=None, room=None, status=None, labels=None, **spec):
-        labels = {samples.HOSTNAME: name} | ({samples.ZONE: zone} if zone else {}) | (labels or {})
+        labels = {HOSTNAME: name} | ({ZONE: zone} if zone else {}) | (labels or {})
         allocatable = {"cpu": "64", "memory": "64Gi", "pods": "110"} | (room or {})
         status = {"allocatable": allocatable} | (status or ready())
         return self.put(

@@ -3,6 +3,7 @@
 import click
 
 from respread.cli.cluster import cluster_options, with_cluster
+from respread.cli.text import harmless
 from respread.model.errors import RespreadError
 
 
@@ -19,7 +20,7 @@ def confirm_off(node: str, yes: bool, kubeconfig: str | None, context: str | Non
     outage = with_cluster(kubeconfig, context, lambda api: confirmable_outage(api, node))
     click.echo(f"{node} was last heard from at {timestamp(outage.life.at)}. If you confirm:")
     for pod, consequence in consequences(outage):
-        click.echo(f"  {pod.namespace}/{pod.name}: {consequence}")
+        click.echo(harmless(f"  {pod.namespace}/{pod.name}: {consequence}"))
     click.secho(
         "\nSuspended or unreachable is not off. If the machine still runs, or resumes later, "
         "its disks get two writers.",

@@ -4,11 +4,14 @@ import sys
 
 import click
 
+from respread.cli.audit import audit
 from respread.cli.cleanup import cleanup
 from respread.cli.confirm_off import confirm_off
 from respread.cli.demo import demo
+from respread.cli.plan import plan
 from respread.cli.run import run
 from respread.cli.sandbox import sandbox
+from respread.cli.text import harmless
 from respread.model.errors import RespreadError
 
 COULD_NOT_RUN = 2
@@ -16,7 +19,7 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[run, confirm_off, cleanup, demo, sandbox],
+    commands=[run, audit, plan, confirm_off, cleanup, demo, sandbox],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="respread")
@@ -31,7 +34,7 @@ def main() -> None:
         error.show()
         sys.exit(COULD_NOT_RUN)
     except RespreadError as error:
-        click.echo(f"respread: {error}", err=True)
+        click.echo(f"respread: {harmless(str(error))}", err=True)
         sys.exit(COULD_NOT_RUN)
     except click.Abort:
         sys.exit(INTERRUPTED)

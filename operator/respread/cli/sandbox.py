@@ -13,6 +13,7 @@ _HELP = """\
 Type here:
   off NODE, on NODE      cut and restore its power; it boots anew
   cut NODE, mend NODE    cut and restore its network; its pods run on
+  reboot NODE            an orderly reboot, which ends its pods
   show                   the nodes and their pods
   quit                   or Ctrl-C; nothing is kept"""
 
@@ -23,13 +24,14 @@ Type here:
 def sandbox(nodes: int, no_operator: bool) -> None:
     """Keep a throw-away real control plane running, to play with."""
     with throw_away_cluster() as cluster:
-        from respread.sandbox import picture, samples
+        from respread.model.nodes import ZONE
+        from respread.sandbox import picture
         from respread.sandbox.kubevirt import KubeVirtStandIn
         from respread.sandbox.operator_process import OperatorProcess
 
         plane, kubelets = cluster.plane, cluster.kubelets
         for number in range(nodes):
-            kubelets.join(f"n{number + 1}", {samples.ZONE: "abc"[number % 3]})
+            kubelets.join(f"n{number + 1}", {ZONE: "abc"[number % 3]})
         kubelets.until_schedulable()
         KubeVirtStandIn(cluster).install()
         if not no_operator:
@@ -42,6 +44,7 @@ def sandbox(nodes: int, no_operator: bool) -> None:
         switches = {
             "off": kubelets.power_off,
             "on": kubelets.power_on,
+            "reboot": kubelets.reboot,
             "cut": kubelets.disconnect,
             "mend": kubelets.reconnect,
         }

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from prometheus_client import Metric
 
 from respread.controllers import clock, metrics
+from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.failover_news import FailoverNews
 from respread.controllers.feed import Feed
 from respread.controllers.gate import Gate
 from respread.controllers.mover import Mover
 from respread.controllers.spread import SpreadController
-from respread.controllers.spread_wakes import Group
 from respread.controllers.status import StatusWriter
 from respread.controllers.store import Store
-from respread.decisions.status import status_of
+from respread.decisions.status import Found, status_of
 from respread.kube.api import Api
 from respread.kube.events import Recorder
 from respread.model.policy import Policy
@@ -35,26 +35,27 @@ class Leader:
         self._spread = SpreadController(gate, mover, self._status.refresh)
         news = FailoverNews(feed.snapshot, self._events, totals)
         self._failover = FailoverController(gate, store, news, gate.view.seeing_since)
+        self._coverage = CoverageController(gate, feed.snapshot, self._events, self._status.refresh)
 
     async def run(self) -> None:
         await self._gate.until_open()
-        spread, failover, status = self._spread, self._failover, self._status
-        with self._feed.telling(spread.wakes.on_change, failover.on_change, status.on_change):
-            failover.wake_all()
-            spread.wakes.wake_members(Group.ALL)
-            status.refresh_all()
+        loops = self._spread, self._failover, self._coverage, self._status
+        with self._feed.telling(*(loop.on_change for loop in loops)):
             async with asyncio.TaskGroup() as tasks:
-                for loop in (spread.queue, failover.queue, status.queue, self._events):
-                    tasks.create_task(loop.run())
+                tasks.create_task(self._events.run())
+                for loop in loops:
+                    loop.wake_all()
+                    tasks.create_task(loop.queue.run())
 
     def collect(self) -> Iterator[Metric]:
         yield from metrics.policy_gauges(self._feed.snapshot)
         yield from metrics.spread_gauges(self._feed.snapshot, self._spread.findings)
+        yield from metrics.coverage_gauges(self._coverage.agents)
         yield from metrics.failover_gauges(self._feed.snapshot)
 
     async def _summarize(self, policy: Policy) -> PolicyStatus:
-        # Twice, since a group in the queue puts its members behind the first marker.
-        await self._spread.queue.caught_up()
-        await self._spread.queue.caught_up()
-        findings, census = self._spread.findings, self._status.census()
-        return status_of(self._feed.snapshot, policy, findings, census, clock.now())
+        # Twice, since a group in a queue puts its members behind the first marker.
+        for queue in (self._spread.queue, self._coverage.queue) * 2:
+            await queue.caught_up()
+        found = Found(self._spread.findings, self._status.census(), self._coverage.agents)
+        return status_of(self._feed.snapshot, policy, found, clock.now())

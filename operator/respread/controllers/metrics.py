@@ -1,11 +1,12 @@
 """Prometheus metrics. Gauges are read from current state, so a series goes with its subject."""
 
 from collections import Counter as Tally
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 
+from respread.decisions.coverage import Agent
 from respread.decisions.spread.findings import Findings
 from respread.model.nodefailover import FailoverPhase
 from respread.model.reasons import Fate, Outcome, Refusal
@@ -130,3 +131,15 @@ def failover_gauges(snapshot: Snapshot) -> Iterator[Metric]:
         if record.status.false_proof:
             false_proofs.add_metric(outage, 1)
     yield from (outages, stranded, stalled, false_proofs)
+
+
+def coverage_gauges(agents: Iterable[Agent]) -> Iterator[Metric]:
+    gaps = GaugeMetricFamily(
+        "respread_coverage_gaps",
+        "Nodes that a DaemonSet does not cover.",
+        labels=[*_WORKLOAD, "reason"],
+    )
+    for agent in agents:
+        for gap, count in Tally(hole.gap for hole in agent.holes).items():
+            gaps.add_metric([agent.policy, agent.namespace, "DaemonSet", agent.name, gap], count)
+    yield gaps

@@ -24,11 +24,15 @@ class SpreadController:
         self._on_news = on_news
         self.findings = Findings()
         self.queue = WorkQueue[str | Group](gate, self._handle)
-        self.wakes = Wakes(self._snapshot, self.findings, self.queue)
+        self._wakes = Wakes(self._snapshot, self.findings, self.queue)
+        self.on_change = self._wakes.on_change
+
+    def wake_all(self) -> None:
+        self._wakes.wake_members(Group.ALL)
 
     async def _handle(self, key: str | Group) -> datetime | None:
         if isinstance(key, Group):
-            self.wakes.wake_members(key)
+            self._wakes.wake_members(key)
             return None
         workload = self._snapshot.workloads.get(key)
         case = case_of(self._snapshot, workload, clock.now()) if workload else None

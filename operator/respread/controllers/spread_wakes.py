@@ -45,7 +45,7 @@ class Wakes:
             case Workload():
                 changed = (each for each in (before, after) if isinstance(each, Workload))
                 self._wake(uid for each in changed for uid in (each.deployment, each.uid))
-            case Node():
+            case Node() as node if not (before and after and node.places_like(before)):
                 self.queue.wake(Group.SELECTED, first=True)
             case Policy() if intent_of(before) != intent_of(after):
                 self.queue.wake(Group.ALL, first=True)

@@ -35,13 +35,15 @@ class StatusWriter:
     def refresh(self, policy_name: str) -> None:
         self.queue.wake_within(policy_name, _GATHER_SECONDS)
 
-    def refresh_all(self) -> None:
+    def wake_all(self) -> None:
         self._recount(0)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
             case Policy(name=name) if intent_of(before) == intent_of(after):
                 self.refresh(name)
+            case Node() as node if before and after and node.places_like(before):
+                pass
             case Policy() | Node() | Namespace() | NodeFailover():
                 self._recount(_GATHER_SECONDS)
             case Pod() as pod if pod.stands_for:

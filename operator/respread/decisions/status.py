@@ -5,12 +5,15 @@ from collections import Counter
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from respread.decisions.coverage import Agent
 from respread.decisions.failover.census import Census
+from respread.decisions.selection import Assignments
 from respread.decisions.spread.findings import Findings
 from respread.decisions.wording import count_of, some_of
 from respread.model.policy import Policy, Spread
 from respread.model.policy_status import (
     Condition,
+    CoverageSummary,
     FailoverSummary,
     Override,
     PolicyStatus,
@@ -30,22 +33,29 @@ class _State(NamedTuple):
     message: str
 
 
-def status_of(
-    snapshot: Snapshot, policy: Policy, findings: Findings, census: Census, now: datetime
-) -> PolicyStatus:
-    states = {"Ready": _ready(policy, now)}
-    spread = None
-    if policy.spec and policy.spec.spread:
-        spread = _spread_status(policy, findings)
-        states["Balanced"] = _balanced(snapshot, policy.spec.spread, spread)
-    return PolicyStatus(
-        observed_generation=policy.generation,
-        conditions=[_condition(policy, name, state, now) for name, state in states.items()],
-        spread=spread,
-        failover=_failover(snapshot, policy, census)
-        if policy.spec and policy.spec.failover
-        else None,
-    )
+class Found(NamedTuple):
+    """What was last found under each section."""
+
+    spread: Findings
+    failover: Census
+    coverage: Assignments[Agent]
+
+
+def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -> PolicyStatus:
+    spec, states = policy.spec, {"Ready": _ready(policy, now)}
+    status = PolicyStatus(observed_generation=policy.generation)
+    if spec and spec.spread:
+        spread = _spread_status(policy, found.spread)
+        status, states["Balanced"] = (
+            status.but(spread=spread),
+            _balanced(snapshot, spec.spread, spread),
+        )
+    if spec and spec.failover:
+        status = status.but(failover=_failover(snapshot, policy, found.failover))
+    if spec and spec.coverage:
+        coverage = _coverage(policy, found.coverage)
+        status, states["Covered"] = status.but(coverage=coverage), _covered(coverage)
+    return status.but(conditions=[_condition(policy, *state, now) for state in states.items()])
 
 
 def _condition(policy: Policy, name: str, state: _State, now: datetime) -> Condition:
@@ -75,7 +85,6 @@ def _ready(policy: Policy, now: datetime) -> _State:
 def _spread_status(policy: Policy, findings: Findings) -> SpreadStatus:
     own = findings.won_by[policy.name]
     unmet = [finding for finding in own if finding.reason]
-    winners = Counter(finding.policy for finding in findings.lost_by[policy.name])
     return SpreadStatus(
         workloads=len(own),
         unmet=len(unmet),
@@ -90,7 +99,7 @@ def _spread_status(policy: Policy, findings: Findings) -> SpreadStatus:
             )
             for finding in heapq.nsmallest(LISTED, unmet, key=lambda finding: finding.severity)
         ],
-        overridden_by=_overrides(policy, winners),
+        overridden_by=_overrides(policy, findings.winners_over(policy.name)),
     )
 
 
@@ -102,6 +111,36 @@ def _failover(snapshot: Snapshot, policy: Policy, census: Census) -> FailoverSum
         stranded=sum((each.policy, each.fate) == (policy.name, Fate.STRANDED) for each in caught),
         overridden_by=_overrides(policy, winners),
     )
+
+
+def _coverage(policy: Policy, agents: Assignments[Agent]) -> CoverageSummary:
+    own = agents.won_by[policy.name]
+    ordered = sorted(own, key=lambda agent: (-len(agent.holes), agent.namespace, agent.name))
+    return CoverageSummary(
+        daemon_sets=len(own),
+        gaps=sum(len(agent.holes) for agent in own),
+        worst=[
+            UnmetWorkload(
+                kind="DaemonSet",
+                namespace=agent.namespace,
+                name=agent.name,
+                reason=agent.reason.value,
+                message=agent.message,
+            )
+            for agent in ordered[:LISTED]
+            if agent.reason
+        ],
+        overridden_by=_overrides(policy, agents.winners_over(policy.name)),
+    )
+
+
+def _covered(status: CoverageSummary) -> _State:
+    checked = count_of(status.daemon_sets, "DaemonSet")
+    if status.gaps:
+        return _State(
+            "False", PolicyReason.GAPS_FOUND, f"{count_of(status.gaps, 'gap')} in {checked}"
+        )
+    return _State("True", PolicyReason.NO_GAPS, f"no gaps in {checked}")
 
 
 def _overrides(policy: Policy, winners: Counter[str]) -> list[Override]:

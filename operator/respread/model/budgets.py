@@ -9,6 +9,9 @@ from respread.model.selectors import Selector, WireSelector, parse_selector
 class Budget(Record, frozen=True, kw_only=True):
     selector: Selector
     allowed: int
+    current: bool
+    """Whether its controller has looked at this spec."""
+    manager: str | None
 
 
 class _Spec(Wire, frozen=True):
@@ -32,4 +35,6 @@ def parse_budget(body: Json) -> Budget:
         **wire.metadata.identity(),
         selector=parse_selector(wire.spec.selector),
         allowed=wire.status.disruptions_allowed if current else 0,
+        current=current and wire.status.observed_generation > 0,
+        manager=wire.metadata.manager(),
     )

@@ -24,6 +24,7 @@ def definitions() -> list[Document]:
             _column("Mode", ".spec.mode"),
             _column("Ready", '.status.conditions[?(@.type=="Ready")].status'),
             _column("Balanced", '.status.conditions[?(@.type=="Balanced")].status'),
+            _column("Covered", '.status.conditions[?(@.type=="Covered")].status'),
             _column("Workloads", ".status.spread.workloads", "integer"),
             _column("Unmet", ".status.spread.unmet", "integer"),
             _column("Moving", ".status.spread.moving", "integer"),

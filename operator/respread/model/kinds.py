@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 
 from respread.model import volumes
 from respread.model.budgets import parse_budget
-from respread.model.kubevirt import parse_vm, parse_vmi
+from respread.model.daemonsets import parse_daemon_set
+from respread.model.kubevirt import parse_installation, parse_vm, parse_vmi
 from respread.model.leases import parse_lease
 from respread.model.namespaces import parse_namespace
 from respread.model.nodefailover import parse_failover
@@ -29,6 +30,7 @@ class Kind(Generic[R_co]):
     plural: str
     parse: Callable[[Json], R_co]
     """Raises ValueError for an object that makes no sense."""
+    namespaced: bool = True
 
     @property
     def group(self) -> str:
@@ -54,21 +56,31 @@ def _workload(kind: WorkloadKind) -> Kind[Workload]:
 _KUBEVIRT = "kubevirt.io/v1"
 _STORAGE = "storage.k8s.io/v1"
 
-NODE = Kind("v1", "Node", "nodes", parse_node)
+NODE = Kind("v1", "Node", "nodes", parse_node, namespaced=False)
 POD = Kind("v1", "Pod", "pods", parse_pod)
-NAMESPACE = Kind("v1", "Namespace", "namespaces", parse_namespace)
+NAMESPACE = Kind("v1", "Namespace", "namespaces", parse_namespace, namespaced=False)
 WORKLOADS = {kind: _workload(kind) for kind in WorkloadKind}
+DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets", parse_daemon_set)
 BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", parse_budget)
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", volumes.parse_claim)
-VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", volumes.parse_volume)
-CSI_NODE = Kind(_STORAGE, "CSINode", "csinodes", volumes.parse_attach_limits)
-ATTACHMENT = Kind(_STORAGE, "VolumeAttachment", "volumeattachments", volumes.parse_attachment)
-POLICY = Kind(API_VERSION, "PlacementPolicy", "placementpolicies", parse_policy)
+VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", volumes.parse_volume, namespaced=False)
+CSI_NODE = Kind(_STORAGE, "CSINode", "csinodes", volumes.parse_attach_limits, namespaced=False)
+ATTACHMENT = Kind(
+    _STORAGE, "VolumeAttachment", "volumeattachments", volumes.parse_attachment, namespaced=False
+)
+POLICY = Kind(API_VERSION, "PlacementPolicy", "placementpolicies", parse_policy, namespaced=False)
 MOVE = Kind(API_VERSION, "PodMove", "podmoves", parse_move)
-FAILOVER = Kind(API_VERSION, "NodeFailover", "nodefailovers", parse_failover)
+FAILOVER = Kind(API_VERSION, "NodeFailover", "nodefailovers", parse_failover, namespaced=False)
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", parse_lease)
 VM = Kind(_KUBEVIRT, "VirtualMachine", "virtualmachines", parse_vm)
 VMI = Kind(_KUBEVIRT, "VirtualMachineInstance", "virtualmachineinstances", parse_vmi)
+KUBEVIRT = Kind(_KUBEVIRT, "KubeVirt", "kubevirts", partial(parse_installation, "KubeVirt"))
+HYPER_CONVERGED = Kind(
+    "hco.kubevirt.io/v1beta1",
+    "HyperConverged",
+    "hyperconvergeds",
+    partial(parse_installation, "HyperConverged"),
+)
 
 OPTIONAL: tuple[Kind[Any], ...] = (VM, VMI)
 """Watched while the cluster serves them. They inform reports, and never hold up an action."""
@@ -78,6 +90,7 @@ WATCHED: tuple[Kind[Any], ...] = (
     POD,
     NAMESPACE,
     *WORKLOADS.values(),
+    DAEMON_SET,
     BUDGET,
     CLAIM,
     VOLUME,

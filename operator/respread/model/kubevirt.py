@@ -1,7 +1,8 @@
-"""KubeVirt's VirtualMachines and their running instances."""
+"""KubeVirt's VirtualMachines, their running instances, and its own configuration."""
 
 from msgspec import convert
 
+from respread.model.nodes import Toleration
 from respread.model.objects import Json, Record, Wire, WireObject, shared
 
 
@@ -17,6 +18,22 @@ class Instance(Record, frozen=True, kw_only=True):
     """Hotplugged disks too, whose pods Kubernetes may have removed already."""
 
 
+class Installation(Record, frozen=True, kw_only=True):
+    """A KubeVirt or HyperConverged resource, from which virt-handler gets its tolerations."""
+
+    kind: str
+    managed: bool
+    tolerations: tuple[Toleration, ...]
+
+
+class _Placement(Wire, frozen=True):
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class _Components(Wire, frozen=True):
+    node_placement: _Placement = _Placement()
+
+
 class _Source(Wire, frozen=True):
     claim_name: str = ""
     name: str = ""
@@ -30,6 +47,7 @@ class _Volume(Wire, frozen=True):
 
 class _Spec(Wire, frozen=True):
     volumes: tuple[_Volume, ...] = ()
+    workloads: _Components = _Components()
     run_strategy: str = ""
     running: bool | None = None
 
@@ -62,4 +80,15 @@ def parse_vmi(body: Json) -> Instance:
         owner_kind=owner.kind if owner else None,
         running=wire.status.phase == "Running",
         written_claims=tuple(s.claim_name or s.name for s in sources if not s.read_only),
+    )
+
+
+def parse_installation(kind: str, body: Json) -> Installation:
+    wire = convert(body, _Object)
+    manager = wire.metadata.manager() or ""
+    return Installation(
+        **wire.metadata.identity(),
+        kind=kind,
+        managed=manager.startswith(("HyperConverged", "hco-operator")),
+        tolerations=wire.spec.workloads.node_placement.tolerations,
     )

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Self
 
-from msgspec import convert, field, structs
+from msgspec import convert, field, structs, to_builtins
 
 from respread.model.objects import (
     LONG_AGO,
     Condition,
     Json,
     Labels,
+    Moment,
     Record,
     Wire,
     WireObject,
@@ -23,7 +24,7 @@ class Taint(Wire, frozen=True):
     key: str
     effect: str
     value: str = ""
-    time_added: datetime | None = None
+    time_added: Moment | None = None
 
     def is_like(self, other: "Taint") -> bool:
         return (self.key, self.value, self.effect) == (other.key, other.value, other.effect)
@@ -41,6 +42,8 @@ class Taint(Wire, frozen=True):
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
 
 
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
 SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown"
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
@@ -51,6 +54,10 @@ class Toleration(Wire, frozen=True):
     operator: str = "Equal"
     value: str = ""
     effect: str = ""
+    toleration_seconds: int | None = None
+
+    def to_json(self) -> dict[str, object]:
+        return {key: value for key, value in to_builtins(self).items() if value not in ("", None)}
 
     def tolerates(self, taint: Taint) -> bool:
         if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
@@ -78,6 +85,14 @@ class Node(Record, frozen=True, kw_only=True):
 
     def carries(self, taint: Taint) -> bool:
         return any(each.is_like(taint) for each in self.taints)
+
+    def places_like(self, other: "Record | None") -> bool:
+        """Whether nothing differs that could bear on which pods belong here."""
+        return isinstance(other, Node) and self._firm().same_as(other._firm())
+
+    def _firm(self) -> Self:
+        hard = tuple(taint for taint in self.taints if taint.is_hard)
+        return structs.replace(self, taints=hard, heartbeat=None, written=None)
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
         """False and Unknown are one outage, and a taint is no newer than its first sight."""

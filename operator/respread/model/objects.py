@@ -3,13 +3,16 @@
 from collections.abc import Hashable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, Self, TypedDict, TypeVar, cast
+from typing import Annotated, Any, Self, TypedDict, TypeVar, cast
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 Json = Mapping[str, Any]
 Labels = Mapping[str, str]
 LONG_AGO = datetime.fromtimestamp(0, UTC)
+
+Moment = Annotated[datetime, Meta(tz=True)]
+AUDIT_IGNORE = "respread.io/audit-ignore"
 
 Value = TypeVar("Value", bound=Hashable)
 
@@ -27,7 +30,7 @@ class Owner(Wire, frozen=True):
 
 
 class ManagedFields(Wire, frozen=True):
-    time: datetime | None = None
+    time: Moment | None = None
     fields_v1: Any = None
 
 
@@ -36,6 +39,7 @@ class Identity(TypedDict):
     name: str
     namespace: str
     version: int
+    audit_ignore: str
 
 
 class Metadata(Wire, frozen=True):
@@ -44,8 +48,8 @@ class Metadata(Wire, frozen=True):
     uid: str = ""
     resource_version: str = ""
     generation: int = 0
-    creation_timestamp: datetime | None = None
-    deletion_timestamp: datetime | None = None
+    creation_timestamp: Moment | None = None
+    deletion_timestamp: Moment | None = None
     deletion_grace_period_seconds: int | None = None
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
@@ -58,10 +62,17 @@ class Metadata(Wire, frozen=True):
             name=self.name,
             namespace=shared(self.namespace),
             version=int(self.resource_version or 0),
+            audit_ignore=self.annotations.get(AUDIT_IGNORE, ""),
         )
 
     def controller(self) -> Owner | None:
         return next((shared(owner) for owner in self.owner_references if owner.controller), None)
+
+    def manager(self) -> str | None:
+        """What may revert a direct edit."""
+        if owner := next(iter(self.owner_references), None):
+            return f"{owner.kind} {owner.name}"
+        return self.labels.get("app.kubernetes.io/managed-by") or self.labels.get("olm.owner")
 
     def last_write(self) -> datetime:
         """By the API server's clock, in whole seconds."""
@@ -76,8 +87,8 @@ class WireObject(Wire, frozen=True):
 class Condition(Wire, frozen=True):
     type: str = ""
     status: str = ""
-    last_transition_time: datetime | None = None
-    last_heartbeat_time: datetime | None = None
+    last_transition_time: Moment | None = None
+    last_heartbeat_time: Moment | None = None
 
 
 def ready_condition(conditions: tuple[Condition, ...]) -> Condition:
@@ -91,6 +102,7 @@ class Record(Struct, frozen=True, kw_only=True):
     name: str
     namespace: str = ""
     version: int = 0
+    audit_ignore: str = ""
 
     def same_as(self, other: "Record | None") -> bool:
         """Whether nothing differs that a decision could see."""

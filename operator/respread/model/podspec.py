@@ -3,10 +3,11 @@
 from msgspec import field
 
 from respread.model.nodes import Toleration
-from respread.model.objects import Wire
+from respread.model.objects import Metadata, Wire
 from respread.model.quantities import Quantity
 from respread.model.selectors import NodeAffinity, WireSelector
 
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -91,8 +92,9 @@ class Term(Wire, frozen=True):
     namespace_selector: WireSelector | None = None
 
 
-class RequiredTerms(Wire, frozen=True):
+class Terms(Wire, frozen=True):
     required: tuple[Term, ...] = field(name=_REQUIRED, default=())
+    preferred: tuple[Wire, ...] = field(name=_PREFERRED, default=())
 
 
 class RequiredNodes(Wire, frozen=True):
@@ -101,8 +103,8 @@ class RequiredNodes(Wire, frozen=True):
 
 class Affinity(Wire, frozen=True):
     node_affinity: RequiredNodes = RequiredNodes()
-    pod_affinity: RequiredTerms = RequiredTerms()
-    pod_anti_affinity: RequiredTerms = RequiredTerms()
+    pod_affinity: Terms = Terms()
+    pod_anti_affinity: Terms = Terms()
 
 
 class Constraint(Wire, frozen=True):
@@ -118,6 +120,7 @@ class Constraint(Wire, frozen=True):
 
 class PodSpec(Wire, frozen=True):
     node_name: str = ""
+    host_network: bool = False
     scheduler_name: str = ""
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -131,6 +134,11 @@ class PodSpec(Wire, frozen=True):
     resource_claims: tuple[Wire, ...] = ()
     scheduling_gates: tuple[Wire, ...] = ()
     termination_grace_period_seconds: int = 30
+
+
+class PodTemplate(Wire, frozen=True):
+    metadata: Metadata = Metadata()
+    spec: PodSpec = PodSpec()
 
 
 class ContainerStatus(Wire, frozen=True):

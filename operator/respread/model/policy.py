@@ -3,11 +3,12 @@
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
+from respread.model.nodes import HOSTNAME
 from respread.model.objects import Json, Record, WireObject
 from respread.model.pods import FailoverKind
 from respread.model.policy_status import PolicyStatus
@@ -19,12 +20,18 @@ from respread.model.schema import (
     LabelSelector,
     Schema,
     lasting,
+    require,
     rule,
     rules,
 )
 from respread.model.workloads import WorkloadKind
 
 PAUSED_UNTIL = "respread.io/paused-until"
+
+# The API server says these through CEL, and the validators below say them of a file.
+_NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
+_KEYS_ONCE = "each topologyKey may appear once"
+_ONLY_AFTER_TIMEOUT = "allowSharedVolumes applies only to release: AfterTimeout"
 
 
 class Mode(StrEnum):
@@ -43,7 +50,7 @@ class Goal(Schema):
 
 class Spread(Schema):
     goals: list[Goal] = Field(
-        default=[Goal(topology_key="kubernetes.io/hostname")],
+        default=[Goal(topology_key=HOSTNAME)],
         min_length=1,
         max_length=8,
         json_schema_extra={
@@ -51,7 +58,7 @@ class Spread(Schema):
             **rules(
                 rule(
                     "self.all(a, self.exists_one(b, a.topologyKey == b.topologyKey))",
-                    "each topologyKey may appear once",
+                    _KEYS_ONCE,
                 )
             ),
         },
@@ -72,6 +79,11 @@ class Spread(Schema):
     retry_after: Duration = lasting("10m")
     """How long a workload is left alone after a failed move. Doubles per failure, up to 24h."""
 
+    @model_validator(mode="after")
+    def _keys_differ(self) -> Self:
+        require(len({goal.topology_key for goal in self.goals}) == len(self.goals), _KEYS_ONCE)
+        return self
+
 
 class Release(StrEnum):
     WHEN_FENCED = "WhenFenced"
@@ -84,7 +96,7 @@ class Failover(Schema):
         json_schema_extra=rules(
             rule(
                 "!self.allowSharedVolumes || self.release == 'AfterTimeout'",
-                "applies only to release: AfterTimeout",
+                _ONLY_AFTER_TIMEOUT,
                 ".allowSharedVolumes",
             )
         )
@@ -106,13 +118,26 @@ class Failover(Schema):
     max_unhealthy_nodes: CountOrPercent = "49%"
     """With more nodes than this not Ready, only a person's proof counts. Count or percentage."""
 
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        require(
+            self.release == Release.AFTER_TIMEOUT or not self.allow_shared_volumes,
+            _ONLY_AFTER_TIMEOUT,
+        )
+        return self
+
+
+class Coverage(Schema):
+    node_selector: LabelSelector = LabelSelector()
+    """The nodes on which the selected DaemonSets must run. Absent or empty selects all."""
+
 
 class PolicySpec(Schema):
     """Which pods Respread looks after, and how."""
 
     model_config = ConfigDict(
         json_schema_extra=rules(
-            rule("has(self.spread) || has(self.failover)", "a policy needs spread or failover")
+            rule("has(self.spread) || has(self.failover) || has(self.coverage)", _NEEDS_A_SECTION)
         )
     )
 
@@ -128,6 +153,14 @@ class PolicySpec(Schema):
     """Spread replicas again when they have piled up. Off when absent."""
     failover: Failover | None = None
     """Get VMs and StatefulSet pods off dead nodes. Off when absent."""
+    coverage: Coverage | None = None
+    """Report nodes that a DaemonSet does not cover, or would not after a reboot.
+    Off when absent."""
+
+    @model_validator(mode="after")
+    def _has_a_section(self) -> Self:
+        require(self.spread or self.failover or self.coverage, _NEEDS_A_SECTION)
+        return self
 
 
 class Policy(Record, frozen=True, kw_only=True):
@@ -155,9 +188,11 @@ class Policy(Record, frozen=True, kw_only=True):
         return PolicyReason.ENFORCING
 
 
-def intent_of(policy: Record | None) -> object:
-    """All of a policy but its status, which is our own doing."""
-    return policy and msgspec.structs.replace(policy, version=0, status=None)
+def intent_of(record: Record | None) -> object:
+    """All of a record but a policy's status, which is our own doing."""
+    if isinstance(record, Policy):
+        return msgspec.structs.replace(record, version=0, status=None)
+    return record
 
 
 def parse_policy(body: Json) -> Policy:
@@ -169,11 +204,9 @@ def parse_policy(body: Json) -> Policy:
             message = f"{PAUSED_UNTIL} must be an RFC 3339 time such as 2030-01-31T18:00:00Z"
             fault = PolicyReason.INVALID_PAUSE, message
     try:
-        spec = PolicySpec.model_validate(body.get("spec"), extra="forbid")
+        spec = PolicySpec.model_validate(body.get("spec"), extra="forbid", by_name=False)
     except ValidationError as invalid:
-        error = invalid.errors()[0]
-        field = ".".join(map(str, ("spec", *error["loc"])))
-        fault = PolicyReason.INVALID_SPEC, f"{field}: {error['msg']}"
+        fault = PolicyReason.INVALID_SPEC, _first_problem(invalid)
         spec = _readable_part(body.get("spec"))
     return Policy(
         **metadata.identity(),
@@ -185,6 +218,14 @@ def parse_policy(body: Json) -> Policy:
     )
 
 
+def _first_problem(invalid: ValidationError) -> str:
+    # A misspelt field is also a missing one, and the spelling is the news.
+    error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    problem = "unknown field" if error["type"] == "extra_forbidden" else error["msg"]
+    return f"spec{path}: {problem.removeprefix('Value error, ')}"
+
+
 def _readable_part(spec: Any) -> PolicySpec | None:
     """A faulty policy still wins its workloads, or a bolder one would take them over."""
     with suppress(ValidationError):
@@ -194,6 +235,7 @@ def _readable_part(spec: Any) -> PolicySpec | None:
         sections = {
             "spread": {"workloads": list(WorkloadKind)},
             "failover": {"workloads": list(FailoverKind)},
+            "coverage": {},
         }
         known = {key: value for key, value in (scope | sections).items() if key in spec}
         return PolicySpec.model_validate(known)

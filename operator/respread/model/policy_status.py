@@ -9,7 +9,7 @@ from respread.model.schema import Schema, Time
 
 class Condition(Schema):
     type: str
-    """Ready or Balanced."""
+    """Ready, Balanced or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -30,7 +30,7 @@ class UnmetWorkload(Schema):
     name: str
     """The workload's name."""
     reason: str
-    """Why its goals are unmet, as one stable word."""
+    """What is wrong, as one stable word."""
     message: str
     """What is unmet, and what would unblock it."""
 
@@ -64,6 +64,17 @@ class FailoverSummary(Schema):
     """Policies that win workloads which this one also selects."""
 
 
+class CoverageSummary(Schema):
+    daemon_sets: int
+    """How many DaemonSets this policy checks."""
+    gaps: int
+    """How many pairs of a DaemonSet and a node are not covered."""
+    worst: list[UnmetWorkload]
+    """Up to 20 DaemonSets with gaps, those with the most first."""
+    overridden_by: list[Override]
+    """Policies that win DaemonSets which this one also selects."""
+
+
 class PolicyStatus(Schema):
     """What Respread found."""
 
@@ -81,3 +92,5 @@ class PolicyStatus(Schema):
     """The state of the workloads that it spreads."""
     failover: FailoverSummary | None = None
     """The state of the workloads that it fails over."""
+    coverage: CoverageSummary | None = None
+    """The state of the DaemonSets that it checks."""

@@ -100,6 +100,14 @@ class Fate(StrEnum):
         return self in (Fate.RUNNING, Fate.LEFT_TO_OWNER, Fate.NOT_WANTED, Fate.NODE_RETURNED)
 
 
+class Gap(StrEnum):
+    """How a DaemonSet fails to cover a node."""
+
+    WOULD_NOT_RETURN = "WouldNotReturn"
+    KEPT_OFF = "KeptOff"
+    NO_READY_POD = "NoReadyPod"
+
+
 class PolicyReason(StrEnum):
     """The reasons of a policy's conditions."""
 
@@ -111,3 +119,5 @@ class PolicyReason(StrEnum):
     GOALS_MET = "GoalsMet"
     GOALS_UNMET = "GoalsUnmet"
     UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey"
+    NO_GAPS = "NoGaps"
+    GAPS_FOUND = "GapsFound"

@@ -1,5 +1,6 @@
 """Building blocks of our own resources. Their docstrings become the CRDs' descriptions."""
 
+import re
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +15,7 @@ from pydantic import (
     Field,
     PlainSerializer,
     WithJsonSchema,
+    model_validator,
 )
 from pydantic.alias_generators import to_camel
 
@@ -24,6 +26,9 @@ GROUP = "respread.io"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 
+_DURATION = r"^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$"
+_BAD_DURATION = "must be a duration from 1s to 8760h, such as 90s or 1h30m"
+_BAD_VALUES = "In and NotIn need values; Exists and DoesNotExist take none"
 _PERCENT = "^(100|[0-9]{1,2})%$"
 _NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"^([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}$"
@@ -38,6 +43,11 @@ def rules(*each: dict[str, str]) -> dict[str, Any]:
     return {"x-kubernetes-validations": list(each)}
 
 
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise ValueError(message)
+
+
 def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -45,10 +55,13 @@ def timestamp(moment: datetime) -> str:
 def _parse_duration(value: object) -> timedelta:
     if isinstance(value, timedelta):
         return value
+    require(re.fullmatch(_DURATION, str(value)) and len(str(value)) <= 32, _BAD_DURATION)
     try:
-        return durationpy.from_str(str(value))
+        duration = durationpy.from_str(str(value))
     except (durationpy.DurationError, OverflowError):
-        raise ValueError(f"{value!r} is not a duration such as 90s or 1h30m") from None
+        raise ValueError(_BAD_DURATION) from None
+    require(timedelta(seconds=1) <= duration <= timedelta(hours=8760), _BAD_DURATION)
+    return duration
 
 
 Duration = Annotated[
@@ -56,11 +69,11 @@ Duration = Annotated[
     BeforeValidator(_parse_duration),
     PlainSerializer(durationpy.to_str),
     WithJsonSchema(
-        {"type": "string", "maxLength": 32, "pattern": r"^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$"}
+        {"type": "string", "maxLength": 32, "pattern": _DURATION}
         | rules(
             rule(
                 "duration(self) >= duration('1s') && duration(self) <= duration('8760h')",
-                "must be a duration from 1s to 8760h, such as 90s or 1h30m",
+                _BAD_DURATION,
             )
         )
     ),
@@ -115,7 +128,7 @@ class LabelRequirement(Schema):
         json_schema_extra=rules(
             rule(
                 "(self.operator in ['In', 'NotIn']) == (size(self.values) > 0)",
-                "In and NotIn need values; Exists and DoesNotExist take none",
+                _BAD_VALUES,
                 ".values",
             )
         )
@@ -127,6 +140,11 @@ class LabelRequirement(Schema):
     """How the label relates to the values."""
     values: list[LabelValue] = Field(default=[], max_length=256)
     """The values for In and NotIn."""
+
+    @model_validator(mode="after")
+    def _values_suit_the_operator(self) -> Self:
+        require((self.operator in ("In", "NotIn")) == bool(self.values), _BAD_VALUES)
+        return self
 
 
 class LabelSelector(Schema):

@@ -2,7 +2,7 @@
 
 import re
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from respread.model.objects import Labels, Wire
 
@@ -47,6 +47,16 @@ class Selector(Struct, frozen=True):
 
     def matches(self, labels: Labels) -> bool:
         return all(requirement.matches(labels) for requirement in self.requirements)
+
+    def to_json(self) -> dict[str, object]:
+        simple = {
+            r.key: r.values[0]
+            for r in self.requirements
+            if r.operator == "In" and len(r.values) == 1
+        }
+        if self == Selector.equal_to(simple):
+            return {"matchLabels": simple}
+        return {"matchExpressions": [json.decode(json.encode(each)) for each in self.requirements]}
 
     def __and__(self, other: "Selector") -> "Selector":
         return Selector(self.requirements + other.requirements)

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from typing import Any
 
 from respread.model.budgets import Budget
-from respread.model.kubevirt import Instance, VirtualMachine
+from respread.model.daemonsets import DaemonSet
+from respread.model.kubevirt import Installation, Instance, VirtualMachine
 from respread.model.namespaces import Namespace
 from respread.model.needs import NodeRules, PodTerm
 from respread.model.nodefailover import NodeFailover
@@ -53,6 +54,9 @@ class Snapshot:
             lambda workload: [workload.deployment] if workload.deployment else []
         )
 
+        self.daemon_sets = Table[DaemonSet]()
+        self.installations = Table[Installation]()
+
         self.budgets = Table[Budget]()
         self.budgets_in = self.budgets.index(lambda budget: [budget.namespace])
 
@@ -80,6 +84,8 @@ class Snapshot:
             AttachLimits: self.attach_limits,
             Pod: self.pods,
             Workload: self.workloads,
+            DaemonSet: self.daemon_sets,
+            Installation: self.installations,
             Budget: self.budgets,
             Attachment: self.attachments,
             PodMove: self.moves,
@@ -90,7 +96,7 @@ class Snapshot:
         self._eligible_domains: dict[tuple[NodeRules, str], frozenset[str]] = {}
 
     def put(self, record: Record) -> None:
-        if isinstance(record, Node) and not record.same_as(self.nodes.get(record.uid)):
+        if isinstance(record, Node) and not record.places_like(self.nodes.get(record.uid)):
             self._eligible_domains.clear()
         self._tables[type(record)].put(record)
 

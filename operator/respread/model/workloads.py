@@ -11,14 +11,14 @@ from respread.model.needs import Needs
 from respread.model.objects import (
     Json,
     Labels,
-    Metadata,
     Owner,
     Record,
     Wire,
     WireObject,
     shared_labels,
 )
-from respread.model.podspec import PodSpec
+from respread.model.podspec import PodTemplate
+from respread.model.selectors import Selector, WireSelector, parse_selector
 
 
 class WorkloadKind(StrEnum):
@@ -31,6 +31,8 @@ class Template(Wire, frozen=True):
     labels: Labels
     needs: Needs
     claims: tuple[str, ...]
+    keeps_apart: bool
+    """Whether it has any anti-affinity or spread constraint, hard or soft."""
 
 
 class Workload(Record, frozen=True, kw_only=True):
@@ -45,7 +47,9 @@ class Workload(Record, frozen=True, kw_only=True):
     deleting: bool
     min_ready: timedelta
     changed_at: datetime
+    selector: Selector
     template: Template
+    manager: str | None
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -56,15 +60,11 @@ class Workload(Record, frozen=True, kw_only=True):
         return structs.replace(self, changed_at=earlier.changed_at if unchanged else now)
 
 
-class _Template(Wire, frozen=True):
-    metadata: Metadata = Metadata()
-    spec: PodSpec = PodSpec()
-
-
 class _Spec(Wire, frozen=True):
     replicas: int = 1
     min_ready_seconds: int = 0
-    template: _Template = _Template()
+    selector: WireSelector | None = None
+    template: PodTemplate = PodTemplate()
 
 
 class _Status(Wire, frozen=True):
@@ -95,6 +95,8 @@ def parse_workload(kind: WorkloadKind, body: Json) -> Workload:
         deleting=metadata.deletion_timestamp is not None,
         min_ready=timedelta(seconds=spec.min_ready_seconds),
         changed_at=metadata.last_write(),
+        manager=metadata.manager(),
+        selector=parse_selector(spec.selector),
         template=_template(spec.template, metadata.namespace),
     )
 
@@ -104,10 +106,12 @@ def _deployment(owner: Owner | None) -> str | None:
     return owner.uid if owner and is_deployment else None
 
 
-def _template(template: _Template, namespace: str) -> Template:
+def _template(template: PodTemplate, namespace: str) -> Template:
     labels = shared_labels(template.metadata.labels)
     needs = needs_of(template.spec, namespace, labels)
     if template.spec.node_name:
         needs = structs.replace(needs, unjudgeable="nodeName, which bypasses the scheduler")
     uses = filter(None, (volume.persistent_volume_claim for volume in template.spec.volumes))
-    return Template(labels, needs, tuple(use.claim_name for use in uses))
+    repels = template.spec.affinity.pod_anti_affinity
+    rules = repels.required or repels.preferred or template.spec.topology_spread_constraints
+    return Template(labels, needs, tuple(use.claim_name for use in uses), bool(rules))

@@ -22,6 +22,7 @@ _KINDS_BY_API = {
     "batch/v1": "Job",
     "coordination.k8s.io/v1": "Lease",
     "discovery.k8s.io/v1": "EndpointSlice",
+    "hco.kubevirt.io/v1beta1": "HyperConverged",
     "kubevirt.io/v1": "KubeVirt VirtualMachine VirtualMachineInstance",
     "node.k8s.io/v1": "RuntimeClass",
     "policy/v1": "PodDisruptionBudget",

@@ -71,6 +71,14 @@ class Kubelets:
             if not machine.powered:
                 machine.powered, machine.boot_id = True, str(uuid.uuid4())
 
+    def reboot(self, name: str) -> None:
+        """An orderly one, in which the kubelet ends its pods, so that they have to be made anew."""
+        with self.changing(name) as machine:
+            for pod in self._client.all("Pod", fieldSelector=f"spec.nodeName={name}"):
+                metadata, ended = pod["metadata"], {"status": {"phase": "Failed"}}
+                self._client.patch("Pod", metadata["name"], ended, metadata["namespace"], "status")
+            machine.boot_id = str(uuid.uuid4())
+
     def disconnect(self, name: str) -> None:
         """Cut its network. Its pods run on, and it keeps its boot ID."""
         with self.changing(name) as machine:

@@ -1,9 +1,7 @@
 """Small manifests for the demo and the tests."""
 
+from respread.model.nodes import HOSTNAME
 from respread.sandbox.client import Object
-
-HOSTNAME = "kubernetes.io/hostname"
-ZONE = "topology.kubernetes.io/zone"
 
 
 def container(name: str = "app", **requests: str) -> Object:

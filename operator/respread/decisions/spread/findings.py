@@ -2,18 +2,15 @@
 
 from datetime import datetime
 
+from respread.decisions.selection import Assigned, Assignments
 from respread.decisions.spread.case import Case, Obstacle
-from respread.model.objects import Record
 from respread.model.podmove import MoveSpec
 from respread.model.reasons import Unmet
-from respread.model.tables import Table
 from respread.model.workloads import WorkloadKind
 
 
-class Finding(Record, frozen=True, kw_only=True):
+class Finding(Assigned, frozen=True, kw_only=True):
     kind: WorkloadKind
-    policy: str
-    overridden: tuple[str, ...]
     reason: Unmet | None = None
     """None if its goals are met."""
     message: str = ""
@@ -29,11 +26,9 @@ class Finding(Record, frozen=True, kw_only=True):
         return not self.broken_pairs, place, -skew, self.namespace, self.name
 
 
-class Findings(Table[Finding]):
+class Findings(Assignments[Finding]):
     def __init__(self) -> None:
         super().__init__()
-        self.won_by = self.index(lambda finding: [finding.policy])
-        self.lost_by = self.index(lambda finding: finding.overridden)
         self.held_by = self.index(lambda finding: [finding.reason] if finding.reason else [])
         self.unmet_in = self.index(lambda finding: [finding.namespace] if finding.reason else [])
 

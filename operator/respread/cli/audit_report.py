@@ -1,0 +1,100 @@
+"""Shows an audit as a table or as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import yaml
+from rich.text import Text
+
+from respread.cli.terminal import Terminal, dump_json, styled
+from respread.cli.text import wrapped_command
+from respread.decisions.audit.checks import affected_by
+from respread.decisions.audit.finding import Finding, Fix, Risk, Severity
+from respread.decisions.wording import count_of
+from respread.inputs.inventory import Inventory
+
+_COLOURS = {Severity.CRITICAL: "bold red", Severity.WARNING: "yellow", Severity.INFO: "blue"}
+_Dumper = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
+
+
+def print_json(findings: Sequence[Finding], inventory: Inventory) -> None:
+    dump_json(
+        {
+            "findings": [
+                {
+                    "id": each.risk,
+                    "severity": each.risk.severity,
+                    "kind": each.kind,
+                    "namespace": each.subject.namespace,
+                    "name": each.subject.name,
+                    "evidence": each.evidence,
+                    "fix": {
+                        "summary": each.fix.summary,
+                        "command": each.fix.command,
+                        "yaml": _yaml(each.fix),
+                    },
+                }
+                for each in findings
+            ],
+            "skipped": [
+                {"kind": kind, "reason": why, "checks": risks}
+                for kind, why, risks in _skipped(inventory)
+            ],
+            "unreadable": sorted(inventory.unreadable),
+        }
+    )
+
+
+def print_table(findings: Sequence[Finding], inventory: Inventory, *, with_info: bool) -> None:
+    out = Terminal()
+    shown = [each for each in findings if with_info or each.risk.severity != Severity.INFO]
+    if shown:
+        out.table(
+            ("#", "SEVERITY", "ID", "OBJECT", "EVIDENCE"),
+            (_row(n, f) for n, f in enumerate(shown, 1)),
+        )
+        out.say()
+    for number, finding in enumerate(shown, 1):
+        _print_fix(out, number, finding.fix)
+    for _, why, risks in _skipped(inventory):
+        out.say(f"Skipped in whole or in part, with {why}: {', '.join(risks)}", "yellow")
+    for problem in sorted(inventory.unreadable):
+        out.say(f"Skipped, as it cannot be read: {problem}", "yellow")
+    out.say(_verdict(findings, inventory), "bold")
+    if hidden := Counter(each.risk for each in findings[len(shown) :]):
+        counts = ", ".join(f"{count} {risk}" for risk, count in hidden.items())
+        out.say(f"Informational: {counts}. Add --fail-on info to see them.", "dim")
+
+
+def _row(number: int, finding: Finding) -> tuple[str | Text, ...]:
+    severity, subject = finding.risk.severity, finding.subject
+    where = f"{finding.kind} {subject.namespace}/{subject.name}"
+    return str(number), styled(severity, _COLOURS[severity]), finding.risk, where, finding.evidence
+
+
+def _print_fix(out: Terminal, number: int, fix: Fix) -> None:
+    out.say(f"Fix {number}: {fix.summary}", "bold")
+    out.verbatim(wrapped_command(fix.command, out.width - 2), "cyan", indent=2)
+    if manifest := _yaml(fix):
+        out.say("or in Git:", indent=2)
+        out.verbatim(manifest.splitlines(), "dim", indent=4)
+    out.say()
+
+
+def _verdict(findings: Sequence[Finding], inventory: Inventory) -> str:
+    counts = Counter(each.risk.severity for each in findings)
+    snapshot = inventory.snapshot
+    scope = f"{count_of(len(snapshot.pods), 'pod')} on {count_of(len(snapshot.nodes), 'node')}"
+    is_partial = inventory.unreadable or any(_skipped(inventory))
+    found = f"{counts[Severity.CRITICAL]} critical, {count_of(counts[Severity.WARNING], 'warning')}"
+    return f"{found} in {scope}" + (", from the checks that could run." if is_partial else ".")
+
+
+def _skipped(inventory: Inventory) -> Iterator[tuple[str, str, list[Risk]]]:
+    for kind, why in sorted(inventory.missing.items()):
+        if risks := affected_by(kind):
+            yield kind, why, risks
+
+
+def _yaml(fix: Fix) -> str | None:
+    return yaml.dump(fix.manifest, Dumper=_Dumper, sort_keys=False) if fix.manifest else None

@@ -1,0 +1,1 @@
+"""Placement risks, each with its evidence and its fix."""

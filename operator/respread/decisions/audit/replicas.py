@@ -1,0 +1,151 @@
+"""Checks on where a workload's replicas lie, and on the rules that should keep them apart."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from respread.decisions.audit import fixes
+from respread.decisions.audit.finding import Finding, Fix, Risk
+from respread.decisions.audit.survey import Survey
+from respread.decisions.spread.balance import balance_of
+from respread.decisions.wording import some_of
+from respread.model.kinds import WORKLOADS
+from respread.model.needs import Needs
+from respread.model.nodes import HOSTNAME, ZONE
+from respread.model.objects import AUDIT_IGNORE
+from respread.model.pods import Pod
+from respread.model.policy import Goal
+from respread.model.snapshot import Snapshot
+from respread.model.workloads import Workload
+
+_LEVELS = (
+    (Goal(topology_key=HOSTNAME), "on node", Risk.ALL_ON_ONE_NODE, Risk.CROWDED_NODE),
+    (Goal(topology_key=ZONE), "in zone", Risk.ALL_IN_ONE_ZONE, Risk.CROWDED_ZONE),
+)
+
+
+def crowding(survey: Survey) -> Iterator[Finding]:
+    """Too many is more than half, where another domain could take some."""
+    snapshot = survey.snapshot
+    for workload, pods in survey.workloads:
+        balance = balance_of(snapshot, pods, [goal for goal, *_ in _LEVELS])
+        unmet = [s.goal.topology_key for s in reversed(balance.standings) if not s.met]
+        for standing, (goal, where, if_all, if_most) in zip(
+            balance.standings, _LEVELS, strict=False
+        ):
+            if standing.met:
+                continue
+            ((domain, count),) = standing.tally.counts.most_common(1)
+            if count * 2 <= len(pods):
+                continue
+            key, has_all = goal.topology_key, count == len(pods)
+            evidence = f"{count} of {len(pods)} replicas are {where} {domain}"
+            fix = _move(snapshot, workload, pods, key, domain)
+            if not workload.template.keeps_apart:
+                fix = fixes.add_spread_rule(workload, unmet)
+            yield Finding(if_all if has_all else if_most, workload.kind, workload, evidence, fix)
+            if has_all:
+                break  # One node is in one zone.
+
+
+def broken_anti_affinity(survey: Survey) -> Iterator[Finding]:
+    snapshot = survey.snapshot
+    for workload, pods in survey.workloads:
+        for term in sorted({t for pod in pods for t in pod.needs.anti_affinity}, key=str):
+            key = term.topology_key
+            namespaces = snapshot.pods_in if term.namespace_selector else set(term.namespaces)
+            covered = (each for each in namespaces if snapshot.covers(term, each))
+            targets = [pod for each in covered for pod in survey.placed(each, term.selector)]
+            counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in targets)
+            uids = {pod.uid for pod in targets}
+            shared = {
+                domain
+                for pod in pods
+                if term in pod.needs.anti_affinity
+                and (domain := snapshot.node_labels(pod.node).get(key)) is not None
+                and counts[domain] > (pod.uid in uids)
+            }
+            if shared:
+                evidence = f"its required anti-affinity on {key} is broken in {some_of(shared)}"
+                fix = _move(snapshot, workload, pods, key, min(shared))
+                yield Finding(Risk.BROKEN_ANTI_AFFINITY, workload.kind, workload, evidence, fix)
+
+
+def broken_spread_constraints(survey: Survey) -> Iterator[Finding]:
+    snapshot = survey.snapshot
+    for workload, pods in survey.workloads:
+        needs = _newest(pods).needs if pods else workload.template.needs
+        for constraint in needs.spread:
+            key = constraint.topology_key
+            eligible = snapshot.eligible_domains(needs.node_rules, key)
+            counted = survey.placed(workload.namespace, constraint.selector)
+            counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in counted)
+            own = {snapshot.node_labels(pod.node).get(key, "") for pod in pods}
+            fullest = max(sorted(own.intersection(eligible)), key=counts.__getitem__, default=None)
+            if (
+                fullest
+                and (skew := counts[fullest] - min(counts[d] for d in eligible))
+                > constraint.max_skew
+            ):
+                evidence = (
+                    f"its hard spread constraint on {key} allows a skew of {constraint.max_skew}, "
+                    f"and {fullest} is {skew} ahead"
+                )
+                fix = _move(snapshot, workload, pods, key, fullest)
+                yield Finding(Risk.BROKEN_SPREAD_CONSTRAINT, workload.kind, workload, evidence, fix)
+
+
+def missing_rules(survey: Survey) -> Iterator[Finding]:
+    for workload, _ in survey.workloads:
+        if workload.wanted > 1 and not workload.template.keeps_apart:
+            evidence = f"no rule keeps its {workload.wanted} replicas apart"
+            fix = fixes.add_spread_rule(workload, [HOSTNAME])
+            yield Finding(Risk.NO_SPREAD_RULE, workload.kind, workload, evidence, fix)
+
+
+def strict_rules(survey: Survey) -> Iterator[Finding]:
+    snapshot = survey.snapshot
+    for workload, _ in survey.workloads:
+        rules = workload.template.needs.node_rules
+        for key, most in _caps(snapshot, workload, workload.template.needs):
+            room = (len(snapshot.eligible_domains(rules, key)) - 1) * most
+            if workload.wanted < 2 or not 0 <= room < workload.wanted:
+                continue
+            sizes = Counter(
+                n.labels[key] for n in snapshot.eligible_nodes(rules) if key in n.labels
+            )
+            if 1 in sizes.values():
+                evidence = (
+                    f"if one node fails, its required rule on {key} has room for "
+                    f"{room} of {workload.wanted} replicas"
+                )
+                yield Finding(
+                    Risk.STRICT_SPREAD_RULE, workload.kind, workload, evidence, _accept(workload)
+                )
+                break
+
+
+def _caps(snapshot: Snapshot, workload: Workload, needs: Needs) -> Iterator[tuple[str, int]]:
+    """By topology key, how many replicas a domain can take while another is dead."""
+    labels = workload.template.labels
+    for term in needs.anti_affinity:
+        if snapshot.covers(term, workload.namespace) and term.selector.matches(labels):
+            yield term.topology_key, 1
+    for constraint in needs.spread:
+        if not constraint.honors_taints and constraint.selector.matches(labels):
+            yield constraint.topology_key, constraint.max_skew
+
+
+def _accept(workload: Workload) -> Fix:
+    ignored = ",".join(filter(None, (workload.audit_ignore, Risk.STRICT_SPREAD_RULE)))
+    summary = "add a node or soften the rule; if it is meant this way, as for a quorum, say so"
+    path = ("metadata", "annotations", AUDIT_IGNORE)
+    return fixes.patch(summary, WORKLOADS[workload.kind], workload, path, ignored, workload.manager)
+
+
+def _move(snapshot: Snapshot, workload: Workload, pods: list[Pod], key: str, domain: str) -> Fix:
+    there = [pod for pod in pods if snapshot.node_labels(pod.node).get(key) == domain]
+    return fixes.respread(_newest(there), key, workload.kind)
+
+
+def _newest(pods: list[Pod]) -> Pod:
+    return max(pods, key=lambda pod: (pod.created, pod.name))

@@ -1,0 +1,1 @@
+"""What `audit` and `plan` read: a live cluster, or files."""

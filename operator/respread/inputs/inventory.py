@@ -1,0 +1,45 @@
+"""A snapshot that was read once, and what could not be read into it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from respread.model import kinds
+from respread.model.kinds import Kind
+from respread.model.namespaces import Namespace
+from respread.model.objects import Json
+from respread.model.snapshot import Snapshot
+
+_EXTENSIONS = (*kinds.OURS, kinds.KUBEVIRT, kinds.HYPER_CONVERGED)
+READ: tuple[Kind[Any], ...] = (
+    *(kind for kind in kinds.WATCHED if kind not in kinds.OPTIONAL),
+    kinds.KUBEVIRT,
+    kinds.HYPER_CONVERGED,
+)
+BUILT_IN = tuple(kind for kind in READ if kind not in _EXTENSIONS)
+
+
+@dataclass
+class Inventory:
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    missing: dict[str, str] = field(default_factory=dict)
+    """By kind, why there is no data."""
+    unreadable: list[str] = field(default_factory=list)
+
+    def add(self, kind: Kind[Any], body: Json) -> None:
+        try:
+            self.snapshot.put(kind.parse(body))
+        except (ValueError, ArithmeticError) as error:
+            metadata = body["metadata"]
+            name = "/".join(
+                str(metadata[key]) for key in ("namespace", "name") if metadata.get(key)
+            )
+            self.unreadable.append(f"{kind.name} {name}: {str(error).splitlines()[0]}")
+
+    def assume_namespaces(self) -> None:
+        """Of a namespace that was not read, one label is certain."""
+        snapshot = self.snapshot
+        agents = (daemon_set.namespace for daemon_set in snapshot.daemon_sets)
+        for name in {*snapshot.pods_in, *snapshot.workloads_in, *agents}:
+            if not snapshot.namespaces.named(name):
+                labels = {"kubernetes.io/metadata.name": name}
+                snapshot.put(Namespace(uid=name, name=name, labels=labels, deleting=False))

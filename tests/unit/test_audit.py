@@ -1,0 +1,122 @@
+import shlex
+from datetime import timedelta
+
+import pytest
+
+from respread.cli.text import wrapped_command
+from respread.decisions.audit.checks import CHECKS, audit
+from respread.decisions.audit.finding import Risk
+from respread.decisions.coverage import agent_of
+from respread.model import kinds
+from respread.model.nodes import HOSTNAME
+from tests.unit.world import NOW, World, owned_by, ready
+
+
+def risks(world):
+    return [
+        finding.risk
+        for finding in audit(world.snapshot, (), NOW)
+        if finding.risk.severity != "info"
+    ]
+
+
+def zoned(zones):
+    world = World()
+    for number, zone in enumerate(zones, 1):
+        world.node(f"n{number}", zone)
+    return world
+
+
+def hard_spread(**options):
+    rule = {"topologyKey": HOSTNAME, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    return [rule | {"labelSelector": {"matchLabels": {"app": "web"}}} | options]
+
+
+def test_every_risk_has_one_check():
+    assert sorted(risk for check in CHECKS for risk in check.risks) == sorted(Risk)
+
+
+@pytest.mark.parametrize(
+    ("zones", "placement", "expected"),
+    [
+        ("a", [3], []),
+        ("abc", [1, 0, 0], []),
+        ("abc", [2, 1, 1], []),
+        ("aaaa", [2, 1, 1, 0], []),
+        ("abc", [2, 0, 0], ["all-on-one-node"]),
+        ("aab", [1, 1, 0], ["all-in-one-zone"]),
+        ("aaa", [3, 1, 0], ["crowded-node"]),
+        ("aaab", [1, 1, 1, 1], ["crowded-zone"]),
+    ],
+)
+def test_crowding(zones, placement, expected):
+    world = zoned(zones)
+    world.deploy("web", placement)
+    assert risks(world) == expected
+
+
+def test_a_broken_hard_spread_constraint():
+    world = World(nodes=3)
+    world.deploy("web", [2, 2, 0], topologySpreadConstraints=hard_spread())
+    assert risks(world) == ["broken-spread-constraint"]
+
+
+@pytest.mark.parametrize(("policy", "is_strict"), [("Ignore", True), ("Honor", False)])
+def test_a_constraint_that_counts_dead_nodes_leaves_replicas_pending(policy, is_strict):
+    world = World(nodes=3)
+    world.deploy("web", [1, 1, 1], topologySpreadConstraints=hard_spread(nodeTaintsPolicy=policy))
+    assert [f.risk for f in audit(world.snapshot, (), NOW)] == ["strict-spread-rule"] * is_strict
+
+
+def test_an_annotation_silences_only_the_ids_that_it_names():
+    world = World(nodes=2)
+    web = world.deploy("web", [2, 0])
+    world.change(web, audit_ignore="crowded-node, all-on-one-node")
+    assert [finding.risk for finding in audit(world.snapshot, (), NOW)] == ["no-spread-rule"]
+
+
+def test_a_fix_is_quoted_and_warns_of_a_manager():
+    world = World(nodes=2)
+    world.change(world.deploy("it's; $(web)", [2, 0]), manager="Foo foo")
+    fix = audit(world.snapshot, (), NOW)[0].fix
+    assert shlex.split(fix.command)[2] == "deployment/it's; $(web)"
+    assert "managed by Foo foo, so a direct edit may be reverted" in fix.summary
+    wrapped = "\n".join(wrapped_command(fix.command, 60)).replace("\\\n", "")
+    assert ["".join(word.split()) for word in shlex.split(wrapped)] == [
+        "".join(word.split()) for word in shlex.split(fix.command)
+    ]
+
+
+def taint(key, effect="NoSchedule"):
+    return {"taints": [{"key": key, "effect": effect}]}
+
+
+@pytest.mark.parametrize(
+    ("node", "pod", "gap"),
+    [
+        ({}, "ready", None),
+        ({}, "unready", "NoReadyPod"),
+        ({}, None, "NoReadyPod"),
+        (taint("gpu"), "ready", "WouldNotReturn"),
+        (taint("gpu"), None, "KeptOff"),
+        (taint("gpu", "PreferNoSchedule"), "ready", None),
+        (taint("node-role.kubernetes.io/control-plane"), None, None),
+        (taint("ToBeDeletedByClusterAutoscaler"), "ready", None),
+        (taint("node.kubernetes.io/out-of-service", "NoExecute"), None, None),
+        (taint("node.kubernetes.io/unschedulable"), None, "NoReadyPod"),
+        ({"status": ready("Unknown")}, "unready", None),
+        ({"status": ready(since=NOW - timedelta(minutes=1))}, "unready", None),
+        ({"labels": {"pool": "other"}}, None, None),
+    ],
+    ids=str,
+)
+def test_coverage(node, pod, gap):
+    world = World()
+    world.node("n1", **node)
+    agent = world.put(kinds.DAEMON_SET, "agent")
+    if pod:
+        world.pod("agent-1", "n1", owned_by("DaemonSet", agent), ready(str(pod == "ready")))
+    assert risks(world) == ["agent-would-not-return"] * (gap == "WouldNotReturn")
+    unpooled = {"matchExpressions": [{"key": "pool", "operator": "DoesNotExist"}]}
+    world.policy(coverage={"nodeSelector": unpooled})
+    assert agent_of(world.snapshot, agent, NOW).reason == gap
