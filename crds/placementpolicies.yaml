@@ -231,12 +231,26 @@ spec:
                     - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
                       rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
                   method:
-                    default: Evict
-                    description: How a replica is moved. Evict removes it and lets its controller replace
-                      it.
-                    type: string
                     enum:
                     - Evict
+                    - Surge
+                    - SurgeOrEvict
+                    type: string
+                    default: Evict
+                    description: 'How a replica is moved. Evict removes it and lets its controller replace
+                      it. Surge starts the
+
+                      replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.'
+                  steering:
+                    enum:
+                    - SoftTaint
+                    - None
+                    type: string
+                    default: SoftTaint
+                    description: 'SoftTaint puts a PreferNoSchedule taint on the nodes that would be no
+                      improvement, until the
+
+                      replacement has its node. None leaves the scheduler to itself.'
                   maxConcurrentMoves:
                     default: 5
                     description: How many workloads of this policy may be short of a replica because of

@@ -22,6 +22,9 @@ spec:
     - name: Pod
       type: string
       jsonPath: .spec.pod.name
+    - name: Method
+      type: string
+      jsonPath: .spec.method
     - name: From
       type: string
       jsonPath: .spec.source
@@ -94,9 +97,10 @@ spec:
                 type: string
               method:
                 description: How the pod is moved.
-                type: string
                 enum:
                 - Evict
+                - Surge
+                type: string
               cause:
                 description: What the move repairs.
                 enum:
@@ -163,13 +167,17 @@ spec:
               phase:
                 enum:
                 - Planned
+                - Surging
                 - Replacing
                 - Succeeded
                 - Failed
                 - Cancelled
                 type: string
                 default: Planned
-                description: Planned, Replacing once the pod is evicted, then Succeeded, Failed or Cancelled.
+                description: 'Planned, Surging while an extra pod starts, Replacing once the pod is evicted,
+                  and then
+
+                  Succeeded, Failed or Cancelled.'
               outcome:
                 description: How it ended, as one stable word.
                 enum:
@@ -183,6 +191,27 @@ spec:
               message:
                 type: string
                 description: How it ended or what it waits for, as a sentence.
+              steering:
+                properties:
+                  nodes:
+                    default: []
+                    description: The nodes that carry, or carried, the steering taint for this move.
+                    items:
+                      type: string
+                    type: array
+                  until:
+                    format: date-time
+                    type: string
+                    description: While it is set, the taints are wanted, up to this time.
+                  note:
+                    type: string
+                    description: Why the move is unsteered, or why steering ended early.
+                type: object
+                description: How the replacement is steered.
+              releasedAt:
+                format: date-time
+                type: string
+                description: When a surge took the pod from its ReplicaSet.
               evictedAt:
                 format: date-time
                 type: string

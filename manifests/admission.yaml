@@ -20,7 +20,22 @@ spec:
     - name: oldLabels
       expression: oldObject.metadata.?labels.orValue({})
     - name: ourLabels
-      expression: "['respread.io/stranded']"
+      expression: "['respread.io/stranded', 'respread.io/surge', 'pod-template-hash']"
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: cost
+      expression: "'controller.kubernetes.io/pod-deletion-cost'"
+    - name: othersOwners
+      expression: >-
+        [object, oldObject].map(pod, pod.metadata.?ownerReferences.orValue([]).filter(owner,
+          owner.kind != 'Deployment' || owner.?controller.orValue(false)))
+    # The template hash is only ever moved between its own label and that of a surge.
+    - name: hashes
+      expression: >-
+        [variables.labels, variables.oldLabels].map(labels,
+          labels[?'pod-template-hash'].or(labels[?'respread.io/surge']).orValue(''))
   validations:
     - message: Respread may not change a pod's spec or finalizers
       reason: Forbidden
@@ -32,11 +47,17 @@ spec:
       expression: >-
         variables.labels.all(k, k in variables.ourLabels || variables.oldLabels[?k] == variables.labels[?k]) &&
         variables.oldLabels.all(k, k in variables.ourLabels || k in variables.labels)
-    - message: Respread may not change a pod's annotations or owners
+    - message: Respread may not change a pod's template hash
+      reason: Forbidden
+      expression: variables.hashes[0] == variables.hashes[1]
+    - message: Respread may change no annotation but the deletion cost
       reason: Forbidden
       expression: >-
-        object.metadata.?annotations == oldObject.metadata.?annotations &&
-        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+        variables.annotations.all(k, k == variables.cost || variables.oldAnnotations[?k] == variables.annotations[?k]) &&
+        variables.oldAnnotations.all(k, k == variables.cost || k in variables.annotations)
+    - message: Respread may change no owner but a Deployment that is not the controller
+      reason: Forbidden
+      expression: variables.othersOwners[0] == variables.othersOwners[1]
     - message: Respread may mark only the pods of VMs and StatefulSets as stranded
       reason: Forbidden
       expression: >-
@@ -101,7 +122,8 @@ spec:
       expression: >-
         [object, oldObject].map(node, node.spec.?taints.orValue([]).filter(taint,
           !([taint.key, taint.?value.orValue(''), taint.effect] in [
-            ['node.kubernetes.io/out-of-service', 'respread', 'NoExecute']])))
+            ['node.kubernetes.io/out-of-service', 'respread', 'NoExecute'],
+            ['respread.io/steer', '', 'PreferNoSchedule']])))
   validations:
     - message: Respread may change nothing on a node but taints
       reason: Forbidden

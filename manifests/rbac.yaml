@@ -11,7 +11,8 @@ metadata:
 rules:
   # What the decisions read.
   - apiGroups: [""]
-    resources: [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
+    resources:
+      [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, services]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -33,6 +34,7 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   # Failover labels stranded pods and force-deletes them, which no eviction can do.
+  # A surge relabels pods.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch, delete]

@@ -199,6 +199,25 @@ class Scene:
             plan = self.plan()
             assert (plan.moves, plan.unmet) == ([], [])
 
+    def marks(self):
+        """Whatever shows that a move is under way."""
+        nodes, pods = self.client.all("Node"), self.client.all("Pod", self.namespace)
+        taints = [taint["key"] for node in nodes for taint in node["spec"].get("taints", ())]
+        keys = [
+            key
+            for p in pods
+            for part in ("labels", "annotations")
+            for key in p["metadata"].get(part, ())
+        ]
+        owners = [
+            [owner["kind"] for owner in p["metadata"].get("ownerReferences", ())] for p in pods
+        ]
+        ours = [key for key in taints + keys if key.startswith(("respread.io/s", "controller."))]
+        return ours + [kinds for kinds in owners if kinds not in (["ReplicaSet"], ["StatefulSet"])]
+
+    def until_no_marks(self):
+        wait_for("every mark to go", lambda: not self.marks())
+
     def unmet(self, policy="main"):
         return {
             each["name"]: each for each in self.status(policy).get("spread", {}).get("worst", ())

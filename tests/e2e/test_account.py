@@ -31,6 +31,8 @@ def test_the_account_changes_only_what_is_its_own(stage):
         {"metadata": {"labels": {"app": "other"}}},
         {"metadata": {"labels": {"app": None}}},
         {"metadata": {"labels": {"new": "1"}}},
+        {"metadata": {"labels": {"pod-template-hash": None}}},
+        {"metadata": {"labels": {"pod-template-hash": "other"}}},
         {"metadata": {"labels": {"respread.io/stranded": "true"}}},
         {"metadata": {"annotations": {"theirs": None}}},
         {"metadata": {"annotations": {"new": "1"}}},

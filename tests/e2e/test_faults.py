@@ -35,7 +35,7 @@ def assert_one_clean_move(scene):
     wait_for("the move", lambda: scene.outcomes() == ["Improved"], seconds=120)
     scene.until_balanced()
     assert (scene.placement("web"), scene.evictions()) == ([1, 1], 1)
-    wait_for("no taint", lambda: not any(n["spec"].get("taints") for n in scene.client.all("Node")))
+    scene.until_no_marks()
 
 
 def leads(operator):

@@ -111,4 +111,4 @@ def test_a_policy_that_stops_in_mid_move_starts_nothing_new(cluster, stop, polic
     assert "would move" in cluster.until_held("web", reason, policy)
     assert cluster.evictions() == 1
     assert len(cluster.pods("web")) == 4
-    assert not any(node["spec"].get("taints") for node in cluster.client.all("Node"))
+    cluster.until_no_marks()

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from respread.decisions.spread.progress import Evict, Wait, next_step
-from respread.model.podmove import MovePhase
+from respread.model.podmove import MovePhase, SteeringStatus
 from tests.unit.world import NOW, World
 
 
@@ -14,6 +14,7 @@ class Move:
         self.world = World(nodes=3)
         self.web = self.world.deploy("web", [2, 0, 0])
         self.world.spread()
+        status = {"steering": SteeringStatus()} | status
         self.record = self.world.record(self.world.decide(self.web), **status)
 
     def land_on(self, node, ready_since=NOW):

@@ -9,6 +9,7 @@ from respread.decisions.wording import count_of, some_of
 from respread.inputs.inventory import Inventory
 from respread.model.objects import Record
 from respread.model.pods import Pod
+from respread.model.policy import Method
 
 _LONGEST_BAR = 10
 
@@ -124,14 +125,15 @@ def _print_damage(out: Terminal, damage: Damage) -> None:
 
 
 def _blind_spots(inventory: Inventory) -> Iterator[tuple[str, str]]:
-    """Storage matters only where pods have claims, and DaemonSets never."""
-    storage = ("PersistentVolumeClaim", "PersistentVolume", "CSINode", "VolumeAttachment")
-    has_claims = any(True for _ in inventory.snapshot.pods_claiming)
-    for kind, why in sorted(inventory.missing.items()):
-        if kind not in ("DaemonSet", "KubeVirt", "HyperConverged") and (
-            has_claims or kind not in storage
-        ):
-            yield kind, why
+    """The missing kinds that could have changed the plan."""
+    snapshot = inventory.snapshot
+    idle = {"DaemonSet", "KubeVirt", "HyperConverged", "NodeFailover"}
+    if not any(True for _ in snapshot.pods_claiming):
+        idle |= {"PersistentVolumeClaim", "PersistentVolume", "CSINode", "VolumeAttachment"}
+    spreads = (policy.spec.spread for policy in snapshot.policies if policy.spec)
+    if all(not spread or spread.method == Method.EVICT for spread in spreads):
+        idle |= {"Service", "ResourceQuota"}
+    return ((kind, why) for kind, why in sorted(inventory.missing.items()) if kind not in idle)
 
 
 def _bar(placement: Placement, node: str) -> str:

@@ -141,12 +141,9 @@ class FailoverController:
             case steps.Discard(record):
                 await store.delete(FAILOVER, record)
             case steps.Mark(pod, stranded):
-                labels = {STRANDED: "true" if stranded else None}
-                store.note(POD, await edits.set_labels(api, pod, labels))
+                store.note(POD, await edits.set_stranded(api, pod, stranded))
             case steps.SetTaint(node, present):
-                await (edits.add_taint if present else edits.remove_taint)(
-                    api, node, OUT_OF_SERVICE
-                )
+                await edits.set_taint(api, node, OUT_OF_SERVICE, present)
             case steps.ForceDelete(pods):
                 for pod in pods:
                     await edits.force_delete(api, pod)

@@ -15,6 +15,7 @@ from respread.controllers.mover import Mover
 from respread.controllers.spread import SpreadController
 from respread.controllers.status import StatusWriter
 from respread.controllers.store import Store
+from respread.controllers.sweeper import Sweeper
 from respread.decisions.status import Found, status_of
 from respread.kube.api import Api
 from respread.kube.events import Recorder
@@ -33,13 +34,14 @@ class Leader:
         self._status = StatusWriter(gate, store, self._summarize)
         mover = Mover(feed.snapshot, store, self._events, totals)
         self._spread = SpreadController(gate, mover, self._status.refresh)
+        self._sweeper = Sweeper(gate, store)
         news = FailoverNews(feed.snapshot, self._events, totals)
         self._failover = FailoverController(gate, store, news, gate.view.seeing_since)
         self._coverage = CoverageController(gate, feed.snapshot, self._events, self._status.refresh)
 
     async def run(self) -> None:
         await self._gate.until_open()
-        loops = self._spread, self._failover, self._coverage, self._status
+        loops = self._spread, self._sweeper, self._failover, self._coverage, self._status
         with self._feed.telling(*(loop.on_change for loop in loops)):
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._events.run())
@@ -50,6 +52,7 @@ class Leader:
     def collect(self) -> Iterator[Metric]:
         yield from metrics.policy_gauges(self._feed.snapshot)
         yield from metrics.spread_gauges(self._feed.snapshot, self._spread.findings)
+        yield from metrics.mark_gauges(self._feed.snapshot)
         yield from metrics.coverage_gauges(self._coverage.agents)
         yield from metrics.failover_gauges(self._feed.snapshot)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter as Tally
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
@@ -9,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from respread.decisions.coverage import Agent
 from respread.decisions.spread.findings import Findings
 from respread.model.nodefailover import FailoverPhase
+from respread.model.policy import Method
 from respread.model.reasons import Fate, Outcome, Refusal
 from respread.model.snapshot import Snapshot
 
@@ -22,7 +24,7 @@ class Totals:
 
     def __init__(self, registry: CollectorRegistry) -> None:
         self.moves = Counter(
-            "respread_moves", "Moves that have ended.", ["outcome"], registry=registry
+            "respread_moves", "Moves that have ended.", ["method", "outcome"], registry=registry
         )
         self.refusals = Counter(
             "respread_eviction_refusals",
@@ -42,8 +44,8 @@ class Totals:
             buckets=_SECONDS,
             registry=registry,
         )
-        for outcome in Outcome:
-            self.moves.labels(outcome)
+        for method, outcome in product((Method.EVICT, Method.SURGE), Outcome):
+            self.moves.labels(method, outcome)
         for cause in Refusal:
             self.refusals.labels(cause)
 
@@ -98,6 +100,14 @@ def spread_gauges(snapshot: Snapshot, findings: Findings) -> Iterator[Metric]:
             if finding.broken_pairs:
                 pairs.add_metric(workload, finding.broken_pairs)
     yield from (selected, slots, unmet, skew, pairs)
+
+
+def mark_gauges(snapshot: Snapshot) -> Iterator[Metric]:
+    steered = len(snapshot.nodes_steered[True])
+    yield GaugeMetricFamily("respread_steered_nodes", "Nodes with the steering taint.", steered)
+    marked = snapshot.surge_marked_in
+    released = sum(pod.is_released and pod.live for each in marked for pod in marked[each])
+    yield GaugeMetricFamily("respread_surging_pods", "Pods that a surge has released.", released)
 
 
 def failover_gauges(snapshot: Snapshot) -> Iterator[Metric]:

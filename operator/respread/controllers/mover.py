@@ -1,4 +1,4 @@
-"""Carries moves out: record, evict, follow, prune."""
+"""Carries moves out: record, release, evict, follow, prune."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +8,7 @@ from respread.controllers.metrics import Totals
 from respread.controllers.store import Store
 from respread.decisions.spread import progress
 from respread.decisions.spread.history import expiries
+from respread.kube import edits
 from respread.kube.api import ApiError
 from respread.kube.events import Recorder
 from respread.kube.eviction import Refused, evict
@@ -39,7 +40,7 @@ class Mover:
     async def advance(self, move: PodMove) -> datetime | None:
         """Take one step. Recording it wakes the workload for the next."""
         step = progress.next_step(self.snapshot, move, clock.now())
-        if isinstance(step, progress.Evict):
+        if isinstance(step, progress.Evict | progress.Release):
             if not await self._view_holds(move):
                 return clock.now() + clock.A_MOMENT
             step = progress.next_step(self.snapshot, move, clock.now())
@@ -48,6 +49,8 @@ class Mover:
                 return until
             case progress.Evict(victim):
                 await self._evict(move, victim)
+            case progress.Release(victim, deployment):
+                self.store.note(POD, await edits.release(self.store.api, victim, deployment))
             case status:
                 await self._set_status(move, status)
         return None
@@ -75,13 +78,13 @@ class Mover:
         if refused := await evict(self.store.api, victim):
             await self._note_refusal(move, refused)
         else:
-            await self._set_status(move, progress.evicted(move.status, clock.now()))
+            await self._set_status(move, move.status.evicted(clock.now()))
 
     async def _note_refusal(self, move: PodMove, refused: Refused) -> None:
         self.totals.refusals.labels(refused.cause).inc()
         status, message = move.status, refused.message
         if refused.cause.is_final:
-            failed = progress.ended(status, Outcome.EVICTION_REFUSED, message, clock.now())
+            failed = status.ended(Outcome.EVICTION_REFUSED, message, clock.now())
             await self._set_status(move, failed)
             return
         if status.message != message:
@@ -93,7 +96,7 @@ class Mover:
         if status.phase == move.status.phase:
             return
         if status.outcome:
-            self.totals.moves.labels(status.outcome).inc()
+            self.totals.moves.labels(move.spec.method, status.outcome).inc()
         if workload := self.snapshot.workloads.get(move.spec.workload.uid):
             reason, message = _news(move.spec, status)
             failed = status.phase == MovePhase.FAILED
@@ -101,6 +104,8 @@ class Mover:
 
 
 def _news(spec: MoveSpec, status: MoveStatus) -> tuple[str, str]:
+    if status.phase == MovePhase.SURGING:
+        return "SurgeStarted", f"starting an extra pod to replace {spec.pod.name} on {spec.source}"
     if status.phase == MovePhase.REPLACING:
         return "MoveStarted", f"{spec.pod.name} is leaving {spec.source}, to repair: {spec.cause}"
     return f"Move{status.phase}", f"{spec.pod.name}: {status.message}"

@@ -12,10 +12,12 @@ from respread.model.budgets import Budget
 from respread.model.namespaces import Namespace
 from respread.model.nodes import Node
 from respread.model.objects import Record
-from respread.model.podmove import PodMove
+from respread.model.podmove import MovePhase, PodMove
 from respread.model.pods import Pod
 from respread.model.policy import Policy, intent_of
+from respread.model.quotas import Quota
 from respread.model.reasons import Unmet
+from respread.model.services import Service
 from respread.model.snapshot import Snapshot
 from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
 from respread.model.workloads import Workload
@@ -30,6 +32,7 @@ class Group(Enum):
     SELECTED = auto()
     WAITING_FOR_ROOM = auto()
     WAITING_FOR_A_SLOT = auto()
+    WAITING_TO_STEER = auto()
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,19 @@ class Wakes:
                 self._wake(uid for each in changed for uid in (each.deployment, each.uid))
             case Node() as node if not (before and after and node.places_like(before)):
                 self.queue.wake(Group.SELECTED, first=True)
+            case Node():
+                self.queue.wake(Group.WAITING_TO_STEER, first=True)
             case Policy() if intent_of(before) != intent_of(after):
                 self.queue.wake(Group.ALL, first=True)
             case Namespace(name=name):
                 self._wake(workload.uid for workload in self.snapshot.workloads_in[name])
                 self._room_changed()
-            case Budget(namespace=namespace) | Claim(namespace=namespace):
-                self._wake(finding.uid for finding in self.findings.unmet_in[namespace])
+            case Budget() | Claim() | Service() | Quota() as record:
+                self._wake(finding.uid for finding in self.findings.unmet_in[record.namespace])
             case Volume() | AttachLimits() | Attachment():
                 self._room_changed()
             case PodMove(spec=spec):
+                self.queue.wake(Group.WAITING_TO_STEER, first=True)
                 self.queue.wake(spec.workload.uid, first=True)
                 self.queue.wake(Group.WAITING_FOR_A_SLOT)
                 self._room_changed()
@@ -76,6 +82,10 @@ class Wakes:
                 self._wake(each.uid for reason in reasons for each in self.findings.held_by[reason])
             case Group.WAITING_FOR_A_SLOT:
                 self._wake(self._first_in_line())
+            case Group.WAITING_TO_STEER:
+                for move in self.snapshot.moves_with_slots():
+                    if move.status.phase == MovePhase.PLANNED:
+                        self.queue.wake(move.spec.workload.uid, first=True)
 
     def _on_pod(self, states: list[Pod]) -> None:
         neighbours = (

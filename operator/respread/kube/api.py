@@ -19,6 +19,7 @@ from respread.model.objects import Json, Record, Wire
 
 REQUEST_TIMEOUT = 10.0
 JSON_PATCH = "application/json-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
 
 R = TypeVar("R", bound=Record)
@@ -127,11 +128,11 @@ class Api:
         path, body = kind.path_of(record) + part, [*guards, *operations]
         return kind.parse(await self.request("PATCH", path, body, content_type=JSON_PATCH))
 
-    async def merge(self, kind: Kind[R], record: R, changes: Json) -> R:
+    async def merge(self, kind: Kind[R], record: R, changes: Json, style: str = MERGE_PATCH) -> R:
         """A merge patch. Fails if the object has changed since the record was made."""
         body = {**changes, "metadata": {**changes.get("metadata", {}), **_preconditions(record)}}
         path = kind.path_of(record)
-        return kind.parse(await self.request("PATCH", path, body, content_type=MERGE_PATCH))
+        return kind.parse(await self.request("PATCH", path, body, content_type=style))
 
     async def delete(self, kind: Kind[R], record: R, **options: object) -> None:
         """Fails if the object has changed since the record was made."""

@@ -9,6 +9,8 @@ from respread.model.selectors import Selector, WireSelector, parse_selector
 class Budget(Record, frozen=True, kw_only=True):
     selector: Selector
     allowed: int
+    short: bool
+    """Whether it has fewer healthy pods than it asks for."""
     current: bool
     """Whether its controller has looked at this spec."""
     manager: str | None
@@ -21,6 +23,8 @@ class _Spec(Wire, frozen=True):
 class _Status(Wire, frozen=True):
     observed_generation: int = 0
     disruptions_allowed: int = 0
+    current_healthy: int = 0
+    desired_healthy: int = 0
 
 
 class _Budget(WireObject, frozen=True):
@@ -35,6 +39,7 @@ def parse_budget(body: Json) -> Budget:
         **wire.metadata.identity(),
         selector=parse_selector(wire.spec.selector),
         allowed=wire.status.disruptions_allowed if current else 0,
+        short=not current or wire.status.current_healthy < wire.status.desired_healthy,
         current=current and wire.status.observed_generation > 0,
         manager=wire.metadata.manager(),
     )

@@ -38,6 +38,7 @@ def definitions() -> list[Document]:
         (MoveSpec, MoveStatus),
         [
             _column("Pod", ".spec.pod.name"),
+            _column("Method", ".spec.method"),
             _column("From", ".spec.source"),
             _column("To", ".status.replacement.node"),
             _column("Phase", ".status.phase"),

@@ -1,11 +1,11 @@
 """Works out a pod spec's needs, as kube-scheduler reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from respread.model.needs import HostPort, Needs, NodeRules, PodTerm, SpreadConstraint
 from respread.model.objects import Labels, shared
 from respread.model.podspec import Constraint, Container, ContainerStatus, PodSpec, Term
-from respread.model.quantities import Exact, largest, parse_amounts, rounded, total
+from respread.model.quantities import Exact, Quantity, largest, parse_amounts, rounded, total
 from respread.model.selectors import Selector, parse_selector
 
 
@@ -18,7 +18,11 @@ def needs_of(
     )
     needs = Needs(
         node_rules=shared(node_rules),
-        requests=shared(tuple(sorted(rounded(_requests(spec, statuses)).items()))),
+        requests=_peak(spec, spec.resources.requests, lambda each: _held_by(each, statuses)),
+        limits=_peak(
+            spec, spec.resources.limits, lambda each: parse_amounts(each.resources.limits)
+        ),
+        priority_class=spec.priority_class_name,
         host_ports=_host_ports(spec),
         affinity=tuple(_term(each, namespace) for each in affinity.pod_affinity.required),
         anti_affinity=tuple(_term(each, namespace) for each in affinity.pod_anti_affinity.required),
@@ -35,18 +39,20 @@ def needs_of(
     return shared(needs)
 
 
-def _requests(spec: PodSpec, statuses: Sequence[ContainerStatus]) -> Exact:
+def _peak(
+    spec: PodSpec, pod_level: Mapping[str, Quantity], amounts_of: Callable[[Container], Exact]
+) -> tuple[tuple[str, int], ...]:
     """The most that the pod holds at any moment from its first init container on."""
     sidecars: list[Exact] = []
     peaks: list[Exact] = []
     for container in spec.init_containers:
-        held = _held_by(container, statuses)
+        held = amounts_of(container)
         peaks.append(total([*sidecars, held]))
         if container.is_sidecar:
             sidecars.append(held)
-    peaks.append(total([*sidecars, *(_held_by(each, statuses) for each in spec.containers)]))
-    pod_level = parse_amounts(spec.resources.requests)
-    return total([largest(peaks) | pod_level, parse_amounts(spec.overhead)])
+    peaks.append(total([*sidecars, *map(amounts_of, spec.containers)]))
+    peak = total([largest(peaks) | parse_amounts(pod_level), parse_amounts(spec.overhead)])
+    return shared(tuple(sorted(rounded(peak).items())))
 
 
 def _held_by(container: Container, statuses: Sequence[ContainerStatus]) -> Exact:

@@ -17,7 +17,9 @@ from respread.model.objects import Json, Record
 from respread.model.podmove import parse_move
 from respread.model.pods import parse_pod
 from respread.model.policy import parse_policy
+from respread.model.quotas import parse_quota
 from respread.model.schema import API_VERSION
+from respread.model.services import parse_service
 from respread.model.workloads import Workload, WorkloadKind, parse_workload
 
 R_co = TypeVar("R_co", bound=Record, covariant=True)
@@ -62,6 +64,8 @@ NAMESPACE = Kind("v1", "Namespace", "namespaces", parse_namespace, namespaced=Fa
 WORKLOADS = {kind: _workload(kind) for kind in WorkloadKind}
 DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets", parse_daemon_set)
 BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", parse_budget)
+SERVICE = Kind("v1", "Service", "services", parse_service)
+QUOTA = Kind("v1", "ResourceQuota", "resourcequotas", parse_quota)
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", volumes.parse_claim)
 VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes", volumes.parse_volume, namespaced=False)
 CSI_NODE = Kind(_STORAGE, "CSINode", "csinodes", volumes.parse_attach_limits, namespaced=False)
@@ -92,6 +96,8 @@ WATCHED: tuple[Kind[Any], ...] = (
     *WORKLOADS.values(),
     DAEMON_SET,
     BUDGET,
+    SERVICE,
+    QUOTA,
     CLAIM,
     VOLUME,
     CSI_NODE,

@@ -62,6 +62,8 @@ class SpreadConstraint(Struct, frozen=True):
 class Needs(Struct, frozen=True, cache_hash=True, kw_only=True):
     node_rules: NodeRules
     requests: tuple[tuple[str, int], ...]
+    limits: tuple[tuple[str, int], ...]
+    priority_class: str
     host_ports: tuple[HostPort, ...]
     affinity: tuple[PodTerm, ...]
     anti_affinity: tuple[PodTerm, ...]

@@ -46,6 +46,7 @@ HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown"
 CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+STEER = Taint("respread.io/steer", "PreferNoSchedule")
 OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
 
 
@@ -82,6 +83,10 @@ class Node(Record, frozen=True, kw_only=True):
     # These two change with every heartbeat, so they are kept only while they matter.
     heartbeat: datetime | None
     written: datetime | None
+
+    @property
+    def excluded(self) -> bool:
+        return self.labels.get("respread.io/exclude") == "true"
 
     def carries(self, taint: Taint) -> bool:
         return any(each.is_like(taint) for each in self.taints)

@@ -2,13 +2,13 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 from pydantic import ConfigDict, Field
 
 from respread.model.objects import LONG_AGO, Json, Record, WireObject
-from respread.model.policy import Goal
+from respread.model.policy import Goal, Method
 from respread.model.reasons import Cause, Outcome
 from respread.model.schema import Reference, Schema, Time, rule, rules
 from respread.model.workloads import WorkloadKind
@@ -18,10 +18,21 @@ MAX_DESTINATIONS = 20
 
 class MovePhase(StrEnum):
     PLANNED = "Planned"
+    SURGING = "Surging"
     REPLACING = "Replacing"
     SUCCEEDED = "Succeeded"
     FAILED = "Failed"
     CANCELLED = "Cancelled"
+
+
+_PHASE_AFTER = {
+    Outcome.IMPROVED: MovePhase.SUCCEEDED,
+    Outcome.LANDED_NO_BETTER: MovePhase.FAILED,
+    Outcome.TIMED_OUT: MovePhase.FAILED,
+    Outcome.EVICTION_REFUSED: MovePhase.FAILED,
+    Outcome.WITHDRAWN: MovePhase.CANCELLED,
+    Outcome.INTERRUPTED: MovePhase.CANCELLED,
+}
 
 
 class WorkloadReference(Schema):
@@ -55,7 +66,7 @@ class MoveSpec(Schema):
     """The move's place among the recorded moves of this workload."""
     policy: str
     """The PlacementPolicy that asked for it."""
-    method: Literal["Evict"]
+    method: Literal[Method.EVICT, Method.SURGE]
     """How the pod is moved."""
     cause: Cause
     """What the move repairs."""
@@ -69,15 +80,29 @@ class MoveSpec(Schema):
     """The policy's moveTimeout plus the pod's grace period."""
 
 
+class SteeringStatus(Schema):
+    nodes: list[str] = Field(default=[])
+    """The nodes that carry, or carried, the steering taint for this move."""
+    until: Time | None = None
+    """While it is set, the taints are wanted, up to this time."""
+    note: str | None = None
+    """Why the move is unsteered, or why steering ended early."""
+
+
 class MoveStatus(Schema):
     """How far the move has come."""
 
     phase: MovePhase = MovePhase.PLANNED
-    """Planned, Replacing once the pod is evicted, then Succeeded, Failed or Cancelled."""
+    """Planned, Surging while an extra pod starts, Replacing once the pod is evicted, and then
+    Succeeded, Failed or Cancelled."""
     outcome: Outcome | None = None
     """How it ended, as one stable word."""
     message: str | None = None
     """How it ended or what it waits for, as a sentence."""
+    steering: SteeringStatus | None = None
+    """How the replacement is steered."""
+    released_at: Time | None = None
+    """When a surge took the pod from its ReplicaSet."""
     evicted_at: Time | None = None
     """When the pod was evicted."""
     finished_at: Time | None = None
@@ -87,6 +112,33 @@ class MoveStatus(Schema):
     holds_slot: bool = True
     """Whether it counts against maxConcurrentMoves: until it ends and the workload is whole."""
 
+    @property
+    def steers(self) -> bool:
+        return self.steering is not None and self.steering.until is not None
+
+    def unsteered(self, note: str | None = None) -> Self:
+        if not self.steering or not self.steers:
+            return self
+        return self.but(steering=self.steering.but(until=None, note=note))
+
+    def released(self, now: datetime) -> Self:
+        return self.but(phase=MovePhase.SURGING, released_at=now)
+
+    def evicted(self, now: datetime) -> Self:
+        return self.but(phase=MovePhase.REPLACING, evicted_at=now, message=None)
+
+    def landed(self, replacement: Replacement | None) -> Self:
+        return self.unsteered().but(replacement=replacement)
+
+    def ended(self, outcome: Outcome, message: str, now: datetime) -> Self:
+        return self.unsteered().but(
+            phase=_PHASE_AFTER[outcome],
+            outcome=outcome,
+            message=message,
+            finished_at=now,
+            holds_slot=self.evicted_at is not None and outcome != Outcome.IMPROVED,
+        )
+
 
 class PodMove(Record, frozen=True, kw_only=True):
     created: datetime
@@ -95,7 +147,7 @@ class PodMove(Record, frozen=True, kw_only=True):
 
     @property
     def is_open(self) -> bool:
-        return self.status.phase in (MovePhase.PLANNED, MovePhase.REPLACING)
+        return self.status.phase not in _PHASE_AFTER.values()
 
     @property
     def ended(self) -> datetime:

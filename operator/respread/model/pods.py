@@ -12,6 +12,7 @@ from respread.model.objects import (
     Condition,
     Json,
     Labels,
+    Metadata,
     Owner,
     Record,
     Wire,
@@ -23,6 +24,10 @@ from respread.model.objects import (
 from respread.model.podspec import ContainerStatus, PodSpec
 
 STRANDED = "respread.io/stranded"
+TEMPLATE_HASH = "pod-template-hash"
+SURGE = "respread.io/surge"
+"""On a pod that a surge released, its template hash. On a replacement that is to go, EXTRA."""
+EXTRA = "extra"
 
 # Annotations that ask for a pod to be left in place, with the value that says so (None: any).
 _KEEP_IN_PLACE = {
@@ -41,6 +46,8 @@ class FailoverKind(StrEnum):
 class Pod(Record, frozen=True, kw_only=True):
     labels: Labels
     owner: Owner | None
+    released_from: str | None
+    """The UID of the Deployment that owns it during a surge."""
     node: str
     """Empty until it is bound."""
     nominated_node: str
@@ -62,6 +69,10 @@ class Pod(Record, frozen=True, kw_only=True):
     @property
     def live(self) -> bool:
         return not (self.terminating or self.finished)
+
+    @property
+    def is_released(self) -> bool:
+        return _is_released(self.labels)
 
     @property
     def is_launcher(self) -> bool:
@@ -104,7 +115,9 @@ def parse_pod(body: Json) -> Pod:
     return Pod(
         **metadata.identity(),
         labels=shared_labels(metadata.labels),
-        owner=metadata.controller(),
+        # Its ReplicaSet takes a moment to let go of a released pod.
+        owner=None if _is_released(metadata.labels) else metadata.controller(),
+        released_from=_released_from(metadata) if SURGE in metadata.labels else None,
         node=shared(spec.node_name),
         nominated_node=status.nominated_node_name,
         created=created,
@@ -118,6 +131,15 @@ def parse_pod(body: Json) -> Pod:
         written_share=_written_share(spec),
         kept_by=_kept_by(metadata.annotations),
     )
+
+
+def _is_released(labels: Labels) -> bool:
+    return SURGE in labels and TEMPLATE_HASH not in labels
+
+
+def _released_from(metadata: Metadata) -> str | None:
+    owners = (each for each in metadata.owner_references if not each.controller)
+    return next((each.uid for each in owners if each.kind == "Deployment"), None)
 
 
 def _claims(spec: PodSpec, pod_name: str) -> tuple[str, ...]:

@@ -121,6 +121,7 @@ class Constraint(Wire, frozen=True):
 class PodSpec(Wire, frozen=True):
     node_name: str = ""
     host_network: bool = False
+    priority_class_name: str = ""
     scheduler_name: str = ""
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()

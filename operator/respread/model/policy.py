@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import msgspec
 from pydantic import ConfigDict, Field, ValidationError, model_validator
@@ -39,6 +39,17 @@ class Mode(StrEnum):
     OBSERVE = "Observe"
 
 
+class Method(StrEnum):
+    EVICT = "Evict"
+    SURGE = "Surge"
+    SURGE_OR_EVICT = "SurgeOrEvict"
+
+
+class Steering(StrEnum):
+    SOFT_TAINT = "SoftTaint"
+    NONE = "None"
+
+
 class Goal(Schema):
     topology_key: LabelKey
     """The node label whose values are the domains, such as topology.kubernetes.io/zone."""
@@ -70,8 +81,12 @@ class Spread(Schema):
     """The kinds of workload to spread. ReplicaSet means one that no Deployment owns."""
     stable_for: Duration = lasting("1m")
     """How long a destination must have been Ready, and the workload unchanged by others."""
-    method: Literal["Evict"] = "Evict"
-    """How a replica is moved. Evict removes it and lets its controller replace it."""
+    method: Method = Method.EVICT
+    """How a replica is moved. Evict removes it and lets its controller replace it. Surge starts the
+    replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible."""
+    steering: Steering = Steering.SOFT_TAINT
+    """SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement, until the
+    replacement has its node. None leaves the scheduler to itself."""
     max_concurrent_moves: int = Field(default=5, ge=1)
     """How many workloads of this policy may be short of a replica because of a move."""
     move_timeout: Duration = lasting("5m")

@@ -10,6 +10,7 @@ class Unmet(StrEnum):
     REPACKED = "Repacked"
     OVERLAPPING_BUDGETS = "OverlappingBudgets"
     BLOCKED_BY_BUDGET = "BlockedByBudget"
+    CANNOT_SURGE = "CannotSurge"
     DOES_NOT_FIT = "DoesNotFit"
     CANNOT_JUDGE = "CannotJudge"
     UNMOVABLE = "Unmovable"

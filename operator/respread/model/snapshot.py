@@ -9,11 +9,13 @@ from respread.model.kubevirt import Installation, Instance, VirtualMachine
 from respread.model.namespaces import Namespace
 from respread.model.needs import NodeRules, PodTerm
 from respread.model.nodefailover import NodeFailover
-from respread.model.nodes import Node
+from respread.model.nodes import STEER, Node
 from respread.model.objects import Labels, Record
 from respread.model.podmove import PodMove
-from respread.model.pods import STRANDED, Pod
+from respread.model.pods import STRANDED, SURGE, Pod
 from respread.model.policy import Policy
+from respread.model.quotas import Quota
+from respread.model.services import Service
 from respread.model.tables import NamedTable, Table
 from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
 from respread.model.workloads import Workload
@@ -25,6 +27,7 @@ class Snapshot:
     def __init__(self) -> None:
         self.nodes = NamedTable[Node]()
         self.nodes_by_readiness = self.nodes.index(lambda node: [node.ready])
+        self.nodes_steered = self.nodes.index(lambda node: [True] if node.carries(STEER) else [])
         self.vms = NamedTable[VirtualMachine]()
         self.vmis = NamedTable[Instance]()
         self.namespaces = NamedTable[Namespace]()
@@ -42,6 +45,9 @@ class Snapshot:
         )
         self.pods_repelling_by = self.pods.index(lambda pod: pod.needs.anti_affinity)
         self.marked_on = self.pods.index(lambda pod: [pod.node] if STRANDED in pod.labels else [])
+        self.surge_marked_in = self.pods.index(
+            lambda pod: [pod.namespace] if SURGE in pod.labels else []
+        )
         self.pods_standing_for = self.pods.index(
             lambda pod: [(pod.namespace, *identity)] if (identity := pod.stands_for) else []
         )
@@ -59,6 +65,11 @@ class Snapshot:
 
         self.budgets = Table[Budget]()
         self.budgets_in = self.budgets.index(lambda budget: [budget.namespace])
+
+        self.services = Table[Service]()
+        self.services_in = self.services.index(lambda service: [service.namespace])
+        self.quotas = Table[Quota]()
+        self.quotas_in = self.quotas.index(lambda quota: [quota.namespace])
 
         self.attachments = Table[Attachment]()
         self.attachments_on = self.attachments.index(lambda attachment: [attachment.node])
@@ -86,6 +97,8 @@ class Snapshot:
             Workload: self.workloads,
             DaemonSet: self.daemon_sets,
             Installation: self.installations,
+            Service: self.services,
+            Quota: self.quotas,
             Budget: self.budgets,
             Attachment: self.attachments,
             PodMove: self.moves,
@@ -120,7 +133,7 @@ class Snapshot:
     def workload_uid(self, pod: Pod) -> str | None:
         """The owner walk: up from a ReplicaSet to its Deployment, and no further."""
         owner = self.workloads.get(pod.owner.uid) if pod.owner else None
-        return (owner.deployment or owner.uid) if owner else None
+        return (owner.deployment or owner.uid) if owner else pod.released_from
 
     def replicas_of(self, workload: Workload) -> list[Pod]:
         """Its live pods, bound or not."""
@@ -135,6 +148,9 @@ class Snapshot:
     def moves_of(self, workload_uid: str) -> list[PodMove]:
         """Its recorded moves, oldest first."""
         return sorted(self._moves_of[workload_uid], key=lambda move: move.spec.sequence)
+
+    def moves_with_slots(self) -> list[PodMove]:
+        return [move for policy in self.slots_of for move in self.slots_of[policy]]
 
     def failovers_of(self, node_name: str) -> list[NodeFailover]:
         """The recorded outages of nodes by that name, oldest first."""

@@ -45,6 +45,8 @@ class Workload(Record, frozen=True, kw_only=True):
     settled: bool
     """Its controller has seen the spec and has no update left to roll out."""
     deleting: bool
+    surges: bool
+    """Whether its strategy ever runs more pods than it wants."""
     min_ready: timedelta
     changed_at: datetime
     selector: Selector
@@ -60,7 +62,17 @@ class Workload(Record, frozen=True, kw_only=True):
         return structs.replace(self, changed_at=earlier.changed_at if unchanged else now)
 
 
+class _RollingUpdate(Wire, frozen=True):
+    max_surge: int | str = "25%"
+
+
+class _Strategy(Wire, frozen=True):
+    type: str = ""
+    rolling_update: _RollingUpdate = _RollingUpdate()
+
+
 class _Spec(Wire, frozen=True):
+    strategy: _Strategy = _Strategy()
     replicas: int = 1
     min_ready_seconds: int = 0
     selector: WireSelector | None = None
@@ -93,6 +105,8 @@ def parse_workload(kind: WorkloadKind, body: Json) -> Workload:
         or metadata.annotations.get("deployment.kubernetes.io/revision", ""),
         settled=updated and status.observed_generation >= metadata.generation,
         deleting=metadata.deletion_timestamp is not None,
+        surges=spec.strategy.type != "Recreate"
+        and spec.strategy.rolling_update.max_surge not in (0, "0%"),
         min_ready=timedelta(seconds=spec.min_ready_seconds),
         changed_at=metadata.last_write(),
         manager=metadata.manager(),

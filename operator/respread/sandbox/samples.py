@@ -40,6 +40,12 @@ def kept_apart(name: str, key: str = HOSTNAME, *, required: bool) -> Object:
     return {"podAntiAffinity": {f"{how}DuringSchedulingIgnoredDuringExecution": [rule]}}
 
 
+def drawn_to(node: str) -> Object:
+    only = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [node]}]}
+    preference = {"weight": 100, "preference": only}
+    return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [preference]}}
+
+
 def budget(name: str, namespace: str, app: str, **limit: object) -> Object:
     return {
         "kind": "PodDisruptionBudget",

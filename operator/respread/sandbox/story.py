@@ -1,5 +1,6 @@
 """The demo: what goes wrong without Respread, and what it does about it."""
 
+import shlex
 import subprocess
 import sys
 import time
@@ -37,6 +38,7 @@ class Story:
         self._say("The control plane and the operator are real. The kubelets are played.")
         self._replicas_pile_up()
         self._replicas_spread_again()
+        self._a_strict_budget_is_no_obstacle()
         self._workloads_get_stuck()
         self._workloads_fail_over()
 
@@ -72,6 +74,22 @@ class Story:
         self._step("Spread again.")
         self._show_once_placed([1, 1])
         self._kubectl("get", "placementpolicies")
+
+    def _a_strict_budget_is_no_obstacle(self) -> None:
+        self._step("A webhook prefers n1, and its PodDisruptionBudget allows no disruption at all.")
+        self._client.create(samples.budget("webhook", _NAMESPACE, "webhook", minAvailable=2))
+        webhook = samples.workload(
+            "Deployment", "webhook", _NAMESPACE, 2, affinity=samples.drawn_to("n1")
+        )
+        self._sandbox.place(webhook, [2, 0])
+        picture.show(self._sandbox)
+
+        self._step("A surge starts the new pod first, and a soft taint on n1 steers it to n2.")
+        change = '{"spec":{"spread":{"method":"Surge"}}}'
+        self._kubectl("patch", "placementpolicy/kubevirt", "--type=merge", "-p", change)
+        self._show_once_placed([1, 1], ["webhook"])
+        self._kubectl("wait", "placementpolicy/kubevirt", "--for=condition=Balanced")
+        self._kubectl("get", "podmoves", "-n", _NAMESPACE)
 
     def _workloads_get_stuck(self) -> None:
         self._step("Act two: a VM and a StatefulSet pod on n2. A stand-in plays KubeVirt.")
@@ -122,7 +140,7 @@ class Story:
         self._client.create(body)
 
     def _kubectl(self, *arguments: str) -> None:
-        self._say(f"$ kubectl {' '.join(arguments)}")
+        self._say(f"$ kubectl {shlex.join(arguments)}")
         self._quote(self._sandbox.plane.kubectl(*arguments))
 
     def _step(self, text: str) -> None:

@@ -11,8 +11,6 @@ from respread.model.pods import FailoverKind, Pod
 from respread.model.policy import Failover, Policy
 from respread.model.snapshot import Snapshot
 
-EXCLUDE = "respread.io/exclude"
-
 
 class Rule(NamedTuple):
     policy: Policy
@@ -57,7 +55,7 @@ def rules_over(snapshot: Snapshot, pod: Pod, node: Node) -> Iterator[Rule]:
 
 
 def looks_after(failover: Failover, node: Node) -> bool:
-    return node.labels.get(EXCLUDE) != "true" and failover.node_selector.matches(node.labels)
+    return not node.excluded and failover.node_selector.matches(node.labels)
 
 
 def rule_named(snapshot: Snapshot, name: str | None) -> Rule | None:

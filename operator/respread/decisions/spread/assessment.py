@@ -2,8 +2,9 @@
 
 from respread.decisions.spread import health, history
 from respread.decisions.spread.case import Case, Obstacle
-from respread.decisions.spread.search import Choice, best_move
+from respread.decisions.spread.search import Choice, best_move, best_move_by
 from respread.model.podmove import MoveSpec, WorkloadReference
+from respread.model.policy import Method
 from respread.model.reasons import Cause, PolicyReason, Unmet
 from respread.model.schema import Reference, timestamp
 
@@ -27,7 +28,7 @@ def objection(case: Case, move: MoveSpec) -> Obstacle | None:
     """What has come up against a recorded move whose pod is not yet evicted."""
     if obstacle := _unhealthy(case):
         return obstacle
-    choice = best_move(case, among=lambda pod: pod.uid == move.pod.uid)
+    choice = best_move_by(case, move.method, among=lambda pod: pod.uid == move.pod.uid)
     if isinstance(choice, Obstacle):
         return choice
     return health.settling(case) or _not_enforced(case, choice)
@@ -38,6 +39,10 @@ def _moving(case: Case) -> Obstacle | None:
         if move.is_open:
             detail = f": {move.status.message}" if move.status.message else ""
             return Obstacle(Unmet.MOVING, f"PodMove {move.name} is under way{detail}")
+    snapshot, workload = case.snapshot, case.workload
+    marked = (pod for pod in snapshot.surge_marked_in[workload.namespace] if not pod.terminating)
+    if any(snapshot.workload_uid(pod) == workload.uid for pod in marked):
+        return Obstacle(Unmet.MOVING, "a surge is being undone")
     return None
 
 
@@ -76,7 +81,7 @@ def _record(case: Case, choice: Choice) -> MoveSpec:
         ),
         sequence=case.history[-1].spec.sequence + 1 if case.history else 1,
         policy=case.policy.name,
-        method=case.spread.method,
+        method=Method.SURGE if choice.method == Method.SURGE else Method.EVICT,
         cause=Cause.BROKEN_ANTI_AFFINITY if repairs_rule else Cause.SKEW,
         goals=case.spread.goals,
         source=victim.node,

@@ -1,27 +1,21 @@
-"""The next step of a recorded move. Any replica of the operator comes to the same one."""
+"""The next step of a recorded move. Any replica of the operator comes to the same one.
+
+Evict:  Planned -(evict)-> Replacing -> an outcome.
+Surge:  Planned -(release)-> Surging -(evict)-> Replacing -> an outcome.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from respread.decisions.spread import health, landing, steering
 from respread.decisions.spread.assessment import objection
-from respread.decisions.spread.balance import balance_of
-from respread.decisions.spread.case import case_of
-from respread.decisions.spread.health import available_at
-from respread.decisions.spread.options import helps
+from respread.decisions.spread.case import Case, case_of
 from respread.model.podmove import MovePhase, MoveStatus, PodMove, Replacement
 from respread.model.pods import Pod
-from respread.model.reasons import Outcome
+from respread.model.policy import Method
+from respread.model.reasons import Outcome, PolicyReason
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload
-
-_PHASE_AFTER = {
-    Outcome.IMPROVED: MovePhase.SUCCEEDED,
-    Outcome.LANDED_NO_BETTER: MovePhase.FAILED,
-    Outcome.TIMED_OUT: MovePhase.FAILED,
-    Outcome.EVICTION_REFUSED: MovePhase.FAILED,
-    Outcome.WITHDRAWN: MovePhase.CANCELLED,
-    Outcome.INTERRUPTED: MovePhase.CANCELLED,
-}
 
 
 @dataclass(frozen=True)
@@ -30,114 +24,129 @@ class Evict:
 
 
 @dataclass(frozen=True)
+class Release:
+    """Take the pod from its ReplicaSet, which then starts a replacement."""
+
+    victim: Pod
+    deployment: Workload
+
+
+@dataclass(frozen=True)
 class Wait:
     until: datetime | None = None
 
 
-Step = Evict | MoveStatus | Wait
+Step = Evict | Release | MoveStatus | Wait
 """A status is one to be recorded."""
 
 
 def next_step(snapshot: Snapshot, move: PodMove, now: datetime) -> Step:
+    status = move.status
     workload = snapshot.workloads.get(move.spec.workload.uid)
     if not workload or workload.deleting or workload.namespace != move.namespace:
-        return _abandoned(move, now)
-    match move.status.phase:
-        case MovePhase.PLANNED:
-            return _before_eviction(snapshot, workload, move, now)
-        case MovePhase.REPLACING:
-            return _after_eviction(snapshot, workload, move, now)
-    return _slot_release(snapshot, workload, move, now)
+        if move.is_open:
+            return status.ended(Outcome.INTERRUPTED, "the workload was deleted", now)
+        return status.but(holds_slot=False) if status.holds_slot else Wait()
+    if not move.is_open:
+        return _slot_release(snapshot, workload, move, now)
+    case = _enforced_case(snapshot, workload, move, now)
+    until = status.steering.until if status.steering else None
+    if until and (until <= now or not case):
+        return status.unsteered("steering ended before the replacement had a node")
+    if status.phase == MovePhase.REPLACING:
+        step = _replacing(snapshot, workload, move, now)
+    else:
+        step = _before_eviction(snapshot, case, move, now)
+    return Wait(min(step.until or until, until)) if until and isinstance(step, Wait) else step
 
 
-def evicted(status: MoveStatus, now: datetime) -> MoveStatus:
-    return status.but(phase=MovePhase.REPLACING, evicted_at=now, message=None)
+def _enforced_case(
+    snapshot: Snapshot, workload: Workload, move: PodMove, now: datetime
+) -> Case | None:
+    case = case_of(snapshot, workload, now)
+    is_same = case and case.policy.name == move.spec.policy
+    return case if case and is_same and case.policy.stance(now) == PolicyReason.ENFORCING else None
 
 
-def ended(status: MoveStatus, outcome: Outcome, message: str, now: datetime) -> MoveStatus:
-    return status.but(
-        phase=_PHASE_AFTER[outcome],
-        outcome=outcome,
-        message=message,
-        finished_at=now,
-        holds_slot=status.evicted_at is not None and outcome != Outcome.IMPROVED,
-    )
-
-
-def _abandoned(move: PodMove, now: datetime) -> Step:
-    if move.is_open:
-        return ended(move.status, Outcome.INTERRUPTED, "the workload was deleted", now)
-    return move.status.but(holds_slot=False) if move.status.holds_slot else Wait()
-
-
-def _before_eviction(snapshot: Snapshot, workload: Workload, move: PodMove, now: datetime) -> Step:
+def _before_eviction(snapshot: Snapshot, case: Case | None, move: PodMove, now: datetime) -> Step:
     status = move.status
     victim = snapshot.pods.get(move.spec.pod.uid)
     if not victim or not victim.live:
-        return evicted(status, now)  # By us, just before a crash, or by someone else.
-    if status.message and now >= move.created + timedelta(seconds=move.spec.timeout_seconds):
-        return ended(status, Outcome.EVICTION_REFUSED, status.message, now)
-    case = case_of(snapshot, workload, now)
-    if not case or case.policy.name != move.spec.policy:
-        return ended(status, Outcome.WITHDRAWN, "the policy no longer applies", now)
-    if workload.generation != move.spec.workload.generation:
-        return ended(status, Outcome.WITHDRAWN, "the workload was changed", now)
+        return status.evicted(now)  # By us, just before a crash, or by someone else.
+    if victim.is_released and status.phase == MovePhase.PLANNED:
+        return status.released(now)
+    if status.message and now >= _deadline(move):
+        return status.ended(Outcome.EVICTION_REFUSED, status.message, now)
+    if not case:
+        return status.ended(Outcome.WITHDRAWN, "its policy no longer acts on the workload", now)
+    if case.workload.generation != move.spec.workload.generation:
+        return status.ended(Outcome.WITHDRAWN, "the workload was changed", now)
+    return (_planned if status.phase == MovePhase.PLANNED else _surging)(case, move, victim)
+
+
+def _planned(case: Case, move: PodMove, victim: Pod) -> Step:
+    snapshot, status, now = case.snapshot, move.status, case.now
     if case.balance.met:
-        return ended(status, Outcome.WITHDRAWN, "the goals are met without it", now)
+        return status.ended(Outcome.WITHDRAWN, "the goals are met without it", now)
+    if any(other.uid != move.uid for other in steering.steered_moves(snapshot)):
+        return Wait()  # Another move's taints could send this replacement astray.
     if obstacle := objection(case, move.spec):
-        return ended(status, Outcome.WITHDRAWN, obstacle.message, now)
-    return Evict(victim)
+        return status.ended(Outcome.WITHDRAWN, obstacle.message, now)
+    if not status.steering:
+        return status.but(steering=steering.steering_for(case, victim))
+    if status.steers and steering.taint_changes(snapshot, now):
+        return Wait()
+    return Release(victim, case.workload) if move.spec.method == Method.SURGE else Evict(victim)
 
 
-def _after_eviction(snapshot: Snapshot, workload: Workload, move: PodMove, now: datetime) -> Step:
-    status = move.status
+def _surging(case: Case, move: PodMove, victim: Pod) -> Step:
+    if not victim.is_released:
+        return move.status.ended(
+            Outcome.INTERRUPTED, "the pod was put back by someone else", case.now
+        )
+    step = _replacing(case.snapshot, case.workload, move, case.now)
+    if not isinstance(step, MoveStatus) or step.outcome != Outcome.IMPROVED:
+        return step
+    if step.replacement != move.status.replacement:
+        return move.status.landed(step.replacement)
+    if not (obstacle := health.degraded(case)):
+        return Evict(victim)
+    if case.now >= _deadline(move):
+        return move.status.ended(Outcome.TIMED_OUT, obstacle.message, case.now)
+    return Wait(min(_deadline(move), obstacle.until or _deadline(move)))
+
+
+def _replacing(snapshot: Snapshot, workload: Workload, move: PodMove, now: datetime) -> Step:
+    status, deadline = move.status, _deadline(move)
     if workload.generation != move.spec.workload.generation:
-        return ended(status, Outcome.INTERRUPTED, "the workload was changed in mid-move", now)
-    deadline = (status.evicted_at or move.created) + timedelta(seconds=move.spec.timeout_seconds)
-    pod = _replacement(snapshot, workload, move)
-    available = available_at(snapshot, workload, pod) if pod else None
+        return status.ended(Outcome.INTERRUPTED, "the workload was changed in mid-move", now)
+    pod = landing.replacement(snapshot, workload, move)
+    available = health.available_at(snapshot, workload, pod) if pod else None
     if pod and pod.node:
-        status = status.but(replacement=Replacement(name=pod.name, uid=pod.uid, node=pod.node))
-        if not _landed_better(snapshot, workload, move, pod):
+        status = status.landed(Replacement(name=pod.name, uid=pod.uid, node=pod.node))
+        if not landing.is_better(snapshot, workload, move, pod):
             message = f"the replacement landed on {pod.node}, which is no better"
-            return ended(status, Outcome.LANDED_NO_BETTER, message, now)
+            return status.ended(Outcome.LANDED_NO_BETTER, message, now)
         if available and available <= now:
-            message = f"moved from {move.spec.source} to {pod.node}"
-            return ended(status, Outcome.IMPROVED, message, now)
+            return status.ended(
+                Outcome.IMPROVED, f"moved from {move.spec.source} to {pod.node}", now
+            )
     if now >= deadline:
         stage = "created" if not pod else "scheduled" if not pod.node else "available"
-        return ended(status, Outcome.TIMED_OUT, f"no replacement was {stage} in time", now)
+        return status.ended(Outcome.TIMED_OUT, f"no replacement was {stage} in time", now)
     return status if status != move.status else Wait(min(deadline, available or deadline))
 
 
-def _replacement(snapshot: Snapshot, workload: Workload, move: PodMove) -> Pod | None:
-    """The workload was complete before the move, so once it is again, its newest pod is the one."""
-    replicas = snapshot.replicas_of(workload)
-    if len(replicas) < workload.wanted or any(pod.uid == move.spec.pod.uid for pod in replicas):
-        return None
-    earlier = {  # Creation times are whole seconds, so these can look just as new.
-        other.status.replacement.uid
-        for other in snapshot.moves_of(workload.uid)
-        if other.uid != move.uid and other.status.replacement
-    }
-    return max(replicas, key=lambda pod: (pod.created, pod.uid not in earlier), default=None)
-
-
-def _landed_better(snapshot: Snapshot, workload: Workload, move: PodMove, pod: Pod) -> bool:
-    if pod.node in move.spec.destinations:
-        return True
-    source, landing = snapshot.node_labels(move.spec.source), snapshot.node_labels(pod.node)
-    before = balance_of(snapshot, snapshot.replicas_of(workload), move.spec.goals).moved(
-        landing, source
-    )
-    return helps(before, source, landing)
+def _deadline(move: PodMove) -> datetime:
+    start = move.status.evicted_at or move.status.released_at or move.created
+    return start + timedelta(seconds=move.spec.timeout_seconds)
 
 
 def _slot_release(snapshot: Snapshot, workload: Workload, move: PodMove, now: datetime) -> Step:
     if not move.status.holds_slot:
         return Wait()
     replicas = (pod for pod in snapshot.replicas_of(workload) if pod.uid != move.spec.pod.uid)
-    times = sorted(filter(None, (available_at(snapshot, workload, pod) for pod in replicas)))
+    times = sorted(filter(None, (health.available_at(snapshot, workload, p) for p in replicas)))
     if len(times) < workload.wanted:
         return Wait()
     whole_at = times[workload.wanted - 1] if workload.wanted else now

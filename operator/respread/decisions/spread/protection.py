@@ -3,6 +3,7 @@
 from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.wording import some_of
 from respread.model.pods import Pod
+from respread.model.policy import Method
 from respread.model.reasons import Unmet
 from respread.model.snapshot import Snapshot
 
@@ -16,14 +17,17 @@ def protected(case: Case, pod: Pod) -> Obstacle | None:
     return None
 
 
-def over_budget(case: Case, pod: Pod) -> Obstacle | None:
+def over_budget(case: Case, pod: Pod, method: Method) -> Obstacle | None:
     budgets = [b for b in case.snapshot.budgets_in[pod.namespace] if b.selector.matches(pod.labels)]
     names = some_of(budget.name for budget in budgets)
     if len(budgets) > 1:
         message = f"the PodDisruptionBudgets {names} overlap, which bars every eviction; keep one"
         return Obstacle(Unmet.OVERLAPPING_BUDGETS, message)
-    if budgets and budgets[0].allowed < 1:
-        message = f"PodDisruptionBudget {names} allows no disruption; relax it or add a replica"
+    if budgets and method == Method.SURGE and budgets[0].short:
+        message = f"PodDisruptionBudget {names} would refuse even with an extra pod; relax it"
+        return Obstacle(Unmet.BLOCKED_BY_BUDGET, message)
+    if budgets and method == Method.EVICT and budgets[0].allowed < 1:
+        message = f"PodDisruptionBudget {names} allows no disruption; relax it, or use method Surge"
         return Obstacle(Unmet.BLOCKED_BY_BUDGET, message)
     return None
 

@@ -11,6 +11,7 @@ from respread.decisions.fit.trial import Filter, Trial
 from respread.decisions.spread.case import Obstacle
 from respread.model.podmove import PodMove
 from respread.model.pods import Pod
+from respread.model.policy import Method
 from respread.model.reasons import Unmet
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload, WorkloadKind
@@ -20,6 +21,7 @@ from respread.model.workloads import Workload, WorkloadKind
 class Room:
     snapshot: Snapshot
     workload: Workload
+    method: Method
 
     def misfit(self, victim: Pod) -> Filter:
         checks = [misfit(trial) for trial in self._trials(victim)]
@@ -42,11 +44,9 @@ class Room:
     @cached_property
     def _awaited(self) -> list[PodMove]:
         """The other moves whose replacement has no node yet."""
-        slots = self.snapshot.slots_of
         return [
             move
-            for policy in slots
-            for move in slots[policy]
+            for move in self.snapshot.moves_with_slots()
             if move.spec.workload.uid != self.workload.uid and not move.status.replacement
         ]
 
@@ -60,12 +60,11 @@ class Room:
                 yield structs.replace(pod, uid=move.uid, name=name, node=node, finished=False)
 
     def _trials(self, victim: Pod) -> Iterator[Trial]:
-        victims = {move.spec.pod.uid for move in self._awaited}
-        trial = Trial(
-            self.snapshot,
-            replacement_for(victim, self.workload),
-            is_leaving=lambda pod: pod.terminating or pod.uid in victims,
-        )
+        victims = {victim.uid, *(move.spec.pod.uid for move in self._awaited)}
+        pod = replacement_for(victim, self.workload)
+        if self.method == Method.SURGE:  # As a pod of its own, it finds the old one still there.
+            pod = structs.replace(pod, uid="")
+        trial = Trial(self.snapshot, pod, is_leaving=lambda p: p.terminating or p.uid in victims)
         yield trial
         if self.workload.kind == WorkloadKind.REPLICA_SET:
             # It has no revisions, so its template may have changed since the pod was made.

@@ -9,9 +9,11 @@ from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.spread.options import Option, Rank, helpful_options
 from respread.decisions.spread.protection import over_budget, protected
 from respread.decisions.spread.room import Room
+from respread.decisions.spread.surge import cannot_surge
 from respread.decisions.wording import some_of
 from respread.model.podmove import MAX_DESTINATIONS
 from respread.model.pods import Pod
+from respread.model.policy import Method
 from respread.model.reasons import Unmet
 from respread.model.schema import timestamp
 
@@ -22,6 +24,7 @@ _FURTHEST_FIRST = (
     Unmet.BLOCKED_BY_BUDGET,
     Unmet.NODE_NOT_STABLE,
     Unmet.DOES_NOT_FIT,
+    Unmet.CANNOT_SURGE,
     Unmet.CANNOT_JUDGE,
     Unmet.UNMOVABLE,
 )
@@ -30,12 +33,24 @@ _FURTHEST_FIRST = (
 @dataclass(frozen=True)
 class Choice:
     victim: Pod
+    method: Method
     destinations: list[str]
     rank: Rank
 
 
-def best_move(case: Case, among: Callable[[Pod], bool] = lambda pod: True) -> Choice | Obstacle:
-    room = Room(case.snapshot, case.workload)
+def best_move(case: Case) -> Choice | Obstacle:
+    if case.spread.method != Method.SURGE_OR_EVICT:
+        return best_move_by(case, case.spread.method)
+    surge = best_move_by(case, Method.SURGE)
+    if isinstance(surge, Obstacle) and surge.reason in (Unmet.CANNOT_SURGE, Unmet.DOES_NOT_FIT):
+        return best_move_by(case, Method.EVICT)
+    return surge
+
+
+def best_move_by(
+    case: Case, method: Method, among: Callable[[Pod], bool] = lambda pod: True
+) -> Choice | Obstacle:
+    room = Room(case.snapshot, case.workload, method)
     best: Choice | None = None
     obstacles: list[Obstacle] = []
     for option in helpful_options(case):
@@ -64,6 +79,8 @@ def _distinct(case: Case, victims: Iterator[Pod], obstacles: list[Obstacle]) -> 
 
 
 def _try(case: Case, option: Option, victim: Pod, room: Room) -> Choice | Obstacle:
+    if room.method == Method.SURGE and (obstacle := cannot_surge(case, victim)):
+        return obstacle
     check = room.misfit(victim)
     fitting: list[tuple[Rank, str]] = []
     unstable: list[tuple[datetime, str]] = []
@@ -79,8 +96,8 @@ def _try(case: Case, option: Option, victim: Pod, room: Room) -> Choice | Obstac
             if len(fitting) == MAX_DESTINATIONS:
                 break
     if fitting:
-        choice = Choice(victim, [name for _, name in fitting], rank=fitting[0][0])
-        return over_budget(case, victim) or room.contended(victim) or choice
+        choice = Choice(victim, room.method, [name for _, name in fitting], rank=fitting[0][0])
+        return over_budget(case, victim, room.method) or room.contended(victim) or choice
     if unstable:
         until, name = min(unstable)
         message = f"node {name} has not been Ready for long; waiting until {timestamp(until)}"

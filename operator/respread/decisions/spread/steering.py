@@ -1,0 +1,51 @@
+"""Keeps the scheduler away from the nodes that would be no improvement, for one pod at a time."""
+
+from datetime import datetime, timedelta
+
+from respread.decisions.spread.case import Case
+from respread.decisions.spread.options import helps
+from respread.model.nodes import STEER, Node
+from respread.model.podmove import PodMove, SteeringStatus
+from respread.model.pods import Pod
+from respread.model.policy import Steering
+from respread.model.snapshot import Snapshot
+from respread.model.workloads import WorkloadKind
+
+MOST_NODES = 50
+LONGEST = timedelta(seconds=30)
+LONGEST_GRACE = timedelta(minutes=2)
+
+
+def steering_for(case: Case, victim: Pod) -> SteeringStatus:
+    snapshot, rules = case.snapshot, victim.needs.node_rules
+    if case.spread.steering == Steering.NONE:
+        return SteeringStatus(note="unsteered, as the policy says")
+    if rules.tolerate(STEER):
+        return SteeringStatus(note="unsteered, as the pod tolerates the taint")
+    source, names = snapshot.node_labels(victim.node), []
+    for node in snapshot.eligible_nodes(rules):
+        if not node.excluded and not helps(case.balance, source, node.labels):
+            names.append(node.name)
+            if len(names) > MOST_NODES:
+                return SteeringStatus(
+                    note=f"unsteered, as over {MOST_NODES} nodes would need a taint"
+                )
+    until = case.now.replace(microsecond=0) + LONGEST
+    if case.workload.kind == WorkloadKind.STATEFUL_SET:  # Its new pod waits for the old to go.
+        until += min(timedelta(seconds=victim.needs.grace_seconds), LONGEST_GRACE)
+    return SteeringStatus(nodes=sorted(names), until=until)
+
+
+def steered_moves(snapshot: Snapshot) -> list[PodMove]:
+    return [move for move in snapshot.moves_with_slots() if move.is_open and move.status.steers]
+
+
+def taint_changes(snapshot: Snapshot, now: datetime) -> list[tuple[Node, bool]]:
+    """The nodes that have to gain or lose the taint, to match the records."""
+    steerings = filter(None, (move.status.steering for move in steered_moves(snapshot)))
+    names = {name for each in steerings if each.until and now < each.until for name in each.nodes}
+    wanted = filter(None, map(snapshot.nodes.named, sorted(names)))
+    return [
+        *((node, False) for node in snapshot.nodes_steered[True] if node.name not in names),
+        *((node, True) for node in wanted if not node.carries(STEER)),
+    ]

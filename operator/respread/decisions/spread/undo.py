@@ -1,0 +1,88 @@
+"""Undoes a surge from its marks alone, so that it works whatever became of the record."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from respread.model.pods import EXTRA, SURGE, TEMPLATE_HASH, Pod
+from respread.model.snapshot import Snapshot
+from respread.model.workloads import Workload, WorkloadKind
+
+
+@dataclass(frozen=True)
+class MarkExtra:
+    """Make it the pod that its ReplicaSet removes first."""
+
+    pod: Pod
+
+
+@dataclass(frozen=True)
+class Rejoin:
+    """Give it back the label by which its ReplicaSet adopts it."""
+
+    pod: Pod
+
+
+@dataclass(frozen=True)
+class Unmark:
+    pod: Pod
+
+
+@dataclass(frozen=True)
+class Dismiss:
+    """Evict it, as nothing would adopt it."""
+
+    pod: Pod
+
+
+Undo = MarkExtra | Rejoin | Unmark | Dismiss
+
+
+def undo_steps(snapshot: Snapshot, namespace: str) -> Iterator[Undo]:
+    marked = [pod for pod in snapshot.surge_marked_in[namespace] if not pod.terminating]
+    for pod in marked:
+        if pod.labels[SURGE] == EXTRA:
+            step = _for_extra(snapshot, pod, marked)
+        elif any(
+            m.is_open and m.spec.pod.uid == pod.uid
+            for m in snapshot.moves_of(pod.released_from or "")
+        ):
+            step = None
+        else:
+            step = _for_original(snapshot, pod)
+        if step:
+            yield step
+
+
+def _for_original(snapshot: Snapshot, pod: Pod) -> Undo | None:
+    if pod.owner:
+        return Unmark(pod)
+    replica_set = _replica_set(snapshot, pod)
+    if not replica_set or pod.finished:
+        return Dismiss(pod) if pod.released_from else Unmark(pod)
+    if not pod.is_released:
+        return None  # Its adoption is a moment away.
+    others = [each for each in snapshot.pods_owned_by[replica_set.uid] if each.live]
+    is_full = len(others) >= replica_set.wanted > 0
+    if is_full and not any(each.labels.get(SURGE) == EXTRA for each in others):
+        return MarkExtra(max(others, key=lambda each: (each.created, each.version)))
+    return Rejoin(pod)
+
+
+def _for_extra(snapshot: Snapshot, pod: Pod, marked: list[Pod]) -> Undo | None:
+    """It outlives the undo only if the ReplicaSet had a worse pod to remove, or was scaled up."""
+    if any(each.labels[SURGE] == pod.labels.get(TEMPLATE_HASH) for each in marked):
+        return None
+    owner = snapshot.workloads.get(pod.owner.uid) if pod.owner else None
+    return None if owner and len(snapshot.replicas_of(owner)) > owner.wanted else Unmark(pod)
+
+
+def _replica_set(snapshot: Snapshot, pod: Pod) -> Workload | None:
+    labels = {**pod.labels, TEMPLATE_HASH: pod.labels[SURGE]}
+    candidates = (
+        *snapshot.replica_sets_of[pod.released_from or ""],
+        *snapshot.workloads_in[pod.namespace],
+    )
+    adopting = (
+        each for each in candidates if each.kind == WorkloadKind.REPLICA_SET and not each.deleting
+    )
+    return next((each for each in adopting if each.selector.matches(labels)), None)
