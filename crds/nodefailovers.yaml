@@ -84,12 +84,14 @@ spec:
               phase:
                 enum:
                 - Stranded
+                - Fencing
                 - Releasing
                 - Released
                 - Recovered
                 type: string
                 default: Stranded
-                description: Stranded, Releasing, Released, and Recovered once the node is Ready again.
+                description: Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
+                  again.
               waitingFor:
                 description: Why workloads are not released, as one stable word.
                 enum:
@@ -97,6 +99,7 @@ spec:
                 - NoProof
                 - SharedVolume
                 - KubeletAlive
+                - Fencing
                 - Finalizer
                 - Settling
                 - ReleaseNever
@@ -132,6 +135,7 @@ spec:
                   kind:
                     enum:
                     - ConfirmedOff
+                    - Fenced
                     - CloudShutdown
                     - OutOfService
                     type: string
@@ -150,6 +154,33 @@ spec:
                 - bootID
                 type: object
                 description: The proof that counts now, or else the one that was acted on.
+              fence:
+                properties:
+                  attempts:
+                    default: 0
+                    description: How many attempts have failed or sent their command.
+                    type: integer
+                  startedAt:
+                    format: date-time
+                    type: string
+                    description: When the attempt that is running began.
+                  commandedAt:
+                    format: date-time
+                    type: string
+                    description: When the BMC took that attempt's command.
+                  offAt:
+                    format: date-time
+                    type: string
+                    description: When the BMC reported Off.
+                  failure:
+                    type: string
+                    description: Why the last attempt failed.
+                  failedAt:
+                    format: date-time
+                    type: string
+                    description: When it failed.
+                type: object
+                description: How far powering the machine off has come.
               holdsTaint:
                 default: false
                 description: Whether Respread's out-of-service taint belongs on the node.
@@ -240,6 +271,7 @@ spec:
                       - NoProof
                       - SharedVolume
                       - KubeletAlive
+                      - Fencing
                       - Finalizer
                       - Settling
                       - ReleaseNever

@@ -379,11 +379,40 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                  fencing:
+                    properties:
+                      redfish:
+                        properties: {}
+                        type: object
+                        description: 'Power the machine off through its BMC, which the Secret bmc-<node>
+                          in Respread''s own
+
+                          namespace describes.'
+                      timeout:
+                        default: 2m
+                        description: How long one attempt may take until the BMC reports Off.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                          rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                      allowControlPlane:
+                        default: false
+                        description: Whether control-plane nodes may be powered off too.
+                        type: boolean
+                    required:
+                    - redfish
+                    type: object
+                    description: Get the proof by powering the machine off. Off when absent.
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .allowSharedVolumes
                   message: 'allowSharedVolumes applies only to release: AfterTimeout'
                   rule: '!self.allowSharedVolumes || self.release == ''AfterTimeout'''
+                - fieldPath: .fencing
+                  message: 'fencing makes no sense with release: Never'
+                  rule: '!has(self.fencing) || self.release != ''Never'''
                 description: Get VMs and StatefulSet pods off dead nodes. Off when absent.
               coverage:
                 properties:

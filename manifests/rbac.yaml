@@ -103,6 +103,10 @@ metadata:
   name: respread
   namespace: respread-system
 rules:
+  # The bmc-<node> Secrets, for fencing. RBAC cannot match a prefix.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
   # Leader election.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -81,6 +81,17 @@ spec:
               {{ $value }} workloads from {{ $labels.node }} do not run. For the reason, run: kubectl describe
               nodefailover {{ $labels.failover }}
             runbook_url: docs/alerts.md#respreadfailoverstalled
+        - alert: RespreadFencingFailed
+          expr: |-
+            max by (node, failover) (respread_fencing_failed) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: A failed node could not be powered off.
+            description: >-
+              Fencing {{ $labels.node }} failed. For the cause, run: kubectl describe nodefailover
+              {{ $labels.failover }}
+            runbook_url: docs/alerts.md#respreadfencingfailed
         - alert: RespreadFalseProof
           expr: |-
             max by (node, failover) (respread_false_proof) > 0

@@ -64,6 +64,9 @@ class Outages:
     def status(self, node="n1"):
         return self.record(node)["status"]
 
+    def fence(self, node="n1"):
+        return self.status(node).get("fence", {})
+
     def fates(self):
         return {each["name"]: each["fate"] for each in self.status()["workloads"]}
 

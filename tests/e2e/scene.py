@@ -16,7 +16,7 @@ from respread.model.nodes import ZONE
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import metric
+from tests.e2e.installation import NAMESPACE, metric
 
 _MAKERS_OF_PODS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job")
 
@@ -68,6 +68,12 @@ class Scene:
     def create_global(self, kind, name, metadata=None, **body):
         self._leftovers.append((kind, name))
         return self.create(kind, name, {"namespace": ""} | (metadata or {}), **body)
+
+    def bmc_secret(self, node, **keys):
+        name = f"bmc-{node}"
+        self.client.delete("Secret", name, NAMESPACE)
+        self._leftovers.append(("Secret", name, NAMESPACE))
+        self.create("Secret", name, {"namespace": NAMESPACE}, stringData=keys)
 
     def deploy(self, name, placement, kind="Deployment", annotations=None, spec=None, **pod_spec):
         workload = samples.workload(kind, name, self.namespace, sum(placement), **pod_spec)

@@ -125,3 +125,14 @@ def test_a_coverage_gap_raises_an_alert(cluster, prometheus):
     prometheus.until_firing("RespreadCoverageGap")
     cluster.edit_node("n1", taints=None)
     prometheus.until_firing()
+
+
+def test_a_failed_fence_raises_an_alert(cluster, prometheus):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.stateful_set()
+    outage.policy(fencing={"redfish": {}})
+    outage.fail()
+    prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFencingFailed")
+    outage.confirm()
+    prometheus.until_firing()

@@ -38,6 +38,8 @@ def try_policy(sandbox, spec):
         ({"failover": {"maxUnhealthyNodes": "half"}}, "spec.failover.maxUnhealthyNodes"),
         ({"failover": {"maxUnhealthyNodes": -1}}, "spec.failover.maxUnhealthyNodes"),
         ({"failover": {"allowSharedVolumes": True}}, "spec.failover.allowSharedVolumes"),
+        ({"failover": {"fencing": {}}}, "spec.failover.fencing.redfish"),
+        ({"failover": {"release": "Never", "fencing": {"redfish": {}}}}, "spec.failover.fencing"),
         ({"spread": {"stabelFor": "1m"}}, "spec.spread.stabelFor"),
         (
             {"spread": {}, "podSelector": {"matchExpressions": [{"key": "a", "operator": "In"}]}},
@@ -55,7 +57,12 @@ def test_a_bad_policy_is_refused_with_the_field_named(sandbox, spec, named):
 
 
 def test_the_api_server_and_the_models_fill_in_the_same_defaults(sandbox):
-    least = {"namespaceSelector": {}, "spread": {}, "failover": {}, "coverage": {}}
+    least = {
+        "namespaceSelector": {},
+        "spread": {},
+        "failover": {"fencing": {"redfish": {}}},
+        "coverage": {},
+    }
     assert try_policy(sandbox, least)["spec"] == PolicySpec.model_validate(least).to_json()
 
 

@@ -20,6 +20,7 @@ class OutageWorld(World):
         self.on_life = self.on_release = lambda: None
         self.powered = self.connected = self.healthy = True
         self.boots, self.taints, self.calm = 1, [], {}
+        self.labels, self.cordoned = {}, False
         self._ready, self._since = "True", YESTERDAY
         self.show_life()
         self.failover()
@@ -99,9 +100,19 @@ class OutageWorld(World):
     def _write_node(self, first_sight=False):
         earlier, (heartbeat, boot_id) = self.dead_node, self._reported
         status = ready(self._ready, self._since, lastHeartbeatTime=timestamp(heartbeat))
-        metadata = {"namespace": "", "managedFields": [{"time": timestamp(self.now)}]}
+        metadata = {
+            "namespace": "",
+            "labels": self.labels,
+            "managedFields": [{"time": timestamp(self.now)}],
+        }
         status["nodeInfo"] = {"bootID": boot_id}
-        node = self.put(kinds.NODE, "n1", metadata, spec={"taints": self.taints}, status=status)
+        node = self.put(
+            kinds.NODE,
+            "n1",
+            metadata,
+            spec={"taints": self.taints, "unschedulable": self.cordoned},
+            status=status,
+        )
         if not first_sight:
             self.snapshot.put(node.following(earlier, self.now, gap=False))
 
@@ -111,6 +122,13 @@ class OutageWorld(World):
         record = self.open_record
         dated = {"confirmed_at": self.now, "confirmer_wrote_more": False}
         self.change(record, spec=record.spec.but(confirmed_off=True), **dated)
+
+    def end_fence(self, failure=None):
+        """What the fencer notes once the BMC has said Off, or has failed."""
+        record = self.open_record
+        fence = record.status.fence.but(commanded_at=self.now)
+        fence = fence.failed(failure, self.now) if failure else fence.succeeded(self.now)
+        self.change(record, status=record.status.but(fence=fence))
 
     def restart_operator(self):
         self.calm = {}

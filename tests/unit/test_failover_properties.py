@@ -28,8 +28,9 @@ class Outages(RuleBasedStateMachine):
         assert self.fresh_proofs
         assert self.may_release
 
-    @initialize(powered=st.booleans())
-    def begin_with_an_outage(self, powered):
+    @initialize(powered=st.booleans(), policy=st.sampled_from(["default", "fencing"]))
+    def begin_with_an_outage(self, powered, policy="default"):
+        self.the_policy_is_edited(policy)
         self.world.set_machine(powered=powered, connected=not powered)
         self.world.wait(200)
         self.world.settle()
@@ -72,15 +73,26 @@ class Outages(RuleBasedStateMachine):
             self.world.set_taints([*self.world.taints, taint])
             self.fresh_proofs.add(taint["key"])
 
-    @rule(edit=st.sampled_from(["default", "default", "Never", "Observe", "deleted"]))
+    @rule(edit=st.sampled_from(["default", "fencing", "Never", "Observe", "deleted"]))
     def the_policy_is_edited(self, edit):
         mode, release = (
             ("Observe", "WhenFenced") if edit == "Observe" else ("Enforce", "WhenFenced")
         )
-        policy = self.world.failover(mode=mode, release="Never" if edit == "Never" else release)
+        fencing = {"fencing": {"redfish": {}}} if edit == "fencing" else {}
+        policy = self.world.failover(
+            mode=mode, release="Never" if edit == "Never" else release, **fencing
+        )
         if edit == "deleted":
             self.world.snapshot.remove(policy)
-        self.may_release = edit == "default"
+        self.may_release = edit in ("default", "fencing")
+
+    @precondition(lambda self: self.world.snapshot.failovers_fencing[True])
+    @rule(works=st.booleans())
+    def a_fence_ends(self, works):
+        self.world.end_fence(None if works else "no answer")
+        if works:
+            self.world.set_machine(powered=False)
+            self.fresh_proofs.add("fence")
 
     @rule()
     def the_operator_restarts(self):

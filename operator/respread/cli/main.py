@@ -8,6 +8,7 @@ from respread.cli.audit import audit
 from respread.cli.cleanup import cleanup
 from respread.cli.confirm_off import confirm_off
 from respread.cli.demo import demo
+from respread.cli.fence_check import fence_check
 from respread.cli.plan import plan
 from respread.cli.run import run
 from respread.cli.sandbox import sandbox
@@ -19,7 +20,7 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[run, audit, plan, confirm_off, cleanup, demo, sandbox],
+    commands=[run, audit, plan, confirm_off, fence_check, cleanup, demo, sandbox],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="respread")

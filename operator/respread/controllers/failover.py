@@ -10,6 +10,7 @@ from respread.controllers.gate import Gate
 from respread.controllers.queue import WorkQueue
 from respread.controllers.store import Store, unless_overtaken
 from respread.decisions.failover import steps
+from respread.decisions.failover.outage import Site
 from respread.decisions.failover.storms import Calm, calm_now
 from respread.kube import edits
 from respread.kube.api import ApiError
@@ -17,7 +18,7 @@ from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY
 from respread.model.kubevirt import Instance, VirtualMachine
 from respread.model.leases import NODE_LEASES, Lease
 from respread.model.namespaces import Namespace
-from respread.model.nodefailover import NodeFailover
+from respread.model.nodefailover import FailoverPhase, NodeFailover
 from respread.model.nodes import OUT_OF_SERVICE, Node
 from respread.model.objects import Record
 from respread.model.pods import STRANDED, Pod
@@ -57,6 +58,11 @@ class FailoverController:
                 self._reconsider_storms()
             case NodeFailover(spec=spec):
                 self.queue.wake(spec.node.name, first=True)
+                if (
+                    isinstance(before, NodeFailover)
+                    and before.status.phase == FailoverPhase.FENCING
+                ):
+                    self.queue.wake(_EVERY_OUTAGE)  # It may be another node's turn.
             case Pod() as pod if pod.stands_for or pod.is_hotplug or STRANDED in pod.labels:
                 self.queue.wake(pod.node)
                 self._wake_followers(pod.namespace)
@@ -80,16 +86,24 @@ class FailoverController:
         decision = self._decide(name, lease=None)
         node = self._snapshot.nodes.named(name)
         if node and not node.ready and not isinstance(decision, steps.Wait):
-            is_current = await self._view_holds(node)
-            # Leases are too many to watch. This is the last read, as they speak first.
-            lease = await self._store.api.read(LEASE, name, NODE_LEASES)
-            if not is_current or node is not self._snapshot.nodes.named(name):
+            if not (site := await self.fresh_site(name)):
                 return clock.now() + clock.A_MOMENT
-            decision = self._decide(name, lease)
+            decision = self._decide(name, site.lease)
         if isinstance(decision, steps.Wait):
             return decision.until
         await self._take_all(decision)
         return clock.now() + clock.A_MOMENT
+
+    async def fresh_site(self, name: str) -> Site | None:
+        """The node as the API server has it now. None if the snapshot is behind."""
+        node = self._snapshot.nodes.named(name)
+        if not node or not await self._view_holds(node):
+            return None
+        # Leases are too many to watch. This is the last read, as they speak first.
+        lease = await self._store.api.read(LEASE, name, NODE_LEASES)
+        if node is not self._snapshot.nodes.named(name):
+            return None
+        return Site(self._snapshot, node, lease, self._calm_now(), clock.now())
 
     async def _take_all(self, independent: list[steps.Step]) -> None:
         refusals = []

@@ -22,5 +22,9 @@ class Gate:
         if not self.view.current:
             raise ApiError("a write was held back, because a watch is down")
 
+    async def confirm(self) -> None:
+        if self.election:
+            await self.election.confirm()
+
     async def until_open(self) -> None:
         await self.view.until_current()

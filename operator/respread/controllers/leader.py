@@ -10,6 +10,7 @@ from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.failover_news import FailoverNews
 from respread.controllers.feed import Feed
+from respread.controllers.fencer import Fencer
 from respread.controllers.gate import Gate
 from respread.controllers.mover import Mover
 from respread.controllers.spread import SpreadController
@@ -37,11 +38,19 @@ class Leader:
         self._sweeper = Sweeper(gate, store)
         news = FailoverNews(feed.snapshot, self._events, totals)
         self._failover = FailoverController(gate, store, news, gate.view.seeing_since)
+        self._fencer = Fencer(gate, store, self._events, self._failover.fresh_site)
         self._coverage = CoverageController(gate, feed.snapshot, self._events, self._status.refresh)
 
     async def run(self) -> None:
         await self._gate.until_open()
-        loops = self._spread, self._sweeper, self._failover, self._coverage, self._status
+        loops = (
+            self._spread,
+            self._sweeper,
+            self._failover,
+            self._fencer,
+            self._coverage,
+            self._status,
+        )
         with self._feed.telling(*(loop.on_change for loop in loops)):
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._events.run())

@@ -131,6 +131,9 @@ def failover_gauges(snapshot: Snapshot) -> Iterator[Metric]:
         "1 for a node that came back without having been off.",
         labels=_OUTAGE,
     )
+    failed_fences = GaugeMetricFamily(
+        "respread_fencing_failed", "1 for an outage whose last fence failed.", labels=_OUTAGE
+    )
     for record in snapshot.failovers:
         outage, caught = [record.spec.node.name, record.name], record.status.workloads
         for hold, count in Tally(w.waiting_for for w in caught if w.waiting_for).items():
@@ -140,7 +143,9 @@ def failover_gauges(snapshot: Snapshot) -> Iterator[Metric]:
                 stalled.add_metric([*outage, fate], count)
         if record.status.false_proof:
             false_proofs.add_metric(outage, 1)
-    yield from (outages, stranded, stalled, false_proofs)
+        if record.status.waiting_for and record.status.fence and record.status.fence.failure:
+            failed_fences.add_metric(outage, 1)
+    yield from (outages, stranded, stalled, false_proofs, failed_fences)
 
 
 def coverage_gauges(agents: Iterable[Agent]) -> Iterator[Metric]:

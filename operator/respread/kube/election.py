@@ -43,6 +43,12 @@ class Election:
         if await self._write(lease, self._identity):
             self._renewed_at = started
 
+    async def confirm(self) -> None:
+        """Ask the API server, for an act that no precondition can call back."""
+        lease = await self._api.read(LEASE, LEASE_NAME, self._api.namespace)
+        if not lease or lease.holder != self._identity:
+            raise ApiError("this replica no longer holds the Lease")
+
     async def resign(self) -> None:
         """Free the Lease, so that a standby need not wait for it to run out."""
         self._renewed_at = -math.inf

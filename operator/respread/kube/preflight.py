@@ -43,6 +43,7 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
     yield from (Permission(verb, GROUP, "nodefailovers") for verb in ("create", "patch", "delete"))
     yield Permission("patch", GROUP, "nodefailovers/status")
     yield Permission("get", kinds.LEASE.group, "leases", NODE_LEASES)
+    yield Permission("get", "", "secrets", own_namespace)
     if elect:
         yield Permission("create", kinds.LEASE.group, "leases", own_namespace)
         for verb in ("get", "patch"):
@@ -64,7 +65,8 @@ async def check_crds(api: Api) -> None:
 
 
 async def check_permissions(api: Api, *, elect: bool) -> None:
-    needed = list(permissions(api.namespace, elect=elect))
+    # Only fencing reads Secrets, and it names the permission itself if it lacks it.
+    needed = [p for p in permissions(api.namespace, elect=elect) if p.resource != "secrets"]
     granted = await asyncio.gather(*(_is_granted(api, each) for each in needed))
     if missing := [str(each) for each, ok in zip(needed, granted, strict=True) if not ok]:
         more = f" and {len(missing) - _SHOWN} more" if len(missing) > _SHOWN else ""

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 import msgspec
 from pydantic import Field
@@ -16,6 +17,7 @@ _FIXED = rules(rule("self == oldSelf", "cannot be changed"))
 
 class FailoverPhase(StrEnum):
     STRANDED = "Stranded"
+    FENCING = "Fencing"
     RELEASING = "Releasing"
     RELEASED = "Released"
     RECOVERED = "Recovered"
@@ -23,6 +25,7 @@ class FailoverPhase(StrEnum):
 
 class ProofKind(StrEnum):
     CONFIRMED_OFF = "ConfirmedOff"
+    FENCED = "Fenced"
     CLOUD_SHUTDOWN = "CloudShutdown"
     OUT_OF_SERVICE = "OutOfService"
 
@@ -63,6 +66,35 @@ class Proof(Schema):
     """The node's boot ID then. If the node returns with it, the machine was never off."""
 
 
+class Fence(Schema):
+    attempts: int = 0
+    """How many attempts have failed or sent their command."""
+    started_at: Time | None = None
+    """When the attempt that is running began."""
+    commanded_at: Time | None = None
+    """When the BMC took that attempt's command."""
+    off_at: Time | None = None
+    """When the BMC reported Off."""
+    failure: str | None = None
+    """Why the last attempt failed."""
+    failed_at: Time | None = None
+    """When it failed."""
+
+    @property
+    def is_running(self) -> bool:
+        return self.started_at is not None
+
+    def ended(self) -> Self:
+        attempts = self.attempts + (self.commanded_at is not None)
+        return self.but(started_at=None, commanded_at=None, attempts=attempts)
+
+    def succeeded(self, now: datetime) -> Self:
+        return self.ended().but(off_at=now, failure=None, failed_at=None)
+
+    def failed(self, cause: str, now: datetime) -> Self:
+        return self.ended().but(attempts=self.attempts + 1, failure=cause, failed_at=now)
+
+
 class CaughtWorkload(Schema):
     kind: FailoverKind
     """The workload's kind."""
@@ -99,7 +131,7 @@ class FailoverStatus(Schema):
     """How far the failover has come."""
 
     phase: FailoverPhase = FailoverPhase.STRANDED
-    """Stranded, Releasing, Released, and Recovered once the node is Ready again."""
+    """Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready again."""
     waiting_for: Hold | None = None
     """Why workloads are not released, as one stable word."""
     message: str | None = None
@@ -110,6 +142,8 @@ class FailoverStatus(Schema):
     """Only proof that came after this counts."""
     proof: Proof | None = None
     """The proof that counts now, or else the one that was acted on."""
+    fence: Fence | None = None
+    """How far powering the machine off has come."""
     holds_taint: bool = False
     """Whether Respread's out-of-service taint belongs on the node."""
     false_proof: bool = False

@@ -80,6 +80,7 @@ class Node(Record, frozen=True, kw_only=True):
     unknown_since: datetime | None
     """Set while the control plane has no word from its kubelet."""
     boot_id: str
+    system_uuid: str
     # These two change with every heartbeat, so they are kept only while they matter.
     heartbeat: datetime | None
     written: datetime | None
@@ -125,6 +126,7 @@ class _Spec(Wire, frozen=True):
 
 class _Info(Wire, frozen=True):
     boot_id: str = field(name="bootID", default="")
+    system_uuid: str = field(name="systemUUID", default="")
 
 
 class _Status(Wire, frozen=True):
@@ -154,6 +156,7 @@ def parse_node(body: Json) -> Node:
         since=since,
         unknown_since=since if ready.status == "Unknown" else None,
         boot_id=wire.status.node_info.boot_id,
+        system_uuid=wire.status.node_info.system_uuid,
         heartbeat=None if ready.status == "True" else ready.last_heartbeat_time,
         written=wire.metadata.last_write() if said_off else None,
     )

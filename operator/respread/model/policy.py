@@ -30,6 +30,7 @@ PAUSED_UNTIL = "respread.io/paused-until"
 
 # The API server says these through CEL, and the validators below say them of a file.
 _NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
+_NO_FENCING = "fencing makes no sense with release: Never"
 _KEYS_ONCE = "each topologyKey may appear once"
 _ONLY_AFTER_TIMEOUT = "allowSharedVolumes applies only to release: AfterTimeout"
 
@@ -106,6 +107,20 @@ class Release(StrEnum):
     AFTER_TIMEOUT = "AfterTimeout"
 
 
+class Redfish(Schema):
+    pass
+
+
+class Fencing(Schema):
+    redfish: Redfish
+    """Power the machine off through its BMC, which the Secret bmc-<node> in Respread's own
+    namespace describes."""
+    timeout: Duration = lasting("2m")
+    """How long one attempt may take until the BMC reports Off."""
+    allow_control_plane: bool = False
+    """Whether control-plane nodes may be powered off too."""
+
+
 class Failover(Schema):
     model_config = ConfigDict(
         json_schema_extra=rules(
@@ -113,7 +128,8 @@ class Failover(Schema):
                 "!self.allowSharedVolumes || self.release == 'AfterTimeout'",
                 _ONLY_AFTER_TIMEOUT,
                 ".allowSharedVolumes",
-            )
+            ),
+            rule("!has(self.fencing) || self.release != 'Never'", _NO_FENCING, ".fencing"),
         )
     )
 
@@ -132,9 +148,12 @@ class Failover(Schema):
     """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
     max_unhealthy_nodes: CountOrPercent = "49%"
     """With more nodes than this not Ready, only a person's proof counts. Count or percentage."""
+    fencing: Fencing | None = None
+    """Get the proof by powering the machine off. Off when absent."""
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
+        require(not self.fencing or self.release != Release.NEVER, _NO_FENCING)
         require(
             self.release == Release.AFTER_TIMEOUT or not self.allow_shared_volumes,
             _ONLY_AFTER_TIMEOUT,

@@ -77,6 +77,7 @@ class Hold(StrEnum):
     NO_PROOF = "NoProof"
     SHARED_VOLUME = "SharedVolume"
     KUBELET_ALIVE = "KubeletAlive"
+    FENCING = "Fencing"
     FINALIZER = "Finalizer"
     SETTLING = "Settling"
     RELEASE_NEVER = "ReleaseNever"

@@ -82,6 +82,9 @@ class Snapshot:
 
         self.failovers = Table[NodeFailover]()
         self._failovers_of = self.failovers.index(lambda record: [record.spec.node.name])
+        self.failovers_fencing = self.failovers.index(
+            lambda record: [True] if record.status.fence and record.status.fence.is_running else []
+        )
         self.failovers_following = self.failovers.index(
             lambda record: {w.namespace for w in record.status.workloads if not w.fate.is_final}
         )

@@ -162,7 +162,9 @@ class Kubelets:
                 self._run(machine, uid, f"{namespace}/{identity}")
 
     def _run(self, machine: Machine, uid: str, identity: str) -> None:
-        others = (each for each in self.machines.values() if each is not machine)
+        others = (
+            each for each in self.machines.values() if each is not machine and each.has_power()
+        )
         if any(identity in other.running.values() for other in others):
             self.overlaps.append(identity)
         machine.running[uid] = identity

@@ -1,6 +1,7 @@
 """The machines behind the nodes, and what their kubelets report."""
 
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -26,6 +27,8 @@ class Machine:
     connected: bool = True
     healthy: bool = True
     """If not, its kubelet is alive but reports Ready=False."""
+    has_power: Callable[[], bool] = lambda: True
+    """Lets a BMC cut the power."""
     running: dict[str, str] = field(default_factory=dict)
     """What really runs here, whatever the API says: by pod UID, the pod's or the VM's name."""
 

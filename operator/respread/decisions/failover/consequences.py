@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from respread.decisions.failover.holds import forbidden, vetoed
+from respread.decisions.failover.guards import forbidden, vetoed
 from respread.decisions.failover.outage import Outage
 from respread.model.nodes import OUT_OF_SERVICE
 from respread.model.pods import Pod

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from respread.decisions.failover.guards import Held
 from respread.decisions.failover.guests import Guest, rule_named
-from respread.decisions.failover.holds import Held, hold_on
+from respread.decisions.failover.holds import hold_on
 from respread.decisions.failover.outage import Outage, Site
 from respread.model.nodefailover import CaughtWorkload, Restart
 from respread.model.pods import FailoverKind, Pod

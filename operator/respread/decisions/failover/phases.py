@@ -1,6 +1,7 @@
 """What an outage's record should say now. Every action follows from the record."""
 
 from respread.decisions.failover.fates import caught_workloads, old_pods
+from respread.decisions.failover.fencing import fence_now
 from respread.decisions.failover.holds import may_taint
 from respread.decisions.failover.outage import Outage
 from respread.decisions.wording import count_of
@@ -11,12 +12,13 @@ from respread.model.reasons import Fate, Hold
 
 def status_now(outage: Outage) -> FailoverStatus:
     earlier, site = outage.record.status, outage.site
-    workloads = caught_workloads(outage)
+    workloads, fence = caught_workloads(outage), fence_now(outage)
     held = [(each.waiting_for, each.message) for each in workloads if each.waiting_for]
     waiting_for, why = min(held, key=lambda each: list(Hold).index(each[0]), default=(None, None))
     unsettled = any(not each.fate.is_final for each in workloads)
     status = earlier.but(
-        phase=_phase(outage, workloads),
+        phase=FailoverPhase.FENCING if fence and fence.is_running else _phase(outage, workloads),
+        fence=fence,
         workloads=workloads,
         waiting_for=waiting_for,
         proof=outage.proof or (earlier.proof if _has_acted(earlier) else None),

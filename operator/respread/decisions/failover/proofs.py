@@ -12,7 +12,7 @@ def valid_proof(node: Node, record: NodeFailover, life: SignOfLife) -> Proof | N
     recorded = record.status.proof
     for kind, at in _offered(node, record, life):
         # A taint's time is lost with a restart of the operator, so the record has to keep it.
-        if recorded and recorded.kind == kind and recorded.at > life.at:
+        if recorded and recorded.kind == kind != ProofKind.FENCED and recorded.at > life.at:
             return recorded
         if at and at > life.at:
             return Proof(kind=kind, at=at, bootID=node.boot_id)
@@ -25,6 +25,8 @@ def _offered(
     if record.spec.confirmed_off:
         in_doubt = record.confirmer_wrote_more and life != record.status.last_sign_of_life
         yield ProofKind.CONFIRMED_OFF, None if in_doubt else record.confirmed_at
+    if record.status.fence and life == record.status.last_sign_of_life:
+        yield ProofKind.FENCED, record.status.fence.off_at
     for taint in node.taints:
         if taint.says_off:
             kind = ProofKind.CLOUD_SHUTDOWN if taint.key == SHUTDOWN else ProofKind.OUT_OF_SERVICE

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from respread.decisions.failover import fencing
 from respread.decisions.failover.fates import stalls_at
-from respread.decisions.failover.holds import hold_on, may_taint, settling
+from respread.decisions.failover.guards import settling
+from respread.decisions.failover.holds import hold_on, may_taint
 from respread.decisions.failover.outage import Outage, Site
 from respread.decisions.failover.phases import status_now
 from respread.decisions.failover.storms import Calm
@@ -158,5 +160,6 @@ def _deadlines(site: Site, outages: list[Outage]) -> Iterator[datetime | None]:
         restarting = (w for w in outage.record.status.workloads if w.fate == Fate.RESTARTING)
         yield from (stalls_at(site.snapshot, caught) for caught in restarting)
         yield from (held.until for guest in outage.stranded if (held := hold_on(outage, guest)))
+        yield held.until if (held := fencing.objection(outage)) else None
         if (lead := outage.lead) and lead.policy.name in site.calm:
             yield held.until if (held := settling(outage, lead)) else None

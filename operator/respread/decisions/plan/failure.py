@@ -72,6 +72,8 @@ def _outlook(snapshot: Snapshot, pod: Pod, node: Node, now: datetime) -> str:
         return "waits for the node, as no policy fails it over"
     if rule.failover.release != Release.NEVER and is_storm(snapshot, rule.failover):
         return "released only on a person's proof, as more than maxUnhealthyNodes would be down"
+    if rule.failover.fencing:
+        return "released once its machine is fenced"
     return _ON_RELEASE[rule.failover.release]
 
 

@@ -1,0 +1,172 @@
+"""Failover with nobody awake."""
+
+import json
+import uuid
+
+import pytest
+
+from respread.sandbox.processes import free_port
+from respread.sandbox.waiting import wait_for
+from tests.e2e.bmcs import PASSWORD, Emulator, Misbehaving
+
+FENCING = {"redfish": {}}
+
+
+@pytest.fixture
+def emulator(cluster, outage, tmp_path, request):
+    running = Emulator(cluster, tmp_path, getattr(request, "param", "On"))
+    cluster.bmc_secret("n1", **running.secret)
+    yield running
+    running.process.kill()
+
+
+@pytest.fixture
+def bmc(cluster, outage):
+    with Misbehaving(cluster.kubelets.machines["n1"].system_uuid) as server:
+        cluster.bmc_secret("n1", **server.secret)
+        yield server
+
+
+def assert_no_password_in_sight(cluster):
+    seen = [cluster.client.all("Event"), cluster.client.all("NodeFailover")]
+    seen += [each.log.read_text() for each in cluster.installation.started]
+    assert PASSWORD not in json.dumps(seen)
+
+
+def test_a_partitioned_node_is_powered_off_before_its_vm_runs_elsewhere(
+    cluster, outage, emulator, kubevirt
+):
+    outage.vm()
+    outage.policy(fencing=FENCING)
+
+    outage.fail(by="disconnect")
+
+    outage.until_fates(vm="Running")
+    assert (emulator.power(), emulator.commands(), cluster.kubelets.overlaps) == ("Off", 1, [])
+    assert (outage.status()["proof"]["kind"], outage.taint()) == ("Fenced", "respread")
+    assert_no_password_in_sight(cluster)
+
+
+@pytest.mark.parametrize("emulator", ["Off"], indirect=True)
+def test_a_machine_that_is_off_needs_no_command(outage, emulator):
+    outage.stateful_set()
+    outage.policy(fencing=FENCING)
+    outage.fail()
+    outage.until(phase="Released")
+    assert emulator.commands() == 0
+
+
+def test_a_restart_in_mid_fence_resumes_it(cluster, outage, bmc):
+    outage.stateful_set()
+    outage.policy(fencing=FENCING)
+    outage.fail(by="disconnect")
+    wait_for("the command", lambda: outage.fence().get("commandedAt"))
+    cluster.installation.kill_and_restart()
+    assert (outage.status()["phase"], outage.deletions()) == ("Fencing", [])
+
+    cluster.kubelets.power_off("n1")
+    bmc.system["PowerState"] = "Off"
+
+    outage.until(phase="Released")
+    assert bmc.commands() == 1
+
+
+def until_failure(cluster, outage, words):
+    """Each attempt reads the Secret anew. A new record has its own three."""
+    cluster.client.delete("NodeFailover")
+    wait_for(f"a failure with {words!r}", lambda: words in outage.fence().get("failure", ""))
+    assert words in outage.until(phase="Stranded", waitingFor="NoProof")["message"]
+    assert (outage.deletions(), outage.taint()) == ([], None)
+
+
+def test_a_wrong_secret_releases_nothing_and_fence_check_finds_it_first(cluster, outage, emulator):
+    good = cluster.respread("fence-check", "n1")
+    assert (good.returncode, "the right machine, powered on" in good.stdout) == (0, True)
+    assert "there is no Secret bmc-n2" in cluster.respread("fence-check").stdout
+    outage.stateful_set()
+    outage.fail(by="disconnect")
+    with cluster.kubelets.changing("n1") as machine:
+        right_uuid = machine.system_uuid
+
+    for keys, system_uuid, words in [
+        ({"password": f"not-{PASSWORD}"}, right_uuid, "refuses the credentials"),
+        ({"ca.crt": ""}, right_uuid, "certificate is not trusted"),
+        ({"serialNumber": "another"}, right_uuid, "serial number is not"),
+        ({}, str(uuid.uuid4()), "UUID is not"),
+    ]:
+        cluster.client.delete("PlacementPolicy")
+        wait_for("the record to go", lambda: not outage.records())
+        cluster.bmc_secret("n1", **emulator.secret | keys)
+        info = {"status": {"nodeInfo": {"systemUUID": system_uuid}}}
+        cluster.client.patch("Node", "n1", info, part="status")
+        checked = cluster.respread("fence-check", "n1")
+        assert (checked.returncode, words in checked.stdout) == (1, True)
+        outage.policy(fencing=FENCING)
+        until_failure(cluster, outage, words)
+
+    assert (emulator.power(), emulator.commands()) == ("On", 0)
+    assert cluster.events("FencingFailed", "default")
+    assert_no_password_in_sight(cluster)
+
+
+def test_a_bmc_that_misbehaves_releases_nothing(cluster, outage, bmc):
+    outage.stateful_set()
+    outage.policy(fencing=FENCING | {"timeout": "2s"})
+    outage.fail(by="disconnect")
+    until_failure(cluster, outage, "did not report Off in time")
+    assert bmc.commands() >= 1
+
+    with Misbehaving(bmc.system["UUID"]) as elsewhere:
+        for answer, words in [
+            (lambda: bmc.closing.wait(), "does not answer"),
+            (lambda: (200, {}, f"<html>{PASSWORD}"), "is not Redfish"),
+            (
+                lambda: (200, {}, json.dumps(bmc.system | {"PowerState": "PoweringOff"})),
+                "did not report Off",
+            ),
+            (lambda: (500, {}, PASSWORD), "HTTP 500"),
+            (lambda: (307, {"Location": elsewhere.address}, ""), "points to another address"),
+        ]:
+            bmc.answer = answer
+            until_failure(cluster, outage, words)
+        assert elsewhere.requests == []
+
+    cluster.bmc_secret("n1", **bmc.secret | {"address": f"http://127.0.0.1:{free_port()}"})
+    until_failure(cluster, outage, "cannot talk to the BMC")
+    assert_no_password_in_sight(cluster)
+
+
+def test_a_node_in_maintenance_or_without_a_selected_pod_is_spared(cluster, outage, bmc):
+    cluster.bmc_secret("n2", **bmc.secret)
+    outage.stateful_set()
+    cluster.edit_node("n1", unschedulable=True)
+    outage.policy(fencing=FENCING, maxUnhealthyNodes=3)
+    outage.fail("n1", "n2", by="disconnect")
+    assert "in maintenance" in outage.until(waitingFor="NoProof")["message"]
+    assert (bmc.requests, outage.records("n2")) == ([], [])
+
+
+def test_a_node_that_stirs_at_the_last_moment_gets_no_command(cluster, outage, bmc):
+    def answer_as_it_stirs(answer=bmc.answer):
+        renewal = {"spec": {"renewTime": "2000-01-01T00:00:00.000000Z"}}
+        cluster.client.patch("Lease", "n1", renewal, "kube-node-lease")
+        return answer()
+
+    bmc.answer = answer_as_it_stirs
+    outage.stateful_set()
+    outage.policy(fencing=FENCING)
+    outage.fail(by="disconnect")
+    outage.until(phase="Stranded", waitingFor="KubeletAlive")
+    assert bmc.requests == ["GET"]
+
+
+def test_no_command_in_a_storm_or_as_it_clears(cluster, outage, bmc):
+    outage.stateful_set()
+    outage.policy(fencing=FENCING, after="5s")
+    outage.fail("n1", "n2", by="disconnect")
+    outage.until(waitingFor="Storm")
+    cluster.kubelets.reconnect("n2")
+    outage.until(waitingFor="Settling")
+    cluster.kubelets.reconnect("n1")
+    outage.until(phase="Recovered")
+    assert bmc.requests == []
