@@ -3,10 +3,11 @@ ENGINE ?= docker
 IMAGE ?= respread:0.1.0
 BASE_IMAGE ?= python:3.13-slim
 MAIN_SCENARIOS := must_*.py failover.py account.py policies.py
+NODES ?= 1000
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo sandbox test test-oldest chaos image image-check unit lint crds lock
+.PHONY: demo sandbox test test-oldest chaos image image-check bench unit lint crds lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -26,11 +27,13 @@ chaos: $(READY)
 image:
 	$(ENGINE) build $(BUILD_FLAGS) --build-arg BASE_IMAGE=$(BASE_IMAGE) -t $(IMAGE) .
 
-# Builds with buildah, which needs no daemon, and runs the result as its own user.
+# Builds with buildah, which needs no daemon, and runs the result against the sandbox.
 image-check: ENGINE := buildah
-image-check: image
-	container=$$(buildah from $(IMAGE)) && trap 'buildah rm $$container' EXIT && \
-		buildah run $$container -- respread run --help
+image-check: image $(READY)
+	$(BIN)/pytest -m image --image $(IMAGE)
+
+bench: $(READY)
+	$(BIN)/python -m tests.benchmarks.scale --nodes $(NODES) $(if $(DESCHEDULER),--descheduler $(DESCHEDULER)) $(BENCH_FLAGS)
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit

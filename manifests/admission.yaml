@@ -118,6 +118,10 @@ spec:
     - name: is-respread
       expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
   variables:
+    - name: outOfService
+      expression: >-
+        [object, oldObject].map(node, node.spec.?taints.orValue([]).exists(taint,
+          taint.key == 'node.kubernetes.io/out-of-service' && taint.effect == 'NoExecute'))
     - name: othersTaints
       expression: >-
         [object, oldObject].map(node, node.spec.?taints.orValue([]).filter(taint,
@@ -141,6 +145,11 @@ spec:
       reason: Forbidden
       expression: >-
         variables.othersTaints[0] == variables.othersTaints[1]
+    - message: Respread may set its out-of-service taint only on a node whose state is Unknown
+      reason: Forbidden
+      expression: >-
+        !variables.outOfService[0] || variables.outOfService[1] ||
+        oldObject.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'Unknown')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

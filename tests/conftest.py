@@ -8,3 +8,4 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--kubernetes", default=KUBERNETES, help="the control plane's version")
+    parser.addoption("--image", default="respread:0.1.0", help="for `make image-check`")

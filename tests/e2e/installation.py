@@ -5,8 +5,9 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from respread.sandbox.client import Client
+from respread.sandbox.client import Client, RequestError
 from respread.sandbox.operator_process import OperatorProcess
+from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -22,8 +23,24 @@ class Installation:
         self.token = self.new_token()
         self.kubeconfig = plane.write_kubeconfig("respread", {"token": self.token}, NAMESPACE)
         self.account = Client(plane.server, plane.certificate, self.token)
+        wait_for("the admission policy to take effect", self._is_held_to_its_job)
         self.started = []
         self._lines_read = {}
+
+    def _is_held_to_its_job(self):
+        """Tried on a pod, whose policy kubectl applies last."""
+        client, spec = self.plane.client, {"containers": [container()]}
+        wait_for("an account", lambda: client.find("ServiceAccount", "default", "default"))
+        client.create(
+            {"kind": "Pod", "metadata": {"name": "probe", "namespace": "default"}, "spec": spec}
+        )
+        try:
+            self.account.patch("Pod", "probe", {"metadata": {"labels": {"a": "b"}}}, "default")
+        except RequestError as error:
+            return "Respread may" in str(error)
+        finally:
+            client.delete("Pod", "probe", "default")
+        return False
 
     def new_token(self, *flags):
         command = ("create", "token", "respread", "-n", NAMESPACE, "--duration=24h", *flags)

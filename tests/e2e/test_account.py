@@ -44,6 +44,7 @@ def test_the_account_changes_only_what_is_its_own(stage):
     for patch in (
         {"spec": {"taints": None}},
         {"spec": {"taints": [THEIRS, admins]}},
+        {"spec": {"taints": [THEIRS, admins | {"value": "respread"}]}},
         {"spec": {"unschedulable": True}},
         {"metadata": {"labels": {"new": "1"}}},
     ):

@@ -147,6 +147,7 @@ def test_a_cluster_and_its_dumps_give_the_same_findings(stage, tmp_path):
     )
     partial = stage.respread("audit", "-f", tmp_path / "info", "-o", "json")
     report = json.loads(partial.stdout)
+    assert "no statefulsets in the input" in partial.stderr
     assert report["findings"] == [each for each in live if not each["id"].startswith("budget")]
     assert {each["kind"] for each in report["skipped"]} == {"PodDisruptionBudget", "StatefulSet"}
 

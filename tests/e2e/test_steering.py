@@ -14,8 +14,9 @@ def set_up(cluster, traits):
     cluster.nodes(2)
     pod_spec = {"containers": [container(cpu="100m", memory="128Mi")]}
     if "cached" in traits:
+        size = (4 if "drawn" in traits else 3) << 29  # With all three, 1.5 GiB loses by a hair.
         with cluster.kubelets.changing("n1") as machine:
-            machine.images = [{"names": [container()["image"]], "sizeBytes": 3 << 29}]
+            machine.images = [{"names": [container()["image"]], "sizeBytes": size}]
     if "busy" in traits:
         cluster.lone_pod(
             "hog",

@@ -7,8 +7,10 @@ from respread.cli.text import wrapped_command
 from respread.decisions.audit.checks import CHECKS, audit
 from respread.decisions.audit.finding import Risk
 from respread.decisions.coverage import agent_of
+from respread.decisions.plan.failure import fail
 from respread.model import kinds
 from respread.model.nodes import HOSTNAME
+from respread.sandbox.samples import container
 from tests.unit.world import NOW, World, owned_by, ready
 
 
@@ -42,7 +44,9 @@ def test_every_risk_has_one_check():
         ("a", [3], []),
         ("abc", [1, 0, 0], []),
         ("abc", [2, 1, 1], []),
-        ("aaaa", [2, 1, 1, 0], []),
+        ("aa", [11, 9], []),
+        ("a" * 8, [2, 1, 1, 1, 1, 1, 1, 0], []),
+        ("aaaaaa", [3, 3, 0, 0, 0, 0], ["crowded-node"]),
         ("abc", [2, 0, 0], ["all-on-one-node"]),
         ("aab", [1, 1, 0], ["all-in-one-zone"]),
         ("aaa", [3, 1, 0], ["crowded-node"]),
@@ -87,6 +91,51 @@ def test_a_fix_is_quoted_and_warns_of_a_manager():
     ]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "local"}}]},
+        {"annotations": {"respread.io/do-not-move": "true"}},
+        {"labels": {"kubevirt.io": "virt-launcher"}},
+        {"containers": [container(cpu="2")]},
+    ],
+    ids=["volume", "annotated", "launcher", "no room"],
+)
+def test_no_fix_evicts_or_strands_a_pod_that_cannot_move(options):
+    world = World(nodes=1)
+    world.node("n2", room={"cpu": "1"})
+    world.deploy("web", [2, 0], "StatefulSet", **options)
+    world.put(kinds.BUDGET, "web", spec={"selector": {}})
+    findings = audit(world.snapshot, (), NOW)
+    assert len(findings) == 3
+    assert not any(
+        word in f.fix.command for f in findings for word in ("eviction", "DoNotSchedule")
+    )
+
+
+def test_a_budget_that_is_used_up_by_a_pending_pod_names_it():
+    world = World(nodes=1)
+    world.pod("waiting", "", status=ready("False"))
+    world.put(kinds.BUDGET, "web", spec={"selector": {}}, status={"observedGeneration": 1})
+    assert "waiting" in audit(world.snapshot, (), NOW)[0].fix.summary
+
+
+def test_a_long_path_is_broken_so_that_the_shell_joins_it():
+    command = f"kubectl create --raw /api/v1/namespaces/{'n' * 60}/pods/{'p' * 60}/eviction -f -"
+    lines = wrapped_command(command, 100)
+    assert max(map(len, lines)) <= 100
+    assert "\n".join(lines).replace("\\\n", "").split() == command.split()
+
+
+def test_a_node_failure_is_judged_for_any_kind_of_controller():
+    world = World(nodes=2)
+    owner = owned_by("Cluster", world.put(kinds.SERVICE, "pg"), "postgresql.example.com/v1")
+    for name in ("pg-1", "pg-2"):
+        world.pod(name, "n1", owner)
+    damage = fail(world.snapshot, [world.snapshot.nodes.named("n1")], NOW)
+    assert [(kind, each.name) for kind, each in damage.lose_every_replica] == [("Cluster", "pg")]
+
+
 def taint(key, effect="NoSchedule"):
     return {"taints": [{"key": key, "effect": effect}]}
 
@@ -98,6 +147,7 @@ def taint(key, effect="NoSchedule"):
         ({}, "unready", "NoReadyPod"),
         ({}, None, "NoReadyPod"),
         (taint("gpu"), "ready", "WouldNotReturn"),
+        (taint("node.kubernetes.io/role"), "ready", "WouldNotReturn"),
         (taint("gpu"), None, "KeptOff"),
         (taint("gpu", "PreferNoSchedule"), "ready", None),
         (taint("node-role.kubernetes.io/control-plane"), None, None),

@@ -18,7 +18,8 @@ from tests.unit.world import ready
 
 def node(name):
     metadata = {"name": name, "labels": {"kubernetes.io/hostname": name}}
-    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": ready()}
+    status = ready() | {"allocatable": {"pods": "9"}}
+    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status}
 
 
 def objects(name="db"):
@@ -125,6 +126,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a: " + "[" * 201 + "]" * 201, "nested too deeply"),
         ("a: " + "[" * 100_000, "nest"),
         ('{"a": ' + "[" * 100_000, "nested too deeply"),
+        ("a: !!int ''\n", "dump:1: broken YAML"),
+        (
+            '{"apiVersion": "v1", "kind": "Pod", "a": ' + "[" * 600 + "]" * 600 + "}",
+            "nested too deeply",
+        ),
+        (YAML.partition("\nkind: List")[0], "cut short"),
+        (yaml.dump_all([*OBJECTS[2:], listed([], "NodeList")]), "there is no node"),
+        (yaml.dump(listed(OBJECTS[:2] + OBJECTS[3:])), "no statefulsets in the input"),
         ("", "no nodes, pods or workloads"),
         (yaml.dump(listed(OBJECTS[2:])), "no nodes in the input"),
     ],
@@ -156,6 +165,10 @@ def test_an_unreadable_object_is_reported_and_the_rest_is_audited(run):
         (
             {"spec": {"namespace_selector": {}, "spread": {}}},
             "spec.namespace_selector: unknown field",
+        ),
+        (
+            {"spec": {"namespaceSelector": {}, "spread": {"stablefor": None}}},
+            "spec.spread.stablefor: unknown field",
         ),
         ({"spce": {}}, "spce: unknown field"),
     ],

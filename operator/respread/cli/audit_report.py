@@ -74,7 +74,7 @@ def _row(number: int, finding: Finding) -> tuple[str | Text, ...]:
 
 def _print_fix(out: Terminal, number: int, fix: Fix) -> None:
     out.say(f"Fix {number}: {fix.summary}", "bold")
-    out.verbatim(wrapped_command(fix.command, out.width - 2), "cyan", indent=2)
+    out.verbatim(wrapped_command(fix.command, out.width), "cyan", indent=0)
     if manifest := _yaml(fix):
         out.say("or in Git:", indent=2)
         out.verbatim(manifest.splitlines(), "dim", indent=4)
@@ -92,7 +92,7 @@ def _verdict(findings: Sequence[Finding], inventory: Inventory) -> str:
 
 def _skipped(inventory: Inventory) -> Iterator[tuple[str, str, list[Risk]]]:
     for kind, why in sorted(inventory.missing.items()):
-        if risks := affected_by(kind):
+        if risks := affected_by(inventory.snapshot, kind):
             yield kind, why, risks
 
 

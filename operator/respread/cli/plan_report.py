@@ -43,7 +43,7 @@ def print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None:
             "failure": damage
             and {
                 "nodes": damage.nodes,
-                "loseEveryReplica": [_identity(w.kind, w) for w in damage.lose_every_replica],
+                "loseEveryReplica": [_identity(*w) for w in damage.lose_every_replica],
                 "unplaceable": [_about_pod(*each) for each in damage.unplaceable],
                 "stranded": [_about_pod(*each) for each in damage.stranded],
             },
@@ -102,7 +102,7 @@ def _print_moves(out: Terminal, plan: Plan) -> None:
 def _print_damage(out: Terminal, damage: Damage) -> None:
     rows = [
         *(
-            (styled("loses every replica", "bold red"), _name(w.kind, w), "")
+            (styled("loses every replica", "bold red"), _name(*w), "")
             for w in damage.lose_every_replica
         ),
         *(

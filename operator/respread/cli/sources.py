@@ -56,5 +56,5 @@ def read(
 
 
 def require_placement(inventory: "Inventory") -> None:
-    if causes := [inventory.missing[kind] for kind in ("Node", "Pod") if kind in inventory.missing]:
-        raise RespreadError(f"cannot tell where pods lie: {'; '.join(causes)}")
+    if causes := list(inventory.blindness()):
+        raise RespreadError(f"cannot tell where replicas lie: {'; '.join(causes)}")

@@ -18,13 +18,21 @@ def harmless(text: str) -> str:
 
 def wrapped_command(command: str, width: int) -> list[str]:
     """Lines that a shell reads as the same command: JSON may break where it has a space."""
-    lines = [""]
+    lines = ["  "]
     for word in _WORDS.findall(command):
         pieces = _JSON_BREAKS.split(word) if word.startswith(("'{", "'[")) else [word]
         for place, piece in enumerate(pieces):
-            if lines[-1] and len(lines[-1]) + len(piece) + 3 > width:
+            if lines[-1].strip() and len(lines[-1]) + len(piece) + 3 > width:
                 lines[-1] += "" if place else " \\"
-                lines.append(f"  {piece}")
+                lines.append(f"    {piece}")
             else:
-                lines[-1] += f" {piece}" if lines[-1] else piece
-    return lines
+                lines[-1] += f" {piece}" if lines[-1].strip() else piece
+    return [part for line in lines for part in _broken_at_slashes(line, width)]
+
+
+def _broken_at_slashes(line: str, width: int) -> list[str]:
+    """For a long path. The shell joins the parts, so the rest must not be indented."""
+    cut = line.rfind("/", 0, width - 1)
+    if len(line) <= width or cut < 5 or "'" in line or '"' in line:
+        return [line]
+    return [f"{line[:cut]}\\", *_broken_at_slashes(line[cut:], width)]

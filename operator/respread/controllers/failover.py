@@ -14,7 +14,7 @@ from respread.decisions.failover.outage import Site
 from respread.decisions.failover.storms import Calm, calm_now
 from respread.kube import edits
 from respread.kube.api import ApiError
-from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY
+from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY, VMI
 from respread.model.kubevirt import Instance, VirtualMachine
 from respread.model.leases import NODE_LEASES, Lease
 from respread.model.namespaces import Namespace
@@ -23,6 +23,7 @@ from respread.model.nodes import OUT_OF_SERVICE, Node
 from respread.model.objects import Record
 from respread.model.pods import STRANDED, Pod
 from respread.model.policy import Policy, intent_of
+from respread.model.reasons import Fate
 from respread.model.volumes import Claim
 from respread.model.workloads import Workload
 
@@ -121,10 +122,15 @@ class FailoverController:
     async def _view_holds(self, node: Node) -> bool:
         snapshot, confirms = self._snapshot, self._store.confirms
         records = [record for record in snapshot.failovers_of(node.name) if record.is_open]
-        policies = {each.policy for record in records for each in record.status.workloads}
+        caught = [each for record in records for each in record.status.workloads]
+        policies = {each.policy for each in caught}
+        # Without proof, a release rests on the disks that a VMI lists.
+        unproven = [] if any(record.status.proof for record in records) else caught
+        going = (w for w in unproven if w.fate == Fate.STRANDED and not w.waiting_for)
         checks = (
             *(confirms(POLICY, snapshot.policies.named(name)) for name in policies),
             *(confirms(FAILOVER, record) for record in records),
+            *(confirms(VMI, snapshot.vmis.named(w.name, w.namespace)) for w in going),
             confirms(NODE, node),
         )
         return all(await asyncio.gather(*checks))

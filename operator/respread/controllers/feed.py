@@ -1,6 +1,6 @@
 """Keeps the snapshot in step with the cluster, and tells listeners what really changed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,6 +21,7 @@ Listener = Callable[[Record | None, Record | None], None]
 class Feed:
     def __init__(self) -> None:
         self.snapshot = Snapshot()
+        self.received = Counter[str]()
         self._known: dict[str, dict[str, Record]] = defaultdict(dict)
         self._listeners: tuple[Listener, ...] = ()
 
@@ -34,6 +35,7 @@ class Feed:
 
     def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
         """The type is None for an object that was listed."""
+        self.received[kind.name] += 1
         metadata = body["metadata"]
         if event_type == "DELETED":
             self.forget(kind, metadata["uid"])

@@ -1,14 +1,15 @@
 """Prometheus metrics. Gauges are read from current state, so a series goes with its subject."""
 
 from collections import Counter as Tally
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, Summary
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from respread.decisions.coverage import Agent
 from respread.decisions.spread.findings import Findings
+from respread.model.kinds import WATCHED
 from respread.model.nodefailover import FailoverPhase
 from respread.model.policy import Method
 from respread.model.reasons import Fate, Outcome, Refusal
@@ -44,6 +45,11 @@ class Totals:
             buckets=_SECONDS,
             registry=registry,
         )
+        self.decisions = Summary(
+            "respread_decision_duration_seconds",
+            "Time spent on one spread decision for one workload.",
+            registry=registry,
+        )
         for method, outcome in product((Method.EVICT, Method.SURGE), Outcome):
             self.moves.labels(method, outcome)
         for cause in Refusal:
@@ -53,6 +59,15 @@ class Totals:
 def replica_gauges(*, leads: bool, sees: bool) -> Iterator[Metric]:
     yield GaugeMetricFamily("respread_leader", "1 on the replica that acts.", leads)
     yield GaugeMetricFamily("respread_view_current", "0 while a watch is down.", sees)
+
+
+def event_counters(counts: Mapping[str, int]) -> Iterator[Metric]:
+    events = CounterMetricFamily(
+        "respread_watch_events", "Objects and changes received.", labels=["kind"]
+    )
+    for kind in WATCHED:
+        events.add_metric([kind.name], counts[kind.name])
+    yield events
 
 
 def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:

@@ -42,6 +42,7 @@ class Replica:
         """Only the leader reports on the cluster, so that nothing is counted twice."""
         leader = self._leader if self._gate.leading else None
         yield from metrics.replica_gauges(leads=bool(leader), sees=not self._gate.view.blind_to)
+        yield from metrics.event_counters(self._feed.received)
         if leader:
             yield from leader.collect()
 

@@ -1,5 +1,6 @@
 """The spread loop: decide for each workload that was woken, note the finding, act."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 
@@ -34,10 +35,12 @@ class SpreadController:
         if isinstance(key, Group):
             self._wakes.wake_members(key)
             return None
+        started = time.perf_counter()
         workload = self._snapshot.workloads.get(key)
         case = case_of(self._snapshot, workload, clock.now()) if workload else None
         decision = decide(case) if case else None
         self._note(key, case, decision)
+        self._mover.totals.decisions.observe(time.perf_counter() - started)
         if workload and isinstance(decision, MoveSpec):
             await self._mover.record(workload, decision)
             return None

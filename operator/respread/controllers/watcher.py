@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import kopf
 import structlog
@@ -29,6 +29,8 @@ async def watch_cluster(api: Api, view: View, on_start: Callable[[], None]) -> N
             tasks = await kopf.spawn_tasks(
                 registry=_registry(view, login),
                 settings=_settings(),
+                # Else Kopf looks up our user, who has no name in a pod.
+                identity=cast(Any, "respread"),
                 standalone=True,
                 clusterwide=True,
             )
@@ -65,6 +67,7 @@ def _registry(view: View, login: kopf.AiohttpSession) -> kopf.OperatorRegistry:
 def _settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.posting.enabled = False
+    settings.process.ultimate_exiting_timeout = None  # It would kill us after Kopf had restarted.
     # Under its default name, Kopf would strip the finalizers of other Kopf operators.
     settings.persistence.finalizer = "respread.io/never-set"
     settings.persistence.diffbase_storage = _NoDiffs()

@@ -129,7 +129,7 @@ def _yaml(name: str, content: bytes) -> Iterator[tuple[int, Any]]:
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise RespreadError(f"{name}:{line}: broken YAML: {error.reason}") from None
-    except (ValueError, KeyError) as error:
+    except (ValueError, LookupError) as error:
         raise RespreadError(f"{name}:{line}: broken YAML: bad value {error}") from None
 
 

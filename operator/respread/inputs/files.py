@@ -62,8 +62,13 @@ def _objects(paths: Sequence[str]) -> Iterator[tuple[str, Kind[Any], Json | None
     """No body means a list of that kind, which tells even if it is empty."""
     for name, content in _contents(paths):
         for line, document in documents(name, content):
-            for kind, body in _unwrapped(document, {}):
-                yield f"{name}:{line}", kind, body
+            place = f"{name}:{line}"
+            if isinstance(document, dict) and "items" in document and not document.get("kind"):
+                raise RespreadError(f"{place}: a list without a kind; is the file cut short?")
+            try:
+                yield from ((place, kind, body) for kind, body in _unwrapped(document, {}))
+            except RecursionError:
+                raise RespreadError(f"{place}: nested too deeply") from None
 
 
 def _unwrapped(document: Any, implied: Json) -> Iterator[tuple[Kind[Any], Json | None]]:
@@ -93,7 +98,7 @@ def _as_stored(kind: Kind[Any], body: Json) -> Json:
         and kind.namespaced == ("namespace" in metadata)
     ):
         return body
-    body = _without_nulls(body)
+    body = _without_nulls(body) | ({"spec": body.get("spec")} if kind is POLICY else {})
     metadata = body["metadata"] if isinstance(metadata, dict) else {}
     namespace = (metadata.get("namespace") or "default") if kind.namespaced else ""
     uid = metadata.get("uid") or f"{kind.name}/{namespace}/{metadata.get('name')}"

@@ -1,5 +1,6 @@
 """A snapshot that was read once, and what could not be read into it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,22 @@ class Inventory:
                 str(metadata[key]) for key in ("namespace", "name") if metadata.get(key)
             )
             self.unreadable.append(f"{kind.name} {name}: {str(error).splitlines()[0]}")
+
+    def blindness(self) -> Iterator[str]:
+        """What is lacking so badly that a quiet report would mislead."""
+        snapshot, missing = self.snapshot, self.missing
+        owners = {
+            pod.owner.kind
+            for pod in snapshot.pods
+            if pod.owner and pod.owner.api_version == "apps/v1"
+        }
+        owners |= {"Deployment"} if any(each.deployment for each in snapshot.workloads) else set()
+        needed = ("Node", "Pod", *sorted(owners - {"DaemonSet"}))
+        yield from (missing[kind] for kind in needed if kind in missing)
+        if not snapshot.nodes and "Node" not in missing:
+            yield "there is no node"
+        if not snapshot.pods and any(each.startswith("Pod ") for each in self.unreadable):
+            yield "no pod can be read"
 
     def assume_namespaces(self) -> None:
         """Of a namespace that was not read, one label is certain."""

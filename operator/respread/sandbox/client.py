@@ -99,6 +99,13 @@ class Client:
             raise RequestError(f"{method} {path}: {answer['message']}", response.status)
         return answer
 
+    def stored_form(self, kind: str, name: str, namespace: str = "") -> bytes:
+        """The object as protobuf, which is how etcd holds it."""
+        headers = self._headers | {"Accept": "application/vnd.kubernetes.protobuf"}
+        return self._pool.request(
+            "GET", self._server + path_of(kind, namespace, name), headers=headers
+        ).data
+
     def follow(self, kind: str, on_change: Callable[[Object], None], stop: threading.Event) -> None:
         """Pass on every object and each change. After any trouble, all are passed on again."""
         url = f"{self._server}{path_of(kind)}?watch=true&resourceVersion=0"

@@ -43,7 +43,7 @@ class ControlPlane:
         self.certificate = home / "certs" / "apiserver.crt"
         self.audit_log = home / "audit.log"
         self._token = secrets.token_hex()
-        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self._running: dict[str, Process] = {}
         self.client = Client(self.server, self.certificate, self._token)
         self.kubeconfig = self.write_kubeconfig("admin", {"token": self._token})
@@ -143,8 +143,8 @@ class ControlPlane:
         self._start(
             "etcd",
             f"--data-dir={self.home / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-client-urls={self.etcd_url}",
+            f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls={peer_url}",
             f"--initial-advertise-peer-urls={peer_url}",
             f"--initial-cluster=default={peer_url}",
@@ -155,7 +155,7 @@ class ControlPlane:
     def _start_api_server(self) -> None:
         self._start(
             "kube-apiserver",
-            f"--etcd-servers={self._etcd_url}",
+            f"--etcd-servers={self.etcd_url}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={self.port}",

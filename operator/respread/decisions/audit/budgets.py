@@ -1,9 +1,10 @@
 """Checks on PodDisruptionBudgets."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from respread.decisions.audit import fixes
+from respread.decisions.audit.crowds import crowded_domain, relief
 from respread.decisions.audit.finding import Finding, Fix, Risk
 from respread.decisions.audit.survey import Survey
 from respread.decisions.spread.balance import balance_of
@@ -22,7 +23,7 @@ def budgets(survey: Survey) -> Iterator[Finding]:
     for budget in sorted(survey.snapshot.budgets, key=lambda each: each.name):
         if any(each.key == "kubevirt.io/created-by" for each in budget.selector.requirements):
             continue  # KubeVirt's own, one per VM, which is meant to allow nothing.
-        pods = survey.placed(budget.namespace, budget.selector)
+        pods = survey.matching(budget.namespace, budget.selector)
         rivals = {name for pod in pods for name in earlier[pod.uid]}
         for pod in pods:
             earlier[pod.uid].append(budget.name)
@@ -67,14 +68,12 @@ def _allows_nothing(budget: Budget, pods: list[Pod]) -> Finding | None:
 
 
 def _on_one_node(survey: Survey, budget: Budget, pods: list[Pod]) -> Finding | None:
-    if len(pods) < 2 or balance_of(survey.snapshot, pods, _BY_NODE).standings[0].met:
+    placed = [pod for pod in pods if pod.node]
+    standings = balance_of(survey.snapshot, placed, _BY_NODE).standings
+    crowd = crowded_domain(standings[0]) if standings else None
+    if not crowd or crowd[1] <= max(budget.allowed, 1):
         return None
-    counts = Counter(pod.node for pod in pods)
-    node = max(sorted(counts), key=counts.__getitem__)
-    if counts[node] <= max(budget.allowed, 1):
-        return None
-    evidence = f"{counts[node]} of its {len(pods)} pods are on {node}, whose failure it cannot stop"
-    victim = max((pod for pod in pods if pod.node == node), key=lambda pod: (pod.created, pod.name))
-    workload = survey.snapshot.workloads.get(survey.snapshot.workload_uid(victim) or "")
-    fix = fixes.respread(victim, kind=workload.kind if workload else None)
+    node, count = crowd
+    evidence = f"{count} of its {len(pods)} pods are on {node}, whose failure it cannot stop"
+    fix = relief(survey.snapshot, placed, HOSTNAME, node)
     return Finding(Risk.BUDGET_ON_ONE_NODE, BUDGET.name, budget, evidence, fix)

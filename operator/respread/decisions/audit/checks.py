@@ -63,9 +63,11 @@ def audit(snapshot: Snapshot, missing: Collection[str], now: datetime) -> list[F
     )
 
 
-def affected_by(kind: str) -> list[Risk]:
+def affected_by(snapshot: Snapshot, kind: str) -> list[Risk]:
     """What cannot be found, or not everywhere, without this kind."""
     if kind == "PlacementPolicy":
+        return [Risk.AGENT_MISSING]
+    if kind == "Namespace" and any(p.spec and p.spec.coverage for p in snapshot.policies):
         return [Risk.AGENT_MISSING]
     return [
         risk for check in CHECKS if kind in (*check.needs, *check.looks_at) for risk in check.risks

@@ -47,9 +47,10 @@ def patch(
     return Fix(summary, command, manifest | {"metadata": identity | manifest["metadata"]})
 
 
-def add_spread_rule(workload: Workload, keys: Iterable[str]) -> Fix:
-    """Honouring taints leaves dead nodes out, so the rule cannot keep a replica Pending."""
-    rule = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}
+def add_spread_rule(workload: Workload, keys: Iterable[str], *, hard: bool) -> Fix:
+    """Honouring taints leaves dead nodes out, so that a node failure keeps no replica Pending."""
+    strictness = "DoNotSchedule" if hard else "ScheduleAnyway"
+    rule = {"maxSkew": 1, "whenUnsatisfiable": strictness, "nodeTaintsPolicy": "Honor"}
     rule["labelSelector"] = workload.selector.to_json()
     if workload.kind == WorkloadKind.DEPLOYMENT:
         rule["matchLabelKeys"] = ["pod-template-hash"]
@@ -67,7 +68,7 @@ def add_spread_rule(workload: Workload, keys: Iterable[str]) -> Fix:
     )
 
 
-def respread(pod: Pod, key: str = HOSTNAME, kind: WorkloadKind | None = None) -> Fix:
+def respread(pod: Pod, key: str, kind: WorkloadKind | None) -> Fix:
     """With a kind, a policy could do it too."""
     metadata = {"name": pod.name, "namespace": pod.namespace}
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from respread.decisions.audit import fixes
+from respread.decisions.audit.crowds import crowded_domain, leaver, relief
 from respread.decisions.audit.finding import Finding, Fix, Risk
 from respread.decisions.audit.survey import Survey
 from respread.decisions.spread.balance import balance_of
@@ -24,26 +25,25 @@ _LEVELS = (
 
 
 def crowding(survey: Survey) -> Iterator[Finding]:
-    """Too many is more than half, where another domain could take some."""
     snapshot = survey.snapshot
     for workload, pods in survey.workloads:
-        balance = balance_of(snapshot, pods, [goal for goal, *_ in _LEVELS])
-        unmet = [s.goal.topology_key for s in reversed(balance.standings) if not s.met]
-        for standing, (goal, where, if_all, if_most) in zip(
-            balance.standings, _LEVELS, strict=False
-        ):
-            if standing.met:
+        standings = balance_of(snapshot, pods, [goal for goal, *_ in _LEVELS]).standings
+        for standing, (goal, where, if_all, if_most) in zip(standings, _LEVELS, strict=False):
+            if not (crowd := crowded_domain(standing)):
                 continue
-            ((domain, count),) = standing.tally.counts.most_common(1)
-            if count * 2 <= len(pods):
-                continue
-            key, has_all = goal.topology_key, count == len(pods)
+            (domain, count), key = crowd, goal.topology_key
             evidence = f"{count} of {len(pods)} replicas are {where} {domain}"
-            fix = _move(snapshot, workload, pods, key, domain)
-            if not workload.template.keeps_apart:
-                fix = fixes.add_spread_rule(workload, unmet)
-            yield Finding(if_all if has_all else if_most, workload.kind, workload, evidence, fix)
-            if has_all:
+            if workload.template.keeps_apart or isinstance(
+                leaver(snapshot, pods, key, domain), Fix
+            ):
+                fix = relief(snapshot, pods, key, domain)
+            else:
+                unmet = (each.goal.topology_key for each in reversed(standings) if not each.met)
+                fix = fixes.add_spread_rule(workload, unmet, hard=True)
+            yield Finding(
+                if_all if count == len(pods) else if_most, workload.kind, workload, evidence, fix
+            )
+            if count == len(pods):
                 break  # One node is in one zone.
 
 
@@ -54,7 +54,7 @@ def broken_anti_affinity(survey: Survey) -> Iterator[Finding]:
             key = term.topology_key
             namespaces = snapshot.pods_in if term.namespace_selector else set(term.namespaces)
             covered = (each for each in namespaces if snapshot.covers(term, each))
-            targets = [pod for each in covered for pod in survey.placed(each, term.selector)]
+            targets = [pod for each in covered for pod in survey.matching(each, term.selector)]
             counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in targets)
             uids = {pod.uid for pod in targets}
             shared = {
@@ -66,7 +66,7 @@ def broken_anti_affinity(survey: Survey) -> Iterator[Finding]:
             }
             if shared:
                 evidence = f"its required anti-affinity on {key} is broken in {some_of(shared)}"
-                fix = _move(snapshot, workload, pods, key, min(shared))
+                fix = relief(snapshot, pods, key, min(shared))
                 yield Finding(Risk.BROKEN_ANTI_AFFINITY, workload.kind, workload, evidence, fix)
 
 
@@ -77,7 +77,7 @@ def broken_spread_constraints(survey: Survey) -> Iterator[Finding]:
         for constraint in needs.spread:
             key = constraint.topology_key
             eligible = snapshot.eligible_domains(needs.node_rules, key)
-            counted = survey.placed(workload.namespace, constraint.selector)
+            counted = survey.matching(workload.namespace, constraint.selector)
             counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in counted)
             own = {snapshot.node_labels(pod.node).get(key, "") for pod in pods}
             fullest = max(sorted(own.intersection(eligible)), key=counts.__getitem__, default=None)
@@ -90,7 +90,7 @@ def broken_spread_constraints(survey: Survey) -> Iterator[Finding]:
                     f"its hard spread constraint on {key} allows a skew of {constraint.max_skew}, "
                     f"and {fullest} is {skew} ahead"
                 )
-                fix = _move(snapshot, workload, pods, key, fullest)
+                fix = relief(snapshot, pods, key, fullest)
                 yield Finding(Risk.BROKEN_SPREAD_CONSTRAINT, workload.kind, workload, evidence, fix)
 
 
@@ -98,7 +98,7 @@ def missing_rules(survey: Survey) -> Iterator[Finding]:
     for workload, _ in survey.workloads:
         if workload.wanted > 1 and not workload.template.keeps_apart:
             evidence = f"no rule keeps its {workload.wanted} replicas apart"
-            fix = fixes.add_spread_rule(workload, [HOSTNAME])
+            fix = fixes.add_spread_rule(workload, [HOSTNAME], hard=False)
             yield Finding(Risk.NO_SPREAD_RULE, workload.kind, workload, evidence, fix)
 
 
@@ -140,11 +140,6 @@ def _accept(workload: Workload) -> Fix:
     summary = "add a node or soften the rule; if it is meant this way, as for a quorum, say so"
     path = ("metadata", "annotations", AUDIT_IGNORE)
     return fixes.patch(summary, WORKLOADS[workload.kind], workload, path, ignored, workload.manager)
-
-
-def _move(snapshot: Snapshot, workload: Workload, pods: list[Pod], key: str, domain: str) -> Fix:
-    there = [pod for pod in pods if snapshot.node_labels(pod.node).get(key) == domain]
-    return fixes.respread(_newest(there), key, workload.kind)
 
 
 def _newest(pods: list[Pod]) -> Pod:

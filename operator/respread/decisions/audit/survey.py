@@ -27,8 +27,8 @@ class Survey:
         whole = (w for w in self.snapshot.workloads if not w.deployment and not w.deleting)
         return [(w, [pod for pod in self.snapshot.replicas_of(w) if pod.node]) for w in whole]
 
-    def placed(self, namespace: str, selector: Selector) -> list[Pod]:
-        """The live pods with a node."""
+    def matching(self, namespace: str, selector: Selector) -> list[Pod]:
+        """The live pods."""
         options: list[Iterable[Pod]] = [self.snapshot.pods_in[namespace]]
         if equalities := [r for r in selector.requirements if r.operator == "In"]:
             groups = (
@@ -36,4 +36,4 @@ class Survey:
             )
             options = list(min(groups, key=lambda group: sum(map(len, group))))
         pods = (pod for option in options for pod in option)
-        return [pod for pod in pods if pod.node and pod.live and selector.matches(pod.labels)]
+        return [pod for pod in pods if pod.live and selector.matches(pod.labels)]

@@ -1,7 +1,7 @@
 """What if these nodes failed: who loses every replica, what finds no room, what is stranded."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -13,11 +13,11 @@ from respread.decisions.fit.filters import misfit
 from respread.decisions.fit.trial import Trial
 from respread.decisions.wording import count_of, some_of
 from respread.model.nodes import Node, Taint
+from respread.model.objects import Record
 from respread.model.pods import Pod
 from respread.model.policy import Release
 from respread.model.reasons import PolicyReason
 from respread.model.snapshot import Snapshot
-from respread.model.workloads import Workload
 
 _UNREACHABLE = tuple(
     Taint("node.kubernetes.io/unreachable", e) for e in ("NoSchedule", "NoExecute")
@@ -32,7 +32,7 @@ _ON_RELEASE = {
 @dataclass
 class Damage:
     nodes: list[str]
-    lose_every_replica: list[Workload] = field(default_factory=list)
+    lose_every_replica: list[tuple[str, Record]] = field(default_factory=list)
     stranded: list[tuple[Pod, str]] = field(default_factory=list)
     unplaceable: list[tuple[Pod, str]] = field(default_factory=list)
 
@@ -46,24 +46,38 @@ def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
         snapshot.put(structs.replace(node, **dead, taints=node.taints + _UNREACHABLE))
     hit = [(pod, node) for node in nodes for pod in snapshot.pods_on[node.name] if pod.live]
     hit.sort(key=lambda each: (each[0].namespace, each[0].name))
-    for uid in dict.fromkeys(snapshot.workload_uid(pod) for pod, _ in hit):
-        workload = snapshot.workloads.get(uid or "")
-        if workload and all(
-            p.node in names or not p.ready_since for p in snapshot.replicas_of(workload)
-        ):
-            damage.lose_every_replica.append(workload)
+    damage.lose_every_replica = list(_wiped_out(snapshot, [pod for pod, _ in hit], names))
     for pod, _ in hit:
         snapshot.put(structs.replace(pod, terminating=True, ready_since=None))
     survivors = sorted(snapshot.nodes_by_readiness[True], key=lambda node: node.name)
     for pod, node in hit:
         if pod.stands_for:
             damage.stranded.append((pod, _outlook(snapshot, pod, node, now)))
-        if pod.stands_for or snapshot.workload_uid(pod):
+        if pod.stands_for or _is_replica(pod):
             if why := _place_again(snapshot, pod, survivors):
                 damage.unplaceable.append((pod, why))
         elif not pod.owner:
             damage.unplaceable.append((pod, "it has no controller to replace it"))
     return damage
+
+
+def _is_replica(pod: Pod) -> bool:
+    """Whether some controller, of whatever kind, would want it elsewhere."""
+    bound_to_a_node = ("DaemonSet", "Node", "Pod", "VirtualMachineInstance")
+    return pod.owner is not None and pod.owner.kind not in bound_to_a_node
+
+
+def _wiped_out(snapshot: Snapshot, hit: list[Pod], dead: set[str]) -> Iterator[tuple[str, Record]]:
+    seen = set()
+    for pod in filter(_is_replica, hit):
+        workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
+        if not pod.owner or (uid := workload.uid if workload else pod.owner.uid) in seen:
+            continue
+        seen.add(uid)
+        replicas = snapshot.replicas_of(workload) if workload else snapshot.pods_owned_by[uid]
+        if all(each.node in dead or not each.ready_since for each in replicas):
+            owner = Record(uid=uid, name=pod.owner.name, namespace=pod.namespace)
+            yield (workload.kind, workload) if workload else (pod.owner.kind, owner)
 
 
 def _outlook(snapshot: Snapshot, pod: Pod, node: Node, now: datetime) -> str:

@@ -37,13 +37,18 @@ def _unmovable(case: Case, pod: Pod) -> str | None:
         return "is not selected by the policy's podSelector"
     if len(case.replicas) < 2:
         return "is the only replica"
+    return tied_down(case.snapshot, pod)
+
+
+def tied_down(snapshot: Snapshot, pod: Pod) -> str | None:
+    """Why this pod must not be evicted, whatever its workload."""
     if pod.kept_by:
         return f"is annotated {pod.kept_by}"
     if pod.is_launcher:
         return "runs a virtual machine, which an eviction can shut down"
-    if pod.needs.writes_host_path or _claims_host_path(case.snapshot, pod):
+    if pod.needs.writes_host_path or _claims_host_path(snapshot, pod):
         return "writes to a hostPath volume"
-    if claim := _shared_single_node_claim(case.snapshot, pod):
+    if claim := _shared_single_node_claim(snapshot, pod):
         return f"shares the ReadWriteOnce claim {claim} with another pod"
     return None
 

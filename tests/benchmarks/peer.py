@@ -1,0 +1,46 @@
+"""One pass of a descheduler binary over the same cluster. It evicts, so it goes last."""
+
+import json
+import os
+import re
+import time
+from datetime import datetime
+
+from respread.sandbox.processes import free_port
+
+_BALANCE = ["RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint"]
+_DESCHEDULE = ["RemovePodsViolatingInterPodAntiAffinity"]
+_POLICY = {
+    "apiVersion": "descheduler/v1alpha2",
+    "kind": "DeschedulerPolicy",
+    "profiles": [
+        {
+            "name": "spread",
+            "pluginConfig": [{"name": name} for name in _BALANCE + _DESCHEDULE],
+            "plugins": {"balance": {"enabled": _BALANCE}, "deschedule": {"enabled": _DESCHEDULE}},
+        }
+    ],
+}
+
+
+def run_descheduler(plane, binary):
+    """Returns seconds to the end of its pass, seconds of those in the pass, and peak megabytes."""
+    policy, log = plane.home / "descheduler.json", plane.home / "descheduler.log"
+    policy.write_text(json.dumps(_POLICY))
+    flags = [f"--kubeconfig={plane.kubeconfig}", f"--policy-config-file={policy}", "-v=3"]
+    flags += ["--bind-address=127.0.0.1", f"--secure-port={free_port()}", "--disable-metrics"]
+    flags += ["--client-connection-qps=1000", "--client-connection-burst=1000"]
+    started = time.monotonic()
+    process = plane.group.start([binary, *flags], log, env={})
+    _, status, usage = os.wait4(process.pid, 0)
+    whole, text = time.monotonic() - started, log.read_text()
+    assert status == 0, text[-2000:]
+    begun, ended = (
+        _logged_at(text, words) for words in ("Resetting pod evictor", "number of evictions")
+    )
+    return whole, (ended - begun).total_seconds(), usage.ru_maxrss / 1024
+
+
+def _logged_at(text, words):
+    clock = re.findall(rf"^I\d+ (\S+) .*(?:{words})", text, re.MULTILINE)[-1]
+    return datetime.fromisoformat(f"2000-01-01T{clock}")
