@@ -158,7 +158,7 @@ spec:
                 properties:
                   attempts:
                     default: 0
-                    description: How many attempts have failed or sent their command.
+                    description: How many attempts have failed or come as far as the command.
                     type: integer
                   startedAt:
                     format: date-time
@@ -167,7 +167,7 @@ spec:
                   commandedAt:
                     format: date-time
                     type: string
-                    description: When the BMC took that attempt's command.
+                    description: From when on the BMC may have had that attempt's command.
                   offAt:
                     format: date-time
                     type: string

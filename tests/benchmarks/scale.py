@@ -52,8 +52,9 @@ class Bench:
             ),
             PATIENCE,
         )
+        size = self.filling.pod_bytes / 1000
         report(
-            f"{nodes:,} nodes, {self.apps * REPLICAS:,} pods of {self.filling.pod_bytes / 1000:.1f} KB",
+            f"{nodes:,} nodes, {self.apps * REPLICAS:,} pods of {size:.1f} KB",
             "measured",
         )
         report("-" * 58, "-" * 36)
@@ -83,9 +84,10 @@ class Bench:
             "PlacementPolicy", "all", {"spec": {"priority": -next(self.edits)}}
         )["metadata"]["generation"]
         wait_for("the status", lambda: self.status()["observedGeneration"] == generation, PATIENCE)
+        whole = time.monotonic() - started
         report(
             label,
-            f"{self.deciding() - before:.2f} s ({time.monotonic() - started:.2f} s from edit to status)",
+            f"{self.deciding() - before:.2f} s ({whole:.2f} s from edit to status)",
         )
 
     def rest(self):

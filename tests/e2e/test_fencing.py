@@ -60,7 +60,7 @@ def test_a_restart_in_mid_fence_resumes_it(cluster, outage, bmc):
     outage.stateful_set()
     outage.policy(fencing=FENCING)
     outage.fail(by="disconnect")
-    wait_for("the command", lambda: outage.fence().get("commandedAt"))
+    wait_for("the command", bmc.commands)
     cluster.installation.kill_and_restart()
     assert (outage.status()["phase"], outage.deletions()) == ("Fencing", [])
 
@@ -115,6 +115,10 @@ def test_a_bmc_that_misbehaves_releases_nothing(cluster, outage, bmc):
     outage.fail(by="disconnect")
     until_failure(cluster, outage, "did not report Off in time")
     assert bmc.commands() >= 1
+    reset = bmc.system["Actions"]["#ComputerSystem.Reset"]
+    reset["target"] = bmc.address.replace("//", "//:x@")
+    until_failure(cluster, outage, "points to another address")
+    reset["target"] = "/reset"
 
     with Misbehaving(bmc.system["UUID"]) as elsewhere:
         for answer, words in [
@@ -157,7 +161,7 @@ def test_a_node_that_stirs_at_the_last_moment_gets_no_command(cluster, outage, b
     outage.policy(fencing=FENCING)
     outage.fail(by="disconnect")
     outage.until(phase="Stranded", waitingFor="KubeletAlive")
-    assert bmc.requests == ["GET"]
+    assert set(bmc.requests) == {"GET"}
 
 
 def test_no_command_in_a_storm_or_as_it_clears(cluster, outage, bmc):

@@ -24,7 +24,7 @@ def test_the_image_spreads_a_workload(stage, tmp_path, pytestconfig):
     ).strip()
     command = [
         *("buildah", "run", "--network=host"),
-        f"--volume={tmp_path}:/var/run/secrets/kubernetes.io/serviceaccount:ro",
+        f"--volume={tmp_path}:/run/secrets/kubernetes.io/serviceaccount:ro",
         "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",
         f"--env=KUBERNETES_SERVICE_PORT={stage.plane.port}",
         *(container, "--", "sh", "-c"),

@@ -6,6 +6,7 @@ import pytest
 
 from respread.sandbox.waiting import wait_for
 from tests.e2e.crashes import killed_after_every_write
+from tests.e2e.proxy import failure
 from tests.e2e.scheduling import ALWAYS_RETURNS
 
 
@@ -181,3 +182,12 @@ def test_without_quota_surge_says_so_and_surge_or_evict_evicts(cluster):
 
     cluster.until_balanced()
     assert [move["spec"]["method"] for move in cluster.moves()] == ["Evict"]
+
+
+def test_an_eviction_that_keeps_failing_is_undone(stage, proxy):
+    originals = crowded(stage)
+    proxy.before = lambda request: failure(500) if request.path.endswith("/eviction") else None
+    stage.installation.start(kubeconfig=proxy.kubeconfig)
+    stage.spread(method="Surge", moveTimeout="5s")
+    wait_for("the failure", lambda: stage.outcomes() == ["EvictionRefused"])
+    assert_undone(stage, originals)

@@ -142,6 +142,7 @@ def bmc(**keys):
         ([UUID, SWAPPED], UUID, "", False),
         ([UUID], OTHER, "S1", True),
         ([UUID], UUID, "S2", False),
+        ([UUID, OTHER], OTHER, "S1", False),
     ],
 )
 def test_identity(nodes, systems, serial, fit):
@@ -171,3 +172,17 @@ def test_a_bad_secret_is_named_and_not_quoted(keys, complaint):
 
 def test_a_secret_made_from_files_may_end_in_newlines():
     assert bmc(address="https://127.0.0.1\n", password="p\n") == bmc()
+
+
+def test_maintenance_that_began_while_we_were_away_is_respected():
+    world = OutageWorld()
+    world.go_down()
+    world.set_machine(powered=True)
+    cordon(world)
+    world.set_machine(powered=False)
+    world.wait(60)
+    world.restart_operator()
+    world.failover(fencing={"redfish": {}})
+    world.go_down()
+    world.go_down()
+    assert "in maintenance" in status(world).message

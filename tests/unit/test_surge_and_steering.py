@@ -4,8 +4,10 @@ import pytest
 
 from respread.decisions.spread.progress import Evict, Wait, next_step
 from respread.decisions.spread.steering import MOST_NODES, taint_changes
+from respread.decisions.spread.undo import MarkExtra, undo_steps
 from respread.model import kinds
 from respread.model.nodes import ZONE
+from respread.model.podmove import MovePhase, Replacement
 from respread.sandbox.samples import container
 from tests.unit.world import NOW, World
 
@@ -145,3 +147,35 @@ def test_past_the_limit_a_move_is_unsteered_and_says_so():
     move = advance(world, world.record(world.decide(web)))
     assert (move.status.steering.nodes, "over 50 nodes" in move.status.steering.note) == ([], True)
     assert isinstance(next_step(world.snapshot, move, NOW), Evict)
+
+
+def surging():
+    """The replacement is available on n2, so the old pod is about to be evicted."""
+    world, web = crowded()
+    world.spread(method="Surge")
+    spec = world.decide(web)
+    old = world.snapshot.pods.get(spec.pod.uid)
+    new = world.change(old, uid="new", node="n2", created=NOW)
+    labels = {"app": "web", "respread.io/surge": "abc"}
+    old = world.change(old, labels=labels, owner=None, released_from=web.uid)
+    landed = Replacement(name=new.name, uid=new.uid, node="n2")
+    move = world.record(spec, phase=MovePhase.SURGING, replacement=landed)
+    assert next_step(world.snapshot, move, NOW) == Evict(old)
+    return world, move, old
+
+
+@pytest.mark.parametrize("change", ["annotated", "cordoned"])
+def test_a_surge_looks_again_before_it_evicts(change):
+    world, move, old = surging()
+    if change == "annotated":
+        world.change(old, kept_by="respread.io/do-not-move")
+    else:
+        world.node("n2", unschedulable=True)
+    assert advance(world, move).status.outcome == "Withdrawn"
+    assert [type(step) for step in undo_steps(world.snapshot, "shop")] == [MarkExtra]
+
+
+def test_a_finished_surge_is_not_undone_while_the_watch_catches_up():
+    world, move, _ = surging()
+    world.change(move, status=move.status.evicted(NOW).but(phase=MovePhase.SUCCEEDED))
+    assert list(undo_steps(world.snapshot, "shop")) == []

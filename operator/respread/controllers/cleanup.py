@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
-from respread.controllers.store import unless_overtaken
+from respread.controllers.store import take_each
 from respread.controllers.sweeper import take_undo_step
 from respread.decisions.spread import undo
 from respread.kube import edits
@@ -24,24 +26,27 @@ _DONE = {
 }
 
 
+class Removal(NamedTuple):
+    description: str
+    edit: Callable[[], Awaitable[object]]
+
+
 async def clean_up(api: Api, report: Callable[[str], None]) -> int:
     """Looks again until nothing is found: edits can be overtaken, and a surge takes several."""
     done = 0
+
+    async def take(removal: Removal) -> None:
+        nonlocal done
+        await removal.edit()
+        report(removal.description)
+        done += 1
+
     for _ in range(_ROUNDS):
         snapshot = await _marked_objects(api)
-        found = any(
-            not p.terminating
-            for ns in snapshot.surge_marked_in
-            for p in snapshot.surge_marked_in[ns]
-        )
-        for description, edit in _removals(api, snapshot):
-            found = True
-            with unless_overtaken():
-                await edit
-                report(description)
-                done += 1
-        if not found:
+        removals = list(_removals(api, snapshot))
+        if not removals and all(p.terminating for p in snapshot.pods if SURGE in p.labels):
             return done
+        await take_each(removals, take)
         await asyncio.sleep(0.25)
     raise RespreadError("some marks stay or come back; is the operator still running?")
 
@@ -60,17 +65,16 @@ async def _marked_objects(api: Api) -> Snapshot:
     return snapshot
 
 
-def _removals(api: Api, snapshot: Snapshot) -> Iterator[tuple[str, Awaitable[object]]]:
-    for pod in snapshot.pods:
-        if STRANDED in pod.labels:
-            edit = edits.set_stranded(api, pod, False)
-            yield f"pod {pod.namespace}/{pod.name}: removed the label {STRANDED}", edit
-    for namespace in snapshot.surge_marked_in:
-        for step in undo.undo_steps(snapshot, namespace):
-            yield f"pod {namespace}/{step.pod.name}: {_DONE[type(step)]}", take_undo_step(api, step)
+def _removals(api: Api, snapshot: Snapshot) -> Iterator[Removal]:
     for node in snapshot.nodes:
         for taint in filter(node.carries, (OUT_OF_SERVICE, STEER)):
-            yield (
-                f"node {node.name}: removed the taint {taint}",
-                edits.set_taint(api, node, taint, False),
-            )
+            description = f"node {node.name}: removed the taint {taint}"
+            yield Removal(description, partial(edits.set_taint, api, node, taint, False))
+    for pod in snapshot.pods:
+        if STRANDED in pod.labels:
+            description = f"pod {pod.namespace}/{pod.name}: removed the label {STRANDED}"
+            yield Removal(description, partial(edits.set_stranded, api, pod, False))
+    for namespace in snapshot.surge_marked_in:
+        for step in undo.undo_steps(snapshot, namespace):
+            description = f"pod {namespace}/{step.pod.name}: {_DONE[type(step)]}"
+            yield Removal(description, partial(take_undo_step, api, step))

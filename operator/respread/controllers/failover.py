@@ -8,12 +8,11 @@ from respread.controllers import clock
 from respread.controllers.failover_news import FailoverNews
 from respread.controllers.gate import Gate
 from respread.controllers.queue import WorkQueue
-from respread.controllers.store import Store, unless_overtaken
+from respread.controllers.store import Store, take_each
 from respread.decisions.failover import steps
 from respread.decisions.failover.outage import Site
 from respread.decisions.failover.storms import Calm, calm_now
 from respread.kube import edits
-from respread.kube.api import ApiError
 from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY, VMI
 from respread.model.kubevirt import Instance, VirtualMachine
 from respread.model.leases import NODE_LEASES, Lease
@@ -92,7 +91,7 @@ class FailoverController:
             decision = self._decide(name, site.lease)
         if isinstance(decision, steps.Wait):
             return decision.until
-        await self._take_all(decision)
+        await take_each(decision, self._take)
         return clock.now() + clock.A_MOMENT
 
     async def fresh_site(self, name: str) -> Site | None:
@@ -105,19 +104,6 @@ class FailoverController:
         if node is not self._snapshot.nodes.named(name):
             return None
         return Site(self._snapshot, node, lease, self._calm_now(), clock.now())
-
-    async def _take_all(self, independent: list[steps.Step]) -> None:
-        refusals = []
-        for step in independent:
-            try:
-                with unless_overtaken():
-                    await self._take(step)
-            except ApiError as error:
-                if not error.status or error.retry_after:
-                    raise  # After a wait, the decision may be out of date.
-                refusals.append(error)
-        if refusals:
-            raise refusals[0]
 
     async def _view_holds(self, node: Node) -> bool:
         snapshot, confirms = self._snapshot, self._store.confirms

@@ -12,14 +12,16 @@ from respread.decisions.failover.guests import rule_named
 from respread.decisions.failover.identity import unfit_to_fence
 from respread.decisions.failover.outage import Outage, Site
 from respread.decisions.failover.phases import status_now
+from respread.kube.api import ApiError
 from respread.kube.events import Recorder
 from respread.kube.redfish import REQUEST_SECONDS, connect_bmc, read_bmc
 from respread.model.bmc import BmcError, secret_name
 from respread.model.kinds import FAILOVER, NODE
 from respread.model.nodefailover import Fence, NodeFailover
 from respread.model.nodes import Node
-from respread.model.objects import Record
+from respread.model.objects import LONG_AGO, Record
 
+_RESEND_AFTER = timedelta(seconds=30)
 _POLL = timedelta(seconds=1)
 
 
@@ -33,6 +35,7 @@ class Fencer:
     ) -> None:
         self._gate, self._store, self._events, self._fresh_site = gate, store, events, fresh_site
         self._snapshot = store.feed.snapshot
+        self._sent = "", LONG_AGO
         self.queue = WorkQueue[str](gate, self._handle)
 
     def wake_all(self) -> None:
@@ -58,7 +61,9 @@ class Fencer:
         except BmcError as error:
             trouble = str(error)
             result = fence if error.may_pass else fence.failed(trouble, clock.now())
-        if result == fence and clock.now() >= fence.started_at + timeout:
+        except ApiError as error:
+            trouble, result = str(error), fence
+        if result == fence and clock.now() >= (fence.commanded_at or fence.started_at) + timeout:
             result = fence.failed(trouble, clock.now())
         if result != fence:
             with unless_overtaken():
@@ -78,10 +83,14 @@ class Fencer:
                 raise BmcError(why)
             if system.is_off:
                 return fence.succeeded(clock.now())
-            if fence.commanded_at or not await self._may_command(record):
-                return fence
-            await redfish.force_off(system)
-            return fence.but(commanded_at=clock.now())
+            if not fence.commanded_at:  # Noted first, as a command can work and go unanswered.
+                self._sent = record.uid, LONG_AGO
+                return fence.but(commanded_at=clock.now())
+            last = self._sent[1] if self._sent[0] == record.uid else fence.commanded_at
+            if clock.now() >= last + _RESEND_AFTER and await self._may_command(record):
+                self._sent = record.uid, clock.now()
+                await redfish.force_off(system)
+            return fence
 
     async def _may_command(self, record: NodeFailover) -> bool:
         """The command has no precondition, so all is read again right before it."""
@@ -101,6 +110,10 @@ class Fencer:
         prefix = f"NodeFailover {record.name}"
         if fence.off_at:
             self._events.tell(NODE, node, "Fenced", f"{prefix}: its BMC reports that it is off")
-        elif not fence.is_running:
+        elif fence.is_running:
+            self._events.tell(
+                NODE, node, "PoweringOff", f"{prefix}: its BMC is told to cut the power"
+            )
+        else:
             message = f"{prefix}: attempt {fence.attempts}: {fence.failure}"
             self._events.tell(NODE, node, "FencingFailed", message, warning=True)

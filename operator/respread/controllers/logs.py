@@ -6,6 +6,9 @@ import sys
 import structlog
 from structlog.typing import Processor
 
+# The default prints local variables, and with them credentials.
+_NO_LOCALS = structlog.dev.plain_traceback
+
 
 def configure(log_format: str) -> None:
     enrich: list[Processor] = [
@@ -16,7 +19,11 @@ def configure(log_format: str) -> None:
     render: list[Processor] = (
         [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
         if log_format == "json"
-        else [structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty())]
+        else [
+            structlog.dev.ConsoleRenderer(
+                colors=sys.stderr.isatty(), exception_formatter=_NO_LOCALS
+            )
+        ]
     )
     structlog.configure(
         processors=[*enrich, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],

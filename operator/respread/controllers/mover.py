@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from http import HTTPStatus
 
 from respread.controllers import clock
 from respread.controllers.metrics import Totals
@@ -11,10 +12,9 @@ from respread.decisions.spread.history import expiries
 from respread.kube import edits
 from respread.kube.api import ApiError
 from respread.kube.events import Recorder
-from respread.kube.eviction import Refused, evict
+from respread.kube.eviction import evict
 from respread.model.kinds import MOVE, POD, POLICY, WORKLOADS
 from respread.model.podmove import MovePhase, MoveSpec, MoveStatus, PodMove
-from respread.model.pods import Pod
 from respread.model.reasons import Outcome
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload
@@ -47,10 +47,8 @@ class Mover:
         match step:
             case progress.Wait(until):
                 return until
-            case progress.Evict(victim):
-                await self._evict(move, victim)
-            case progress.Release(victim, deployment):
-                self.store.note(POD, await edits.release(self.store.api, victim, deployment))
+            case progress.Evict() | progress.Release():
+                await self._disrupt(move, step)
             case status:
                 await self._set_status(move, status)
         return None
@@ -66,6 +64,8 @@ class Mover:
         workload = self.snapshot.workloads.get(move.spec.workload.uid)
         if not workload or not (replicas := self.snapshot.replicas_of(workload)):
             return False
+        victim = self.snapshot.pods.get(move.spec.pod.uid)
+        replicas += [victim] if victim and victim.is_released else []
         common = set.intersection(*(set(pod.labels.items()) for pod in replicas))
         selector = ",".join(f"{key}={value}" for key, value in common)
         return (
@@ -74,22 +74,33 @@ class Mover:
             and await self.store.confirms(POD, *replicas, labelSelector=selector)
         )
 
-    async def _evict(self, move: PodMove, victim: Pod) -> None:
-        if refused := await evict(self.store.api, victim):
-            await self._note_refusal(move, refused)
-        else:
+    async def _disrupt(self, move: PodMove, step: progress.Evict | progress.Release) -> None:
+        try:
+            if isinstance(step, progress.Release):
+                self.store.note(
+                    POD, await edits.release(self.store.api, step.victim, step.deployment)
+                )
+                return
+            refused = await evict(self.store.api, step.victim)
+        except ApiError as error:
+            if error.status not in (0, HTTPStatus.CONFLICT):
+                await self._note_trouble(move, f"the API server refused: {error}")
+            raise
+        if not refused:
             await self._set_status(move, move.status.evicted(clock.now()))
-
-    async def _note_refusal(self, move: PodMove, refused: Refused) -> None:
+            return
         self.totals.refusals.labels(refused.cause).inc()
-        status, message = move.status, refused.message
         if refused.cause.is_final:
-            failed = status.ended(Outcome.EVICTION_REFUSED, message, clock.now())
+            failed = move.status.ended(Outcome.EVICTION_REFUSED, refused.message, clock.now())
             await self._set_status(move, failed)
             return
-        if status.message != message:
-            await self._set_status(move, status.but(message=message))
-        raise ApiError(message, retry_after=refused.retry_after)
+        await self._note_trouble(move, refused.message)
+        raise ApiError(refused.message, retry_after=refused.retry_after)
+
+    async def _note_trouble(self, move: PodMove, message: str) -> None:
+        """A move that has met trouble ends at its deadline."""
+        if move.status.message != message:
+            await self._set_status(move, move.status.but(message=message))
 
     async def _set_status(self, move: PodMove, status: MoveStatus) -> None:
         await self.store.set_status(MOVE, move, status)

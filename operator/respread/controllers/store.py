@@ -1,6 +1,6 @@
 """Writes our own resources, and puts each result in the snapshot without waiting for the watch."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -12,6 +12,7 @@ from respread.model.kinds import Kind
 from respread.model.objects import Json, Record
 from respread.model.schema import Schema
 
+S = TypeVar("S")
 R = TypeVar("R", bound=Record)
 
 
@@ -58,6 +59,21 @@ class Store:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
             self.feed.forget(kind, record.uid)
+
+
+async def take_each(steps: Iterable[S], take: Callable[[S], Awaitable[object]]) -> None:
+    """For steps that are independent, so that one which is refused does not hold up the others."""
+    refusals = []
+    for step in steps:
+        try:
+            with unless_overtaken():
+                await take(step)
+        except ApiError as error:
+            if not error.status or error.retry_after:
+                raise  # After a wait, the decision may be out of date.
+            refusals.append(error)
+    if refusals:
+        raise refusals[0]
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """Makes steering taints and surge marks match the records: what no open move explains, goes."""
 
 from datetime import datetime
+from functools import partial
+from http import HTTPStatus
 
 from respread.controllers import clock
 from respread.controllers.gate import Gate
 from respread.controllers.queue import WorkQueue
-from respread.controllers.store import Store, unless_overtaken
+from respread.controllers.store import Store, take_each
 from respread.decisions.spread import undo
 from respread.decisions.spread.steering import taint_changes
 from respread.kube import edits
@@ -43,13 +45,11 @@ class Sweeper:
     async def _handle(self, key: str) -> datetime | None:
         # The answers are not noted: once our watch shows a taint, the scheduler's does too.
         changes = taint_changes(self._snapshot, clock.now()) if key == _NODES else []
-        for node, present in changes:
-            with unless_overtaken():
-                await edits.set_taint(self._api, node, STEER, present)
+        await take_each(
+            changes, lambda change: edits.set_taint(self._api, change[0], STEER, change[1])
+        )
         steps = list(undo.undo_steps(self._snapshot, key))
-        for step in steps:
-            with unless_overtaken():
-                await take_undo_step(self._api, step)
+        await take_each(steps, partial(take_undo_step, self._api))
         return clock.now() + clock.A_MOMENT if changes or steps else None
 
 
@@ -63,4 +63,5 @@ async def take_undo_step(api: Api, step: undo.Undo) -> None:
             await edits.remove_surge_marks(api, pod)
         case undo.Dismiss(pod):
             if refused := await evict(api, pod):
-                raise ApiError(f"pod {pod.namespace}/{pod.name}: {refused.message}")
+                message = f"pod {pod.namespace}/{pod.name}: {refused.message}"
+                raise ApiError(message, HTTPStatus.TOO_MANY_REQUESTS)

@@ -92,7 +92,7 @@ class Redfish:
             raise BmcError("the BMC's certificate is not trusted; put its CA in ca.crt") from None
         except TimeoutError:
             raise BmcError("the BMC does not answer", may_pass=True) from None
-        except (aiohttp.ClientError, OSError) as error:
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             raise BmcError(
                 f"cannot talk to the BMC: {type(error).__name__}", may_pass=True
             ) from None
@@ -102,12 +102,8 @@ class Redfish:
         """The credentials go to the address in the Secret and nowhere else."""
         try:
             url = base.join(URL(link))
-            if (url.scheme, url.host, url.port, url.user) == (
-                base.scheme,
-                base.host,
-                base.port,
-                None,
-            ):
+            is_same = (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
+            if is_same and "@" not in url.raw_authority:
                 return url
         except ValueError:
             pass

@@ -68,11 +68,11 @@ class Proof(Schema):
 
 class Fence(Schema):
     attempts: int = 0
-    """How many attempts have failed or sent their command."""
+    """How many attempts have failed or come as far as the command."""
     started_at: Time | None = None
     """When the attempt that is running began."""
     commanded_at: Time | None = None
-    """When the BMC took that attempt's command."""
+    """From when on the BMC may have had that attempt's command."""
     off_at: Time | None = None
     """When the BMC reported Off."""
     failure: str | None = None

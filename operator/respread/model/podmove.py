@@ -122,7 +122,7 @@ class MoveStatus(Schema):
         return self.but(steering=self.steering.but(until=None, note=note))
 
     def released(self, now: datetime) -> Self:
-        return self.but(phase=MovePhase.SURGING, released_at=now)
+        return self.but(phase=MovePhase.SURGING, released_at=now, message=None)
 
     def evicted(self, now: datetime) -> Self:
         return self.but(phase=MovePhase.REPLACING, evicted_at=now, message=None)

@@ -70,7 +70,7 @@ def _spared(outage: Outage, allow_control_plane: bool) -> str | None:
 
 def _cordoned_since_outage(node: Node, outage: Outage) -> bool:
     times = (taint.time_added for taint in node.taints if taint.is_like(CORDON))
-    return any(time and time > outage.record.spec.since for time in times)
+    return any(time and time > max(node.since, outage.record.spec.since) for time in times)
 
 
 def _anothers_turn(outage: Outage) -> Held | None:

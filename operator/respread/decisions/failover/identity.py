@@ -13,17 +13,18 @@ _PLACEHOLDERS = {UUID(int=0), UUID(int=2**128 - 1), UUID("03000200-0400-0500-000
 def unfit_to_fence(snapshot: Snapshot, node: Node, bmc: Bmc, system: System) -> str | None:
     if not system.reset_target:
         return "the BMC offers no way to power the system off"
+    theirs = _forms(system.uuid)
+    owners = {each.name for each in snapshot.nodes if theirs & _forms(each.system_uuid)}
+    advice = "if it is the right machine, put its serialNumber in the Secret"
+    if owners and node.name not in owners:
+        return f"the system's UUID is that of node {min(owners)}"
     if bmc.serial_number:
         matches = bmc.serial_number == system.serial_number
         return None if matches else "the system's serial number is not the Secret's serialNumber"
-    own, theirs = _forms(node.system_uuid), _forms(system.uuid)
-    advice = "if it is the right machine, put its serialNumber in the Secret"
-    if not own & theirs:
+    if not owners:
         return f"the system's UUID is not the node's systemUUID; {advice}"
-    others = (each for each in snapshot.nodes if each.uid != node.uid)
-    if twin := next((each for each in others if own & _forms(each.system_uuid)), None):
-        return f"node {twin.name} has the same systemUUID; {advice}"
-    return None
+    twins = owners - {node.name}
+    return f"node {min(twins)} has the same systemUUID; {advice}" if twins else None
 
 
 def _forms(text: str) -> set[UUID]:

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from respread.decisions.spread import health, landing, steering
 from respread.decisions.spread.assessment import objection
 from respread.decisions.spread.case import Case, case_of
+from respread.decisions.spread.protection import tied_down
 from respread.model.podmove import MovePhase, MoveStatus, PodMove, Replacement
 from respread.model.pods import Pod
 from respread.model.policy import Method
@@ -104,6 +105,10 @@ def _surging(case: Case, move: PodMove, victim: Pod) -> Step:
         return move.status.ended(
             Outcome.INTERRUPTED, "the pod was put back by someone else", case.now
         )
+    if why := tied_down(case.snapshot, victim):
+        return move.status.ended(Outcome.WITHDRAWN, f"the pod {why}", case.now)
+    if obstacle := health.draining(case):
+        return move.status.ended(Outcome.WITHDRAWN, obstacle.message, case.now)
     step = _replacing(case.snapshot, case.workload, move, case.now)
     if not isinstance(step, MoveStatus) or step.outcome != Outcome.IMPROVED:
         return step

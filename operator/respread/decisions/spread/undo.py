@@ -41,16 +41,15 @@ def undo_steps(snapshot: Snapshot, namespace: str) -> Iterator[Undo]:
     marked = [pod for pod in snapshot.surge_marked_in[namespace] if not pod.terminating]
     for pod in marked:
         if pod.labels[SURGE] == EXTRA:
-            step = _for_extra(snapshot, pod, marked)
-        elif any(
-            m.is_open and m.spec.pod.uid == pod.uid
-            for m in snapshot.moves_of(pod.released_from or "")
-        ):
-            step = None
-        else:
-            step = _for_original(snapshot, pod)
-        if step:
-            yield step
+            yield from filter(None, [_for_extra(snapshot, pod, marked)])
+        elif not _is_explained(snapshot, pod):
+            yield from filter(None, [_for_original(snapshot, pod)])
+
+
+def _is_explained(snapshot: Snapshot, pod: Pod) -> bool:
+    """A record can say that the pod is evicted before the watch does."""
+    moves = (m for m in snapshot.moves_of(pod.released_from or "") if m.spec.pod.uid == pod.uid)
+    return any(move.is_open or (move.status.evicted_at and not pod.finished) for move in moves)
 
 
 def _for_original(snapshot: Snapshot, pod: Pod) -> Undo | None:
