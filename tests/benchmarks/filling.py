@@ -47,7 +47,7 @@ class Filling:
         for app in range(nodes * PODS_PER_NODE // REPLICAS):
             spread = [node for zone in zones for node in dice.sample(zone, REPLICAS // 3)]
             self.placements[app] = spread[:1] * REPLICAS if app % CROWDED_ONE_IN == 0 else spread
-        self.put(entry for app in self.placements for entry in self._workload(app))
+        self.put((entry for app in self.placements for entry in self._workload(app)), at_once=100)
 
     def add_workload(self, placement, **pod_spec):
         """In a namespace of its own, whose name it returns."""
@@ -70,9 +70,10 @@ class Filling:
         swaps |= {self._uids["Pod"]: _uid(4, app * 10_000 + replica)} | self._swaps(app)
         return f"pods/{namespace_of(app)}/app-{app:05}-{_HASH}-{name}", self._cast("Pod", swaps)
 
-    def put(self, entries):
+    def put(self, entries, at_once=1):
+        """Objects put at once share a resourceVersion, so a watch could not resume among them."""
         entries = iter(entries)
-        while batch := list(itertools.islice(entries, 100)):
+        while batch := list(itertools.islice(entries, at_once)):
             puts = [
                 {"requestPut": {"key": _text(f"/registry/{k}".encode()), "value": _text(v)}}
                 for k, v in batch

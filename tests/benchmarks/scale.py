@@ -19,7 +19,7 @@ from tests.benchmarks.peer import run_descheduler
 from tests.benchmarks.probes import Lateness, cpu_seconds, megabytes
 from tests.e2e.installation import metric
 
-PATIENCE = 900
+PATIENCE = 300
 STABLE_SECONDS = 10
 STATUS_REPORT_SECONDS = 300
 UPDATES_PER_SECOND = 200

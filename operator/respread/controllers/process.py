@@ -1,6 +1,7 @@
 """The operator process, from its first check to its last signal."""
 
 import asyncio
+import gc
 import os
 import signal
 
@@ -27,6 +28,7 @@ async def operate(api: Api, host: str, port: int, *, elect: bool) -> None:
     await preflight.check_crds(api)
     await preflight.check_permissions(api, elect=elect)
 
+    gc.set_threshold(20_000, 20, 20)  # Most of the heap is the snapshot, which is never garbage.
     disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
@@ -37,13 +39,13 @@ async def operate(api: Api, host: str, port: int, *, elect: bool) -> None:
     registry.register(replica)
     async with serving(host, port, view, registry):
         try:
-            await _until_signal(api, view, replica)
+            await _until_signal(api, feed, view, replica)
         except ExceptionGroup as errors:
             log.exception("an internal task died")
             raise RespreadError("stopping, because an internal task died") from errors
 
 
-async def _until_signal(api: Api, view: View, replica: Replica) -> None:
+async def _until_signal(api: Api, feed: Feed, view: View, replica: Replica) -> None:
     stop = asyncio.Event()
 
     def stop_on_signals() -> None:
@@ -53,7 +55,7 @@ async def _until_signal(api: Api, view: View, replica: Replica) -> None:
     async with asyncio.TaskGroup() as group:
         tasks = [
             group.create_task(replica.run()),
-            group.create_task(watch_cluster(api, view, on_start=stop_on_signals)),
+            group.create_task(watch_cluster(api, feed, view, on_start=stop_on_signals)),
         ]
         await stop.wait()
         log.info("stopping")

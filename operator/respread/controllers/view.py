@@ -1,7 +1,8 @@
 """Knows whether the snapshot is complete and current.
 
 Kopf tells handlers neither when a listing ends nor when a watch is down, so this follows the
-requests that Kopf makes.
+requests that Kopf makes. It also takes listed objects straight from each page, as Kopf would spend
+several times longer on each than parsing does. Changes come through Kopf's handlers.
 """
 
 import asyncio
@@ -10,7 +11,7 @@ import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import msgspec
@@ -31,28 +32,26 @@ CATCH_UP_SECONDS = 0.5
 """A watch that resumes after trouble first replays what it missed, or says that it cannot."""
 BLIND_AFTER_SECONDS = 3.0
 """Watches are renewed all the time; only a longer gap is worth reporting."""
+_AT_A_STRETCH = 50
 
 
-class _Item(msgspec.Struct):
-    class Metadata(msgspec.Struct):
-        uid: str
+class Response(aiohttp.ClientResponse):
+    substitute: Json | None = None
+    """What Kopf is to read instead."""
 
-    metadata: Metadata
+    async def json(self, **options: Any) -> Any:
+        return self.substitute or await super().json(**options)
 
 
 class _Page(msgspec.Struct):
-    class Metadata(msgspec.Struct):
-        more: str = msgspec.field(name="continue", default="")
-
-    metadata: Metadata
-    items: list[_Item] | None = None
+    metadata: dict[str, Any]
+    items: list[msgspec.Raw] | None = None
 
 
 @dataclass
 class _Watch:
     kind: Kind[Any] | None = None
     listed: set[str] = field(default_factory=set)
-    undelivered: set[str] = field(default_factory=set)
     stream: aiohttp.ClientResponse | None = None
     trusted_from: float | None = None
     lost_at: float = -math.inf
@@ -63,15 +62,25 @@ class _Watch:
         return (
             self.stream is not None
             and not self.stream.closed
-            and not self.undelivered
             and self.trusted_from is not None
             and self.trusted_from <= time.monotonic()
         )
 
+    @property
+    def blind(self) -> bool:
+        """A stream that the server has ended is no loss while Kopf is still reading it out."""
+        is_draining = (
+            self.stream is not None and self.trusted_from is not None and _ended_well(self.stream)
+        )
+        return (
+            not (self.current or is_draining)
+            and self.lost_at < time.monotonic() - BLIND_AFTER_SECONDS
+        )
+
     def begin_request(self) -> None:
-        if self.stream and not self.undelivered:
+        if self.stream:
             self.lost_at = time.monotonic()
-        if self.stream and (not self.stream.content.is_eof() or self.stream.content.exception()):
+        if self.stream and not _ended_well(self.stream):
             self.trusted_from = None
         self.stream = None
 
@@ -99,25 +108,12 @@ class View:
     @property
     def blind_to(self) -> list[str]:
         """The kinds that have been out of sight for more than a moment."""
-        recently = time.monotonic() - BLIND_AFTER_SECONDS
-        return [
-            watch.kind.plural
-            for watch in self._required
-            if watch.kind and not watch.current and watch.lost_at < recently
-        ]
+        return [watch.kind.plural for watch in self._required if watch.kind and watch.blind]
 
     async def until_current(self) -> None:
         while not self.current:
             self._progress.clear()
             await self._progress.wait()
-
-    def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
-        self._feed.on_event(kind, event_type, body)
-        if event_type is None:
-            undelivered = self._watches[kind.path()].undelivered
-            undelivered.discard(body["metadata"]["uid"])
-            if not undelivered:
-                self._progress.set()
 
     async def follow(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
@@ -134,20 +130,24 @@ class View:
         if response.ok and "watch" in query:
             self._on_stream(watch, response)
         elif response.ok:
-            self._on_page(watch, await response.read(), is_first="continue" not in query)
+            await self._on_page(watch, cast(Response, response), is_first="continue" not in query)
         return response
 
-    def _on_page(self, watch: _Watch, content: bytes, is_first: bool) -> None:
+    async def _on_page(self, watch: _Watch, response: Response, is_first: bool) -> None:
         watch.trusted_from = None
         if not watch.kind:
             return
         if is_first:
-            watch.listed, watch.undelivered = set(), set()
-        page = msgspec.json.decode(content, type=_Page)
-        uids = [item.metadata.uid for item in page.items or ()]
-        watch.listed.update(uids)
-        watch.undelivered.update(uids)
-        if not page.metadata.more:
+            watch.listed = set()
+        page = msgspec.json.decode(await response.read(), type=_Page)
+        for count, raw in enumerate(page.items or (), 1):
+            body = msgspec.json.decode(raw)
+            watch.listed.add(body["metadata"]["uid"])
+            self._feed.on_event(watch.kind, None, body)
+            if count % _AT_A_STRETCH == 0:
+                await asyncio.sleep(0)
+        response.substitute = {"metadata": page.metadata, "items": []}
+        if not page.metadata.get("continue"):
             self._feed.keep_only(watch.kind, watch.listed)
             watch.listed = set()
 
@@ -157,6 +157,10 @@ class View:
             watch.trusted_from = time.monotonic() + CATCH_UP_SECONDS
             asyncio.get_running_loop().call_later(CATCH_UP_SECONDS + 0.01, self._progress.set)
         self._progress.set()
+
+
+def _ended_well(stream: aiohttp.ClientResponse) -> bool:
+    return stream.content.is_eof() and not stream.content.exception()
 
 
 async def _send_or_back_off(

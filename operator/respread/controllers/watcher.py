@@ -1,4 +1,4 @@
-"""Runs Kopf, whose handlers do one thing: pass each event on to the view."""
+"""Runs Kopf, whose handlers do one thing: pass each change on to the feed."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,7 +7,8 @@ from typing import Any, NoReturn, cast
 import kopf
 import structlog
 
-from respread.controllers.view import View
+from respread.controllers.feed import Feed
+from respread.controllers.view import Response, View
 from respread.kube.api import REQUEST_TIMEOUT, Api
 from respread.kube.backoff import backoff
 from respread.model import kinds
@@ -19,15 +20,15 @@ WATCH_SECONDS = 20
 """The server ends each watch after this long, so one that outlasts it has gone silent."""
 
 
-async def watch_cluster(api: Api, view: View, on_start: Callable[[], None]) -> NoReturn:
+async def watch_cluster(api: Api, feed: Feed, view: View, on_start: Callable[[], None]) -> NoReturn:
     """Kopf takes over the signals whenever it starts; on_start is the chance to take them back."""
     failures = 0
     while True:
-        async with api.open_session(view.follow) as session:
+        async with api.open_session(view.follow, Response) as session:
             login = kopf.AiohttpSession(server=api.server, aiohttp_session=session)
             # Not kopf.operator(): on its way out, that cancels tasks which are not its own.
             tasks = await kopf.spawn_tasks(
-                registry=_registry(view, login),
+                registry=_registry(feed, login),
                 settings=_settings(),
                 # Else Kopf looks up our user, who has no name in a pod.
                 identity=cast(Any, "respread"),
@@ -47,7 +48,7 @@ async def watch_cluster(api: Api, view: View, on_start: Callable[[], None]) -> N
         failures += 1
 
 
-def _registry(view: View, login: kopf.AiohttpSession) -> kopf.OperatorRegistry:
+def _registry(feed: Feed, login: kopf.AiohttpSession) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
 
     @kopf.on.login(registry=registry)
@@ -57,7 +58,7 @@ def _registry(view: View, login: kopf.AiohttpSession) -> kopf.OperatorRegistry:
     def handle(kind: Kind[Any]) -> None:
         @kopf.on.event(kind.group, kind.version, kind.plural, id=kind.plural, registry=registry)
         async def pass_on(event: kopf.RawEvent, **_: Any) -> None:
-            view.on_event(kind, event["type"], event["object"])
+            feed.on_event(kind, event["type"], event["object"])
 
     for kind in kinds.WATCHED:
         handle(kind)

@@ -34,14 +34,6 @@ def selecting(
     snapshot: Snapshot, namespace: str, pod_labels: Sequence[Labels]
 ) -> Iterator[tuple[Policy, PolicySpec]]:
     """The policies that select any of these pods of one namespace, the winner first."""
-    known = snapshot.namespaces.named(namespace)
-    if not known:
-        return
-    for policy in sorted(snapshot.policies, key=lambda policy: policy.rank):
-        spec = policy.spec
-        if (
-            spec
-            and spec.namespace_selector.matches(known.labels)
-            and any(map(spec.pod_selector.matches, pod_labels))
-        ):
-            yield policy, spec
+    for policy in snapshot.policies_over(namespace):
+        if policy.spec and any(map(policy.spec.pod_selector.matches, pod_labels)):
+            yield policy, policy.spec

@@ -143,7 +143,9 @@ class Api:
         }
         await self.request("DELETE", kind.path_of(record), body | options)
 
-    def open_session(self, middleware: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
+    def open_session(
+        self, middleware: aiohttp.ClientMiddlewareType, response_class: type[aiohttp.ClientResponse]
+    ) -> aiohttp.ClientSession:
         """A session for Kopf that always sends the credentials of the moment."""
         configuration = self.client.configuration
 
@@ -164,6 +166,7 @@ class Api:
             headers={"User-Agent": self.client.user_agent},
             proxy=configuration.proxy,
             trust_env=True,
+            response_class=response_class,
         )
 
 

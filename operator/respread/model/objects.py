@@ -17,7 +17,7 @@ AUDIT_IGNORE = "respread.io/audit-ignore"
 Value = TypeVar("Value", bound=Hashable)
 
 
-class Wire(Struct, rename="camel", frozen=True):
+class Wire(Struct, rename="camel", frozen=True, gc=False):
     """The part of an API object's JSON that we read. Other fields are skipped."""
 
 
@@ -95,8 +95,8 @@ def ready_condition(conditions: tuple[Condition, ...]) -> Condition:
     return next((each for each in conditions if each.type == "Ready"), Condition())
 
 
-class Record(Struct, frozen=True, kw_only=True):
-    """What the snapshot keeps of one API object."""
+class Record(Struct, frozen=True, kw_only=True, gc=False):
+    """What the snapshot keeps of one API object. It is in no cycle, so the collector skips it."""
 
     uid: str
     name: str

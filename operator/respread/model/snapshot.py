@@ -1,7 +1,7 @@
 """Everything that Respread knows of the cluster, indexed for the questions that decisions ask."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Hashable
+from typing import Any, TypeVar, cast
 
 from respread.model.budgets import Budget
 from respread.model.daemonsets import DaemonSet
@@ -20,7 +20,9 @@ from respread.model.tables import NamedTable, Table
 from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
 from respread.model.workloads import Workload
 
-_REMEMBERED_RULES = 256
+Answer = TypeVar("Answer")
+
+_REMEMBERED_ANSWERS = 256
 
 
 class Snapshot:
@@ -109,17 +111,44 @@ class Snapshot:
             VirtualMachine: self.vms,
             Instance: self.vmis,
         }
-        self._eligible_domains: dict[tuple[NodeRules, str], frozenset[str]] = {}
+        self._about_nodes: dict[Hashable, Any] = {}
+        self._policies_over: dict[str, list[Policy]] = {}
 
     def put(self, record: Record) -> None:
-        if isinstance(record, Node) and not record.places_like(self.nodes.get(record.uid)):
-            self._eligible_domains.clear()
+        if not isinstance(record, Node) or not record.places_like(self.nodes.get(record.uid)):
+            self._forget_answers(record)
         self._tables[type(record)].put(record)
 
     def remove(self, record: Record) -> None:
+        self._forget_answers(record)
         self._tables[type(record)].remove(record.uid)
-        if isinstance(record, Node):
-            self._eligible_domains.clear()
+
+    def _forget_answers(self, changed: Record) -> None:
+        if isinstance(changed, Node):
+            self._about_nodes.clear()
+        elif isinstance(changed, Policy | Namespace):
+            self._policies_over.clear()
+
+    def about_nodes(self, work_out: Callable[..., Answer], *question: Hashable) -> Answer:
+        """Remembered until a node changes, since most workloads ask the same of the nodes."""
+        key = work_out, *question
+        if key not in self._about_nodes:
+            if len(self._about_nodes) >= _REMEMBERED_ANSWERS:
+                self._about_nodes.clear()
+            self._about_nodes[key] = work_out(self, *question)
+        return cast(Answer, self._about_nodes[key])
+
+    def policies_over(self, namespace: str) -> list[Policy]:
+        """Those that select the namespace, the winner first."""
+        if namespace not in self._policies_over:
+            known = self.namespaces.named(namespace)
+            selecting = (
+                p
+                for p in self.policies
+                if known and p.spec and p.spec.namespace_selector.matches(known.labels)
+            )
+            self._policies_over[namespace] = sorted(selecting, key=lambda policy: policy.rank)
+        return self._policies_over[namespace]
 
     def covers(self, term: PodTerm, namespace: str) -> bool:
         """Whether an affinity term looks at the pods of a namespace."""
@@ -163,17 +192,11 @@ class Snapshot:
         return [node for node in self.nodes if node.takes_pods and rules.admit(node)]
 
     def eligible_domains(self, rules: NodeRules, topology_key: str) -> Collection[str]:
-        """Remembered until a node changes, since most workloads ask the same question."""
-        question = rules, topology_key
-        if question not in self._eligible_domains:
-            if len(self._eligible_domains) >= _REMEMBERED_RULES:
-                self._eligible_domains.clear()
-            self._eligible_domains[question] = frozenset(
-                node.labels[topology_key]
-                for node in self.eligible_nodes(rules)
-                if topology_key in node.labels
-            )
-        return self._eligible_domains[question]
+        return self.about_nodes(_eligible_domains, rules, topology_key)
+
+
+def _eligible_domains(snapshot: Snapshot, rules: NodeRules, key: str) -> frozenset[str]:
+    return frozenset(n.labels[key] for n in snapshot.eligible_nodes(rules) if key in n.labels)
 
 
 def _occupied_node(pod: Pod) -> list[str]:

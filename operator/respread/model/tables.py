@@ -76,4 +76,8 @@ class NamedTable(Table[R]):
 
     def named(self, name: str, namespace: str = "") -> R | None:
         # When a name is reused, the new object can arrive before the old one's deletion.
-        return max(self._by_name[namespace, name], key=lambda each: each.version, default=None)
+        newest = None
+        for each in self._by_name[namespace, name]:
+            if newest is None or each.version > newest.version:
+                newest = each
+        return newest

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from respread.decisions.spread.case import Case
-from respread.decisions.spread.options import helps
+from respread.decisions.spread.options import eligible_groups, helps
 from respread.model.nodes import STEER, Node
 from respread.model.podmove import PodMove, SteeringStatus
 from respread.model.pods import Pod
@@ -22,14 +22,11 @@ def steering_for(case: Case, victim: Pod) -> SteeringStatus:
         return SteeringStatus(note="unsteered, as the policy says")
     if rules.tolerate(STEER):
         return SteeringStatus(note="unsteered, as the pod tolerates the taint")
-    source, names = snapshot.node_labels(victim.node), []
-    for node in snapshot.eligible_nodes(rules):
-        if not node.excluded and not helps(case.balance, source, node.labels):
-            names.append(node.name)
-            if len(names) > MOST_NODES:
-                return SteeringStatus(
-                    note=f"unsteered, as over {MOST_NODES} nodes would need a taint"
-                )
+    source = snapshot.node_labels(victim.node)
+    useless = (g for g in eligible_groups(case, rules) if not helps(case.balance, source, g.labels))
+    names = [node.name for group in useless for node in group if not node.excluded]
+    if len(names) > MOST_NODES:
+        return SteeringStatus(note=f"unsteered, as over {MOST_NODES} nodes would need a taint")
     until = case.now.replace(microsecond=0) + LONGEST
     if case.workload.kind == WorkloadKind.STATEFUL_SET:  # Its new pod waits for the old to go.
         until += min(timedelta(seconds=victim.needs.grace_seconds), LONGEST_GRACE)
