@@ -45,7 +45,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 crds: $(READY)
-	$(BIN)/python tools/write_crds.py
+	$(BIN)/python tools/generate.py
 
 LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate
 

@@ -384,7 +384,7 @@ spec:
                       redfish:
                         properties: {}
                         type: object
-                        description: 'Power the machine off through its BMC, which the Secret bmc-<node>
+                        description: 'Power the machine off through its BMC, which the Secret bmc-NODE
                           in Respread''s own
 
                           namespace describes.'

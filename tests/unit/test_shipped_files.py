@@ -6,14 +6,15 @@ import yaml
 
 from respread.kube.preflight import permissions
 from respread.model.crds import definitions
-from tools import write_crds
+from tools import generate
 
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_crds_are_those_of_the_models():
-    shipped = {path.name: path.read_text() for path in write_crds.DIRECTORY.iterdir()}
-    assert shipped == write_crds.files(), "run: make crds"
+def test_the_crds_and_the_field_reference_are_those_of_the_models():
+    paths = (*(ROOT / "crds").iterdir(), ROOT / "docs/fields.md")
+    shipped = {str(path.relative_to(ROOT)): path.read_text() for path in paths}
+    assert shipped == generate.files(), "run: make crds"
 
 
 def undescribed(schema, path):

@@ -113,7 +113,7 @@ class Redfish(Schema):
 
 class Fencing(Schema):
     redfish: Redfish
-    """Power the machine off through its BMC, which the Secret bmc-<node> in Respread's own
+    """Power the machine off through its BMC, which the Secret bmc-NODE in Respread's own
     namespace describes."""
     timeout: Duration = lasting("2m")
     """How long one attempt may take until the BMC reports Off."""

@@ -1,0 +1,72 @@
+"""The docs have to name what the code has, once, and their links and policies have to work."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from respread.decisions.audit.finding import Risk
+from respread.model import kinds, reasons
+from respread.model.nodefailover import ProofKind
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        ("spread", reasons.Unmet),
+        ("moves", reasons.Outcome),
+        ("moves", reasons.Refusal),
+        ("policies", reasons.PolicyReason),
+        ("failover", reasons.Hold),
+        ("failover", reasons.Fate),
+        ("failover", ProofKind),
+        ("coverage", reasons.Gap),
+        ("audit", Risk),
+    ],
+)
+def test_each_reason_has_one_row(page, words):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    assert [word for word in words if text.count(f"\n| `{word}` |") != 1] == []
+
+
+def test_each_metric_has_one_row():
+    source = (ROOT / "operator/respread/controllers/metrics.py").read_text()
+    documented = re.findall(
+        r"^\| `(respread_\w+?)(?:_total)?`", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE
+    )
+    assert sorted(documented) == sorted(re.findall(r'"(respread_\w+)"', source))
+
+
+def test_each_alert_links_to_its_own_runbook_and_only_two_are_critical():
+    (group,) = yaml.safe_load((ROOT / "manifests/monitoring/rules.yaml").read_text())["spec"][
+        "groups"
+    ]
+    links = {rule["alert"].lower(): rule["annotations"]["runbook_url"] for rule in group["rules"]}
+    assert links == {
+        name: f"docs/alerts.md#{name}" for name in anchors(ROOT / "docs/alerts.md")[1:]
+    }
+    critical = {
+        rule["alert"] for rule in group["rules"] if rule["labels"]["severity"] == "critical"
+    }
+    assert critical == {"RespreadWorkloadsStranded", "RespreadFalseProof"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_policies_are_valid(page):
+    text = page.read_text()
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+    for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
+        if (body := yaml.safe_load(block))["kind"] == kinds.POLICY.name:
+            assert kinds.POLICY.parse(body).fault is None

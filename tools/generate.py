@@ -1,0 +1,64 @@
+"""Writes crds/ and the field reference from the Python models."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from respread.model.crds import Document, definitions
+
+ROOT = Path(__file__).parent.parent
+NOTICE = "Generated from the Python models by `make crds`."
+
+
+def files() -> dict[str, str]:
+    documents = {f"{each['spec']['names']['plural']}.yaml": each for each in definitions()}
+    documents["kustomization.yaml"] = {
+        "apiVersion": "kustomize.config.k8s.io/v1beta1",
+        "kind": "Kustomization",
+        "resources": sorted(documents),
+    }
+    crds = {f"crds/{name}": _yaml(document) for name, document in documents.items()}
+    return crds | {"docs/fields.md": "\n".join(_reference()) + "\n"}
+
+
+def _yaml(document: Document) -> str:
+    plain = json.loads(json.dumps(document))  # Or YAML would write shared objects as anchors.
+    return f"# {NOTICE}\n" + yaml.safe_dump(plain, sort_keys=False, width=100)
+
+
+def _reference() -> Iterator[str]:
+    yield f"# Fields\n\n<!-- {NOTICE} -->\n"
+    yield "Every field of Respread's resources, as `kubectl explain` shows them. Durations are"
+    yield "Go-style, from `1s` to `8760h`. Selectors are Kubernetes label selectors."
+    for definition in definitions():
+        schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        yield f"\n## {definition['spec']['names']['kind']}\n"
+        yield f"{schema['description']} Scope: {definition['spec']['scope']}.\n"
+        yield "| Field | Default | Meaning |\n|---|---|---|"
+        for part in ("spec", "status"):
+            yield from _rows(schema["properties"][part], part)
+
+
+def _rows(schema: Document, path: str) -> Iterator[str]:
+    if "items" in schema:
+        schema, path = schema["items"], f"{path}[]"
+    for name, field in schema.get("properties", {}).items():
+        is_required = name in schema.get("required", ()) and path.startswith("spec")
+        default = "required" if is_required else _default(field.get("default"))
+        yield f"| `{path}.{name}` | {default} | {' '.join(field['description'].split())} |"
+        if not name.endswith("Selector"):
+            yield from _rows(field, f"{path}.{name}")
+
+
+def _default(value: Any) -> str:
+    if value is None:
+        return ""
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+if __name__ == "__main__":
+    for name, text in files().items():
+        (ROOT / name).write_text(text)
