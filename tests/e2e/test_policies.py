@@ -6,7 +6,7 @@ import pytest
 
 from respread.model.kinds import POLICY
 from respread.model.nodes import HOSTNAME
-from respread.model.policy import PolicySpec
+from respread.model.policy_spec import PolicySpec
 from respread.model.schema import timestamp
 from respread.sandbox.client import RequestError
 from respread.sandbox.waiting import wait_for

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from respread.sandbox.waiting import wait_for
@@ -16,8 +17,8 @@ RESPREAD = [sys.executable, "-m", "respread"]
 
 
 def processes_that_mention(directory):
-    listing = subprocess.check_output(["ps", "-eww", "-o", "args"], text=True)
-    return [line for line in listing.splitlines() if str(directory) in line]
+    commands = (each.info["cmdline"] or () for each in psutil.process_iter(["cmdline"]))
+    return [command for command in commands if str(directory) in " ".join(command)]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
@@ -66,4 +67,5 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
 
     story = subprocess.check_output([*RESPREAD, "demo"], cwd=tmp_path, env=env, text=True)
 
-    assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) >= 2
+    assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) == 5
+    assert re.search(r"n2 +Released +ConfirmedOff", story)

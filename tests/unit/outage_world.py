@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from respread.decisions.failover import steps
 from respread.decisions.failover.storms import calm_now
+from respread.decisions.waiting import Wait
 from respread.model import kinds
 from respread.model.nodes import OUT_OF_SERVICE
 from respread.model.pods import STRANDED
@@ -136,7 +137,7 @@ class OutageWorld(World):
 
     def settle(self):
         for _ in range(50):
-            if isinstance(step := self.step(), steps.Wait):
+            if isinstance(step := self.step(), Wait):
                 return step
         raise AssertionError(f"the steps do not end: {step}")
 
@@ -146,7 +147,7 @@ class OutageWorld(World):
             {"metadata": {"managedFields": [{"time": timestamp(self._renewed)}]}}
         )
         decision = steps.next_steps(self.snapshot, "n1", lease, self.calm, self.now)
-        for step in [] if isinstance(decision, steps.Wait) else decision:
+        for step in [] if isinstance(decision, Wait) else decision:
             self._take(step)
         return decision
 

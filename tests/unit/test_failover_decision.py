@@ -5,7 +5,7 @@ import pytest
 from respread.decisions.failover.storms import is_storm
 from respread.model import kinds
 from respread.model.nodes import OUT_OF_SERVICE, SHUTDOWN
-from respread.model.policy import Failover
+from respread.model.policy_spec import Failover
 from tests.unit.outage_world import OutageWorld
 from tests.unit.world import NOW, World, owned_by, ready
 

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from respread.decisions.spread.progress import Evict, Wait, next_step
+from respread.decisions.spread.progress import Evict, next_step
+from respread.decisions.waiting import Wait
 from respread.model.podmove import MovePhase, SteeringStatus
 from tests.unit.world import NOW, World
 

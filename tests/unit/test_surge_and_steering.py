@@ -2,9 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from respread.decisions.spread.progress import Evict, Wait, next_step
+from respread.decisions.spread.progress import Evict, next_step
 from respread.decisions.spread.steering import MOST_NODES, taint_changes
 from respread.decisions.spread.undo import MarkExtra, undo_steps
+from respread.decisions.waiting import Wait
 from respread.model import kinds
 from respread.model.nodes import ZONE
 from respread.model.podmove import MovePhase, Replacement

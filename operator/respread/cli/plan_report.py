@@ -9,7 +9,7 @@ from respread.decisions.wording import count_of, some_of
 from respread.inputs.inventory import Inventory
 from respread.model.objects import Record
 from respread.model.pods import Pod
-from respread.model.policy import Method
+from respread.model.policy_spec import Method
 
 _LONGEST_BAR = 10
 

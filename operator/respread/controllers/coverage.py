@@ -12,7 +12,7 @@ from respread.kube.events import Recorder
 from respread.model.daemonsets import DaemonSet
 from respread.model.kinds import DAEMON_SET
 from respread.model.namespaces import Namespace
-from respread.model.nodes import Node
+from respread.model.nodes import Node, places_differently
 from respread.model.objects import Owner, Record
 from respread.model.pods import Pod
 from respread.model.policy import Policy, intent_of
@@ -40,7 +40,7 @@ class CoverageController:
                 self.queue.wake_within(uid, _GATHER_SECONDS)
             case DaemonSet(uid=uid):
                 self.queue.wake(uid)
-            case Node() as node if not (before and after and node.places_like(before)):
+            case Node() if places_differently(before, after):
                 self.queue.wake_within(_ALL, _GATHER_SECONDS)
             case Policy() | Namespace() if intent_of(before) != intent_of(after):
                 self.wake_all()

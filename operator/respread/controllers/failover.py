@@ -12,6 +12,7 @@ from respread.controllers.store import Store, take_each
 from respread.decisions.failover import steps
 from respread.decisions.failover.outage import Site
 from respread.decisions.failover.storms import Calm, calm_now
+from respread.decisions.waiting import Wait
 from respread.kube import edits
 from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY, VMI
 from respread.model.kubevirt import Instance, VirtualMachine
@@ -85,11 +86,11 @@ class FailoverController:
             return None
         decision = self._decide(name, lease=None)
         node = self._snapshot.nodes.named(name)
-        if node and not node.ready and not isinstance(decision, steps.Wait):
+        if node and not node.ready and not isinstance(decision, Wait):
             if not (site := await self.fresh_site(name)):
                 return clock.now() + clock.A_MOMENT
             decision = self._decide(name, site.lease)
-        if isinstance(decision, steps.Wait):
+        if isinstance(decision, Wait):
             return decision.until
         await take_each(decision, self._take)
         return clock.now() + clock.A_MOMENT
@@ -121,7 +122,7 @@ class FailoverController:
         )
         return all(await asyncio.gather(*checks))
 
-    def _decide(self, name: str, lease: Lease | None) -> list[steps.Step] | steps.Wait:
+    def _decide(self, name: str, lease: Lease | None) -> list[steps.Step] | Wait:
         return steps.next_steps(self._snapshot, name, lease, self._calm_now(), clock.now())
 
     def _calm_now(self) -> Calm:

@@ -22,6 +22,7 @@ class Feed:
     def __init__(self) -> None:
         self.snapshot = Snapshot()
         self.received = Counter[str]()
+        """Events and listed objects, by kind."""
         self._known: dict[str, dict[str, Record]] = defaultdict(dict)
         self._listeners: tuple[Listener, ...] = ()
 

@@ -12,7 +12,7 @@ from respread.decisions.failover.guests import rule_named
 from respread.decisions.failover.identity import unfit_to_fence
 from respread.decisions.failover.outage import Outage, Site
 from respread.decisions.failover.phases import status_now
-from respread.kube.api import ApiError
+from respread.kube.answers import ApiError
 from respread.kube.events import Recorder
 from respread.kube.redfish import REQUEST_SECONDS, connect_bmc, read_bmc
 from respread.model.bmc import BmcError, secret_name

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from respread.controllers.view import View
-from respread.kube.api import ApiError
+from respread.kube.answers import ApiError
 from respread.kube.election import Election
 
 

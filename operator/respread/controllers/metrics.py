@@ -11,7 +11,7 @@ from respread.decisions.coverage import Agent
 from respread.decisions.spread.findings import Findings
 from respread.model.kinds import WATCHED
 from respread.model.nodefailover import FailoverPhase
-from respread.model.policy import Method
+from respread.model.policy_spec import Method
 from respread.model.reasons import Fate, Outcome, Refusal
 from respread.model.snapshot import Snapshot
 

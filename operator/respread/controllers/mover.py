@@ -9,8 +9,9 @@ from respread.controllers.metrics import Totals
 from respread.controllers.store import Store
 from respread.decisions.spread import progress
 from respread.decisions.spread.history import expiries
+from respread.decisions.waiting import Wait
 from respread.kube import edits
-from respread.kube.api import ApiError
+from respread.kube.answers import ApiError
 from respread.kube.events import Recorder
 from respread.kube.eviction import evict
 from respread.model.kinds import MOVE, POD, POLICY, WORKLOADS
@@ -45,7 +46,7 @@ class Mover:
                 return clock.now() + clock.A_MOMENT
             step = progress.next_step(self.snapshot, move, clock.now())
         match step:
-            case progress.Wait(until):
+            case Wait(until):
                 return until
             case progress.Evict() | progress.Release():
                 await self._disrupt(move, step)

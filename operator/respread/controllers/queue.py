@@ -10,7 +10,7 @@ import structlog
 
 from respread.controllers import clock
 from respread.controllers.gate import Gate
-from respread.kube.api import ApiError
+from respread.kube.answers import ApiError
 from respread.kube.backoff import backoff
 
 log = structlog.get_logger()

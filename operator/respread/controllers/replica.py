@@ -11,7 +11,8 @@ from respread.controllers import metrics
 from respread.controllers.feed import Feed
 from respread.controllers.gate import Gate
 from respread.controllers.leader import Leader
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 from respread.kube.election import Election
 
 log = structlog.get_logger()

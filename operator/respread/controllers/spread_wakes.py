@@ -10,7 +10,7 @@ from respread.controllers.queue import WorkQueue
 from respread.decisions.spread.findings import Findings
 from respread.model.budgets import Budget
 from respread.model.namespaces import Namespace
-from respread.model.nodes import Node
+from respread.model.nodes import Node, places_differently
 from respread.model.objects import Record
 from respread.model.podmove import MovePhase, PodMove
 from respread.model.pods import Pod
@@ -48,7 +48,7 @@ class Wakes:
             case Workload():
                 changed = (each for each in (before, after) if isinstance(each, Workload))
                 self._wake(uid for each in changed for uid in (each.deployment, each.uid))
-            case Node() as node if not (before and after and node.places_like(before)):
+            case Node() if places_differently(before, after):
                 self.queue.wake(Group.SELECTED, first=True)
             case Node():
                 self.queue.wake(Group.WAITING_TO_STEER, first=True)

@@ -11,7 +11,7 @@ from respread.decisions.failover.census import Census, census_of
 from respread.model.kinds import POLICY
 from respread.model.namespaces import Namespace
 from respread.model.nodefailover import NodeFailover
-from respread.model.nodes import Node
+from respread.model.nodes import Node, places_differently
 from respread.model.objects import Record
 from respread.model.pods import Pod
 from respread.model.policy import Policy, intent_of
@@ -42,7 +42,7 @@ class StatusWriter:
         match after or before:
             case Policy(name=name) if intent_of(before) == intent_of(after):
                 self.refresh(name)
-            case Node() as node if before and after and node.places_like(before):
+            case Node() if not places_differently(before, after):
                 pass
             case Policy() | Node() | Namespace() | NodeFailover():
                 self._recount(_GATHER_SECONDS)

@@ -7,7 +7,8 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from respread.controllers.feed import Feed
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 from respread.model.kinds import Kind
 from respread.model.objects import Json, Record
 from respread.model.schema import Schema

@@ -11,7 +11,8 @@ from respread.controllers.store import Store, take_each
 from respread.decisions.spread import undo
 from respread.decisions.spread.steering import taint_changes
 from respread.kube import edits
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 from respread.kube.eviction import evict
 from respread.model.nodes import STEER, Node
 from respread.model.objects import Record

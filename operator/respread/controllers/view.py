@@ -19,7 +19,7 @@ import structlog
 
 from respread.controllers import clock
 from respread.controllers.feed import Feed
-from respread.kube.api import retry_after
+from respread.kube.answers import retry_after
 from respread.kube.backoff import backoff
 from respread.model import kinds
 from respread.model.errors import RespreadError

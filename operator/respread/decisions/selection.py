@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from respread.model.objects import Labels, Record
-from respread.model.policy import Policy, PolicySpec
+from respread.model.policy import Policy
+from respread.model.policy_spec import PolicySpec
 from respread.model.snapshot import Snapshot
 from respread.model.tables import Table
 

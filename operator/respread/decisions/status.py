@@ -10,7 +10,8 @@ from respread.decisions.failover.census import Census
 from respread.decisions.selection import Assignments
 from respread.decisions.spread.findings import Findings
 from respread.decisions.wording import count_of, some_of
-from respread.model.policy import Policy, Spread
+from respread.model.policy import Policy
+from respread.model.policy_spec import Spread
 from respread.model.policy_status import (
     Condition,
     CoverageSummary,

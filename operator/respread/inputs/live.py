@@ -3,7 +3,8 @@
 from http import HTTPStatus
 
 from respread.inputs.inventory import BUILT_IN, READ, Inventory
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 
 
 async def read_cluster(api: Api, namespace: str | None) -> Inventory:

@@ -9,13 +9,13 @@ from http import HTTPStatus
 from typing import TypeVar
 
 import aiohttp
-import msgspec
 from kubernetes.aio.client import ApiClient, Configuration
 
 from respread.kube.access import Access
+from respread.kube.answers import ApiError, decode
 from respread.model.errors import RespreadError
 from respread.model.kinds import Kind
-from respread.model.objects import Json, Record, Wire
+from respread.model.objects import Json, Record
 
 REQUEST_TIMEOUT = 10.0
 JSON_PATCH = "application/json-patch+json"
@@ -23,18 +23,6 @@ STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
 
 R = TypeVar("R", bound=Record)
-
-
-class ApiError(RespreadError):
-    """A request failed. If there was no answer, status is 0 and it may have taken effect."""
-
-    def __init__(
-        self, message: str, status: int = 0, retry_after: float = 0, causes: tuple[str, ...] = ()
-    ) -> None:
-        super().__init__(message)
-        self.status = status
-        self.retry_after = retry_after
-        self.causes = causes
 
 
 @dataclass(frozen=True)
@@ -82,7 +70,7 @@ class Api:
             raise ApiError(f"cannot reach the cluster at {self.server}: {cause}") from error
         if response.status == HTTPStatus.UNAUTHORIZED:
             await self.renew_credentials()
-        return _decode(response.status, response.headers, content)
+        return decode(response.status, response.headers, content)
 
     async def renew_credentials(self) -> None:
         await self.access.load(self.client.configuration)
@@ -187,36 +175,3 @@ async def connect(access: Access) -> AsyncIterator[Api]:
 
 def _preconditions(record: Record) -> dict[str, str]:
     return {"uid": record.uid, "resourceVersion": str(record.version)}
-
-
-def retry_after(headers: Mapping[str, str]) -> float:
-    seconds = headers.get("Retry-After", "")
-    return float(seconds) if seconds.isdecimal() else 0
-
-
-class _Cause(Wire, frozen=True):
-    reason: str = ""
-    message: str = ""
-
-
-class _Details(Wire, frozen=True):
-    causes: tuple[_Cause, ...] = ()
-
-
-class _Failure(Wire, frozen=True):
-    message: str
-    details: _Details = _Details()
-
-
-def _decode(status: int, headers: Mapping[str, str], content: bytes) -> Json:
-    try:
-        if status < HTTPStatus.MULTIPLE_CHOICES:
-            return msgspec.json.decode(content, type=dict)
-        failure = msgspec.json.decode(content, type=_Failure)
-    except msgspec.MsgspecError:
-        text = " ".join(content[:200].decode(errors="replace").split())
-        failure = _Failure(f"unexpected answer from the API server (HTTP {status}): {text}")
-    if status == HTTPStatus.UNAUTHORIZED:
-        failure = _Failure("the cluster does not accept these credentials")
-    causes = tuple(cause.reason for cause in failure.details.causes)
-    raise ApiError(failure.message, status, retry_after(headers), causes)

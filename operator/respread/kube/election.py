@@ -7,7 +7,8 @@ import time
 from datetime import UTC, datetime
 from http import HTTPStatus
 
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 from respread.model.kinds import LEASE
 from respread.model.leases import Lease
 

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 import structlog
 
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 from respread.model.kinds import Kind
 from respread.model.objects import Json, Record
 from respread.model.schema import timestamp

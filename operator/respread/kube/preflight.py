@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import NamedTuple
 
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 from respread.kube.election import LEASE_NAME
 from respread.model import kinds
 from respread.model.errors import RespreadError

@@ -11,7 +11,8 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from respread.kube.api import Api, ApiError
+from respread.kube.answers import ApiError
+from respread.kube.api import Api
 from respread.model.bmc import Bmc, BmcError, System, parse_bmc, secret_name
 
 REQUEST_SECONDS = 20

@@ -8,7 +8,7 @@ from respread.model import kinds
 from respread.model.kinds import Kind
 from respread.model.nodefailover import FailoverSpec, FailoverStatus
 from respread.model.podmove import MoveSpec, MoveStatus
-from respread.model.policy import PolicySpec
+from respread.model.policy_spec import PolicySpec
 from respread.model.policy_status import PolicyStatus
 
 Document = dict[str, Any]

@@ -92,14 +92,6 @@ class Node(Record, frozen=True, kw_only=True):
     def carries(self, taint: Taint) -> bool:
         return any(each.is_like(taint) for each in self.taints)
 
-    def places_like(self, other: "Record | None") -> bool:
-        """Whether nothing differs that could bear on which pods belong here."""
-        return isinstance(other, Node) and self._firm().same_as(other._firm())
-
-    def _firm(self) -> Self:
-        hard = tuple(taint for taint in self.taints if taint.is_hard)
-        return structs.replace(self, taints=hard, heartbeat=None, written=None)
-
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
         """False and Unknown are one outage, and a taint is no newer than its first sight."""
 
@@ -117,6 +109,18 @@ class Node(Record, frozen=True, kw_only=True):
     @property
     def takes_pods(self) -> bool:
         return self.ready and not self.cordoned and not self.deleting
+
+
+def places_differently(before: Record | None, after: Record | None) -> bool:
+    """Whether a node came, went, or changed in a way that bears on which pods belong on it."""
+
+    def firm(node: Record | None) -> Node | None:
+        if not isinstance(node, Node):
+            return None
+        hard = tuple(taint for taint in node.taints if taint.is_hard)
+        return structs.replace(node, version=0, taints=hard, heartbeat=None, written=None)
+
+    return firm(before) != firm(after)
 
 
 class _Spec(Wire, frozen=True):

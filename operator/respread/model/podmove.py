@@ -8,7 +8,7 @@ import msgspec
 from pydantic import ConfigDict, Field
 
 from respread.model.objects import LONG_AGO, Json, Record, WireObject
-from respread.model.policy import Goal, Method
+from respread.model.policy_spec import Goal, Method
 from respread.model.reasons import Cause, Outcome
 from respread.model.schema import Reference, Schema, Time, rule, rules
 from respread.model.workloads import WorkloadKind

@@ -9,7 +9,7 @@ from respread.model.kubevirt import Installation, Instance, VirtualMachine
 from respread.model.namespaces import Namespace
 from respread.model.needs import NodeRules, PodTerm
 from respread.model.nodefailover import NodeFailover
-from respread.model.nodes import STEER, Node
+from respread.model.nodes import STEER, Node, places_differently
 from respread.model.objects import Labels, Record
 from respread.model.podmove import PodMove
 from respread.model.pods import STRANDED, SURGE, Pod
@@ -115,7 +115,7 @@ class Snapshot:
         self._policies_over: dict[str, list[Policy]] = {}
 
     def put(self, record: Record) -> None:
-        if not isinstance(record, Node) or not record.places_like(self.nodes.get(record.uid)):
+        if not isinstance(record, Node) or places_differently(self.nodes.get(record.uid), record):
             self._forget_answers(record)
         self._tables[type(record)].put(record)
 

@@ -13,7 +13,7 @@ from respread.model.budgets import Budget
 from respread.model.kinds import BUDGET
 from respread.model.nodes import HOSTNAME
 from respread.model.pods import Pod
-from respread.model.policy import Goal
+from respread.model.policy_spec import Goal
 
 _BY_NODE = [Goal(topology_key=HOSTNAME)]
 

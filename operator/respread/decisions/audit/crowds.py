@@ -42,7 +42,7 @@ def relief(snapshot: Snapshot, pods: Sequence[Pod], key: str, domain: str) -> Fi
     if isinstance(found, Fix):
         return found
     workload = snapshot.workloads.get(snapshot.workload_uid(found) or "")
-    return fixes.respread(found, key, workload.kind if workload else None)
+    return fixes.evict(found, key, workload.kind if workload else None)
 
 
 def _stuck(snapshot: Snapshot, pod: Pod, key: str, domain: str) -> str | None:

@@ -68,7 +68,7 @@ def add_spread_rule(workload: Workload, keys: Iterable[str], *, hard: bool) -> F
     )
 
 
-def respread(pod: Pod, key: str, kind: WorkloadKind | None) -> Fix:
+def evict(pod: Pod, key: str, kind: WorkloadKind | None) -> Fix:
     """With a kind, a policy could do it too."""
     metadata = {"name": pod.name, "namespace": pod.namespace}
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}

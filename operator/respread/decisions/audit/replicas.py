@@ -14,7 +14,7 @@ from respread.model.needs import Needs
 from respread.model.nodes import HOSTNAME, ZONE
 from respread.model.objects import AUDIT_IGNORE
 from respread.model.pods import Pod
-from respread.model.policy import Goal
+from respread.model.policy_spec import Goal
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload
 

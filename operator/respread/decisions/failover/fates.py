@@ -9,7 +9,7 @@ from respread.decisions.failover.holds import hold_on
 from respread.decisions.failover.outage import Outage, Site
 from respread.model.nodefailover import CaughtWorkload, Restart
 from respread.model.pods import FailoverKind, Pod
-from respread.model.policy import Failover
+from respread.model.policy_spec import Failover
 from respread.model.reasons import Fate, Hold
 from respread.model.schema import Reference
 from respread.model.snapshot import Snapshot

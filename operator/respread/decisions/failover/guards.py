@@ -5,7 +5,7 @@ from datetime import datetime
 
 from respread.decisions.failover.guests import Rule
 from respread.decisions.failover.outage import Outage
-from respread.model.policy import Release
+from respread.model.policy_spec import Release
 from respread.model.reasons import Hold, PolicyReason
 from respread.model.schema import timestamp
 

@@ -8,7 +8,8 @@ from respread.decisions.selection import selecting
 from respread.model.nodes import Node
 from respread.model.objects import Owner
 from respread.model.pods import FailoverKind, Pod
-from respread.model.policy import Failover, Policy
+from respread.model.policy import Policy
+from respread.model.policy_spec import Failover
 from respread.model.snapshot import Snapshot
 
 

@@ -13,7 +13,7 @@ from respread.decisions.failover.guards import (
 from respread.decisions.failover.guests import Guest, shared_storage
 from respread.decisions.failover.outage import Outage
 from respread.model.nodes import OUT_OF_SERVICE
-from respread.model.policy import Release
+from respread.model.policy_spec import Release
 from respread.model.reasons import Hold
 
 

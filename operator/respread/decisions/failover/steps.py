@@ -11,6 +11,7 @@ from respread.decisions.failover.holds import hold_on, may_taint
 from respread.decisions.failover.outage import Outage, Site
 from respread.decisions.failover.phases import status_now
 from respread.decisions.failover.storms import Calm
+from respread.decisions.waiting import Wait
 from respread.model.leases import Lease
 from respread.model.nodefailover import FailoverSpec, FailoverStatus, NodeFailover
 from respread.model.nodes import OUT_OF_SERVICE, Node
@@ -62,11 +63,6 @@ class SetTaint:
 class ForceDelete:
     pods: list[Pod]
     """A pod goes only if those before it went."""
-
-
-@dataclass(frozen=True)
-class Wait:
-    until: datetime | None = None
 
 
 Step = Open | Note | Retract | Discard | Mark | SetTaint | ForceDelete

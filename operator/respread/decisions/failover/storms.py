@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from respread.decisions.failover.guests import rule_named
-from respread.model.policy import Failover
+from respread.model.policy_spec import Failover
 from respread.model.snapshot import Snapshot
 
 Calm = Mapping[str, datetime]

@@ -15,7 +15,7 @@ from respread.decisions.wording import count_of, some_of
 from respread.model.nodes import Node, Taint
 from respread.model.objects import Record
 from respread.model.pods import Pod
-from respread.model.policy import Release
+from respread.model.policy_spec import Release
 from respread.model.reasons import PolicyReason
 from respread.model.snapshot import Snapshot
 

@@ -10,7 +10,7 @@ from respread.decisions.spread.assessment import decide
 from respread.decisions.spread.case import Case, Obstacle, case_of
 from respread.decisions.spread.findings import Finding, finding_of
 from respread.model.podmove import MoveSpec
-from respread.model.policy import Mode
+from respread.model.policy_spec import Mode
 from respread.model.reasons import PolicyReason
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload

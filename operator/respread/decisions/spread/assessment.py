@@ -4,7 +4,7 @@ from respread.decisions.spread import health, history
 from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.spread.search import Choice, best_move, best_move_by
 from respread.model.podmove import MoveSpec, WorkloadReference
-from respread.model.policy import Method
+from respread.model.policy_spec import Method
 from respread.model.reasons import Cause, PolicyReason, Unmet
 from respread.model.schema import Reference, timestamp
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from respread.decisions.wording import count_of
 from respread.model.objects import Labels
 from respread.model.pods import Pod
-from respread.model.policy import Goal
+from respread.model.policy_spec import Goal
 from respread.model.snapshot import Snapshot
 
 _COUNTS_SHOWN = 10

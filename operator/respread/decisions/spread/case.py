@@ -8,7 +8,8 @@ from respread.decisions.selection import selecting
 from respread.decisions.spread.balance import Balance, balance_of
 from respread.model.podmove import PodMove
 from respread.model.pods import Pod
-from respread.model.policy import Policy, Spread
+from respread.model.policy import Policy
+from respread.model.policy_spec import Spread
 from respread.model.reasons import Unmet
 from respread.model.schema import LabelSelector
 from respread.model.snapshot import Snapshot

@@ -11,9 +11,10 @@ from respread.decisions.spread import health, landing, steering
 from respread.decisions.spread.assessment import objection
 from respread.decisions.spread.case import Case, case_of
 from respread.decisions.spread.protection import tied_down
+from respread.decisions.waiting import Wait
 from respread.model.podmove import MovePhase, MoveStatus, PodMove, Replacement
 from respread.model.pods import Pod
-from respread.model.policy import Method
+from respread.model.policy_spec import Method
 from respread.model.reasons import Outcome, PolicyReason
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload
@@ -30,11 +31,6 @@ class Release:
 
     victim: Pod
     deployment: Workload
-
-
-@dataclass(frozen=True)
-class Wait:
-    until: datetime | None = None
 
 
 Step = Evict | Release | MoveStatus | Wait

@@ -3,7 +3,7 @@
 from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.wording import some_of
 from respread.model.pods import Pod
-from respread.model.policy import Method
+from respread.model.policy_spec import Method
 from respread.model.reasons import Unmet
 from respread.model.snapshot import Snapshot
 

@@ -11,7 +11,7 @@ from respread.decisions.fit.trial import Filter, Trial
 from respread.decisions.spread.case import Obstacle
 from respread.model.podmove import PodMove
 from respread.model.pods import Pod
-from respread.model.policy import Method
+from respread.model.policy_spec import Method
 from respread.model.reasons import Unmet
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload, WorkloadKind

@@ -13,7 +13,7 @@ from respread.decisions.spread.surge import cannot_surge
 from respread.decisions.wording import some_of
 from respread.model.podmove import MAX_DESTINATIONS
 from respread.model.pods import Pod
-from respread.model.policy import Method
+from respread.model.policy_spec import Method
 from respread.model.reasons import Unmet
 from respread.model.schema import timestamp
 

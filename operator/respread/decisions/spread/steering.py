@@ -7,7 +7,7 @@ from respread.decisions.spread.options import eligible_groups, helps
 from respread.model.nodes import STEER, Node
 from respread.model.podmove import PodMove, SteeringStatus
 from respread.model.pods import Pod
-from respread.model.policy import Steering
+from respread.model.policy_spec import Steering
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import WorkloadKind
 

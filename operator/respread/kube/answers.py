@@ -1,0 +1,54 @@
+"""What the API server answers: JSON, or an error."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import msgspec
+
+from respread.model.errors import RespreadError
+from respread.model.objects import Json, Wire
+
+
+class ApiError(RespreadError):
+    """A request failed. If there was no answer, status is 0 and it may have taken effect."""
+
+    def __init__(
+        self, message: str, status: int = 0, retry_after: float = 0, causes: tuple[str, ...] = ()
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+        self.causes = causes
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    seconds = headers.get("Retry-After", "")
+    return float(seconds) if seconds.isdecimal() else 0
+
+
+class _Cause(Wire, frozen=True):
+    reason: str = ""
+    message: str = ""
+
+
+class _Details(Wire, frozen=True):
+    causes: tuple[_Cause, ...] = ()
+
+
+class _Failure(Wire, frozen=True):
+    message: str
+    details: _Details = _Details()
+
+
+def decode(status: int, headers: Mapping[str, str], content: bytes) -> Json:
+    try:
+        if status < HTTPStatus.MULTIPLE_CHOICES:
+            return msgspec.json.decode(content, type=dict)
+        failure = msgspec.json.decode(content, type=_Failure)
+    except msgspec.MsgspecError:
+        text = " ".join(content[:200].decode(errors="replace").split())
+        failure = _Failure(f"unexpected answer from the API server (HTTP {status}): {text}")
+    if status == HTTPStatus.UNAUTHORIZED:
+        failure = _Failure("the cluster does not accept these credentials")
+    causes = tuple(cause.reason for cause in failure.details.causes)
+    raise ApiError(failure.message, status, retry_after(headers), causes)
