@@ -150,6 +150,10 @@ def test_a_file_past_the_limit_is_refused(run, monkeypatch):
     assert "is read up to" in run(YAML)[2]
 
 
+def test_pods_on_a_node_that_is_not_in_the_input_are_pointed_out(run):
+    assert "Node n1: has pods, but is not in the input" in run(yaml.dump_all(OBJECTS[1:]))[1]
+
+
 def test_an_unreadable_object_is_reported_and_the_rest_is_audited(run):
     code, out, _ = run(yaml.dump_all([*OBJECTS, node("odd") | {"spec": {"taints": 7}}]))
     assert (code, "cannot be read: Node odd" in out, "all-on-one-node" in out) == (1, True, True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from respread.decisions.wording import some_of
 from respread.inputs.documents import documents
 from respread.inputs.inventory import BUILT_IN, READ, Inventory
 from respread.model.errors import RespreadError
@@ -34,6 +35,10 @@ def read_files(paths: Sequence[str], namespace: str | None) -> Inventory:
     if not seen:
         raise RespreadError(f"no nodes, pods or workloads in {', '.join(paths)}")
     inventory.missing = {k.name: f"no {k.plural} in the input" for k in BUILT_IN if k not in seen}
+    snapshot = inventory.snapshot
+    unseen = [name for name in snapshot.pods_on if not snapshot.nodes.named(name)]
+    if unseen and snapshot.nodes:
+        inventory.unreadable.append(f"Node {some_of(unseen)}: has pods, but is not in the input")
     inventory.assume_namespaces()
     return inventory
 
