@@ -79,9 +79,10 @@ def test_the_fix_for_virt_handler_goes_to_what_manages_it(stage, group, version,
 
 
 def test_the_rule_printed_for_a_piled_up_webhook_clears_its_finding(stage):
-    stage.nodes(3)
+    stage.zones("abc")
     stage.deploy("webhook", [2, 0, 0])
     report = stage.respread("audit")
+    assert "&id" not in report.stdout
     assert (report.returncode, "all-on-one-node" in report.stdout) == (1, True)
     assert max(map(len, report.stdout.splitlines())) <= 100
 

@@ -1,5 +1,6 @@
 """Shows an audit as a table or as JSON."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -97,4 +98,5 @@ def _skipped(inventory: Inventory) -> Iterator[tuple[str, str, list[Risk]]]:
 
 
 def _yaml(fix: Fix) -> str | None:
-    return yaml.dump(fix.manifest, Dumper=_Dumper, sort_keys=False) if fix.manifest else None
+    plain = json.loads(json.dumps(fix.manifest))  # Or YAML would write shared parts as anchors.
+    return yaml.dump(plain, Dumper=_Dumper, sort_keys=False) if plain else None
