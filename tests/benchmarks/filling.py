@@ -125,7 +125,7 @@ class Filling:
             status["conditions"][0]["lastTransitionTime"] = LONG_AGO
             self._client.create({"kind": "Node", "metadata": metadata, "status": status})
             self._client.patch("Node", _NODE, {"spec": {"taints": None}})
-            self._keep(f"Node {ready}", "Node", _NODE, "")
+            self._take_mould(f"Node {ready}", "Node", _NODE, "")
 
     def _make_workload_moulds(self, replicas, **pod_spec):
         self._add_namespace(_NAMESPACE)
@@ -142,7 +142,7 @@ class Filling:
             metadata = {"name": name, "namespace": _NAMESPACE, "ownerReferences": owner}
             self._client.create({"kind": kind, "metadata": metadata, "spec": spec})
             self._client.patch(kind, name, {"status": status | more}, _NAMESPACE, "status")
-            uid = self._keep(kind, kind, name, _NAMESPACE)
+            uid = self._take_mould(kind, kind, name, _NAMESPACE)
             owner = [
                 {
                     "apiVersion": "apps/v1",
@@ -165,9 +165,9 @@ class Filling:
             "Pod", name, {"status": running_status(pod)}, _NAMESPACE, "status"
         )
         self.pod_bytes = len(json.dumps(running, separators=(",", ":")))
-        self._keep("Pod", "Pod", name, _NAMESPACE)
+        self._take_mould("Pod", "Pod", name, _NAMESPACE)
 
-    def _keep(self, mould, kind, name, namespace):
+    def _take_mould(self, mould, kind, name, namespace):
         self._uids[mould] = self._client.get(kind, name, namespace)["metadata"]["uid"]
         self._moulds[mould] = self._client.stored_form(kind, name, namespace)
         self._client.delete(kind, name, namespace, gracePeriodSeconds=0)

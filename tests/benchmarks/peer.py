@@ -1,12 +1,13 @@
-"""One pass of a descheduler binary over the same cluster. It evicts, so it goes last."""
+"""One pass of a descheduler binary over the cluster. It evicts, so it needs a fill of its own."""
 
 import json
-import os
 import re
 import time
+from contextlib import suppress
 from datetime import datetime
 
 from respread.sandbox.processes import free_port
+from tests.benchmarks.probes import megabytes
 
 _BALANCE = ["RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint"]
 _DESCHEDULE = ["RemovePodsViolatingInterPodAntiAffinity"]
@@ -32,13 +33,17 @@ def run_descheduler(plane, binary):
     flags += ["--client-connection-qps=1000", "--client-connection-burst=1000"]
     started = time.monotonic()
     process = plane.group.start([binary, *flags], log, env={})
-    _, status, usage = os.wait4(process.pid, 0)
+    peak = 0
+    while process.poll() is None:  # Not ru_maxrss, which starts from the parent's peak.
+        with suppress(OSError, TypeError):
+            peak = megabytes(process.pid, "VmHWM")
+        time.sleep(0.05)
     whole, text = time.monotonic() - started, log.read_text()
-    assert status == 0, text[-2000:]
+    assert process.returncode == 0, text[-2000:]
     begun, ended = (
         _logged_at(text, words) for words in ("Resetting pod evictor", "number of evictions")
     )
-    return whole, (ended - begun).total_seconds(), usage.ru_maxrss / 1024
+    return whole, (ended - begun).total_seconds(), peak
 
 
 def _logged_at(text, words):

@@ -4,8 +4,11 @@ import os
 import re
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
+
+from respread.sandbox.waiting import wait_for
 
 
 def megabytes(pid, field):
@@ -17,32 +20,43 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+BUSY_PAUSE = 0.3
+RESTING_PAUSE = 5
+"""About what a kubelet's probes and a scrape add up to."""
+
+
 class Lateness:
     """The slowest answer of each route, and the most by which a Lease renewal was late."""
 
     def __init__(self, client, operator):
         self._client, self._operator = client, operator
         self.worst = {"/healthz": 0, "/metrics": 0, "Lease": 0}
-        self._renewed, self._stop = None, threading.Event()
-        self.active = threading.Event()
-        self.active.set()
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        self.pause = BUSY_PAUSE
+        self._stop = threading.Event()
+        pool = ThreadPoolExecutor()
+        self._probes = [pool.submit(self._ask), pool.submit(self._follow_lease)]
 
     def stop(self):
         self._stop.set()
-        self._thread.join()
+        for probe in self._probes:
+            probe.result()
 
-    def _run(self):
-        while not self._stop.wait(0.3):
-            for route in ("/healthz", "/metrics") if self.active.is_set() else ():
+    def _ask(self):
+        wait_for("the operator to listen", lambda: self._operator.page("/healthz"))
+        asked = 0
+        while not self._stop.wait(BUSY_PAUSE):
+            for route in ("/healthz", "/metrics") if time.monotonic() > asked + self.pause else ():
                 asked = time.monotonic()
-                if self._operator.page(route):
-                    self._note(route, time.monotonic() - asked)
+                self._operator.page(route)  # One that times out counts with its wait.
+                self._note(route, time.monotonic() - asked)
+
+    def _follow_lease(self):
+        last = None
+        while not self._stop.wait(BUSY_PAUSE):
             if lease := self._client.find("Lease", "respread", "default"):
                 renewed = datetime.fromisoformat(lease["spec"]["renewTime"]).timestamp()
-                self._note("Lease", renewed - (self._renewed or renewed) - 1)
-                self._renewed = renewed
+                self._note("Lease", renewed - (last or renewed) - 1)
+                last = renewed
 
     def _note(self, what, seconds):
         self.worst[what] = max(self.worst[what], seconds)

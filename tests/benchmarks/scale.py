@@ -16,7 +16,7 @@ from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.filling import REPLICAS, Filling, namespace_of, node_name
 from tests.benchmarks.peer import run_descheduler
-from tests.benchmarks.probes import Lateness, cpu_seconds, megabytes
+from tests.benchmarks.probes import BUSY_PAUSE, RESTING_PAUSE, Lateness, cpu_seconds, megabytes
 from tests.e2e.installation import metric
 
 PATIENCE = 300
@@ -52,11 +52,10 @@ class Bench:
             ),
             PATIENCE,
         )
+
+    def heading(self):
         size = self.filling.pod_bytes / 1000
-        report(
-            f"{nodes:,} nodes, {self.apps * REPLICAS:,} pods of {size:.1f} KB",
-            "measured",
-        )
+        report(f"{self.nodes:,} nodes, {self.apps * REPLICAS:,} pods of {size:.1f} KB", "measured")
         report("-" * 58, "-" * 36)
 
     def start(self):
@@ -91,13 +90,13 @@ class Bench:
         )
 
     def rest(self):
-        self.lateness.active.clear()
+        self.lateness.pause = RESTING_PAUSE
         before, started = cpu_seconds(self.pid), time.monotonic()
         beats = (self.filling.node(number) for number in itertools.cycle(range(self.nodes)))
         self.pace(beats, self.nodes / STATUS_REPORT_SECONDS)
         share = (cpu_seconds(self.pid) - before) / (time.monotonic() - started)
         report("CPU at rest, with node heartbeats", f"{share:.1%} of a core")
-        self.lateness.active.set()
+        self.lateness.pause = BUSY_PAUSE
 
     def churn(self):
         updates = (
@@ -252,6 +251,7 @@ def main():
         parser.error("three zones need at least 6 nodes")
     with control_plane() as plane:
         bench = Bench(plane, options.nodes, options.seconds)
+        bench.heading()
         if not options.no_audit:
             bench.audit()
         bench.start()
@@ -266,7 +266,9 @@ def main():
         ):
             phase()
         bench.stop()
-        if options.descheduler:
+    if options.descheduler:
+        with control_plane() as plane:
+            Bench(plane, options.nodes, options.seconds)
             whole, deciding, peak = run_descheduler(plane, options.descheduler)
             report(
                 "descheduler: start to the end of one pass",

@@ -14,7 +14,7 @@ from respread.decisions.failover.outage import Site
 from respread.decisions.failover.storms import Calm, calm_now
 from respread.decisions.waiting import Wait
 from respread.kube import edits
-from respread.model.kinds import FAILOVER, LEASE, NODE, POD, POLICY, VMI
+from respread.model.kinds import FAILOVER, LEASE, NODE, POD, VMI
 from respread.model.kubevirt import Instance, VirtualMachine
 from respread.model.leases import NODE_LEASES, Lease
 from respread.model.namespaces import Namespace
@@ -110,12 +110,11 @@ class FailoverController:
         snapshot, confirms = self._snapshot, self._store.confirms
         records = [record for record in snapshot.failovers_of(node.name) if record.is_open]
         caught = [each for record in records for each in record.status.workloads]
-        policies = {each.policy for each in caught}
         # Without proof, a release rests on the disks that a VMI lists.
         unproven = [] if any(record.status.proof for record in records) else caught
         going = (w for w in unproven if w.fate == Fate.STRANDED and not w.waiting_for)
         checks = (
-            *(confirms(POLICY, snapshot.policies.named(name)) for name in policies),
+            self._store.confirms_policies(),
             *(confirms(FAILOVER, record) for record in records),
             *(confirms(VMI, snapshot.vmis.named(w.name, w.namespace)) for w in going),
             confirms(NODE, node),

@@ -87,8 +87,12 @@ class Fencer:
                 self._sent = record.uid, LONG_AGO
                 return fence.but(commanded_at=clock.now())
             last = self._sent[1] if self._sent[0] == record.uid else fence.commanded_at
-            if clock.now() >= last + _RESEND_AFTER and await self._may_command(record):
+            if clock.now() >= last + min(_RESEND_AFTER, patience / 2) and await self._may_command(
+                record
+            ):
                 self._sent = record.uid, clock.now()
+                message = f"NodeFailover {record.name}: its BMC is told to cut the power"
+                self._events.tell(NODE, node, "PoweringOff", message)
                 await redfish.force_off(system)
             return fence
 
@@ -110,10 +114,6 @@ class Fencer:
         prefix = f"NodeFailover {record.name}"
         if fence.off_at:
             self._events.tell(NODE, node, "Fenced", f"{prefix}: its BMC reports that it is off")
-        elif fence.is_running:
-            self._events.tell(
-                NODE, node, "PoweringOff", f"{prefix}: its BMC is told to cut the power"
-            )
-        else:
+        elif not fence.is_running:
             message = f"{prefix}: attempt {fence.attempts}: {fence.failure}"
             self._events.tell(NODE, node, "FencingFailed", message, warning=True)

@@ -14,7 +14,7 @@ from respread.kube import edits
 from respread.kube.answers import ApiError
 from respread.kube.events import Recorder
 from respread.kube.eviction import evict
-from respread.model.kinds import MOVE, POD, POLICY, WORKLOADS
+from respread.model.kinds import MOVE, NODE, POD, WORKLOADS
 from respread.model.podmove import MovePhase, MoveSpec, MoveStatus, PodMove
 from respread.model.reasons import Outcome
 from respread.model.snapshot import Snapshot
@@ -70,7 +70,10 @@ class Mover:
         common = set.intersection(*(set(pod.labels.items()) for pod in replicas))
         selector = ",".join(f"{key}={value}" for key, value in common)
         return (
-            await self.store.confirms(POLICY, self.snapshot.policies.named(move.spec.policy))
+            await self.store.confirms_policies()
+            and await self.store.confirms(
+                NODE, self.snapshot.nodes.named(move.spec.destinations[0])
+            )
             and await self.store.confirms(WORKLOADS[workload.kind], workload)
             and await self.store.confirms(POD, *replicas, labelSelector=selector)
         )

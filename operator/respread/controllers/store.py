@@ -9,8 +9,9 @@ from typing import TypeVar
 from respread.controllers.feed import Feed
 from respread.kube.answers import ApiError
 from respread.kube.api import Api
-from respread.model.kinds import Kind
+from respread.model.kinds import OURS, POLICY, Kind
 from respread.model.objects import Json, Record
+from respread.model.policy import intent_of
 from respread.model.schema import Schema
 
 S = TypeVar("S")
@@ -41,7 +42,22 @@ class Store:
         fresh = {
             (each["metadata"]["uid"], each["metadata"]["resourceVersion"]) async for each in listing
         }
+        if kind in OURS and not fresh:  # Its deletion overtook the answer to its creation.
+            self.feed.forget(kind, known[0].uid)
         return fresh >= {(record.uid, str(record.version)) for record in known}
+
+    async def confirms_policies(self) -> bool:
+        """All of them, as a new one may win a workload and forbid the step."""
+        bodies = [body async for body in self.api.list(POLICY.path(), {})]
+        policies = self.feed.snapshot.policies
+
+        def is_known(body: Json) -> bool:
+            known = policies.get(body["metadata"]["uid"])
+            if known and str(known.version) == body["metadata"]["resourceVersion"]:
+                return True
+            return intent_of(known) == intent_of(POLICY.parse(body))
+
+        return len(bodies) == len(policies) and all(map(is_known, bodies))
 
     def note(self, kind: Kind[R], written: R) -> None:
         if self.feed.knows(kind, written.uid):  # Its deletion may have overtaken the answer.

@@ -1,30 +1,27 @@
 """Knows whether the snapshot is complete and current.
 
 Kopf tells handlers neither when a listing ends nor when a watch is down, so this follows the
-requests that Kopf makes. It also takes listed objects straight from each page, as Kopf would spend
-several times longer on each than parsing does. Changes come through Kopf's handlers.
+requests that Kopf makes.
 """
 
 import asyncio
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from http import HTTPStatus
-from typing import Any, cast
+from typing import cast
 
 import aiohttp
-import msgspec
 import structlog
 
 from respread.controllers import clock
 from respread.controllers.feed import Feed
+from respread.controllers.listing import Listing, Page
 from respread.kube.answers import retry_after
 from respread.kube.backoff import backoff
 from respread.model import kinds
 from respread.model.errors import RespreadError
-from respread.model.kinds import Kind
-from respread.model.objects import Json
 
 log = structlog.get_logger()
 
@@ -32,26 +29,12 @@ CATCH_UP_SECONDS = 0.5
 """A watch that resumes after trouble first replays what it missed, or says that it cannot."""
 BLIND_AFTER_SECONDS = 3.0
 """Watches are renewed all the time; only a longer gap is worth reporting."""
-_AT_A_STRETCH = 50
-
-
-class Response(aiohttp.ClientResponse):
-    substitute: Json | None = None
-    """What Kopf is to read instead."""
-
-    async def json(self, **options: Any) -> Any:
-        return self.substitute or await super().json(**options)
-
-
-class _Page(msgspec.Struct):
-    metadata: dict[str, Any]
-    items: list[msgspec.Raw] | None = None
 
 
 @dataclass
 class _Watch:
-    kind: Kind[Any] | None = None
-    listed: set[str] = field(default_factory=set)
+    listing: Listing | None = None
+    """None for what Kopf watches for itself."""
     stream: aiohttp.ClientResponse | None = None
     trusted_from: float | None = None
     lost_at: float = -math.inf
@@ -87,20 +70,20 @@ class _Watch:
 
 class View:
     def __init__(self, feed: Feed) -> None:
-        self._feed = feed
-        self._watches = {kind.path(): _Watch(kind) for kind in kinds.WATCHED}
-        self._required = [w for w in self._watches.values() if w.kind not in kinds.OPTIONAL]
+        self._watches = {kind.path(): _Watch(Listing(feed, kind)) for kind in kinds.WATCHED}
+        required = (kind for kind in kinds.WATCHED if kind not in kinds.OPTIONAL)
+        self._required = {kind.plural: self._watches[kind.path()] for kind in required}
         self._progress = asyncio.Event()
         self._regained = 0.0, clock.now()
 
     @property
     def current(self) -> bool:
-        return all(watch.current for watch in self._required)
+        return all(watch.current for watch in self._required.values())
 
     def seeing_since(self) -> datetime:
         """When the last trouble ended."""
         now = time.monotonic()
-        latest = max(watch.trusted_from or now for watch in self._required)
+        latest = max(watch.trusted_from or now for watch in self._required.values())
         if latest != self._regained[0]:
             self._regained = latest, clock.now() + timedelta(seconds=latest - now)
         return self._regained[1]
@@ -108,7 +91,7 @@ class View:
     @property
     def blind_to(self) -> list[str]:
         """The kinds that have been out of sight for more than a moment."""
-        return [watch.kind.plural for watch in self._required if watch.kind and watch.blind]
+        return [plural for plural, watch in self._required.items() if watch.blind]
 
     async def until_current(self) -> None:
         while not self.current:
@@ -130,26 +113,10 @@ class View:
         if response.ok and "watch" in query:
             self._on_stream(watch, response)
         elif response.ok:
-            await self._on_page(watch, cast(Response, response), is_first="continue" not in query)
+            watch.trusted_from = None
+            if watch.listing:
+                await watch.listing.take(cast(Page, response), is_first="continue" not in query)
         return response
-
-    async def _on_page(self, watch: _Watch, response: Response, is_first: bool) -> None:
-        watch.trusted_from = None
-        if not watch.kind:
-            return
-        if is_first:
-            watch.listed = set()
-        page = msgspec.json.decode(await response.read(), type=_Page)
-        for count, raw in enumerate(page.items or (), 1):
-            body = msgspec.json.decode(raw)
-            watch.listed.add(body["metadata"]["uid"])
-            self._feed.on_event(watch.kind, None, body)
-            if count % _AT_A_STRETCH == 0:
-                await asyncio.sleep(0)
-        response.substitute = {"metadata": page.metadata, "items": []}
-        if not page.metadata.get("continue"):
-            self._feed.keep_only(watch.kind, watch.listed)
-            watch.listed = set()
 
     def _on_stream(self, watch: _Watch, response: aiohttp.ClientResponse) -> None:
         watch.stream, watch.failures = response, 0
