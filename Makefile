@@ -25,7 +25,7 @@ chaos: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal -m chaos -rP
 
 image:
-	$(ENGINE) build $(BUILD_FLAGS) --build-arg BASE_IMAGE=$(BASE_IMAGE) -t $(IMAGE) .
+	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) -t $(IMAGE) .
 
 # Builds with buildah, which needs no daemon, and runs the result against the sandbox.
 image-check: ENGINE := buildah

@@ -36,6 +36,7 @@ class Fencer:
         self._gate, self._store, self._events, self._fresh_site = gate, store, events, fresh_site
         self._snapshot = store.feed.snapshot
         self._sent = "", LONG_AGO
+        """For which record the last command was sent, and when."""
         self.queue = WorkQueue[str](gate, self._handle)
 
     def wake_all(self) -> None:
@@ -87,9 +88,8 @@ class Fencer:
                 self._sent = record.uid, LONG_AGO
                 return fence.but(commanded_at=clock.now())
             last = self._sent[1] if self._sent[0] == record.uid else fence.commanded_at
-            if clock.now() >= last + min(_RESEND_AFTER, patience / 2) and await self._may_command(
-                record
-            ):
+            is_due = clock.now() >= last + min(_RESEND_AFTER, patience / 2)
+            if is_due and await self._may_command(record):
                 self._sent = record.uid, clock.now()
                 message = f"NodeFailover {record.name}: its BMC is told to cut the power"
                 self._events.tell(NODE, node, "PoweringOff", message)
