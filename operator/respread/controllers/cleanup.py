@@ -53,15 +53,12 @@ async def clean_up(api: Api, report: Callable[[str], None]) -> int:
 
 async def _marked_objects(api: Api) -> Snapshot:
     snapshot = Snapshot()
-    async for body in api.list(NODE.path(), {}):
-        snapshot.put(NODE.parse(body))
+    await api.load(snapshot, NODE)
     for label in (STRANDED, SURGE):
-        async for body in api.list(POD.path(), {"labelSelector": label}):
-            snapshot.put(POD.parse(body))
+        await api.load(snapshot, POD, labelSelector=label)
     for namespace in list(snapshot.surge_marked_in):
         for kind in (POD, WORKLOADS[WorkloadKind.REPLICA_SET]):
-            async for body in api.list(kind.path(namespace), {}):
-                snapshot.put(kind.parse(body))
+            await api.load(snapshot, kind, namespace)
     return snapshot
 
 

@@ -20,10 +20,9 @@ async def confirmable_outage(api: Api, name: str) -> Outage:
         raise RespreadError(f"{name} is Ready, so it is not off")
     await check_crds(api)
     snapshot = Snapshot()
-    on_node = {"fieldSelector": f"spec.nodeName={name}"}
-    for kind in (kinds.NAMESPACE, kinds.POLICY, kinds.FAILOVER, kinds.POD):
-        async for body in api.list(kind.path(), on_node if kind is kinds.POD else {}):
-            snapshot.put(kind.parse(body))
+    for kind in (kinds.NAMESPACE, kinds.POLICY, kinds.FAILOVER):
+        await api.load(snapshot, kind)
+    await api.load(snapshot, kinds.POD, fieldSelector=f"spec.nodeName={name}")
     records = [r for r in snapshot.failovers_of(name) if r.is_open and r.spec.node.uid == node.uid]
     if not records:
         raise RespreadError(

@@ -25,8 +25,7 @@ class Verdict(NamedTuple):
 
 async def check_fences(api: Api, only: str | None, namespace: str | None) -> list[Verdict]:
     snapshot = Snapshot()
-    async for body in api.list(NODE.path(), {}):
-        snapshot.put(NODE.parse(body))
+    await api.load(snapshot, NODE)
     nodes = [node for node in snapshot.nodes if (node.name == only if only else not node.excluded)]
     if not nodes:
         raise RespreadError(f"the cluster has no node {only or 'to check'}")

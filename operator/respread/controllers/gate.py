@@ -1,4 +1,4 @@
-"""The one check that every write to the cluster has to pass."""
+"""The one check that every write but Events and the Lease has to pass."""
 
 from dataclasses import dataclass
 

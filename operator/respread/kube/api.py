@@ -16,6 +16,7 @@ from respread.kube.answers import ApiError, decode
 from respread.model.errors import RespreadError
 from respread.model.kinds import Kind
 from respread.model.objects import Json, Record
+from respread.model.snapshot import Snapshot
 
 REQUEST_TIMEOUT = 10.0
 JSON_PATCH = "application/json-patch+json"
@@ -92,6 +93,12 @@ class Api:
             if not (more := page["metadata"].get("continue")):
                 return
             page_query["continue"] = more
+
+    async def load(
+        self, snapshot: Snapshot, kind: Kind[R], namespace: str = "", **query: str
+    ) -> None:
+        async for body in self.list(kind.path(namespace), query):
+            snapshot.put(kind.parse(body))
 
     async def create(self, kind: Kind[R], metadata: Json, spec: Json) -> R:
         body = {

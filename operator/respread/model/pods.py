@@ -71,6 +71,15 @@ class Pod(Record, frozen=True, kw_only=True):
         return not (self.terminating or self.finished)
 
     @property
+    def recency(self) -> tuple[datetime, str]:
+        """Sorts the newest last. Creation times are whole seconds, so the name breaks ties."""
+        return self.created, self.name
+
+    @property
+    def written_claims(self) -> list[str]:
+        return [name for name in self.claims if name not in self.read_only_claims]
+
+    @property
     def is_released(self) -> bool:
         return _is_released(self.labels)
 

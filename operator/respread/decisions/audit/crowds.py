@@ -25,24 +25,19 @@ def crowded_domain(standing: Standing) -> tuple[str, int] | None:
     return (domain, count) if is_crowded else None
 
 
-def leaver(snapshot: Snapshot, pods: Sequence[Pod], key: str, domain: str) -> Pod | Fix:
-    """A pod that can be evicted from the domain. If there is none, a fix that says why."""
+def relief(
+    snapshot: Snapshot, pods: Sequence[Pod], key: str, domain: str, rule: Fix | None = None
+) -> Fix:
+    """If a pod can leave the domain, the given rule or else its eviction. If none can, why not."""
     there = (pod for pod in pods if snapshot.node_labels(pod.node).get(key) == domain)
-    ordered = sorted(there, key=lambda pod: (pod.created, pod.name), reverse=True)
+    ordered = sorted(there, key=lambda pod: pod.recency, reverse=True)
     for pod in ordered:
         if not _stuck(snapshot, pod, key, domain):
-            return pod
+            workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
+            return rule or fixes.evict(pod, key, workload.kind if workload else None)
     pod = ordered[0]
     summary = f"none of them can simply be evicted: {pod.name} {_stuck(snapshot, pod, key, domain)}"
     return Fix(summary, fixes.kubectl("describe", f"pod/{pod.name}", "-n", pod.namespace))
-
-
-def relief(snapshot: Snapshot, pods: Sequence[Pod], key: str, domain: str) -> Fix:
-    found = leaver(snapshot, pods, key, domain)
-    if isinstance(found, Fix):
-        return found
-    workload = snapshot.workloads.get(snapshot.workload_uid(found) or "")
-    return fixes.evict(found, key, workload.kind if workload else None)
 
 
 def _stuck(snapshot: Snapshot, pod: Pod, key: str, domain: str) -> str | None:

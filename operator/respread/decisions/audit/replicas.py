@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from respread.decisions.audit import fixes
-from respread.decisions.audit.crowds import crowded_domain, leaver, relief
+from respread.decisions.audit.crowds import crowded_domain, relief
 from respread.decisions.audit.finding import Finding, Fix, Risk
 from respread.decisions.audit.survey import Survey
 from respread.decisions.spread.balance import balance_of
 from respread.decisions.wording import some_of
 from respread.model.kinds import WORKLOADS
-from respread.model.needs import Needs
 from respread.model.nodes import HOSTNAME, ZONE
 from respread.model.objects import AUDIT_IGNORE
 from respread.model.pods import Pod
@@ -33,13 +32,10 @@ def crowding(survey: Survey) -> Iterator[Finding]:
                 continue
             (domain, count), key = crowd, goal.topology_key
             evidence = f"{count} of {len(pods)} replicas are {where} {domain}"
-            if workload.template.keeps_apart or isinstance(
-                leaver(snapshot, pods, key, domain), Fix
-            ):
-                fix = relief(snapshot, pods, key, domain)
-            else:
-                unmet = (each.goal.topology_key for each in reversed(standings) if not each.met)
-                fix = fixes.add_spread_rule(workload, unmet, hard=True)
+            unmet = (each.goal.topology_key for each in reversed(standings) if not each.met)
+            has_rule = workload.template.keeps_apart
+            rule = None if has_rule else fixes.add_spread_rule(workload, unmet, hard=True)
+            fix = relief(snapshot, pods, key, domain, rule)
             yield Finding(
                 if_all if count == len(pods) else if_most, workload.kind, workload, evidence, fix
             )
@@ -106,7 +102,7 @@ def strict_rules(survey: Survey) -> Iterator[Finding]:
     snapshot = survey.snapshot
     for workload, _ in survey.workloads:
         rules = workload.template.needs.node_rules
-        for key, most in _caps(snapshot, workload, workload.template.needs):
+        for key, most in _caps(snapshot, workload):
             room = (len(snapshot.eligible_domains(rules, key)) - 1) * most
             if workload.wanted < 2 or not 0 <= room < workload.wanted:
                 continue
@@ -124,9 +120,9 @@ def strict_rules(survey: Survey) -> Iterator[Finding]:
                 break
 
 
-def _caps(snapshot: Snapshot, workload: Workload, needs: Needs) -> Iterator[tuple[str, int]]:
+def _caps(snapshot: Snapshot, workload: Workload) -> Iterator[tuple[str, int]]:
     """By topology key, how many replicas a domain can take while another is dead."""
-    labels = workload.template.labels
+    labels, needs = workload.template.labels, workload.template.needs
     for term in needs.anti_affinity:
         if snapshot.covers(term, workload.namespace) and term.selector.matches(labels):
             yield term.topology_key, 1
@@ -143,4 +139,4 @@ def _accept(workload: Workload) -> Fix:
 
 
 def _newest(pods: list[Pod]) -> Pod:
-    return max(pods, key=lambda pod: (pod.created, pod.name))
+    return max(pods, key=lambda pod: pod.recency)

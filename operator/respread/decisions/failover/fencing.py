@@ -43,17 +43,14 @@ def objection(outage: Outage) -> Held | None:
     if why := _spared(outage, lead.failover.fencing.allow_control_plane):
         return Held(Hold.NO_PROOF, why)
     fence = outage.record.status.fence or Fence()
+    if fence.attempts >= MOST_ATTEMPTS:
+        cause = fence.failure or "the node stirred"
+        return Held(Hold.NO_PROOF, f"{cause}; gave up after {fence.attempts} attempts")
     if fence.failure and fence.failed_at and not fence.is_running:
         retry_at = fence.failed_at + lead.failover.after
-        if fence.attempts < MOST_ATTEMPTS and outage.site.now < retry_at:
-            return Held(
-                Hold.NO_PROOF, f"{fence.failure}; next try at {timestamp(retry_at)}", retry_at
-            )
-    if fence.attempts >= MOST_ATTEMPTS:
-        return Held(
-            Hold.NO_PROOF,
-            f"{fence.failure or 'the node stirred'}; gave up after {fence.attempts} attempts",
-        )
+        if outage.site.now < retry_at:
+            message = f"{fence.failure}; next try at {timestamp(retry_at)}"
+            return Held(Hold.NO_PROOF, message, retry_at)
     return settling(outage, lead) or _anothers_turn(outage)
 
 

@@ -67,7 +67,7 @@ def rule_named(snapshot: Snapshot, name: str | None) -> Rule | None:
 
 def shared_storage(snapshot: Snapshot, guest: Guest) -> str | None:
     """How it may write to storage that a second copy could write to. In doubt, it does."""
-    claims = [name for p in guest.pods for name in p.claims if name not in p.read_only_claims]
+    claims = [name for pod in guest.pods for name in pod.written_claims]
     if guest.kind == FailoverKind.VIRTUAL_MACHINE:
         if not (vmi := snapshot.vmis.named(guest.name, guest.namespace)):
             return "its VirtualMachineInstance, which lists its disks, cannot be seen"

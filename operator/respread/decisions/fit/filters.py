@@ -20,7 +20,7 @@ FILTERS: tuple[Callable[[Trial], Filter], ...] = (
 )
 
 
-def misfit(trial: Trial) -> Filter:
+def misfit(*trials: Trial) -> Filter:
     """Prepare the filters once; the result says for any node what keeps the pod off it."""
-    checks = [prepare(trial) for prepare in FILTERS]
+    checks = [prepare(trial) for trial in trials for prepare in FILTERS]
     return lambda node: next(filter(None, (check(node) for check in checks)), None)

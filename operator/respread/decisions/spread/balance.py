@@ -123,7 +123,7 @@ def balance_of(snapshot: Snapshot, replicas: Sequence[Pod], goals: Sequence[Goal
     if not replicas:
         return Balance((), ())
     places = [snapshot.node_labels(pod.node) for pod in replicas]
-    newest = max(replicas, key=lambda pod: (pod.created, pod.name))
+    newest = max(replicas, key=lambda pod: pod.recency)
 
     def tally(key: str) -> Tally:
         return Tally(key, Counter(labels[key] for labels in places if key in labels))

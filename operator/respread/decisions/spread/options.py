@@ -50,7 +50,7 @@ class Option:
 
 def helpful_options(case: Case) -> list[Option]:
     """Best first. The replica that is newest, and so has the least to lose, leads its group."""
-    replicas = sorted(case.replicas, key=lambda pod: (pod.created, pod.name), reverse=True)
+    replicas = sorted(case.replicas, key=lambda pod: pod.recency, reverse=True)
     sources: dict[Hashable, list[Pod]] = defaultdict(list)
     for pod in replicas:
         sources[_likeness(case, case.snapshot.node_labels(pod.node))].append(pod)

@@ -54,8 +54,9 @@ def tied_down(snapshot: Snapshot, pod: Pod) -> str | None:
 
 
 def _claims_host_path(snapshot: Snapshot, pod: Pod) -> bool:
-    written = (name for name in pod.claims if name not in pod.read_only_claims)
-    claims = filter(None, (snapshot.claims.named(name, pod.namespace) for name in written))
+    claims = filter(
+        None, (snapshot.claims.named(name, pod.namespace) for name in pod.written_claims)
+    )
     return any((v := snapshot.volumes.named(claim.volume)) and v.is_host_path for claim in claims)
 
 

@@ -24,8 +24,7 @@ class Room:
     method: Method
 
     def misfit(self, victim: Pod) -> Filter:
-        checks = [misfit(trial) for trial in self._trials(victim)]
-        return lambda node: next(filter(None, (check(node) for check in checks)), None)
+        return misfit(*self._trials(victim))
 
     def contended(self, victim: Pod) -> Obstacle | None:
         """The scheduler picks the node and the order, so two moves must not want the same room."""
