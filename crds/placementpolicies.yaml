@@ -390,7 +390,8 @@ spec:
                           namespace describes.'
                       timeout:
                         default: 2m
-                        description: How long one attempt may take until the BMC reports Off.
+                        description: How long the BMC has to answer, and then to report Off after the
+                          command.
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                         type: string

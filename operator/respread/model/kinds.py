@@ -87,7 +87,7 @@ HYPER_CONVERGED = Kind(
 )
 
 OPTIONAL: tuple[Kind[Any], ...] = (VM, VMI)
-"""Watched while the cluster serves them. They inform reports, and never hold up an action."""
+"""Watched while the cluster serves them. The view is current without them."""
 OURS: tuple[Kind[Any], ...] = (POLICY, MOVE, FAILOVER)
 WATCHED: tuple[Kind[Any], ...] = (
     NODE,

@@ -108,7 +108,7 @@ class Fencing(Schema):
     """Power the machine off through its BMC, which the Secret bmc-NODE in Respread's own
     namespace describes."""
     timeout: Duration = lasting("2m")
-    """How long one attempt may take until the BMC reports Off."""
+    """How long the BMC has to answer, and then to report Off after the command."""
     allow_control_plane: bool = False
     """Whether control-plane nodes may be powered off too."""
 
