@@ -1,6 +1,7 @@
 """Tests share one control plane and one operator; each has its own namespace and nodes."""
 
 import itertools
+import os
 
 import pytest
 
@@ -9,6 +10,7 @@ from respread.sandbox.kubevirt import KubeVirtStandIn
 from tests.e2e.installation import Installation
 from tests.e2e.outages import Outages
 from tests.e2e.proxy import Proxy
+from tests.e2e.release import ROOT, check_out
 from tests.e2e.scene import Scene
 
 _numbers = itertools.count(1)
@@ -21,8 +23,17 @@ def sandbox(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def installation(sandbox):
-    return Installation(sandbox)
+def release(tmp_path_factory):
+    return check_out(tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture(scope="session")
+def installation(sandbox, pytestconfig, request):
+    if not pytestconfig.getoption("released"):
+        return Installation(sandbox, ROOT)
+    release = request.getfixturevalue("release")
+    os.environ["PYTHONPATH"] = str(release / "operator")
+    return Installation(sandbox, release)
 
 
 @pytest.fixture

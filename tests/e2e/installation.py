@@ -1,7 +1,6 @@
 """Respread as users install it: the shipped manifests, and processes that use their account."""
 
 import json
-from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -10,14 +9,13 @@ from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 
-ROOT = Path(__file__).parents[2]
 NAMESPACE = "respread-system"
 
 
 class Installation:
-    def __init__(self, sandbox):
+    def __init__(self, sandbox, root):
         self.plane = plane = sandbox.plane
-        plane.kubectl("apply", "-k", ROOT / "manifests")
+        plane.kubectl("apply", "-k", root / "manifests")
         # The tests start its processes themselves.
         plane.kubectl("scale", "-n", NAMESPACE, "deployment/respread", "--replicas=0")
         self.token = self.new_token()

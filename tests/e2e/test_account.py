@@ -6,8 +6,9 @@ import pytest
 
 from respread.sandbox.client import RequestError, path_of
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE, ROOT
+from tests.e2e.installation import NAMESPACE
 from tests.e2e.outages import OUT_OF_SERVICE, Outages
+from tests.e2e.release import ROOT
 
 THEIRS = {"key": "theirs", "effect": "NoSchedule"}
 STRANGER = {"apiVersion": "v1", "kind": "ConfigMap", "name": "a", "uid": "1"}

@@ -11,8 +11,8 @@ import yaml
 from respread.sandbox.binaries import programs
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import ROOT
 from tests.e2e.outages import Outages
+from tests.e2e.release import ROOT
 from tests.e2e.scheduling import ALWAYS_RETURNS
 
 MONITORING = ROOT / "manifests/monitoring"

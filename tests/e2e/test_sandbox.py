@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import ROOT
+from tests.e2e.release import ROOT
 
 RESPREAD = [sys.executable, "-m", "respread"]
 

@@ -1,0 +1,15 @@
+"""The released version, taken from the repository's history."""
+
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+COMMIT = "d7ebdb2"
+
+
+def check_out(home):
+    """Needs the whole history, which a shallow clone lacks."""
+    parts = ("operator", "manifests", "crds")
+    archive = subprocess.check_output(["git", "archive", COMMIT, *parts], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", home], input=archive, check=True)
+    return home

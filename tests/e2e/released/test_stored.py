@@ -1,0 +1,158 @@
+"""What the release stored opens whole, and is carried to its end.
+
+The files in stored/ were read from a control plane on which the released operator ran. A test sets
+the same scene again, and gives the file that scene's names, UIDs and times.
+"""
+
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import yaml
+
+from respread.sandbox.waiting import wait_for
+from tests.e2e.bmcs import Misbehaving
+from tests.e2e.outages import OUT_OF_SERVICE, Outages
+
+STORED = Path(__file__).with_name("stored")
+TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+
+
+def stored(name, replacing=None, later_by=timedelta()):
+    text = (STORED / f"{name}.yaml").read_text()
+    text = TIME.sub(lambda time: f"{moment(time[0]) + later_by:%Y-%m-%dT%H:%M:%SZ}", text)
+    for old, new in (replacing or {}).items():
+        text = text.replace(old, new)
+    return yaml.safe_load(text)
+
+
+def moment(text):
+    return datetime.fromisoformat(text)
+
+
+def store(scene, body):
+    """The API server drops whatever the CRD no longer has, so it is read back."""
+    kind, name = body["kind"], body["metadata"]["name"]
+    namespace = body["metadata"].get("namespace", "")
+    scene.client.create(body)
+    kept = scene.client.patch(kind, name, {"status": body["status"]}, namespace, "status")
+    assert (kept["spec"], kept["status"]) == (body["spec"], body["status"])
+    return kept
+
+
+def test_policies_keep_their_meaning(stage):
+    policies = [stored(path.stem) for path in STORED.glob("placementpolicy-*.yaml")]
+    for policy in policies:
+        store(stage, policy)
+        stage.client.patch(
+            "PlacementPolicy", policy["metadata"]["name"], {"status": None}, part="status"
+        )
+    stage.installation.start()
+
+    for policy in policies:
+        name, (ready, *_) = policy["metadata"]["name"], policy["status"]["conditions"]
+        found = wait_for("its status", lambda name=name: stage.condition("Ready", name))
+        assert (found["status"], found["reason"]) == (ready["status"], ready["reason"])
+        assert policy["status"].keys() <= stage.status(name).keys()
+        assert stage.client.get("PlacementPolicy", name)["spec"] == policy["spec"]
+    assert len(policies) == 5
+
+
+def test_the_least_policy_is_stored_as_it_was(stage):
+    """A new default in the CRD would reach the released operator, which cannot read it."""
+    least = stored("placementpolicy-least")["spec"]
+    del least["spread"]["steering"]
+    spec = {"spread": {"steering": "SoftTaint"}, "failover": {}, "coverage": {}}
+    found = stage.policy(**spec | {"namespaceSelector": least["namespaceSelector"]})["spec"]
+    assert found["spread"].pop("steering") == "SoftTaint"
+    assert found == least
+
+
+def move_in(scene, phase, age=timedelta()):
+    """Returns the record and its pod."""
+    scene.nodes(2)
+    scene.deploy("web", [2, 0])
+    pod, then = scene.pods("web")[0]["metadata"], stored(f"podmove-{phase}")
+    names = {
+        then["metadata"]["namespace"]: scene.namespace,
+        then["spec"]["pod"]["name"]: pod["name"],
+        then["spec"]["pod"]["uid"]: pod["uid"],
+        then["spec"]["workload"]["uid"]: scene.get("Deployment", "web")["metadata"]["uid"],
+    }
+    scene.spread(method=then["spec"]["method"], stableFor="1h" if age else "1s")
+    later_by = datetime.now(UTC) - age - moment(then["metadata"]["creationTimestamp"])
+    return store(scene, stored(f"podmove-{phase}", names, later_by)), pod
+
+
+@pytest.mark.parametrize("phase", ["planned", "planned-and-steered", "surging", "replacing"])
+def test_an_open_move_is_finished(stage, phase):
+    move, pod = move_in(stage, phase)
+    if "steering" in move["status"]:
+        stage.edit_node("n1", taints=[{"key": "respread.io/steer", "effect": "PreferNoSchedule"}])
+    if phase == "replacing":
+        stage.client.delete("Pod", pod["name"], stage.namespace)
+    if phase == "surging":
+        (deployment,) = move["metadata"]["ownerReferences"]
+        labels = {"pod-template-hash": None}
+        labels["respread.io/surge"] = pod["labels"]["pod-template-hash"]
+        owners = [*pod["ownerReferences"], deployment]
+        stage.edit("Pod", pod["name"], {"metadata": {"labels": labels, "ownerReferences": owners}})
+
+    stage.installation.start()
+
+    wait_for("its end", lambda: stage.outcomes() == ["Improved"])
+    stage.until_no_marks()
+    assert pod["uid"] not in stage.uids("web")
+    assert (stage.placement("web"), stage.evictions()) == ([1, 1], int(phase != "replacing"))
+
+
+@pytest.mark.parametrize("phase", ["succeeded", "failed", "cancelled"])
+def test_a_finished_move_is_removed_when_its_time_is_up(stage, phase):
+    move_in(stage, phase, age=timedelta(days=3))
+    stage.installation.start()
+    wait_for("it to go", lambda: not stage.moves())
+    assert stage.eviction_attempts() == []
+
+
+@pytest.mark.parametrize("phase", ["stranded", "fencing", "releasing", "released", "recovered"])
+def test_an_outage_is_followed_until_its_node_is_back(stage, phase):
+    stage.nodes(3)
+    outage, name = Outages(stage), f"nodefailover-{phase}"
+    outage.stateful_set()
+    stage.policy(failover={"after": "2s", "workloads": ["StatefulSet"], "fencing": {"redfish": {}}})
+    outage.fail()
+    node, pod, then = stage.client.get("Node", "n1"), stage.get("Pod", "db-0"), stored(name)
+    ready = next(each for each in node["status"]["conditions"] if each["type"] == "Ready")
+    (caught,) = then["status"]["workloads"]
+    names = {
+        then["spec"]["node"]["uid"]: node["metadata"]["uid"],
+        then["status"]["lastSignOfLife"]["bootID"]: node["status"]["nodeInfo"]["bootID"],
+        caught["namespace"]: stage.namespace,
+        caught["owner"]["uid"]: pod["metadata"]["ownerReferences"][0]["uid"],
+        caught["pods"][0]["uid"]: pod["metadata"]["uid"],
+    }
+    body = stored(name, names, moment(ready["lastTransitionTime"]) - moment(then["spec"]["since"]))
+    renewed = stage.client.get("Lease", "n1", "kube-node-lease")["metadata"]["managedFields"]
+    life = {"heartbeat": ready["lastHeartbeatTime"], "at": max(each["time"] for each in renewed)}
+    body["status"]["lastSignOfLife"] |= life
+    record = store(stage, body)
+    if phase in ("released", "recovered"):
+        outage.add_taint(f"{OUT_OF_SERVICE}=respread:NoExecute")
+        stage.client.delete("Pod", "db-0", stage.namespace, gracePeriodSeconds=0)
+    if phase == "recovered":
+        stage.kubelets.power_on("n1")
+
+    with Misbehaving(stage.kubelets.machines["n1"].system_uuid) as bmc:
+        bmc.system["PowerState"] = "Off"
+        stage.bmc_secret("n1", **bmc.secret)
+        stage.installation.start()
+        outage.until_fates(**{"db-0": "Running"})
+    stage.kubelets.power_on("n1")
+
+    status = outage.until(phase="Recovered", falseProof=False, holdsTaint=False)
+    outage.until_clean()
+    assert (status["proof"]["kind"], status["fence"]["attempts"] <= 1) == ("Fenced", True)
+    assert status["proof"] == record["status"].get("proof", status["proof"])
+    assert [each["metadata"]["uid"] for each in outage.records()] == [record["metadata"]["uid"]]
+    assert stage.kubelets.overlaps == []
