@@ -109,6 +109,30 @@ spec:
               message:
                 type: string
                 description: The state of the outage, and what to do.
+              obstacle:
+                type: string
+                description: A call on the node or on a stranded pod that is refused or goes unanswered.
+              vetoedBy:
+                properties:
+                  policy:
+                    description: The policy that bars the fence or the taint.
+                    type: string
+                  namespace:
+                    description: The namespace of its pod on the node.
+                    type: string
+                  pod:
+                    description: That pod's name.
+                    type: string
+                  message:
+                    description: Why, and what would lift it.
+                    type: string
+                required:
+                - policy
+                - namespace
+                - pod
+                - message
+                type: object
+                description: Another policy that bars the fence or the taint.
               policy:
                 type: string
                 description: The PlacementPolicy that decides for the node as a whole.
@@ -281,6 +305,9 @@ spec:
                     message:
                       description: What has become of it, and what to do.
                       type: string
+                    obstacle:
+                      type: string
+                      description: The last call on its pods that was refused or went unanswered.
                     releasedAt:
                       format: date-time
                       type: string

@@ -259,8 +259,10 @@ spec:
                     type: integer
                   moveTimeout:
                     default: 5m
-                    description: How long a replacement has to become available, not counting the old
-                      pod's grace period.
+                    description: 'How long a replacement has to become available, not counting the old
+                      pod''s grace period
+
+                      and the workload''s minReadySeconds.'
                     maxLength: 32
                     pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
@@ -379,6 +381,12 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                  veto:
+                    type: boolean
+                    description: 'True when absent: while this policy observes, is paused or never releases,
+                      its pods bar other
+
+                      policies from fencing or tainting their node.'
                   fencing:
                     properties:
                       redfish:
@@ -493,7 +501,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Ready, Balanced or Covered.
+                      description: Ready, Balanced, Vetoed or Covered.
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -597,6 +605,34 @@ spec:
                     description: How many of them are on a node that is down. The NodeFailovers say what
                       they wait for.
                     type: integer
+                  vetoedBy:
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that bars the fence or the taint.
+                          type: string
+                        namespace:
+                          description: The namespace of its pod on the node.
+                          type: string
+                        pod:
+                          description: That pod's name.
+                          type: string
+                        message:
+                          description: Why, and what would lift it.
+                          type: string
+                        nodes:
+                          description: On how many nodes it would, were they to fail.
+                          type: integer
+                      required:
+                      - policy
+                      - namespace
+                      - pod
+                      - message
+                      - nodes
+                      type: object
+                    type: array
+                    description: Policies whose pods share nodes with this one's, and would bar the fence
+                      or the taint.
                   overriddenBy:
                     description: Policies that win workloads which this one also selects.
                     items:

@@ -142,7 +142,7 @@ spec:
                 minItems: 1
                 type: array
               timeoutSeconds:
-                description: The policy's moveTimeout plus the pod's grace period.
+                description: The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds.
                 maximum: 2147483648
                 minimum: 1
                 type: integer
@@ -212,6 +212,10 @@ spec:
                 format: date-time
                 type: string
                 description: When a surge took the pod from its ReplicaSet.
+              requestedAt:
+                format: date-time
+                type: string
+                description: Set before Respread asks to release or evict the pod, until it has the answer.
               evictedAt:
                 format: date-time
                 type: string

@@ -25,8 +25,8 @@ spec:
       expression: object.metadata.?annotations.orValue({})
     - name: oldAnnotations
       expression: oldObject.metadata.?annotations.orValue({})
-    - name: cost
-      expression: "'controller.kubernetes.io/pod-deletion-cost'"
+    - name: costs
+      expression: "['controller.kubernetes.io/pod-deletion-cost', 'respread.io/deletion-cost']"
     - name: othersOwners
       expression: >-
         [object, oldObject].map(pod, pod.metadata.?ownerReferences.orValue([]).filter(owner,
@@ -53,15 +53,15 @@ spec:
     - message: Respread may change no annotation but the deletion cost
       reason: Forbidden
       expression: >-
-        variables.annotations.all(k, k == variables.cost || variables.oldAnnotations[?k] == variables.annotations[?k]) &&
-        variables.oldAnnotations.all(k, k == variables.cost || k in variables.annotations)
+        variables.annotations.all(k, k in variables.costs || variables.oldAnnotations[?k] == variables.annotations[?k]) &&
+        variables.oldAnnotations.all(k, k in variables.costs || k in variables.annotations)
     - message: Respread may change no owner but a Deployment that is not the controller
       reason: Forbidden
       expression: variables.othersOwners[0] == variables.othersOwners[1]
     - message: Respread may mark only the pods of VMs and StatefulSets as stranded
       reason: Forbidden
       expression: >-
-        !('respread.io/stranded' in variables.labels) ||
+        !('respread.io/stranded' in variables.labels) || 'respread.io/stranded' in variables.oldLabels ||
         object.metadata.?ownerReferences.orValue([]).exists(owner,
           owner.kind in ['StatefulSet', 'VirtualMachineInstance', 'Pod'])
 ---
@@ -89,10 +89,12 @@ spec:
     - name: is-respread
       expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
   validations:
-    - message: Respread may delete only pods that are marked as stranded
+    # Not the label itself, since a webhook that refuses it must not hold back a release.
+    - message: Respread may delete only pods that can be marked as stranded
       reason: Forbidden
       expression: >-
-        'respread.io/stranded' in oldObject.metadata.?labels.orValue({})
+        oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+          owner.kind in ['StatefulSet', 'VirtualMachineInstance', 'Pod'])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

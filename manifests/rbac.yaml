@@ -12,7 +12,11 @@ rules:
   # What the decisions read.
   - apiGroups: [""]
     resources:
-      [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, services]
+      [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers,
+       resourcequotas, services]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -21,7 +25,7 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes, volumeattachments]
+    resources: [csidrivers, csinodes, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines, virtualmachineinstances]

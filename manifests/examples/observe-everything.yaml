@@ -12,3 +12,5 @@ spec:
     workloads: [Deployment, StatefulSet]
   failover:
     workloads: [VirtualMachine, StatefulSet]
+    # Or the pods that it observes would keep other policies from fencing their nodes.
+    veto: false

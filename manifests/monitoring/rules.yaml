@@ -56,6 +56,30 @@ spec:
               off, run: kubectl patch nodefailover {{ $labels.failover }} --type merge
               -p '{"spec":{"confirmedOff":true}}'
             runbook_url: docs/alerts.md#respreadworkloadsstranded
+        - alert: RespreadReleaseStuck
+          expr: |-
+            max by (node) (respread_releasing_workloads or respread_unrecorded_outage) > 0
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            summary: Workloads are down, and a call that their failover needs fails.
+            description: >-
+              The failover of {{ $labels.node }} is refused, or gets no answer. For the obstacle, run:
+              kubectl describe nodefailovers
+            runbook_url: docs/alerts.md#respreadreleasestuck
+        - alert: RespreadFailoverVetoed
+          expr: |-
+            max by (policy, vetoed_by) (respread_vetoed_nodes) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: One policy would stop another's failover.
+            description: >-
+              On {{ $value }} nodes, {{ $labels.vetoed_by }} would bar the fence or the taint. For the
+              remedy, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadfailovervetoed
         - alert: RespreadFailoverStorm
           expr: |-
             count(respread_stranded_workloads{waiting_for="Storm"}) > 0
@@ -126,6 +150,17 @@ spec:
             description: >-
               For the fault, run: kubectl describe placementpolicy {{ $labels.policy }}
             runbook_url: docs/alerts.md#respreadpolicynotready
+        - alert: RespreadUnreadableObjects
+          expr: |-
+            max by (kind) (respread_unreadable_objects) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Respread cannot read some objects.
+            description: >-
+              {{ $value }} objects of the kind {{ $labels.kind }} cannot be read. The leader's log names them.
+            runbook_url: docs/alerts.md#respreadunreadableobjects
         - alert: RespreadNoLeader
           expr: |-
             absent(respread_leader == 1)
@@ -146,5 +181,5 @@ spec:
           annotations:
             summary: A replica of Respread cannot see the cluster.
             description: >-
-              A watch of {{ $labels.instance }} is down, so it acts on nothing.
+              A watch of {{ $labels.instance }} is down, so nothing that reads its kind goes on.
             runbook_url: docs/alerts.md#respreadviewstale

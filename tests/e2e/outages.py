@@ -33,8 +33,9 @@ class Outages:
         self.scene.sandbox.place(vm, self._only_on(node))
         wait_for("its VMI", lambda: self.vm_runs_on(name) == node)
 
-    def stateful_set(self, name="db", node="n1", tolerations=PATIENT):
-        self.scene.deploy(name, self._only_on(node), "StatefulSet", tolerations=tolerations)
+    def stateful_set(self, name="db", node="n1", replicas=1, **options):
+        placement = [replicas * each for each in self._only_on(node)]
+        self.scene.deploy(name, placement, "StatefulSet", **{"tolerations": PATIENT} | options)
 
     def fail(self, *nodes, by="power_off"):
         """Returns once the node controller has noticed."""
@@ -70,6 +71,13 @@ class Outages:
     def fates(self):
         return {each["name"]: each["fate"] for each in self.status()["workloads"]}
 
+    def waits(self):
+        return {each["name"]: each.get("waitingFor") for each in self.status()["workloads"]}
+
+    def pods_left(self, node="n1"):
+        pods = self.client.all("Pod", self.scene.namespace, fieldSelector=f"spec.nodeName={node}")
+        return sorted(pod["metadata"]["name"] for pod in pods)
+
     def marked(self):
         pods = self.client.all("Pod", self.scene.namespace, labelSelector="respread.io/stranded")
         return sorted(pod["metadata"]["labels"]["app"] for pod in pods)
@@ -97,6 +105,12 @@ class Outages:
 
     def until_fates(self, **expected):
         wait_for(f"the fates {expected}", lambda: self.fates() == expected)
+
+    def until_obstacle(self, *words):
+        wait_for(
+            f"the record to name {words}",
+            lambda: all(word in self.status().get("message", "") for word in words),
+        )
 
     def until_marked(self, *apps):
         wait_for(f"marks on {apps}", lambda: self.marked() == sorted(apps))

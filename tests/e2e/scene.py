@@ -1,6 +1,7 @@
 """One test's part of the shared cluster, in the words of the domain."""
 
 import asyncio
+import copy
 import json
 import subprocess
 import sys
@@ -10,22 +11,29 @@ from datetime import UTC, datetime
 
 from respread.decisions.plan.moves import play_out
 from respread.inputs.live import read_cluster
-from respread.kube.access import Access
 from respread.kube.api import connect
+from respread.kube.kubeconfig import Access
 from respread.model.nodes import ZONE
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
 from tests.e2e.installation import NAMESPACE, metric
 
-_MAKERS_OF_PODS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job")
+_MAKERS_OF_PODS = (
+    "Deployment",
+    "ReplicaSet",
+    "StatefulSet",
+    "DaemonSet",
+    "Job",
+    "ReplicationController",
+)
 
 
 class Scene:
     def __init__(self, sandbox, installation, namespace):
         self.sandbox, self.installation, self.namespace = sandbox, installation, namespace
         self.client, self.kubelets, self.plane = sandbox.client, sandbox.kubelets, sandbox.plane
-        self._leftovers = []
+        self._leftovers, self._namespaces = [], [namespace]
 
     def __enter__(self):
         self.forget_writes()
@@ -37,9 +45,10 @@ class Scene:
         lines = self.installation.new_log_lines()
         print("\n".join(lines))
         self.client.delete("PlacementPolicy")
-        self.client.delete("Namespace", self.namespace)
-        for kind in (*_MAKERS_OF_PODS, "Pod"):
-            self.client.delete(kind, namespace=self.namespace, gracePeriodSeconds=0)
+        for namespace in self._namespaces:
+            self.client.delete("Namespace", namespace)
+            for kind in (*_MAKERS_OF_PODS, "Pod"):
+                self.client.delete(kind, namespace=namespace, gracePeriodSeconds=0)
         for leftover in self._leftovers:
             self.client.delete(*leftover)
         for name in list(self.kubelets.machines):
@@ -49,6 +58,14 @@ class Scene:
         assert not [each for each in self.writes() if is_forbidden(each)]
 
     # Setting up.
+
+    def neighbour(self):
+        """The same scene, in another namespace."""
+        other = copy.copy(self)
+        other.namespace = f"{self.namespace}-{len(self._namespaces)}"
+        self._namespaces.append(other.namespace)
+        self.sandbox.add_namespace(other.namespace)
+        return other
 
     def nodes(self, *nodes):
         """Either a count, or for each node the arguments of Kubelets.join."""
@@ -75,9 +92,19 @@ class Scene:
         self._leftovers.append(("Secret", name, NAMESPACE))
         self.create("Secret", name, {"namespace": NAMESPACE}, stringData=keys)
 
-    def deploy(self, name, placement, kind="Deployment", annotations=None, spec=None, **pod_spec):
+    def deploy(
+        self,
+        name,
+        placement,
+        kind="Deployment",
+        annotations=None,
+        spec=None,
+        labels=None,
+        **pod_spec,
+    ):
         workload = samples.workload(kind, name, self.namespace, sum(placement), **pod_spec)
         workload["spec"]["template"]["metadata"]["annotations"] = annotations or {}
+        workload["spec"]["template"]["metadata"]["labels"] |= labels or {}
         workload["spec"] |= spec or {}
         self.sandbox.place(workload, placement)
 
@@ -101,11 +128,11 @@ class Scene:
             ),
         )
 
-    def volume(self, claim, mode="ReadWriteOnce", metadata=None, **volume_spec):
+    def volume(self, claim, mode="ReadWriteOnce", metadata=None, source=None, **volume_spec):
         """A bound claim. Returns what a pod lists under its volumes."""
         name, size = f"{self.namespace}-{claim}", {"storage": "1Gi"}
         shared = {"accessModes": [mode], "storageClassName": ""}
-        source = {"csi": {"driver": "disk.example.com", "volumeHandle": name}}
+        source = source or {"csi": {"driver": "disk.example.com", "volumeHandle": name}}
         volume = shared | source | {"capacity": size} | volume_spec
         self.create_global("PersistentVolume", name, metadata, spec=volume)
         wanted = shared | {"volumeName": name, "resources": {"requests": size}}
@@ -284,9 +311,9 @@ class Scene:
 
 
 def is_forbidden(write):
-    """Whether RBAC or the admission policy stopped it, rather than a namespace on its way out."""
-    status = write["responseStatus"]
-    return status["code"] == 403 and "being terminated" not in status.get("message", "")
+    """Whether RBAC or the admission policy stopped it, rather than the test's own doing."""
+    status, excuses = write["responseStatus"], ("being terminated", "admission webhook")
+    return status["code"] == 403 and not any(e in status.get("message", "") for e in excuses)
 
 
 def _is_housekeeping(target):

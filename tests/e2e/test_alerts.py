@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from contextlib import contextmanager
 
 import pytest
 import urllib3
@@ -11,9 +12,12 @@ import yaml
 from respread.sandbox.binaries import programs
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
+from tests.e2e.later_version import phase_of_a_later_version
 from tests.e2e.outages import Outages
+from tests.e2e.proxy import failure
 from tests.e2e.release import ROOT
 from tests.e2e.scheduling import ALWAYS_RETURNS
+from tests.e2e.webhooks import Webhook, refuse
 
 MONITORING = ROOT / "manifests/monitoring"
 
@@ -66,7 +70,13 @@ class Prometheus:
 
 @pytest.fixture
 def prometheus(cluster, tmp_path):
-    running = Prometheus(cluster, tmp_path)
+    with scraping(cluster, tmp_path) as running:
+        yield running
+
+
+@contextmanager
+def scraping(scene, home):
+    running = Prometheus(scene, home)
     leader = {"query": "respread_leader == 1"}
     try:
         wait_for("a scrape", lambda: (running.ask("query", **leader) or {}).get("result"))
@@ -136,3 +146,57 @@ def test_a_failed_fence_raises_an_alert(cluster, prometheus):
     prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFencingFailed")
     outage.confirm()
     prometheus.until_firing()
+
+
+def test_a_faulty_policy_a_closed_budget_and_an_unreadable_record(cluster, prometheus):
+    cluster.nodes(2)
+    cluster.deploy("web", [2, 0])
+    cluster.budget("web", minAvailable=2)
+    cluster.spread()
+    prometheus.until_firing("RespreadReplicasCrowded", "RespreadMovesBlocked")
+    cluster.client.delete("PodDisruptionBudget", "web", cluster.namespace)
+    wait_for("the move", lambda: cluster.outcomes() == ["Improved"])
+    with phase_of_a_later_version(cluster, "PodMove", cluster.moves()[0]):
+        prometheus.until_firing("RespreadUnreadableObjects")
+    annotations = {"respread.io/paused-until": "tomorrow"}
+    cluster.client.patch("PlacementPolicy", "main", {"metadata": {"annotations": annotations}})
+    prometheus.until_firing("RespreadPolicyNotReady")
+
+
+def test_a_failover_in_which_everything_goes_wrong(cluster, prometheus):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.stateful_set(tolerations=[{"operator": "Exists", "effect": "NoExecute"}])
+    outage.stateful_set("precious")
+    outage.policy()
+    precious = {"podSelector": {"matchLabels": {"app": "precious"}}, "priority": 1}
+    cluster.policy(
+        "careful", failover={"workloads": ["StatefulSet"], "release": "Never"}, **precious
+    )
+    prometheus.until_firing("RespreadFailoverVetoed")
+    cluster.client.delete("PlacementPolicy", "careful")
+    for node in ("n1", "n2", "n3"):
+        cluster.edit_node(node, unschedulable=True)
+
+    with Webhook(cluster, "nodefailovers", ["CREATE"], refuse):
+        outage.fail(by="disconnect")
+        prometheus.until_firing("RespreadReleaseStuck")
+    prometheus.until_firing("RespreadWorkloadsStranded")
+    with Webhook(cluster, "pods", ["DELETE"], refuse):
+        cluster.client.delete("StatefulSet", "precious", cluster.namespace)
+        outage.confirm()
+        prometheus.until_firing("RespreadReleaseStuck")
+    prometheus.until_firing("RespreadFailoverStalled")
+    cluster.client.delete("StatefulSet", "db", cluster.namespace)
+    cluster.kubelets.reconnect("n1")
+    prometheus.until_firing("RespreadFalseProof")
+
+
+def test_a_replica_that_cannot_see_raises_alerts_about_itself(stage, proxy, tmp_path):
+    stage.installation.start(kubeconfig=proxy.kubeconfig)
+    with scraping(stage, tmp_path) as prometheus:
+        proxy.before = lambda request: failure(503) if "watch" in request.query else None
+        proxy.cut_connections()
+        prometheus.until_firing("RespreadViewStale", "RespreadNoLeader")
+        proxy.before = lambda request: None
+        prometheus.until_firing()

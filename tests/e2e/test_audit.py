@@ -221,3 +221,13 @@ def test_plan_says_what_a_zone_failure_would_do(stage, kubevirt):
     ]
     print(stage.respread("plan", "--fail-node", "n1").stdout)
     assert "no node n9" in stage.respread("plan", "--fail-node", "n9").stderr
+
+
+def test_node_maintenance_makes_no_coverage_gap(cluster):
+    cluster.nodes(2)
+    cluster.daemon_set("agent")
+    cluster.until_placed("agent", [1, 1])
+    for node, key in (("n1", "medik8s.io/drain"), ("n2", "gpu")):
+        cluster.edit_node(node, taints=[{"key": key, "effect": "NoSchedule"}])
+    cluster.policy(coverage={})
+    assert wait_for("a gap", lambda: cluster.status().get("coverage", {}).get("gaps")) == 1

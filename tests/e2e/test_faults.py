@@ -14,9 +14,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from respread.controllers.process import operate
-from respread.kube.access import Access
 from respread.kube.api import connect
 from respread.kube.events import Recorder
+from respread.kube.kubeconfig import Access
 from respread.model.errors import RespreadError
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for

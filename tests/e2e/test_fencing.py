@@ -10,6 +10,7 @@ from respread.sandbox.waiting import wait_for
 from tests.e2e.bmcs import PASSWORD, Emulator, Misbehaving
 
 FENCING = {"redfish": {}}
+ALLOWING = {"spec": {"failover": {"fencing": {"allowControlPlane": True}}}}
 
 
 @pytest.fixture
@@ -174,3 +175,59 @@ def test_no_command_in_a_storm_or_as_it_clears(cluster, outage, bmc):
     cluster.kubelets.reconnect("n1")
     outage.until(phase="Recovered")
     assert bmc.requests == []
+
+
+@pytest.mark.parametrize(
+    ("guard", "words", "lift"),
+    [
+        (
+            ("label", "node", "n1", "node-role.kubernetes.io/control-plane="),
+            "allowControlPlane",
+            ("patch", "placementpolicy/main", "--type=merge", f"-p={json.dumps(ALLOWING)}"),
+        ),
+        (
+            ("taint", "node", "n1", "remediation.medik8s.io/snr:NoSchedule"),
+            "another remediator",
+            ("taint", "node", "n1", "remediation.medik8s.io/snr-"),
+        ),
+    ],
+    ids=["control plane", "another remediator"],
+)
+def test_a_guarded_node_gets_no_command_until_the_guard_goes(
+    cluster, outage, bmc, guard, words, lift
+):
+    outage.stateful_set()
+    cluster.plane.kubectl(*guard)
+    outage.policy(fencing=FENCING)
+    outage.fail(by="disconnect")
+    outage.until_obstacle(words)
+    assert bmc.requests == []
+    cluster.plane.kubectl(*lift)
+    wait_for("the command", bmc.commands)
+
+
+def test_one_node_is_fenced_at_a_time(cluster, outage, bmc):
+    with Misbehaving(cluster.kubelets.machines["n2"].system_uuid) as second:
+        cluster.bmc_secret("n2", **second.secret)
+        bmcs = {"n1": bmc, "n2": second}
+        for node in bmcs:
+            outage.stateful_set(f"db-{node}", node)
+        outage.fail(*bmcs, by="disconnect")
+        outage.policy(fencing=FENCING, maxUnhealthyNodes=2)  # Both become due in one instant.
+        first = wait_for("a command", lambda: next((n for n in bmcs if bmcs[n].commands()), None))
+        (other,) = bmcs.keys() - {first}
+        assert "being fenced first" in outage.until(other, waitingFor="Fencing")["message"]
+        assert bmcs[other].requests == []
+
+        bmcs[first].system["PowerState"] = "Off"
+
+        wait_for("the other's command", bmcs[other].commands)
+
+
+def test_a_fence_is_given_up_after_three_attempts(cluster, outage, bmc):
+    bmc.answer = lambda: (401, {}, "")
+    outage.stateful_set()
+    outage.policy(fencing=FENCING)
+    outage.fail(by="disconnect")
+    outage.until_obstacle("gave up after 3 attempts")
+    assert (bmc.requests, outage.deletions()) == (["GET"] * 3, [])

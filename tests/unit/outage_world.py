@@ -21,7 +21,7 @@ class OutageWorld(World):
         self.on_life = self.on_release = lambda: None
         self.powered = self.connected = self.healthy = True
         self.boots, self.taints, self.calm = 1, [], {}
-        self.labels, self.cordoned = {}, False
+        self.labels, self.cordoned, self.obstacles = {}, False, {}
         self._ready, self._since = "True", YESTERDAY
         self.show_life()
         self.failover()
@@ -146,7 +146,7 @@ class OutageWorld(World):
         lease = kinds.LEASE.parse(
             {"metadata": {"managedFields": [{"time": timestamp(self._renewed)}]}}
         )
-        decision = steps.next_steps(self.snapshot, "n1", lease, self.calm, self.now)
+        decision = steps.next_steps(self.snapshot, "n1", lease, self.calm, self.now, self.obstacles)
         for step in [] if isinstance(decision, Wait) else decision:
             self._take(step)
         return decision
@@ -169,7 +169,6 @@ class OutageWorld(World):
                 self.set_taints([*self.taints, OURS])
             case steps.SetTaint(_, False):
                 self.set_taints([taint for taint in self.taints if taint != OURS])
-            case steps.ForceDelete(pods):
+            case steps.ForceDelete(pod):
                 self.on_release()
-                for pod in pods:
-                    self.snapshot.remove(pod)
+                self.snapshot.remove(pod)

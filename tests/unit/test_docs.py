@@ -46,7 +46,7 @@ def test_each_metric_has_one_row():
     assert sorted(documented) == sorted(re.findall(r'"(respread_\w+)"', source))
 
 
-def test_each_alert_links_to_its_own_runbook_and_only_two_are_critical():
+def test_each_alert_links_to_its_own_runbook_and_only_three_are_critical():
     (group,) = yaml.safe_load((ROOT / "manifests/monitoring/rules.yaml").read_text())["spec"][
         "groups"
     ]
@@ -57,7 +57,11 @@ def test_each_alert_links_to_its_own_runbook_and_only_two_are_critical():
     critical = {
         rule["alert"] for rule in group["rules"] if rule["labels"]["severity"] == "critical"
     }
-    assert critical == {"RespreadWorkloadsStranded", "RespreadFalseProof"}
+    assert critical == {"RespreadWorkloadsStranded", "RespreadFalseProof", "RespreadReleaseStuck"}
+    seen_firing = " ".join(
+        re.findall(r"until_firing\(.*", (ROOT / "tests/e2e/test_alerts.py").read_text())
+    )
+    assert [rule["alert"] for rule in group["rules"] if rule["alert"] not in seen_firing] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

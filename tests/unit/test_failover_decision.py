@@ -25,7 +25,8 @@ def confirmed(world):
 
 
 def claim(world, mode, **use):
-    world.put(kinds.CLAIM, "disk", spec={"accessModes": [mode]})
+    world.put(kinds.CLAIM, "disk", spec={"accessModes": [mode], "volumeName": "pv"})
+    world.put(kinds.VOLUME, "pv", {"namespace": ""}, spec={"accessModes": [mode], "csi": {}})
     return {"name": "disk", "persistentVolumeClaim": {"claimName": "disk"} | use}
 
 
@@ -51,7 +52,7 @@ def test_the_timer_for_marking_starts_when_the_node_stops_being_ready():
         ),
         *(
             (lambda world, k=kind: {"name": "a", k: {}}, False, True)
-            for kind in ("nfs", "iscsi", "rbd", "fc")
+            for kind in ("nfs", "iscsi", "rbd", "fc", "csi", "flexVolume", "cinder")
         ),
     ],
 )

@@ -15,7 +15,7 @@ class Move:
         self.world = World(nodes=3)
         self.web = self.world.deploy("web", [2, 0, 0])
         self.world.spread()
-        status = {"steering": SteeringStatus()} | status
+        status = {"steering": SteeringStatus(), "requested_at": NOW} | status
         self.record = self.world.record(self.world.decide(self.web), **status)
 
     def land_on(self, node, ready_since=NOW):
@@ -42,6 +42,13 @@ def test_a_victim_that_is_already_gone_is_not_replaced_by_another():
     move = Move()
     move.land_on("")
     assert move.step().phase == "Replacing"
+
+
+def test_a_victim_that_went_before_we_asked_is_not_our_eviction():
+    move = Move(requested_at=None)
+    assert move.step().requested_at == NOW
+    move.land_on("")
+    assert (move.step().outcome, move.step().evicted_at) == ("Interrupted", None)
 
 
 @pytest.mark.parametrize(

@@ -204,3 +204,30 @@ def test_records_outlast_the_back_off_that_rests_on_them():
             world.snapshot.remove(move)
     assert len(world.snapshot.moves) == 20
     assert world.decide(web).until == until
+
+
+@pytest.mark.parametrize(
+    ("operator", "bound", "level", "moves"),
+    [
+        ("Gt", "900", "950", True),
+        ("Gt", "950", "950", False),
+        ("Lt", "10", "-3", True),
+        ("Lt", "10", "07", False),
+    ],
+)
+def test_tolerations_that_compare(operator, bound, level, moves):
+    world = World(nodes=1)
+    world.node("n2", taints=[{"key": "sla", "value": level, "effect": "NoSchedule"}])
+    web = world.deploy(
+        "web", [2, 0], tolerations=[{"key": "sla", "operator": operator, "value": bound}]
+    )
+    world.spread()
+    assert getattr(world.decide(web), "destinations", None) == (["n2"] if moves else None)
+
+
+@pytest.mark.parametrize("field", ["schedulingGroup", "workloadRef"])
+def test_a_member_of_a_scheduling_group_cannot_be_judged(field):
+    world = World(nodes=2)
+    web = world.deploy("web", [2, 0], **{field: {"podGroupName": "gang"}})
+    world.spread()
+    assert getattr(world.decide(web), "reason", None) == "CannotJudge"

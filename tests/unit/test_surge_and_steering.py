@@ -131,9 +131,10 @@ def test_steering_is_recorded_first_has_one_turn_at_a_time_and_is_bounded():
     second = world.record(world.decide(world.deploy("api", [2, 0])))
     assert [(node.name, add) for node, add in taint_changes(world.snapshot, NOW)] == [("n1", True)]
     assert next_step(world.snapshot, first, NOW) == Wait(NOW + timedelta(seconds=30))
-    assert next_step(world.snapshot, second, NOW) == Wait()
+    assert next_step(world.snapshot, second, NOW) == Wait(NOW + timedelta(seconds=1))
 
     world.node("n1", taints=[{"key": "respread.io/steer", "effect": "PreferNoSchedule"}])
+    first = advance(world, first)
     assert isinstance(next_step(world.snapshot, first, NOW), Evict)
 
     world.now += timedelta(seconds=30)
@@ -147,7 +148,7 @@ def test_past_the_limit_a_move_is_unsteered_and_says_so():
     world.spread()
     move = advance(world, world.record(world.decide(web)))
     assert (move.status.steering.nodes, "over 50 nodes" in move.status.steering.note) == ([], True)
-    assert isinstance(next_step(world.snapshot, move, NOW), Evict)
+    assert isinstance(next_step(world.snapshot, advance(world, move), NOW), Evict)
 
 
 def surging():
@@ -160,7 +161,7 @@ def surging():
     labels = {"app": "web", "respread.io/surge": "abc"}
     old = world.change(old, labels=labels, owner=None, released_from=web.uid)
     landed = Replacement(name=new.name, uid=new.uid, node="n2")
-    move = world.record(spec, phase=MovePhase.SURGING, replacement=landed)
+    move = world.record(spec, phase=MovePhase.SURGING, replacement=landed, requested_at=NOW)
     assert next_step(world.snapshot, move, NOW) == Evict(old)
     return world, move, old
 

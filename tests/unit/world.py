@@ -78,6 +78,7 @@ class World:
         )
         if kind == "Deployment":
             kind = "ReplicaSet"
+            spec["selector"]["matchLabels"] |= labels or {}
             owner = self.put(
                 kinds.WORKLOADS[kind], name, owned_by("Deployment", workload), spec=spec
             )

@@ -26,8 +26,8 @@ def with_cluster(
     import asyncio
     import sys
 
-    from respread.kube.access import Access
     from respread.kube.api import connect
+    from respread.kube.kubeconfig import Access
 
     async def connected() -> Result:
         async with connect(Access(kubeconfig, context)) as api:

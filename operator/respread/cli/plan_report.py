@@ -7,6 +7,7 @@ from respread.decisions.plan.failure import Damage
 from respread.decisions.plan.moves import Placement, Plan
 from respread.decisions.wording import count_of, some_of
 from respread.inputs.inventory import Inventory
+from respread.model.kinds import READ_FOR_CLAIMS, READ_FOR_SURGE
 from respread.model.objects import Record
 from respread.model.pods import Pod
 from respread.model.policy_spec import Method
@@ -127,12 +128,12 @@ def _print_damage(out: Terminal, damage: Damage) -> None:
 def _blind_spots(inventory: Inventory) -> Iterator[tuple[str, str]]:
     """The missing kinds that could have changed the plan."""
     snapshot = inventory.snapshot
-    idle = {"DaemonSet", "KubeVirt", "HyperConverged", "NodeFailover"}
+    idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver"}
     if not any(True for _ in snapshot.pods_claiming):
-        idle |= {"PersistentVolumeClaim", "PersistentVolume", "CSINode", "VolumeAttachment"}
+        idle |= {kind.name for kind in READ_FOR_CLAIMS}
     spreads = (policy.spec.spread for policy in snapshot.policies if policy.spec)
     if all(not spread or spread.method == Method.EVICT for spread in spreads):
-        idle |= {"Service", "ResourceQuota"}
+        idle |= {kind.name for kind in READ_FOR_SURGE}
     return ((kind, why) for kind, why in sorted(inventory.missing.items()) if kind not in idle)
 
 

@@ -30,6 +30,10 @@ class FailoverNews:
             self._about_node(record, "FalseProof", message, warning=True)
         elif (status.phase, status.waiting_for) != (earlier.phase, earlier.waiting_for):
             self._about_node(record, status.phase, message, status.phase == FailoverPhase.STRANDED)
+        if status.obstacle and not earlier.obstacle:
+            self._about_node(record, "Obstructed", status.obstacle, warning=True)
+        if status.vetoed_by and not earlier.vetoed_by:
+            self._about_node(record, "Vetoed", status.vetoed_by.message, warning=True)
         fates = {each.key: each.fate for each in earlier.workloads}
         for caught in status.workloads:
             if caught.fate != fates.get(caught.key):

@@ -11,6 +11,7 @@ from respread.controllers import clock
 from respread.model.kinds import Kind
 from respread.model.objects import Json, Record
 from respread.model.snapshot import Snapshot
+from respread.model.unreadable import Unreadable
 
 log = structlog.get_logger()
 
@@ -37,33 +38,34 @@ class Feed:
     def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
         """The type is None for an object that was listed."""
         self.received[kind.name] += 1
-        metadata = body["metadata"]
         if event_type == "DELETED":
-            self.forget(kind, metadata["uid"])
+            self.forget(kind, body["metadata"]["uid"])
             return
-        try:
-            record = kind.parse(body)
-        except (ValueError, ArithmeticError) as error:
-            where = {"namespace": metadata.get("namespace"), "name": metadata.get("name")}
-            log.warning("ignoring an unreadable object", kind=kind.name, **where, cause=str(error))
-            self.forget(kind, metadata["uid"])
-        else:
-            self.accept(kind, record, listed=event_type is None)
+        record = kind.read(body)
+        if isinstance(record, Unreadable):
+            where = {"kind": kind.name, "namespace": record.namespace, "name": record.name}
+            log.warning("an object cannot be read", **where, cause=record.cause)
+        self.accept(kind, record, listed=event_type is None)
 
     def accept(self, kind: Kind[Any], record: Record, *, listed: bool = False) -> None:
         """Our own writes come here ahead of the watch, which must not then turn them back."""
         earlier = self._known[kind.name].get(record.uid)
+        if earlier and record.version < earlier.version and not listed:
+            return
+        if earlier and type(earlier) is not type(record):  # It can be read now, or no longer.
+            self.forget(kind, earlier.uid)
+            earlier = None
         if earlier:
-            if record.version < earlier.version and not listed:
-                return
             record = record.following(earlier, clock.now(), gap=listed)
         self._known[kind.name][record.uid] = record
         self.snapshot.put(record)
         if not record.same_as(earlier):
             self._tell(earlier, record)
 
-    def knows(self, kind: Kind[Any], uid: str) -> bool:
-        return uid in self._known[kind.name]
+    def knows(self, kind: Kind[Any], uid: str, version: int = 0) -> bool:
+        """In that version, or a later one."""
+        known = self._known[kind.name].get(uid)
+        return known is not None and known.version >= version
 
     def forget(self, kind: Kind[Any], uid: str) -> None:
         if record := self._known[kind.name].pop(uid, None):

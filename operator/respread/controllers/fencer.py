@@ -31,7 +31,7 @@ class Fencer:
         gate: Gate,
         store: Store,
         events: Recorder,
-        fresh_site: Callable[[str], Awaitable[Site | None]],
+        fresh_site: Callable[[str], Awaitable[Site]],
     ) -> None:
         self._gate, self._store, self._events, self._fresh_site = gate, store, events, fresh_site
         self._snapshot = store.feed.snapshot
@@ -101,7 +101,7 @@ class Fencer:
         await self._gate.confirm()
         site = await self._fresh_site(record.spec.node.name)
         self._gate.check()
-        if not site or not record.same_as(self._snapshot.failovers.get(record.uid)):
+        if not record.same_as(self._snapshot.failovers.get(record.uid)):
             return False
         outage = Outage(site, record)
         if outage.life != record.status.last_sign_of_life:

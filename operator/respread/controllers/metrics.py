@@ -74,9 +74,26 @@ def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
     ready = GaugeMetricFamily(
         "respread_policy_ready", "0 for a policy that has a fault.", labels=["policy"]
     )
+    vetoed = GaugeMetricFamily(
+        "respread_vetoed_nodes",
+        "Nodes on which another policy would bar a policy's fence or taint.",
+        labels=["policy", "vetoed_by"],
+    )
     for policy in snapshot.policies:
         ready.add_metric([policy.name], not policy.fault)
-    yield ready
+        failover = policy.status.failover if policy.status else None
+        for veto in (failover and failover.vetoed_by) or ():
+            vetoed.add_metric([policy.name, veto.policy], veto.nodes)
+    yield from (ready, vetoed)
+
+
+def unreadable_gauges(snapshot: Snapshot) -> Iterator[Metric]:
+    unreadable = GaugeMetricFamily(
+        "respread_unreadable_objects", "Objects that this version cannot parse.", labels=["kind"]
+    )
+    for kind in snapshot.unreadable_of:
+        unreadable.add_metric([kind], len(snapshot.unreadable_of[kind]))
+    yield unreadable
 
 
 def spread_gauges(snapshot: Snapshot, findings: Findings) -> Iterator[Metric]:
@@ -90,7 +107,7 @@ def spread_gauges(snapshot: Snapshot, findings: Findings) -> Iterator[Metric]:
     )
     for policy in snapshot.policies:
         selected.add_metric([policy.name], len(findings.won_by[policy.name]))
-        slots.add_metric([policy.name], len(snapshot.slots_of[policy.name]))
+        slots.add_metric([policy.name], snapshot.slots_used(policy.name))
 
     unmet = GaugeMetricFamily(
         "respread_unmet_workloads", "Workloads whose goals are unmet.", labels=["policy", "reason"]
@@ -161,6 +178,26 @@ def failover_gauges(snapshot: Snapshot) -> Iterator[Metric]:
         if record.status.waiting_for and record.status.fence and record.status.fence.failure:
             failed_fences.add_metric(outage, 1)
     yield from (outages, stranded, stalled, false_proofs, failed_fences)
+
+
+def release_gauges(snapshot: Snapshot, unrecorded: Iterable[str]) -> Iterator[Metric]:
+    releasing = GaugeMetricFamily(
+        "respread_releasing_workloads",
+        "Workloads that wait for nothing, and whose pods are still there.",
+        labels=_OUTAGE,
+    )
+    for record in snapshot.failovers:
+        caught = record.status.workloads
+        if count := sum(w.fate == Fate.STRANDED and not w.waiting_for for w in caught):
+            releasing.add_metric([record.spec.node.name, record.name], count)
+    behind = GaugeMetricFamily(
+        "respread_unrecorded_outage",
+        "1 for a node whose record waits to be written.",
+        labels=["node"],
+    )
+    for node in unrecorded:
+        behind.add_metric([node], 1)
+    yield from (releasing, behind)
 
 
 def coverage_gauges(agents: Iterable[Agent]) -> Iterator[Metric]:

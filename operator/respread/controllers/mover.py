@@ -1,17 +1,19 @@
 """Carries moves out: record, release, evict, follow, prune."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 from datetime import datetime
-from http import HTTPStatus
 
 from respread.controllers import clock
 from respread.controllers.metrics import Totals
 from respread.controllers.store import Store
+from respread.controllers.view import View
 from respread.decisions.spread import progress
+from respread.decisions.spread.assessment import also_reads
 from respread.decisions.spread.history import expiries
 from respread.decisions.waiting import Wait
 from respread.kube import edits
-from respread.kube.answers import ApiError
+from respread.kube.answers import ApiError, HeldBackError
 from respread.kube.events import Recorder
 from respread.kube.eviction import evict
 from respread.model.kinds import MOVE, NODE, POD, WORKLOADS
@@ -27,6 +29,8 @@ class Mover:
     store: Store
     events: Recorder
     totals: Totals
+    view: View
+    _taking_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def record(self, workload: Workload, spec: MoveSpec) -> None:
         """The name is fixed by the workload's history, so a second try cannot add a second move."""
@@ -36,7 +40,16 @@ class Mover:
             "namespace": workload.namespace,
             "ownerReferences": [owner | {"uid": workload.uid}],
         }
-        await self.store.create(MOVE, metadata, spec)
+        assumed = PodMove(
+            uid=f"for {workload.uid}",
+            name=str(metadata["name"]),
+            namespace=workload.namespace,
+            created=clock.now(),
+            spec=spec,
+            status=MoveStatus(),
+        )
+        with self.store.assuming(MOVE, assumed):
+            await self.store.create(MOVE, metadata, spec)
 
     async def advance(self, move: PodMove) -> datetime | None:
         """Take one step. Recording it wakes the workload for the next."""
@@ -50,6 +63,11 @@ class Mover:
                 return until
             case progress.Evict() | progress.Release():
                 await self._disrupt(move, step)
+            case MoveStatus(steers=True) if not move.status.steers:
+                if self._taking_turn.locked():
+                    return clock.now() + clock.A_MOMENT
+                async with self._taking_turn:
+                    await self._set_status(move, step)
             case status:
                 await self._set_status(move, status)
         return None
@@ -76,6 +94,7 @@ class Mover:
             )
             and await self.store.confirms(WORKLOADS[workload.kind], workload)
             and await self.store.confirms(POD, *replicas, labelSelector=selector)
+            and self.view.current(also_reads(replicas, move.spec.method))
         )
 
     async def _disrupt(self, move: PodMove, step: progress.Evict | progress.Release) -> None:
@@ -87,8 +106,10 @@ class Mover:
                 return
             refused = await evict(self.store.api, step.victim)
         except ApiError as error:
-            if error.status not in (0, HTTPStatus.CONFLICT):
-                await self._note_trouble(move, f"the API server refused: {error}")
+            if not isinstance(error, HeldBackError):  # The request may still have worked.
+                await self._note_trouble(
+                    move, move.status.but(message=f"the request failed: {error}")
+                )
             raise
         if not refused:
             await self._set_status(move, move.status.evicted(clock.now()))
@@ -98,13 +119,13 @@ class Mover:
             failed = move.status.ended(Outcome.EVICTION_REFUSED, refused.message, clock.now())
             await self._set_status(move, failed)
             return
-        await self._note_trouble(move, refused.message)
+        await self._note_trouble(move, move.status.but(message=refused.message, requested_at=None))
         raise ApiError(refused.message, retry_after=refused.retry_after)
 
-    async def _note_trouble(self, move: PodMove, message: str) -> None:
+    async def _note_trouble(self, move: PodMove, status: MoveStatus) -> None:
         """A move that has met trouble ends at its deadline."""
-        if move.status.message != message:
-            await self._set_status(move, move.status.but(message=message))
+        if status != move.status:
+            await self._set_status(move, status)
 
     async def _set_status(self, move: PodMove, status: MoveStatus) -> None:
         await self.store.set_status(MOVE, move, status)

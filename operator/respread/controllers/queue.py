@@ -2,27 +2,31 @@
 
 import asyncio
 from collections import Counter, OrderedDict
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from contextlib import suppress
 from datetime import datetime
-from typing import Generic, NoReturn, TypeVar
+from typing import Generic, TypeVar
 
 import structlog
 
 from respread.controllers import clock
 from respread.controllers.gate import Gate
-from respread.kube.answers import ApiError
+from respread.kube.answers import ApiError, HeldBackError
 from respread.kube.backoff import backoff
 
 log = structlog.get_logger()
+
+_MOST_AT_ONCE = 256
+_LOOK_SECONDS = 0.5
 
 K = TypeVar("K", bound=Hashable)
 
 
 class WorkQueue(Generic[K]):
-    """Handles one key at a time, and only while the gate is open.
+    """Begins keys in order, and only while the gate is open. One that waits holds up no other.
 
     The handler returns when it wants the key again. If it raises, the key is tried again after a
-    back-off that no waking cuts short, and the other keys go on.
+    back-off that no waking cuts short. A key is never handled twice at once.
     """
 
     def __init__(self, gate: Gate, handle: Callable[[K], Awaitable[datetime | None]]) -> None:
@@ -32,6 +36,10 @@ class WorkQueue(Generic[K]):
         self._has_work = asyncio.Event()
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._failures = Counter[K]()
+        self._woken_meanwhile: dict[K, bool] = {}
+        """For each key that is being handled."""
+        self._tasks = asyncio.TaskGroup()
+        self._room = asyncio.Semaphore(_MOST_AT_ONCE)
 
     def wake(self, key: K, *, first: bool = False) -> None:
         if key not in self._failures:
@@ -44,49 +52,63 @@ class WorkQueue(Generic[K]):
         if key not in self._failures and (not timer or timer.when() > loop.time() + seconds):
             self._set_timer(key, seconds)
 
-    async def caught_up(self) -> None:
-        """Return once all that is due now has been handled."""
-        marker = asyncio.Event()
-        self._enqueue(marker, first=False)
-        await marker.wait()
+    def spawn(self, work: Coroutine[None, None, None]) -> None:
+        """For a handler's work in the background, which ends when the queue does."""
+        self._tasks.create_task(work)
 
-    async def run(self) -> NoReturn:
+    async def caught_up(self) -> None:
+        """Return once all that is due now has been begun, or there is no telling when it will."""
+        marker = asyncio.Event()
+        while not marker.is_set() and not self._gate.is_blind:
+            self._enqueue(marker, first=False)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(marker.wait(), _LOOK_SECONDS)
+
+    async def run(self) -> None:
         try:
-            while True:
-                await self._has_work.wait()
-                await self._gate.until_open()
-                key, _ = self._due.popitem(last=False)
-                if not self._due:
-                    self._has_work.clear()
-                if isinstance(key, asyncio.Event):
-                    key.set()
-                else:
-                    await self._attempt(key)
-                await asyncio.sleep(0)  # Most handling awaits nothing, and would starve the rest.
+            async with self._tasks:
+                while True:
+                    await self._begin_next()
+                    await asyncio.sleep(0)  # Lets the handler run up to its first wait.
         finally:
             for timer in self._timers.values():
                 timer.cancel()
 
+    async def _begin_next(self) -> None:
+        await self._has_work.wait()
+        await self._room.acquire()
+        await self._gate.until_open()
+        key, _ = self._due.popitem(last=False)
+        if not self._due:
+            self._has_work.clear()
+        if isinstance(key, asyncio.Event):
+            key.set()
+            self._room.release()
+        else:
+            self._woken_meanwhile[key] = False
+            self.spawn(self._attempt(key))
+
     async def _attempt(self, key: K) -> None:
         self._cancel_timer(key)
-        failures = self._failures.pop(key, 0)
+        failures, again = self._failures.pop(key, 0), None
         try:
             again = await self._handle(key)
+        except HeldBackError:
+            again = clock.now() + clock.A_MOMENT
         except ApiError as error:
             log.warning("will try again", key=str(key), cause=str(error))
             self._back_off(key, failures, error.retry_after)
         except Exception:
             log.exception("unexpected error; will try again", key=str(key))
             self._back_off(key, failures, retry_after=0)
-        else:
-            if again:
-                self.wake_within(key, max((again - clock.now()).total_seconds(), 0) + 0.005)
+        self._room.release()
+        if self._woken_meanwhile.pop(key):
+            self.wake(key, first=True)
+        elif again:
+            self.wake_within(key, max((again - clock.now()).total_seconds(), 0) + 0.005)
 
     def _back_off(self, key: K, failures: int, retry_after: float) -> None:
         self._failures[key] = failures + 1
-        self._due.pop(key, None)
-        if not self._due:
-            self._has_work.clear()
         self._set_timer(key, backoff(failures, retry_after))
 
     def _set_timer(self, key: K, seconds: float) -> None:
@@ -98,6 +120,9 @@ class WorkQueue(Generic[K]):
             timer.cancel()
 
     def _enqueue(self, key: K | asyncio.Event, first: bool) -> None:
+        if not isinstance(key, asyncio.Event) and key in self._woken_meanwhile:
+            self._woken_meanwhile[key] = True
+            return
         self._due[key] = None
         if first:
             self._due.move_to_end(key, last=False)

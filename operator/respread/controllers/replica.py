@@ -42,7 +42,7 @@ class Replica:
     def collect(self) -> Iterator[Metric]:
         """Only the leader reports on the cluster, so that nothing is counted twice."""
         leader = self._leader if self._gate.leading else None
-        yield from metrics.replica_gauges(leads=bool(leader), sees=not self._gate.view.blind_to)
+        yield from metrics.replica_gauges(leads=bool(leader), sees=not self._gate.view.blind_to())
         yield from metrics.event_counters(self._feed.received)
         if leader:
             yield from leader.collect()
@@ -67,7 +67,7 @@ class Replica:
         node = self._feed.snapshot.nodes.named(self._own_node)
         if node and not node.ready:
             return f"its node {node.name} is not Ready"
-        return "it has no current view" if self._gate.view.blind_to else None
+        return "it has no current view" if self._gate.is_blind else None
 
     async def _lead(self) -> None:
         log.info("leading")

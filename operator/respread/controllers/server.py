@@ -23,7 +23,7 @@ async def serving(
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        if blind_to := view.blind_to:
+        if blind_to := view.blind_to():
             text = f"no current view of {', '.join(blind_to)}\n"
             return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text=text)
         return web.Response(text="ok\n")

@@ -8,7 +8,9 @@ from msgspec import structs
 
 from respread.controllers.queue import WorkQueue
 from respread.decisions.spread.findings import Findings
+from respread.model.adopters import Adopter
 from respread.model.budgets import Budget
+from respread.model.daemonsets import DaemonSet
 from respread.model.namespaces import Namespace
 from respread.model.nodes import Node, places_differently
 from respread.model.objects import Record
@@ -19,6 +21,7 @@ from respread.model.quotas import Quota
 from respread.model.reasons import Unmet
 from respread.model.services import Service
 from respread.model.snapshot import Snapshot
+from respread.model.unreadable import Unreadable
 from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
 from respread.model.workloads import Workload
 
@@ -57,10 +60,12 @@ class Wakes:
             case Namespace(name=name):
                 self._wake(workload.uid for workload in self.snapshot.workloads_in[name])
                 self._room_changed()
-            case Budget() | Claim() | Service() | Quota() as record:
+            case Budget() | Claim() | Service() | Quota() | DaemonSet() | Adopter() as record:
                 self._wake(finding.uid for finding in self.findings.unmet_in[record.namespace])
             case Volume() | AttachLimits() | Attachment():
                 self._room_changed()
+            case Unreadable(kind="PodMove"):
+                self.queue.wake(Group.ALL)
             case PodMove(spec=spec):
                 self.queue.wake(Group.WAITING_TO_STEER, first=True)
                 self.queue.wake(spec.workload.uid, first=True)
@@ -106,7 +111,7 @@ class Wakes:
         for name, uid in {finding.policy: finding.uid for finding in waiting}.items():
             policy = self.snapshot.policies.named(name)
             spread = policy.spec.spread if policy and policy.spec else None
-            if spread and len(self.snapshot.slots_of[name]) < spread.max_concurrent_moves:
+            if spread and self.snapshot.slots_used(name) < spread.max_concurrent_moves:
                 yield uid
 
     def _room_changed(self) -> None:

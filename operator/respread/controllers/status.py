@@ -51,7 +51,7 @@ class StatusWriter:
 
     def census(self) -> Census:
         if self._census is None:
-            self._census = census_of(self._store.feed.snapshot)
+            self._census = census_of(self._store.feed.snapshot, clock.now())
         return self._census
 
     def _recount(self, seconds: float) -> None:
@@ -62,7 +62,8 @@ class StatusWriter:
             self._census = None
             for each in self._policies:
                 self.queue.wake(each.name)
-            return None
+            pauses = filter(None, (each.paused_until for each in self._policies))
+            return min((until for until in pauses if until > clock.now()), default=None)
         policy = self._policies.named(name)
         if not policy:
             return None
@@ -71,5 +72,4 @@ class StatusWriter:
             self.refresh(name)
         elif status != policy.status:
             await self._store.set_status(POLICY, policy, status)
-        paused_until = policy.paused_until
-        return paused_until if paused_until and paused_until > clock.now() else None
+        return None

@@ -1,10 +1,10 @@
 """Writes our own resources, and puts each result in the snapshot without waiting for the watch."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from respread.controllers.feed import Feed
 from respread.kube.answers import ApiError
@@ -14,7 +14,6 @@ from respread.model.objects import Json, Record
 from respread.model.policy import intent_of
 from respread.model.schema import Schema
 
-S = TypeVar("S")
 R = TypeVar("R", bound=Record)
 
 
@@ -28,23 +27,35 @@ class Store:
         self.feed.accept(kind, record)
         return record
 
+    @contextmanager
+    def assuming(self, kind: Kind[R], record: R) -> Iterator[None]:
+        """Others decide as if the record were there, while its creation is on its way."""
+        self.feed.accept(kind, record)
+        try:
+            yield
+        finally:
+            self.feed.forget(kind, record.uid)
+
     async def set_status(self, kind: Kind[R], record: R, status: Schema) -> None:
         with self._unless_gone(kind, record):
             self.note(kind, await self.api.set_status(kind, record, status.to_json()))
 
-    async def confirms(self, kind: Kind[R], *records: R | None, **query: str) -> bool:
+    async def confirms(self, kind: Kind[Any], *records: Record | None, **query: str) -> bool:
         """Whether these records of one namespace are current. A watch can stall unnoticed."""
-        known = [record for record in records if record]
-        if not known:
+        if not (known := [record for record in records if record]):
             return True
-        path = kind.path(known[0].namespace)
-        listing = self.api.list(path, query or {"fieldSelector": f"metadata.name={known[0].name}"})
-        fresh = {
-            (each["metadata"]["uid"], each["metadata"]["resourceVersion"]) async for each in listing
-        }
+        selector = query or {"fieldSelector": f"metadata.name={known[0].name}"}
+        fresh = await self._versions(kind, known[0].namespace, selector)
         if kind in OURS and not fresh:  # Its deletion overtook the answer to its creation.
             self.feed.forget(kind, known[0].uid)
-        return fresh >= {(record.uid, str(record.version)) for record in known}
+        return all(r.uid in fresh and self.feed.knows(kind, r.uid, fresh[r.uid]) for r in known)
+
+    async def confirms_absence(self, kind: Kind[Any], name: str, namespace: str) -> bool:
+        return not await self._versions(kind, namespace, {"fieldSelector": f"metadata.name={name}"})
+
+    async def _versions(self, kind: Kind[Any], namespace: str, query: Json) -> dict[str, int]:
+        listing = (each["metadata"] async for each in self.api.list(kind.path(namespace), query))
+        return {each["uid"]: int(each["resourceVersion"]) async for each in listing}
 
     async def confirms_policies(self) -> bool:
         """All of them, as a new one may win a workload and forbid the step."""
@@ -78,28 +89,10 @@ class Store:
             self.feed.forget(kind, record.uid)
 
 
-async def take_each(steps: Iterable[S], take: Callable[[S], Awaitable[object]]) -> None:
-    """For steps that are independent, so that one which is refused does not hold up the others."""
-    refusals = []
-    for step in steps:
-        try:
-            with unless_overtaken():
-                await take(step)
-        except ApiError as error:
-            if not error.status or error.retry_after:
-                raise  # After a wait, the decision may be out of date.
-            refusals.append(error)
-    if refusals:
-        raise refusals[0]
-
-
 @contextmanager
 def unless_overtaken() -> Iterator[None]:
-    """A write fails if its object changed or went meanwhile. The watch is about to say which."""
     try:
         yield
     except ApiError as error:
-        # A JSON patch whose path has gone fails before its preconditions are looked at.
-        is_stale_path = error.status == HTTPStatus.UNPROCESSABLE_ENTITY and not error.causes
-        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT) and not is_stale_path:
+        if not error.is_overtaken:
             raise

@@ -22,6 +22,8 @@ from respread.kube.answers import retry_after
 from respread.kube.backoff import backoff
 from respread.model import kinds
 from respread.model.errors import RespreadError
+from respread.model.kinds import Kinds
+from respread.model.objects import LONG_AGO
 
 log = structlog.get_logger()
 
@@ -37,6 +39,8 @@ class _Watch:
     """None for what Kopf watches for itself."""
     stream: aiohttp.ClientResponse | None = None
     trusted_from: float | None = None
+    regained: datetime = LONG_AGO
+    """The same moment, by the wall clock."""
     lost_at: float = -math.inf
     failures: int = 0
 
@@ -70,31 +74,26 @@ class _Watch:
 
 class View:
     def __init__(self, feed: Feed) -> None:
-        self._watches = {kind.path(): _Watch(Listing(feed, kind)) for kind in kinds.WATCHED}
+        self._of = {kind.plural: _Watch(Listing(feed, kind)) for kind in kinds.WATCHED}
+        self._watches = {kind.path(): self._of[kind.plural] for kind in kinds.WATCHED}
         required = (kind for kind in kinds.WATCHED if kind not in kinds.OPTIONAL)
-        self._required = {kind.plural: self._watches[kind.path()] for kind in required}
+        self._required = tuple(required)
         self._progress = asyncio.Event()
-        self._regained = 0.0, clock.now()
 
-    @property
-    def current(self) -> bool:
-        return all(watch.current for watch in self._required.values())
+    def current(self, of: Kinds) -> bool:
+        return all(self._of[kind.plural].current for kind in of)
 
-    def seeing_since(self) -> datetime:
-        """When the last trouble ended."""
-        now = time.monotonic()
-        latest = max(watch.trusted_from or now for watch in self._required.values())
-        if latest != self._regained[0]:
-            self._regained = latest, clock.now() + timedelta(seconds=latest - now)
-        return self._regained[1]
+    def seeing_since(self, of: Kinds) -> datetime:
+        """When the last trouble with these kinds ended."""
+        watches = (self._of[kind.plural] for kind in of)
+        return max(w.regained if w.trusted_from else clock.now() for w in watches)
 
-    @property
-    def blind_to(self) -> list[str]:
-        """The kinds that have been out of sight for more than a moment."""
-        return [plural for plural, watch in self._required.items() if watch.blind]
+    def blind_to(self, of: Kinds | None = None) -> list[str]:
+        """Those that have been out of sight for more than a moment."""
+        return [kind.plural for kind in of or self._required if self._of[kind.plural].blind]
 
-    async def until_current(self) -> None:
-        while not self.current:
+    async def until_current(self, of: Kinds | None = None) -> None:
+        while not self.current(of or self._required):
             self._progress.clear()
             await self._progress.wait()
 
@@ -122,6 +121,7 @@ class View:
         watch.stream, watch.failures = response, 0
         if watch.trusted_from is None:
             watch.trusted_from = time.monotonic() + CATCH_UP_SECONDS
+            watch.regained = clock.now() + timedelta(seconds=CATCH_UP_SECONDS)
             asyncio.get_running_loop().call_later(CATCH_UP_SECONDS + 0.01, self._progress.set)
         self._progress.set()
 

@@ -10,7 +10,7 @@ import structlog
 from respread.controllers.feed import Feed
 from respread.controllers.listing import Page
 from respread.controllers.view import View
-from respread.kube.api import REQUEST_TIMEOUT, Api
+from respread.kube.api import REQUEST_TIMEOUT, Api, open_session
 from respread.kube.backoff import backoff
 from respread.model import kinds
 from respread.model.kinds import Kind
@@ -25,7 +25,7 @@ async def watch_cluster(api: Api, feed: Feed, view: View, on_start: Callable[[],
     """Kopf takes over the signals whenever it starts; on_start is the chance to take them back."""
     failures = 0
     while True:
-        async with api.open_session(view.follow, Page) as session:
+        async with open_session(api.credentials, view.follow, response_class=Page) as session:
             login = kopf.AiohttpSession(server=api.server, aiohttp_session=session)
             # Not kopf.operator(): on its way out, that cancels tasks which are not its own.
             tasks = await kopf.spawn_tasks(

@@ -33,6 +33,7 @@ _EXCUSED_KEYS = (
     "status-taint.cluster-autoscaler.kubernetes.io/",
     "karpenter.sh/",
     "kubevirt.io/drain",
+    "medik8s.io/drain",
     "remediation.medik8s.io/",
     "respread.io/",
 )

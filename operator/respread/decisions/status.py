@@ -10,6 +10,7 @@ from respread.decisions.failover.census import Census
 from respread.decisions.selection import Assignments
 from respread.decisions.spread.findings import Findings
 from respread.decisions.wording import count_of, some_of
+from respread.model.kinds import READ_BY_COVERAGE, READ_BY_FAILOVER, READ_BY_SPREAD
 from respread.model.policy import Policy
 from respread.model.policy_spec import Spread
 from respread.model.policy_status import (
@@ -26,6 +27,7 @@ from respread.model.schema import timestamp
 from respread.model.snapshot import Snapshot
 
 LISTED = 20
+_READS = {"Balanced": READ_BY_SPREAD, "Vetoed": READ_BY_FAILOVER, "Covered": READ_BY_COVERAGE}
 
 
 class _State(NamedTuple):
@@ -52,10 +54,15 @@ def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -
             _balanced(snapshot, spec.spread, spread),
         )
     if spec and spec.failover:
-        status = status.but(failover=_failover(snapshot, policy, found.failover))
+        failover = _failover(snapshot, policy, found.failover)
+        status, states["Vetoed"] = status.but(failover=failover), _vetoed(failover)
     if spec and spec.coverage:
         coverage = _coverage(policy, found.coverage)
         status, states["Covered"] = status.but(coverage=coverage), _covered(coverage)
+    for name in states.keys() & _READS.keys():
+        if unseen := snapshot.blind_to & {kind.plural for kind in _READS[name]}:
+            message = f"there is no current view of {some_of(unseen)}"
+            states[name] = _State("Unknown", PolicyReason.STALE_VIEW, message)
     return status.but(conditions=[_condition(policy, *state, now) for state in states.items()])
 
 
@@ -105,13 +112,22 @@ def _spread_status(policy: Policy, findings: Findings) -> SpreadStatus:
 
 
 def _failover(snapshot: Snapshot, policy: Policy, census: Census) -> FailoverSummary:
-    winners = census.get(policy.name, Counter())
+    winners, vetoes = census.winners[policy.name], census.vetoes[policy.name]
     caught = (each for record in snapshot.failovers for each in record.status.workloads)
     return FailoverSummary(
         workloads=winners[policy.name],
         stranded=sum((each.policy, each.fate) == (policy.name, Fate.STRANDED) for each in caught),
+        vetoed_by=[vetoes[name] for name in sorted(vetoes)[:LISTED]] or None,
         overridden_by=_overrides(policy, winners),
     )
+
+
+def _vetoed(status: FailoverSummary) -> _State:
+    if not status.vetoed_by:
+        return _State("False", PolicyReason.NO_VETO, "no other policy's pod would stop it")
+    nodes = count_of(sum(veto.nodes for veto in status.vetoed_by), "node")
+    message = f"it would be stopped on {nodes}: {status.vetoed_by[0].message}"
+    return _State("True", PolicyReason.VETO_FOUND, message)
 
 
 def _coverage(policy: Policy, agents: Assignments[Agent]) -> CoverageSummary:

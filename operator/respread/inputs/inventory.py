@@ -9,6 +9,7 @@ from respread.model.kinds import Kind
 from respread.model.namespaces import Namespace
 from respread.model.objects import Json
 from respread.model.snapshot import Snapshot
+from respread.model.unreadable import Unreadable
 
 _EXTENSIONS = (*kinds.OURS, kinds.KUBEVIRT, kinds.HYPER_CONVERGED)
 READ: tuple[Kind[Any], ...] = (
@@ -27,14 +28,10 @@ class Inventory:
     unreadable: list[str] = field(default_factory=list)
 
     def add(self, kind: Kind[Any], body: Json) -> None:
-        try:
-            self.snapshot.put(kind.parse(body))
-        except (ValueError, ArithmeticError) as error:
-            metadata = body["metadata"]
-            name = "/".join(
-                str(metadata[key]) for key in ("namespace", "name") if metadata.get(key)
-            )
-            self.unreadable.append(f"{kind.name} {name}: {str(error).splitlines()[0]}")
+        self.snapshot.put(record := kind.read(body))
+        if isinstance(record, Unreadable):
+            name = "/".join(filter(None, (record.namespace, record.name)))
+            self.unreadable.append(f"{kind.name} {name}: {record.cause}")
 
     def blindness(self) -> Iterator[str]:
         """What is lacking so badly that a quiet report would mislead."""

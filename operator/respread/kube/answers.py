@@ -20,6 +20,20 @@ class ApiError(RespreadError):
         self.retry_after = retry_after
         self.causes = causes
 
+    @property
+    def is_overtaken(self) -> bool:
+        """Whether its object changed or went meanwhile. The watch is about to say which."""
+        # A JSON patch whose path has gone fails before its preconditions are looked at.
+        is_stale_path = self.status == HTTPStatus.UNPROCESSABLE_ENTITY and not self.causes
+        return self.status in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT) or is_stale_path
+
+
+class HeldBackError(ApiError):
+    """The write was never sent, since what it rests on is in doubt."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"held back, because {cause}", HTTPStatus.CONFLICT)
+
 
 def retry_after(headers: Mapping[str, str]) -> float:
     seconds = headers.get("Retry-After", "")

@@ -1,19 +1,19 @@
 """Requests to the API server, with JSON in and records out."""
 
 import asyncio
-import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import TypeVar
+from urllib.parse import quote
 
 import aiohttp
-from kubernetes.aio.client import ApiClient, Configuration
+import msgspec
 
-from respread.kube.access import Access
 from respread.kube.answers import ApiError, decode
-from respread.model.errors import RespreadError
+from respread.kube.credentials import Credentials, log_in
+from respread.kube.kubeconfig import Access
 from respread.model.kinds import Kind
 from respread.model.objects import Json, Record
 from respread.model.snapshot import Snapshot
@@ -28,15 +28,17 @@ R = TypeVar("R", bound=Record)
 
 @dataclass(frozen=True)
 class Api:
-    client: ApiClient
-    access: Access
-    namespace: str
-    """That of the credentials."""
+    credentials: Credentials
+    session: aiohttp.ClientSession
     before_write: Callable[[], None] = lambda: None
 
     @property
     def server(self) -> str:
-        return str(self.client.configuration.host)
+        return self.credentials.server
+
+    @property
+    def namespace(self) -> str:
+        return self.credentials.namespace
 
     def guarded_by(self, check: Callable[[], None]) -> "Api":
         """The same API, but the check may raise just before any write is sent."""
@@ -54,27 +56,27 @@ class Api:
         headers = {"Accept": "application/json", "Content-Type": content_type}
         try:
             async with asyncio.timeout(REQUEST_TIMEOUT):
-                _, url, headers, body, _ = await self.client.param_serialize(
-                    method,
-                    path,
-                    query_params=list((query or {}).items()),
-                    header_params=headers,
-                    body=body,
-                    auth_settings=["BearerToken"],
-                )
+                await self.credentials.renew_if_expired()  # Now, so that no wait follows the check.
                 if method != "GET":
                     self.before_write()
-                response = await self.client.call_api(method, url, headers, body)
-                content = await response.read()
+                async with self.session.request(
+                    method,
+                    self.server + quote(path),
+                    # The server gives up when we do, so that no write lands long afterwards.
+                    params={**(query or {}), "timeout": f"{REQUEST_TIMEOUT:g}s"},
+                    headers=headers,
+                    data=None if body is None else msgspec.json.encode(body),
+                ) as response:
+                    content = await response.read()
+        except TimeoutError as error:
+            message = f"the cluster at {self.server} gave no answer in {REQUEST_TIMEOUT:g} s"
+            raise ApiError(message) from error
         except (aiohttp.ClientError, OSError) as error:
-            cause = str(error) or "no answer in time"
+            # The text of a proxy's refusal would show its URL, with any password.
+            is_refusal = isinstance(error, aiohttp.ClientHttpProxyError)
+            cause = "the proxy refuses" if is_refusal else str(error)
             raise ApiError(f"cannot reach the cluster at {self.server}: {cause}") from error
-        if response.status == HTTPStatus.UNAUTHORIZED:
-            await self.renew_credentials()
         return decode(response.status, response.headers, content)
-
-    async def renew_credentials(self) -> None:
-        await self.access.load(self.client.configuration)
 
     async def read(self, kind: Kind[R], name: str, namespace: str = "") -> R | None:
         try:
@@ -98,7 +100,7 @@ class Api:
         self, snapshot: Snapshot, kind: Kind[R], namespace: str = "", **query: str
     ) -> None:
         async for body in self.list(kind.path(namespace), query):
-            snapshot.put(kind.parse(body))
+            snapshot.put(kind.read(body))
 
     async def create(self, kind: Kind[R], metadata: Json, spec: Json) -> R:
         body = {
@@ -138,46 +140,27 @@ class Api:
         }
         await self.request("DELETE", kind.path_of(record), body | options)
 
-    def open_session(
-        self, middleware: aiohttp.ClientMiddlewareType, response_class: type[aiohttp.ClientResponse]
-    ) -> aiohttp.ClientSession:
-        """A session for Kopf that always sends the credentials of the moment."""
-        configuration = self.client.configuration
 
-        async def authenticate(
-            request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-        ) -> aiohttp.ClientResponse:
-            if token := await configuration.get_api_key_with_prefix("BearerToken"):
-                request.headers["Authorization"] = token
-            request.server_hostname = configuration.tls_server_name
-            response = await send(request)
-            if response.status == HTTPStatus.UNAUTHORIZED:
-                await self.renew_credentials()
-            return response
-
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=self.client.rest_client.ssl_context, limit=0),
-            middlewares=(middleware, authenticate),
-            headers={"User-Agent": self.client.user_agent},
-            proxy=configuration.proxy,
-            trust_env=True,
-            response_class=response_class,
-        )
+def open_session(
+    credentials: Credentials,
+    *middlewares: aiohttp.ClientMiddlewareType,
+    response_class: type[aiohttp.ClientResponse] = aiohttp.ClientResponse,
+) -> aiohttp.ClientSession:
+    """With no limit on connections, so that calls which hang leave room for the Lease."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=credentials.tls, limit=0),
+        middlewares=(*middlewares, credentials.sign),
+        headers={"User-Agent": "respread"},
+        proxy=credentials.proxy,
+        response_class=response_class,
+    )
 
 
 @asynccontextmanager
 async def connect(access: Access) -> AsyncIterator[Api]:
-    configuration = Configuration()
-    # Python 3.13 would refuse the CA certificates of many clusters that kubectl accepts.
-    configuration.disable_strict_ssl_verification = True
-    namespace = await access.load(configuration)
-    try:
-        client = ApiClient(configuration)
-    except (ssl.SSLError, OSError) as error:
-        raise RespreadError(f"cannot use the kubeconfig's certificates: {error}") from error
-    client.user_agent = "respread"
-    async with client:
-        yield Api(client, access, namespace)
+    credentials = Credentials(access, await log_in(access))
+    async with open_session(credentials) as session:
+        yield Api(credentials, session)
 
 
 def _preconditions(record: Record) -> dict[str, str]:

@@ -1,18 +1,30 @@
 """Changes to other people's pods and nodes. Each fails unless the object is as it was judged."""
 
+from http import HTTPStatus
+
+from respread.kube.answers import ApiError
 from respread.kube.api import STRATEGIC_PATCH, Api
 from respread.model.kinds import NODE, POD
 from respread.model.nodes import Node, Taint
 from respread.model.objects import Json
-from respread.model.pods import EXTRA, STRANDED, SURGE, TEMPLATE_HASH, Pod
+from respread.model.pods import (
+    DELETION_COST,
+    EXTRA,
+    LOWEST_COST,
+    OWN_COST,
+    STRANDED,
+    SURGE,
+    TEMPLATE_HASH,
+    Pod,
+)
 from respread.model.workloads import Workload
-
-_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
-_LOWEST_COST = "-2147483647"
 
 
 async def set_stranded(api: Api, pod: Pod, stranded: bool) -> Pod:
-    return await _edit(api, pod, labels={STRANDED: "true" if stranded else None})
+    edited = await _edit(api, pod, labels={STRANDED: "true" if stranded else None})
+    if (STRANDED in edited.labels) != stranded:
+        raise ApiError("a mutating webhook reverts the change", HTTPStatus.FORBIDDEN)
+    return edited
 
 
 async def force_delete(api: Api, pod: Pod) -> None:
@@ -27,7 +39,8 @@ async def release(api: Api, pod: Pod, deployment: Workload) -> Pod:
 
 
 async def mark_extra(api: Api, pod: Pod) -> None:
-    await _edit(api, pod, labels={SURGE: EXTRA}, annotations={_DELETION_COST: _LOWEST_COST})
+    costs = {DELETION_COST: LOWEST_COST, OWN_COST: pod.own_cost}
+    await _edit(api, pod, labels={SURGE: EXTRA}, annotations=costs)
 
 
 async def rejoin(api: Api, pod: Pod) -> None:
@@ -35,8 +48,9 @@ async def rejoin(api: Api, pod: Pod) -> None:
 
 
 async def remove_surge_marks(api: Api, pod: Pod) -> None:
-    if pod.labels[SURGE] == EXTRA:
-        await _edit(api, pod, labels={SURGE: None}, annotations={_DELETION_COST: None})
+    if pod.is_extra:
+        costs = {DELETION_COST: pod.own_cost, OWN_COST: None}
+        await _edit(api, pod, labels={SURGE: None}, annotations=costs)
         return
     owners = [{"uid": pod.released_from, "$patch": "delete"}] if pod.released_from else []
     labels = {SURGE: None, TEMPLATE_HASH: pod.labels[SURGE]}

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from contextlib import suppress
+from collections import deque
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any, NoReturn
@@ -17,19 +17,22 @@ from respread.model.schema import timestamp
 
 log = structlog.get_logger()
 
-_BACKLOG = 1000
+_BACKLOG = 200
+_SENDERS = 4
 _LONGEST_MESSAGE = 1024
 
 
 class Recorder:
     """An Event is named after what it says, so the API server drops any repeat, whoever sends it.
 
-    Events are a courtesy: one that cannot be sent is lost, and holds nothing up.
+    Events are a courtesy: one that cannot be sent is lost, and holds up only its own namespace's.
     """
 
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._backlog = asyncio.Queue[Json](_BACKLOG)
+        self._backlogs: dict[str, deque[Json]] = {}
+        self._namespaces = asyncio.Queue[str]()
+        """Those that have a backlog, and no sender yet."""
 
     def tell(
         self, kind: Kind[Any], subject: Record, reason: str, message: str, *, warning: bool = False
@@ -37,12 +40,9 @@ class Recorder:
         about = {"kind": kind.name, "namespace": subject.namespace, "name": subject.name}
         (log.warning if warning else log.info)(message, reason=reason, **about)
         digest = hashlib.sha256(f"{subject.uid} {reason} {message}".encode()).hexdigest()
-        now = timestamp(datetime.now(UTC))
+        now, namespace = timestamp(datetime.now(UTC)), subject.namespace or "default"
         event = {
-            "metadata": {
-                "name": f"respread.{digest[:24]}",
-                "namespace": subject.namespace or "default",
-            },
+            "metadata": {"name": f"respread.{digest[:24]}", "namespace": namespace},
             "involvedObject": about | {"apiVersion": kind.api_version, "uid": subject.uid},
             "type": "Warning" if warning else "Normal",
             "reason": reason,
@@ -52,16 +52,24 @@ class Recorder:
             "lastTimestamp": now,
             "count": 1,
         }
-        with suppress(asyncio.QueueFull):
-            self._backlog.put_nowait(event)
+        if namespace not in self._backlogs:
+            self._namespaces.put_nowait(namespace)
+        self._backlogs.setdefault(namespace, deque(maxlen=_BACKLOG)).append(event)
 
-    async def run(self) -> NoReturn:
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as senders:
+            for _ in range(_SENDERS):
+                senders.create_task(self._send_backlogs())
+
+    async def _send_backlogs(self) -> NoReturn:
         while True:
-            event = await self._backlog.get()
-            path = f"/api/v1/namespaces/{event['metadata']['namespace']}/events"
-            try:
-                await self._api.request("POST", path, event)
-            except ApiError as error:
-                if error.status != HTTPStatus.CONFLICT:
-                    log.warning("an Event was not recorded", cause=str(error))
-                    await asyncio.sleep(error.retry_after)
+            namespace = await self._namespaces.get()
+            while backlog := self._backlogs[namespace]:
+                path = f"/api/v1/namespaces/{namespace}/events"
+                try:
+                    await self._api.request("POST", path, backlog.popleft())
+                except ApiError as error:
+                    if error.status != HTTPStatus.CONFLICT:
+                        log.warning("an Event was not recorded", cause=str(error))
+                        await asyncio.sleep(error.retry_after)
+            del self._backlogs[namespace]

@@ -9,6 +9,7 @@ from respread.model.needs import NodeRules
 from respread.model.nodes import Toleration
 from respread.model.objects import LONG_AGO, Json, Labels, Record, Wire, WireObject
 from respread.model.podspec import PodTemplate
+from respread.model.selectors import Selector, WireSelector, parse_selector
 
 
 def _tolerating(effect: str, *states: str) -> tuple[Toleration, ...]:
@@ -23,6 +24,7 @@ _ON_HOST_NETWORK = _tolerating("NoSchedule", "network-unavailable")
 
 
 class DaemonSet(Record, frozen=True, kw_only=True):
+    selector: Selector
     pod_labels: Labels
     node_rules: NodeRules
     """Those that its pods get."""
@@ -34,6 +36,7 @@ class DaemonSet(Record, frozen=True, kw_only=True):
 
 
 class _Spec(Wire, frozen=True):
+    selector: WireSelector | None = None
     template: PodTemplate = PodTemplate()
 
 
@@ -48,6 +51,7 @@ def parse_daemon_set(body: Json) -> DaemonSet:
     added = _ALWAYS + (_ON_HOST_NETWORK if pod.spec.host_network else ())
     return DaemonSet(
         **metadata.identity(),
+        selector=parse_selector(wire.spec.selector),
         pod_labels=pod.metadata.labels,
         node_rules=structs.replace(rules, tolerations=rules.tolerations + added),
         tolerations=rules.tolerations,

@@ -108,6 +108,8 @@ def _unjudgeable(spec: PodSpec) -> str | None:
         return "resource claims"
     if spec.scheduling_gates:
         return "scheduling gates"
+    if spec.scheduling_group or spec.workload_ref:
+        return "a scheduling group"
     for volume in spec.volumes:
         if volume.ephemeral:
             return f"the ephemeral volume {volume.name}, which would be provisioned anew"

@@ -3,7 +3,7 @@
 from msgspec import convert
 
 from respread.model.nodes import Toleration
-from respread.model.objects import Json, Record, Wire, WireObject, shared
+from respread.model.objects import Json, Labels, Record, Wire, WireObject, shared, shared_labels
 
 
 class VirtualMachine(Record, frozen=True, kw_only=True):
@@ -13,7 +13,10 @@ class VirtualMachine(Record, frozen=True, kw_only=True):
 
 class Instance(Record, frozen=True, kw_only=True):
     owner_kind: str | None
+    labels: Labels
+    """Its launcher inherits them."""
     running: bool
+    shares_host_disk: bool
     written_claims: tuple[str, ...]
     """Hotplugged disks too, whose pods Kubernetes may have removed already."""
 
@@ -38,11 +41,13 @@ class _Source(Wire, frozen=True):
     claim_name: str = ""
     name: str = ""
     read_only: bool = False
+    shared: bool = False
 
 
 class _Volume(Wire, frozen=True):
     persistent_volume_claim: _Source | None = None
     data_volume: _Source | None = None
+    host_disk: _Source = _Source()
 
 
 class _Spec(Wire, frozen=True):
@@ -78,6 +83,8 @@ def parse_vmi(body: Json) -> Instance:
     return Instance(
         **wire.metadata.identity(),
         owner_kind=owner.kind if owner else None,
+        labels=shared_labels(wire.metadata.labels),
+        shares_host_disk=any(volume.host_disk.shared for volume in wire.spec.volumes),
         running=wire.status.phase == "Running",
         written_claims=tuple(s.claim_name or s.name for s in sources if not s.read_only),
     )

@@ -117,6 +117,8 @@ class CaughtWorkload(Schema):
     """Why it is not released, as one stable word."""
     message: str
     """What has become of it, and what to do."""
+    obstacle: str | None = None
+    """The last call on its pods that was refused or went unanswered."""
     released_at: Time | None = None
     """When its pods were found gone."""
     node: str | None = None
@@ -125,6 +127,17 @@ class CaughtWorkload(Schema):
     @property
     def key(self) -> tuple[str, FailoverKind, str]:
         return self.namespace, self.kind, self.name
+
+
+class Veto(Schema):
+    policy: str
+    """The policy that bars the fence or the taint."""
+    namespace: str
+    """The namespace of its pod on the node."""
+    pod: str
+    """That pod's name."""
+    message: str
+    """Why, and what would lift it."""
 
 
 class FailoverStatus(Schema):
@@ -136,6 +149,10 @@ class FailoverStatus(Schema):
     """Why workloads are not released, as one stable word."""
     message: str | None = None
     """The state of the outage, and what to do."""
+    obstacle: str | None = None
+    """A call on the node or on a stranded pod that is refused or goes unanswered."""
+    vetoed_by: Veto | None = None
+    """Another policy that bars the fence or the taint."""
     policy: str | None = None
     """The PlacementPolicy that decides for the node as a whole."""
     last_sign_of_life: SignOfLife | None = None
@@ -152,6 +169,10 @@ class FailoverStatus(Schema):
     """When the node was Ready again."""
     workloads: list[CaughtWorkload] = Field(default=[])
     """The workloads that the outage caught."""
+
+    @property
+    def is_fencing(self) -> bool:
+        return self.fence is not None and self.fence.is_running
 
 
 class NodeFailover(Record, frozen=True, kw_only=True):

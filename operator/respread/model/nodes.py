@@ -1,5 +1,6 @@
 """Nodes, their taints, and the tolerations that answer them."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Self
@@ -16,6 +17,7 @@ from respread.model.objects import (
     Wire,
     WireObject,
     ready_condition,
+    shared,
 )
 from respread.model.quantities import Quantity, parse_amounts, rounded
 
@@ -65,7 +67,15 @@ class Toleration(Wire, frozen=True):
             return False
         if self.operator in ("", "Equal"):
             return self.value == taint.value
+        if self.operator in ("Gt", "Lt") and all(map(_is_integer, (taint.value, self.value))):
+            difference = int(taint.value) - int(self.value)
+            return difference > 0 if self.operator == "Gt" else difference < 0
         return self.operator == "Exists"
+
+
+def _is_integer(text: str) -> bool:
+    """Kubernetes compares only those of 64 bits, written in their plainest form."""
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text)) and -(2**63) <= int(text) < 2**63
 
 
 class Node(Record, frozen=True, kw_only=True):
@@ -81,6 +91,8 @@ class Node(Record, frozen=True, kw_only=True):
     """Set while the control plane has no word from its kubelet."""
     boot_id: str
     system_uuid: str
+    provider: str
+    """The cloud that runs it, by the scheme of its providerID."""
     # These two change with every heartbeat, so they are kept only while they matter.
     heartbeat: datetime | None
     written: datetime | None
@@ -126,6 +138,7 @@ def places_differently(before: Record | None, after: Record | None) -> bool:
 class _Spec(Wire, frozen=True):
     taints: tuple[Taint, ...] = ()
     unschedulable: bool = False
+    provider_id: str = field(name="providerID", default="")
 
 
 class _Info(Wire, frozen=True):
@@ -161,6 +174,7 @@ def parse_node(body: Json) -> Node:
         unknown_since=since if ready.status == "Unknown" else None,
         boot_id=wire.status.node_info.boot_id,
         system_uuid=wire.status.node_info.system_uuid,
+        provider=shared(wire.spec.provider_id.partition("://")[0]),
         heartbeat=None if ready.status == "True" else ready.last_heartbeat_time,
         written=wire.metadata.last_write() if said_off else None,
     )

@@ -77,7 +77,7 @@ class MoveSpec(Schema):
     destinations: list[str] = Field(min_length=1, max_length=MAX_DESTINATIONS)
     """Nodes where the replacement fits and helps, best first."""
     timeout_seconds: int = Field(ge=1, le=2**31)
-    """The policy's moveTimeout plus the pod's grace period."""
+    """The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds."""
 
 
 class SteeringStatus(Schema):
@@ -103,6 +103,8 @@ class MoveStatus(Schema):
     """How the replacement is steered."""
     released_at: Time | None = None
     """When a surge took the pod from its ReplicaSet."""
+    requested_at: Time | None = None
+    """Set before Respread asks to release or evict the pod, until it has the answer."""
     evicted_at: Time | None = None
     """When the pod was evicted."""
     finished_at: Time | None = None
@@ -122,10 +124,10 @@ class MoveStatus(Schema):
         return self.but(steering=self.steering.but(until=None, note=note))
 
     def released(self, now: datetime) -> Self:
-        return self.but(phase=MovePhase.SURGING, released_at=now, message=None)
+        return self.but(phase=MovePhase.SURGING, released_at=now, requested_at=None, message=None)
 
     def evicted(self, now: datetime) -> Self:
-        return self.but(phase=MovePhase.REPLACING, evicted_at=now, message=None)
+        return self.but(phase=MovePhase.REPLACING, evicted_at=now, requested_at=None, message=None)
 
     def landed(self, replacement: Replacement | None) -> Self:
         return self.unsteered().but(replacement=replacement)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from msgspec import convert
+from msgspec import convert, structs
 
 from respread.model.demands import needs_of
 from respread.model.needs import Needs
@@ -28,6 +28,10 @@ TEMPLATE_HASH = "pod-template-hash"
 SURGE = "respread.io/surge"
 """On a pod that a surge released, its template hash. On a replacement that is to go, EXTRA."""
 EXTRA = "extra"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+LOWEST_COST = "-2147483647"
+OWN_COST = "respread.io/deletion-cost"
+"""On an EXTRA pod, the deletion cost that it had before."""
 
 # Annotations that ask for a pod to be left in place, with the value that says so (None: any).
 _KEEP_IN_PLACE = {
@@ -48,6 +52,9 @@ class Pod(Record, frozen=True, kw_only=True):
     owner: Owner | None
     released_from: str | None
     """The UID of the Deployment that owns it during a surge."""
+    is_extra: bool
+    own_cost: str | None
+    """The deletion cost that others gave it."""
     node: str
     """Empty until it is bound."""
     nominated_node: str
@@ -62,7 +69,7 @@ class Pod(Record, frozen=True, kw_only=True):
     claims: tuple[str, ...]
     read_only_claims: tuple[str, ...]
     written_share: str | None
-    """The name of an inline network volume that it writes to."""
+    """The name of an inline volume that it writes to, and that another node could reach."""
     kept_by: str | None
     """The annotation that asks for it to stay where it is."""
 
@@ -81,7 +88,11 @@ class Pod(Record, frozen=True, kw_only=True):
 
     @property
     def is_released(self) -> bool:
-        return _is_released(self.labels)
+        return self.released_from is not None and TEMPLATE_HASH not in self.labels
+
+    def as_released(self) -> "Pod":
+        labels = {SURGE if key == TEMPLATE_HASH else key: v for key, v in self.labels.items()}
+        return structs.replace(self, labels=labels)
 
     @property
     def is_launcher(self) -> bool:
@@ -121,12 +132,15 @@ def parse_pod(body: Json) -> Pod:
     created = metadata.creation_timestamp or LONG_AGO
     ready = ready_condition(status.conditions)
     statuses = status.container_statuses + status.init_container_statuses
+    released_from, annotations = _released_from(metadata), metadata.annotations
     return Pod(
         **metadata.identity(),
         labels=shared_labels(metadata.labels),
-        # Its ReplicaSet takes a moment to let go of a released pod.
-        owner=None if _is_released(metadata.labels) else metadata.controller(),
-        released_from=_released_from(metadata) if SURGE in metadata.labels else None,
+        owner=None if released_from and _is_letting_go(metadata) else metadata.controller(),
+        released_from=released_from,
+        is_extra=metadata.labels.get(SURGE) == EXTRA
+        and annotations.get(DELETION_COST) == LOWEST_COST,
+        own_cost=annotations.get(OWN_COST if SURGE in metadata.labels else DELETION_COST),
         node=shared(spec.node_name),
         nominated_node=status.nominated_node_name,
         created=created,
@@ -138,15 +152,21 @@ def parse_pod(body: Json) -> Pod:
         claims=_claims(spec, metadata.name),
         read_only_claims=_read_only_claims(spec),
         written_share=_written_share(spec),
-        kept_by=_kept_by(metadata.annotations),
+        kept_by=_kept_by(annotations),
     )
 
 
-def _is_released(labels: Labels) -> bool:
-    return SURGE in labels and TEMPLATE_HASH not in labels
+def _is_letting_go(metadata: Metadata) -> bool:
+    """Its ReplicaSet takes a moment to let go of a released pod."""
+    owner, labels = metadata.controller(), metadata.labels
+    return TEMPLATE_HASH not in labels and owner is not None and owner.name.endswith(labels[SURGE])
 
 
 def _released_from(metadata: Metadata) -> str | None:
+    """The label and the owner come in one write, so either alone is someone else's."""
+    moved_hash = metadata.labels.get(SURGE)
+    if not moved_hash or metadata.labels.get(TEMPLATE_HASH, moved_hash) != moved_hash:
+        return None
     owners = (each for each in metadata.owner_references if not each.controller)
     return next((each.uid for each in owners if each.kind == "Deployment"), None)
 

@@ -63,12 +63,14 @@ class Volume(Wire, frozen=True):
     azure_file: VolumeSource | None = None
     cephfs: VolumeSource | None = None
     glusterfs: VolumeSource | None = None
+    csi: VolumeSource | None = None
+    flex_volume: VolumeSource | None = None
 
     @property
     def inline_share(self) -> VolumeSource | None:
         """Storage that nothing keeps a second node from writing to."""
         files = self.nfs or self.azure_file or self.cephfs or self.glusterfs
-        return files or self.iscsi or self.rbd or self.fc
+        return files or self.csi or self.flex_volume or self.inline_disk
 
     @property
     def inline_disk(self) -> VolumeSource | None:
@@ -134,6 +136,9 @@ class PodSpec(Wire, frozen=True):
     volumes: tuple[Volume, ...] = ()
     resource_claims: tuple[Wire, ...] = ()
     scheduling_gates: tuple[Wire, ...] = ()
+    scheduling_group: Wire | None = None
+    workload_ref: Wire | None = None
+    """What Kubernetes 1.35 calls the scheduling group."""
     termination_grace_period_seconds: int = 30
 
 

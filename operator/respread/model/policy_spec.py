@@ -83,7 +83,8 @@ class Spread(Schema):
     max_concurrent_moves: int = Field(default=5, ge=1)
     """How many workloads of this policy may be short of a replica because of a move."""
     move_timeout: Duration = lasting("5m")
-    """How long a replacement has to become available, not counting the old pod's grace period."""
+    """How long a replacement has to become available, not counting the old pod's grace period
+    and the workload's minReadySeconds."""
     retry_after: Duration = lasting("10m")
     """How long a workload is left alone after a failed move. Doubles per failure, up to 24h."""
 
@@ -140,6 +141,10 @@ class Failover(Schema):
     """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
     max_unhealthy_nodes: CountOrPercent = "49%"
     """With more nodes than this not Ready, only a person's proof counts. Count or percentage."""
+    # No default in the CRD: a replica of the first release would stop at the unknown field.
+    veto: bool | None = None
+    """True when absent: while this policy observes, is paused or never releases, its pods bar other
+    policies from fencing or tainting their node."""
     fencing: Fencing | None = None
     """Get the proof by powering the machine off. Off when absent."""
 

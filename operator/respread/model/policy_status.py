@@ -4,12 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
+from respread.model.nodefailover import Veto
 from respread.model.schema import Schema, Time
 
 
 class Condition(Schema):
     type: str
-    """Ready, Balanced or Covered."""
+    """Ready, Balanced, Vetoed or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -55,11 +56,18 @@ class SpreadStatus(Schema):
     """Policies that win workloads which this one also selects."""
 
 
+class VetoSummary(Veto):
+    nodes: int
+    """On how many nodes it would, were they to fail."""
+
+
 class FailoverSummary(Schema):
     workloads: int
     """How many VMs and StatefulSet pods this policy looks after."""
     stranded: int
     """How many of them are on a node that is down. The NodeFailovers say what they wait for."""
+    vetoed_by: list[VetoSummary] | None = None
+    """Policies whose pods share nodes with this one's, and would bar the fence or the taint."""
     overridden_by: list[Override]
     """Policies that win workloads which this one also selects."""
 

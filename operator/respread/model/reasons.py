@@ -6,6 +6,7 @@ from enum import StrEnum
 class Unmet(StrEnum):
     """Why a workload's goals are unmet right now. Those that need a person come first."""
 
+    UNREADABLE_RECORD = "UnreadableRecord"
     BACKING_OFF = "BackingOff"
     REPACKED = "Repacked"
     OVERLAPPING_BUDGETS = "OverlappingBudgets"
@@ -19,6 +20,7 @@ class Unmet(StrEnum):
     OBSERVING = "Observing"
     PAUSED = "Paused"
     TOO_MANY_MOVES = "TooManyMoves"
+    STALE_VIEW = "StaleView"
     WAITING_FOR_ROOM = "WaitingForRoom"
     DRAINING = "Draining"
     ROLLING_OUT = "RollingOut"
@@ -29,6 +31,7 @@ class Unmet(StrEnum):
     @property
     def passes_by_itself(self) -> bool:
         return self in (
+            Unmet.STALE_VIEW,
             Unmet.WAITING_FOR_ROOM,
             Unmet.DRAINING,
             Unmet.ROLLING_OUT,
@@ -71,7 +74,11 @@ class Refusal(StrEnum):
 
 
 class Hold(StrEnum):
-    """Why a stranded workload is not released. The one that says most about an outage is first."""
+    """Why a stranded workload is not released. The one that says most about an outage is first.
+
+    The first release takes a record with a word that it does not know for deleted, and would lift
+    its taint in a rolling upgrade. So here and in Fate, news goes into new fields, not new words.
+    """
 
     STORM = "Storm"
     NO_PROOF = "NoProof"
@@ -121,5 +128,8 @@ class PolicyReason(StrEnum):
     GOALS_MET = "GoalsMet"
     GOALS_UNMET = "GoalsUnmet"
     UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey"
+    NO_VETO = "NoVeto"
+    VETO_FOUND = "VetoFound"
+    STALE_VIEW = "StaleView"
     NO_GAPS = "NoGaps"
     GAPS_FOUND = "GapsFound"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable
 from typing import Any, TypeVar, cast
 
+from respread.model.adopters import Adopter
 from respread.model.budgets import Budget
 from respread.model.daemonsets import DaemonSet
 from respread.model.kubevirt import Installation, Instance, VirtualMachine
@@ -17,7 +18,8 @@ from respread.model.policy import Policy
 from respread.model.quotas import Quota
 from respread.model.services import Service
 from respread.model.tables import NamedTable, Table
-from respread.model.volumes import AttachLimits, Attachment, Claim, Volume
+from respread.model.unreadable import Unreadable
+from respread.model.volumes import AttachLimits, Attachment, Claim, Driver, Volume
 from respread.model.workloads import Workload
 
 Answer = TypeVar("Answer")
@@ -27,6 +29,11 @@ _REMEMBERED_ANSWERS = 256
 
 class Snapshot:
     def __init__(self) -> None:
+        self.blind_to: frozenset[str] = frozenset()
+        """The kinds, in the plural, whose records may be out of date."""
+        self.unreadable = Table[Unreadable]()
+        self.unreadable_of = self.unreadable.index(lambda each: [each.kind])
+
         self.nodes = NamedTable[Node]()
         self.nodes_by_readiness = self.nodes.index(lambda node: [node.ready])
         self.nodes_steered = self.nodes.index(lambda node: [True] if node.carries(STEER) else [])
@@ -36,6 +43,7 @@ class Snapshot:
         self.policies = NamedTable[Policy]()
         self.claims = NamedTable[Claim]()
         self.volumes = NamedTable[Volume]()
+        self.drivers = NamedTable[Driver]()
         self.attach_limits = NamedTable[AttachLimits]()
 
         self.pods = Table[Pod]()
@@ -63,6 +71,9 @@ class Snapshot:
         )
 
         self.daemon_sets = Table[DaemonSet]()
+        self.daemon_sets_in = self.daemon_sets.index(lambda daemon_set: [daemon_set.namespace])
+        self.adopters = Table[Adopter]()
+        self.adopters_in = self.adopters.index(lambda adopter: [adopter.namespace])
         self.installations = Table[Installation]()
 
         self.budgets = Table[Budget]()
@@ -85,13 +96,16 @@ class Snapshot:
         self.failovers = Table[NodeFailover]()
         self._failovers_of = self.failovers.index(lambda record: [record.spec.node.name])
         self.failovers_fencing = self.failovers.index(
-            lambda record: [True] if record.status.fence and record.status.fence.is_running else []
+            lambda record: [True] if record.status.is_fencing else []
         )
         self.failovers_following = self.failovers.index(
             lambda record: {w.namespace for w in record.status.workloads if not w.fate.is_final}
         )
 
         self._tables: dict[type[Record], Table[Any]] = {
+            Unreadable: self.unreadable,
+            Adopter: self.adopters,
+            Driver: self.drivers,
             Node: self.nodes,
             Namespace: self.namespaces,
             Policy: self.policies,
@@ -180,6 +194,17 @@ class Snapshot:
     def moves_of(self, workload_uid: str) -> list[PodMove]:
         """Its recorded moves, oldest first."""
         return sorted(self._moves_of[workload_uid], key=lambda move: move.spec.sequence)
+
+    def slots_used(self, policy: str) -> int:
+        unknown = sum(each.policy == policy for each in self.unreadable_of["PodMove"])
+        return len(self.slots_of[policy]) + unknown
+
+    def unreadable_move_of(self, workload_uid: str | None) -> Unreadable | None:
+        return next((m for m in self.unreadable_of["PodMove"] if m.workload == workload_uid), None)
+
+    def unreadable_about(self, node_name: str) -> Unreadable | None:
+        about_nodes = (*self.unreadable_of["Node"], *self.unreadable_of["NodeFailover"])
+        return next((each for each in about_nodes if each.node == node_name), None)
 
     def moves_with_slots(self) -> list[PodMove]:
         return [move for policy in self.slots_of for move in self.slots_of[policy]]

@@ -48,6 +48,15 @@ class Volume(Record, frozen=True, kw_only=True):
     """The zones or regions that its labels allow."""
     disk: Disk | None
     is_host_path: bool
+    is_local: bool
+    multi_attach: bool
+    """Whether its access modes let Kubernetes attach it to several nodes."""
+
+
+class Driver(Record, frozen=True, kw_only=True):
+    """A CSIDriver. Kubernetes attaches the volumes of a driver that has none."""
+
+    attaches: bool
 
 
 class AttachLimits(Record, frozen=True, kw_only=True):
@@ -84,13 +93,15 @@ class _Source(Wire, frozen=True):
 
 
 class _Spec(Wire, frozen=True):
-    """The fields that we read from the specs of all four kinds."""
+    """The fields that we read from the specs of all these kinds."""
 
     volume_name: str = ""
     access_modes: frozenset[str] = frozenset()
     node_affinity: _Required = _Required()
     csi: _Csi | None = None
     host_path: Wire | None = None
+    local: Wire | None = None
+    attach_required: bool = True
     drivers: tuple[_Driver, ...] | None = None
     node_name: str = ""
     source: _Source = _Source()
@@ -112,12 +123,14 @@ def parse_claim(body: Json) -> Claim:
 
 def parse_volume(body: Json) -> Volume:
     wire = convert(body, _Storage)
-    labels, csi = wire.metadata.labels, wire.spec.csi
+    labels, csi, modes = wire.metadata.labels, wire.spec.csi, wire.spec.access_modes
     return Volume(
         **wire.metadata.identity(),
         affinity=shared(wire.spec.node_affinity.required),
         places={key: labels[key].split("__") for key in TOPOLOGY_LABELS if key in labels},
         is_host_path=wire.spec.host_path is not None,
+        is_local=wire.spec.local is not None,
+        multi_attach=not modes or not modes <= {"ReadWriteOnce", "ReadWriteOncePod"},
         disk=Disk(csi.driver, csi.volume_handle)
         if csi
         else _in_tree_disk(wire.metadata.name, body.get("spec", {})),
@@ -127,6 +140,11 @@ def parse_volume(body: Json) -> Volume:
 def _in_tree_disk(name: str, spec: Mapping[str, Any]) -> Disk | None:
     drivers = (driver for kind, driver in _DRIVERS_OF_IN_TREE_TYPES.items() if kind in spec)
     return next((Disk(driver, name) for driver in drivers), None)
+
+
+def parse_driver(body: Json) -> Driver:
+    wire = convert(body, _Storage)
+    return Driver(**wire.metadata.identity(), attaches=wire.spec.attach_required)
 
 
 def parse_attach_limits(body: Json) -> AttachLimits:

@@ -16,7 +16,9 @@ from respread.model.errors import RespreadError
 Object = dict[str, Any]
 
 _KINDS_BY_API = {
-    "admissionregistration.k8s.io/v1": "ValidatingWebhookConfiguration",
+    "admissionregistration.k8s.io/v1": (
+        "MutatingWebhookConfiguration ValidatingWebhookConfiguration"
+    ),
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
     "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "batch/v1": "Job",
@@ -27,7 +29,7 @@ _KINDS_BY_API = {
     "node.k8s.io/v1": "RuntimeClass",
     "policy/v1": "PodDisruptionBudget",
     "respread.io/v1alpha1": "NodeFailover PlacementPolicy PodMove",
-    "storage.k8s.io/v1": "CSINode VolumeAttachment",
+    "storage.k8s.io/v1": "CSIDriver CSINode VolumeAttachment",
 }
 _API_OF = {kind: api for api, kinds in _KINDS_BY_API.items() for kind in kinds.split()}
 

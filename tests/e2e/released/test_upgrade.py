@@ -58,3 +58,15 @@ def test_in_the_middle_of_an_outage(stage, hand_over):
     outage.until(phase="Recovered", falseProof=False)
     outage.until_clean()
     assert (len(outage.records()), stage.kubelets.overlaps) == (1, [])
+
+
+def test_the_release_stops_at_a_field_that_it_does_not_know(stage, release):
+    stage.nodes(3)
+    outage = Outages(stage)
+    outage.stateful_set()
+    stage.installation.start(PYTHONPATH=str(release / "operator"))
+    outage.policy(release="AfterTimeout", veto=False)
+    outage.fail()
+    outage.until(waitingFor="Paused")
+    assert stage.condition("Ready")["reason"] == "InvalidSpec"
+    assert not {write["objectRef"]["resource"] for write in stage.writes()} & {"pods", "nodes"}

@@ -13,10 +13,11 @@ def consequences(outage: Outage) -> Iterator[tuple[Pod, str]]:
     rules = {pod.uid: guest.rule for guest in site.guests for pod in guest.pods}
     taints = outage.lead is not None and not vetoed(outage, outage.lead)
     for pod in sorted(site.snapshot.pods_on[site.node.name], key=lambda p: (p.namespace, p.name)):
-        if rule := rules.get(pod.uid):
-            held = forbidden(rule, site.now)
-            yield pod, f"stays: {held.message}" if held else "force-deleted"
+        held = forbidden(rules[pod.uid], site.now) if pod.uid in rules else None
+        if pod.uid in rules and not held:
+            yield pod, "force-deleted"
         elif taints and (pod.terminating or not pod.needs.node_rules.tolerate(OUT_OF_SERVICE)):
-            yield pod, "not selected, but removed by the out-of-service taint"
+            why = held.message if held else "not selected"
+            yield pod, f"{why}, but removed by the out-of-service taint"
         else:
-            yield pod, "stays"
+            yield pod, f"stays: {held.message}" if held else "stays"

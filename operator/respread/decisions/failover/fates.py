@@ -47,6 +47,7 @@ def _stranded(outage: Outage, guest: Guest) -> CaughtWorkload:
         restart=restart,
         fate=Fate.STRANDED,
         waiting_for=held.reason if held else None,
+        obstacle=next(filter(None, (outage.site.obstacles.get(p.uid) for p in guest.pods)), None),
         message="; ".join(filter(None, (held.message if held else "being released", advice))),
     )
 

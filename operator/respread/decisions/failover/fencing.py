@@ -74,4 +74,8 @@ def _anothers_turn(outage: Outage) -> Held | None:
     for other in outage.site.snapshot.failovers_fencing[True]:
         if other.uid != outage.record.uid:
             return Held(Hold.FENCING, f"{other.spec.node.name} is being fenced first")
+    for unknown in outage.site.snapshot.unreadable_of["NodeFailover"]:
+        if unknown.may_be_fencing:
+            message = f"NodeFailover {unknown.name}, which cannot be read, may be fencing its node"
+            return Held(Hold.FENCING, message)
     return None

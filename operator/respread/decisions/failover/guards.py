@@ -5,6 +5,7 @@ from datetime import datetime
 
 from respread.decisions.failover.guests import Rule
 from respread.decisions.failover.outage import Outage
+from respread.decisions.failover.vetoes import standing_veto
 from respread.model.policy_spec import Release
 from respread.model.reasons import Hold, PolicyReason
 from respread.model.schema import timestamp
@@ -19,8 +20,11 @@ class Held:
 
 
 def vetoed(outage: Outage, lead: Rule) -> Held | None:
-    rules = (lead, *(guest.rule for guest in outage.site.guests))
-    return next(filter(None, (forbidden(rule, outage.site.now) for rule in rules)), None)
+    """Whether the node may be neither fenced nor tainted."""
+    site = outage.site
+    if standing_veto(site.guests, site.now):
+        return Held(Hold.NO_PROOF, "another policy vetoes it")
+    return forbidden(lead, site.now)
 
 
 def forbidden(rule: Rule, now: datetime) -> Held | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from respread.decisions.selection import selecting
@@ -9,13 +10,22 @@ from respread.model.nodes import Node
 from respread.model.objects import Owner
 from respread.model.pods import FailoverKind, Pod
 from respread.model.policy import Policy
-from respread.model.policy_spec import Failover
+from respread.model.policy_spec import Failover, Release
+from respread.model.reasons import PolicyReason
 from respread.model.snapshot import Snapshot
 
 
 class Rule(NamedTuple):
     policy: Policy
     failover: Failover
+
+    def releases(self, now: datetime) -> bool:
+        is_enforcing = self.policy.stance(now) == PolicyReason.ENFORCING
+        return is_enforcing and self.failover.release != Release.NEVER
+
+    def has_a_say(self, now: datetime) -> bool:
+        """On what is done to a node as a whole."""
+        return self.releases(now) or self.failover.veto is not False
 
 
 @dataclass(frozen=True)
@@ -63,18 +73,3 @@ def rule_named(snapshot: Snapshot, name: str | None) -> Rule | None:
     policy = snapshot.policies.named(name or "")
     failover = policy.spec.failover if policy and policy.spec else None
     return Rule(policy, failover) if policy and failover else None
-
-
-def shared_storage(snapshot: Snapshot, guest: Guest) -> str | None:
-    """How it may write to storage that a second copy could write to. In doubt, it does."""
-    claims = [name for pod in guest.pods for name in pod.written_claims]
-    if guest.kind == FailoverKind.VIRTUAL_MACHINE:
-        if not (vmi := snapshot.vmis.named(guest.name, guest.namespace)):
-            return "its VirtualMachineInstance, which lists its disks, cannot be seen"
-        claims += vmi.written_claims
-    volumes = [pod.written_share for pod in guest.pods if pod.written_share]
-    for name in claims:
-        claim = snapshot.claims.named(name, guest.namespace)
-        if not claim or "ReadWriteMany" in claim.access_modes:
-            volumes.append(name)
-    return f"it writes to the shared volume {volumes[0]}" if volumes else None

@@ -10,8 +10,10 @@ from respread.decisions.failover.guards import (
     storm,
     vetoed,
 )
-from respread.decisions.failover.guests import Guest, shared_storage
+from respread.decisions.failover.guests import Guest
 from respread.decisions.failover.outage import Outage
+from respread.decisions.failover.proofs import void_taints
+from respread.decisions.failover.writers import shared_storage
 from respread.model.nodes import OUT_OF_SERVICE
 from respread.model.policy_spec import Release
 from respread.model.reasons import Hold
@@ -48,9 +50,7 @@ def _unproven(outage: Outage, guest: Guest) -> Held | None:
     if unfenced and unfenced.reason in (Hold.FENCING, Hold.SETTLING):
         return unfenced
     if failover.release == Release.WHEN_FENCED:
-        notes = [
-            f"{t.key} may be older than its last sign of life" for t in node.taints if t.says_off
-        ]
+        notes = list(void_taints(node))
         notes += [f"not fenced: {unfenced.message}"] if unfenced else []
         message = "; ".join((f"nothing proves that {node.name} is off", *notes, advice(outage)))
         return Held(Hold.NO_PROOF, message)

@@ -1,6 +1,7 @@
 """The facts about one node and one of its outages, at one moment."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -8,8 +9,9 @@ from respread.decisions.failover.guests import Guest, Rule, guests_on, looks_aft
 from respread.decisions.failover.life import last_sign_of_life, silent_from
 from respread.decisions.failover.proofs import valid_proof
 from respread.decisions.failover.storms import Calm
+from respread.decisions.failover.vetoes import veto_over
 from respread.model.leases import Lease
-from respread.model.nodefailover import NodeFailover, Proof, ProofKind, SignOfLife
+from respread.model.nodefailover import NodeFailover, Proof, ProofKind, SignOfLife, Veto
 from respread.model.nodes import Node
 from respread.model.snapshot import Snapshot
 
@@ -21,6 +23,12 @@ class Site:
     lease: Lease | None
     calm: Calm
     now: datetime
+    obstacles: Mapping[str, str] = field(default_factory=dict)
+    """By the UID of a pod or of the node, a call on it that is refused or goes unanswered."""
+
+    @cached_property
+    def records(self) -> list[NodeFailover]:
+        return self.snapshot.failovers_of(self.node.name)
 
     @cached_property
     def guests(self) -> list[Guest]:
@@ -55,10 +63,23 @@ class Outage:
     def lead(self) -> Rule | None:
         """The rule that decides for the whole node. It outlasts the pods, as their volumes do."""
         site = self.site
-        if site.guests:
-            return site.guests[0].rule
-        rule = rule_named(site.snapshot, self.record.status.policy)
-        return rule if rule and looks_after(rule.failover, site.node) else None
+        present = [guest.rule for guest in site.guests]
+        earlier = rule_named(site.snapshot, self.record.status.policy)
+        rules = present + (
+            [earlier] if earlier and looks_after(earlier.failover, site.node) else []
+        )
+        return next(
+            (rule for rule in rules if rule.has_a_say(site.now)), rules[0] if rules else None
+        )
+
+    @property
+    def veto(self) -> Veto | None:
+        """Against any policy that this outage concerns, even one whose pods are gone."""
+        site = self.site
+        names = {guest.rule.policy.name for guest in site.guests}
+        names.update(caught.policy for caught in self.record.status.workloads)
+        rules = filter(None, (rule_named(site.snapshot, name) for name in sorted(names)))
+        return next(filter(None, (veto_over(rule, site.guests, site.now) for rule in rules)), None)
 
     @cached_property
     def life(self) -> SignOfLife:

@@ -21,16 +21,22 @@ def status_now(outage: Outage) -> FailoverStatus:
         fence=fence,
         workloads=workloads,
         waiting_for=waiting_for,
+        obstacle=_obstacle(outage, workloads),
         proof=outage.proof or (earlier.proof if _has_acted(earlier) else None),
         holds_taint=(unsettled and may_taint(outage)) or _keeps_taint(outage),
         false_proof=earlier.false_proof or _was_never_off(outage),
     )
     if outage.is_over:
-        status = status.but(recovered_at=earlier.recovered_at or site.node.since)
+        status = status.but(recovered_at=earlier.recovered_at or site.node.since, vetoed_by=None)
     else:
-        policy = outage.lead.policy.name if outage.lead else None
-        status = status.but(last_sign_of_life=outage.life, policy=policy)
-    return status.but(message=_alarm(status) or why or _summary(status))
+        status = status.but(
+            last_sign_of_life=outage.life,
+            policy=outage.lead.policy.name if outage.lead else None,
+            vetoed_by=outage.veto if unsettled and not status.holds_taint else None,
+        )
+    veto = status.vetoed_by.message if status.vetoed_by else None
+    news = (_alarm(status) or why or _summary(status), veto, status.obstacle)
+    return status.but(message="; ".join(filter(None, news)))
 
 
 def _phase(outage: Outage, workloads: list[CaughtWorkload]) -> FailoverPhase:
@@ -42,6 +48,13 @@ def _phase(outage: Outage, workloads: list[CaughtWorkload]) -> FailoverPhase:
     if holds & {None, Hold.FINALIZER}:
         return FailoverPhase.RELEASING
     return FailoverPhase.STRANDED
+
+
+def _obstacle(outage: Outage, workloads: list[CaughtWorkload]) -> str | None:
+    on_pods = (each.obstacle for each in workloads if each.fate == Fate.STRANDED)
+    concerns_node = not outage.is_over or outage.record == outage.site.records[-1]
+    on_node = outage.site.obstacles.get(outage.site.node.uid) if concerns_node else None
+    return next(filter(None, (on_node, *on_pods)), None)
 
 
 def _has_acted(status: FailoverStatus) -> bool:

@@ -1,6 +1,6 @@
 """What to do next about a node. Nothing is touched until its record is up to date."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,6 +11,8 @@ from respread.decisions.failover.holds import hold_on, may_taint
 from respread.decisions.failover.outage import Outage, Site
 from respread.decisions.failover.phases import status_now
 from respread.decisions.failover.storms import Calm
+from respread.decisions.failover.writers import Evidence, evidence_on
+from respread.decisions.marks import is_marked_stranded
 from respread.decisions.waiting import Wait
 from respread.model.leases import Lease
 from respread.model.nodefailover import FailoverSpec, FailoverStatus, NodeFailover
@@ -61,35 +63,58 @@ class SetTaint:
 
 @dataclass(frozen=True)
 class ForceDelete:
-    pods: list[Pod]
-    """A pod goes only if those before it went."""
+    pod: Pod
+    evidence: tuple[Evidence, ...]
+    """Without proof, what shows that no second writer can reach its disks."""
 
 
-Step = Open | Note | Retract | Discard | Mark | SetTaint | ForceDelete
+Paperwork = Open | Note | Retract | Discard
+Action = Mark | SetTaint | ForceDelete
+Step = Paperwork | Action
 
 
 def next_steps(
-    snapshot: Snapshot, name: str, lease: Lease | None, calm: Calm, now: datetime
+    snapshot: Snapshot,
+    name: str,
+    lease: Lease | None,
+    calm: Calm,
+    now: datetime,
+    obstacles: Mapping[str, str],
 ) -> list[Step] | Wait:
-    """The steps are independent, so one that is refused need not hold up the others."""
+    """The steps are independent, so one that hangs or is refused need not hold up the others."""
+    if snapshot.unreadable_about(name):
+        return Wait()
     node, records = snapshot.nodes.named(name), snapshot.failovers_of(name)
     if orphans := [each for each in records if not node or each.spec.node.uid != node.uid]:
         return [Discard(record) for record in orphans]
     if not node:
         return list(_marks(snapshot, name, [])) or Wait()
-    site = Site(snapshot, node, lease, calm, now)
+    site = Site(snapshot, node, lease, calm, now, obstacles)
     outages = [Outage(site, record) for record in records]
     if intent := next(filter(None, map(_paperwork, outages)), None) or _opening(site, records):
         return [intent]
     steps: list[Step] = [
-        *_taint(node, outages),
-        *_deletions(outages),
+        *disruptions(site),
         *_marks(snapshot, name, list(_to_mark(outages))),
         *(Discard(record) for record, expiry in _expiries(records) if expiry <= now),
     ]
     if steps:
         return steps
     return Wait(min((t for t in _deadlines(site, outages) if t and t > now), default=None))
+
+
+def disruptions(site: Site) -> list[SetTaint | ForceDelete]:
+    """Asked again right before each call. None is made on facts that the record lacks."""
+    outages = [Outage(site, record) for record in site.records]
+    if site.snapshot.unreadable_about(site.node.name) or not all(map(_is_recorded, outages)):
+        return []
+    return [*_taint(site.node, outages), *_deletions(outages)]
+
+
+def _is_recorded(outage: Outage) -> bool:
+    status = outage.record.status
+    is_same = outage.life == status.last_sign_of_life and outage.proof in (None, status.proof)
+    return outage.record.spec.node.uid == outage.site.node.uid and (outage.is_over or is_same)
 
 
 def _paperwork(outage: Outage) -> Step | None:
@@ -119,7 +144,8 @@ def _to_mark(outages: list[Outage]) -> Iterator[Pod]:
 
 def _marks(snapshot: Snapshot, node_name: str, wanted: list[Pod]) -> Iterator[Mark]:
     uids = {pod.uid for pod in wanted}
-    yield from (Mark(pod, False) for pod in snapshot.marked_on[node_name] if pod.uid not in uids)
+    marked = (pod for pod in snapshot.marked_on[node_name] if is_marked_stranded(snapshot, pod))
+    yield from (Mark(pod, False) for pod in marked if pod.uid not in uids)
     yield from (Mark(pod, True) for pod in wanted if STRANDED not in pod.labels)
 
 
@@ -134,9 +160,13 @@ def _taint(node: Node, outages: list[Outage]) -> Iterator[SetTaint]:
 def _deletions(outages: list[Outage]) -> Iterator[ForceDelete]:
     for outage in outages:
         for guest in outage.stranded:
-            pods = [pod for pod in guest.pods if not pod.force_deleted]
-            if pods and all(STRANDED in p.labels for p in pods) and not hold_on(outage, guest):
-                yield ForceDelete(pods)
+            pod = next((pod for pod in guest.pods if not pod.force_deleted), None)
+            # The mark is a courtesy: it is tried first, and waited for only while nothing is wrong.
+            was_tried = pod and (STRANDED in pod.labels or pod.uid in outage.site.obstacles)
+            if pod and was_tried and not hold_on(outage, guest):
+                is_safe = outage.proof or guest.rule.failover.allow_shared_volumes
+                evidence = () if is_safe else evidence_on(outage.site.snapshot, guest)
+                yield ForceDelete(pod, tuple(evidence))
 
 
 def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datetime]]:

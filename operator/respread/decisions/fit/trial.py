@@ -21,6 +21,8 @@ class Trial:
     """Pods that may yet arrive, on each node where they may. They can only keep this one off."""
     is_leaving: Callable[[Pod], bool] = lambda pod: False
     """Pods that cannot be counted on for company."""
+    relabelled: Pod | None = None
+    """A pod of the snapshot, with the labels that it will have by then."""
 
     def others_on(self, node: Node) -> Iterator[Pod]:
         expected = (pod for pod in self.expected if pod.node == node.name)
@@ -54,4 +56,10 @@ class Trial:
 
     def _others(self, *groups: Iterable[Pod]) -> Iterator[Pod]:
         for group in groups:
-            yield from (pod for pod in group if pod.uid != self.pod.uid and not pod.finished)
+            for pod in group:
+                if pod.uid != self.pod.uid and not pod.finished:
+                    yield (
+                        self.relabelled
+                        if self.relabelled and self.relabelled.uid == pod.uid
+                        else pod
+                    )

@@ -7,8 +7,9 @@ from datetime import datetime
 
 from msgspec import structs
 
-from respread.decisions.failover.guests import rules_over
+from respread.decisions.failover.guests import guests_on, rules_over
 from respread.decisions.failover.storms import is_storm
+from respread.decisions.failover.vetoes import veto_over
 from respread.decisions.fit.filters import misfit
 from respread.decisions.fit.trial import Trial
 from respread.decisions.wording import count_of, some_of
@@ -49,10 +50,9 @@ def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
     damage.lose_every_replica = list(_wiped_out(snapshot, [pod for pod, _ in hit], names))
     for pod, _ in hit:
         snapshot.put(structs.replace(pod, terminating=True, ready_since=None))
+    damage.stranded = [(p, _outlook(snapshot, p, node, now)) for p, node in hit if p.stands_for]
     survivors = sorted(snapshot.nodes_by_readiness[True], key=lambda node: node.name)
-    for pod, node in hit:
-        if pod.stands_for:
-            damage.stranded.append((pod, _outlook(snapshot, pod, node, now)))
+    for pod, _ in hit:
         if pod.stands_for or _is_replica(pod):
             if why := _place_again(snapshot, pod, survivors):
                 damage.unplaceable.append((pod, why))
@@ -86,6 +86,8 @@ def _outlook(snapshot: Snapshot, pod: Pod, node: Node, now: datetime) -> str:
         return "waits for the node, as no policy fails it over"
     if rule.failover.release != Release.NEVER and is_storm(snapshot, rule.failover):
         return "released only on a person's proof, as more than maxUnhealthyNodes would be down"
+    if rule.failover.fencing and (veto := veto_over(rule, guests_on(snapshot, node), now)):
+        return f"not fenced: {veto.message}"
     if rule.failover.fencing:
         return "released once its machine is fenced"
     return _ON_RELEASE[rule.failover.release]

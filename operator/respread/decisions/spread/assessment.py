@@ -1,9 +1,15 @@
 """The spread decision for one workload: a move, or the reason for none."""
 
+from collections.abc import Sequence
+
+from respread.decisions.marks import marked_by_surges
 from respread.decisions.spread import health, history
 from respread.decisions.spread.case import Case, Obstacle
 from respread.decisions.spread.search import Choice, best_move, best_move_by
+from respread.decisions.wording import some_of
+from respread.model.kinds import READ_FOR_CLAIMS, READ_FOR_SURGE, Kinds
 from respread.model.podmove import MoveSpec, WorkloadReference
+from respread.model.pods import Pod
 from respread.model.policy_spec import Method
 from respread.model.reasons import Cause, PolicyReason, Unmet
 from respread.model.schema import Reference, timestamp
@@ -17,7 +23,7 @@ def decide(case: Case) -> MoveSpec | Obstacle | None:
         return None
     if obstacle := history.backing_off(case) or _unhealthy(case) or history.repacked(case):
         return obstacle
-    choice = best_move(case)
+    choice = _out_of_sight(case) or best_move(case)
     if isinstance(choice, Obstacle):
         return choice
     obstacle = health.settling(case) or _not_enforced(case, choice) or _no_slot(case)
@@ -26,7 +32,7 @@ def decide(case: Case) -> MoveSpec | Obstacle | None:
 
 def objection(case: Case, move: MoveSpec) -> Obstacle | None:
     """What has come up against a recorded move whose pod is not yet evicted."""
-    if obstacle := _unhealthy(case):
+    if obstacle := _unhealthy(case) or _out_of_sight(case):
         return obstacle
     choice = best_move_by(case, move.method, among=lambda pod: pod.uid == move.pod.uid)
     if isinstance(choice, Obstacle):
@@ -40,7 +46,10 @@ def _moving(case: Case) -> Obstacle | None:
             detail = f": {move.status.message}" if move.status.message else ""
             return Obstacle(Unmet.MOVING, f"PodMove {move.name} is under way{detail}")
     snapshot, workload = case.snapshot, case.workload
-    marked = (pod for pod in snapshot.surge_marked_in[workload.namespace] if not pod.terminating)
+    if unknown := snapshot.unreadable_move_of(workload.uid):
+        message = f"this version cannot read PodMove {unknown.name}; upgrade, or delete it"
+        return Obstacle(Unmet.UNREADABLE_RECORD, message)
+    marked = marked_by_surges(snapshot, workload.namespace)
     if any(snapshot.workload_uid(pod) == workload.uid for pod in marked):
         return Obstacle(Unmet.MOVING, "a surge is being undone")
     return None
@@ -48,6 +57,19 @@ def _moving(case: Case) -> Obstacle | None:
 
 def _unhealthy(case: Case) -> Obstacle | None:
     return health.rolling_out(case) or health.degraded(case) or health.draining(case)
+
+
+def also_reads(replicas: Sequence[Pod], method: Method) -> Kinds:
+    """The kinds that matter to some moves only."""
+    for_claims = READ_FOR_CLAIMS if any(pod.claims for pod in replicas) else ()
+    return for_claims + (() if method == Method.EVICT else READ_FOR_SURGE)
+
+
+def _out_of_sight(case: Case) -> Obstacle | None:
+    needed = {kind.plural for kind in also_reads(case.replicas, case.spread.method)}
+    if unseen := needed & case.snapshot.blind_to:
+        return Obstacle(Unmet.STALE_VIEW, f"there is no current view of {some_of(unseen)}")
+    return None
 
 
 def _not_enforced(case: Case, choice: Choice) -> Obstacle | None:
@@ -64,7 +86,7 @@ def _not_enforced(case: Case, choice: Choice) -> Obstacle | None:
 
 
 def _no_slot(case: Case) -> Obstacle | None:
-    if len(case.snapshot.slots_of[case.policy.name]) < case.spread.max_concurrent_moves:
+    if case.snapshot.slots_used(case.policy.name) < case.spread.max_concurrent_moves:
         return None
     message = "maxConcurrentMoves is reached; waiting for a moved workload to be whole again"
     return Obstacle(Unmet.TOO_MANY_MOVES, message)
@@ -72,7 +94,9 @@ def _no_slot(case: Case) -> Obstacle | None:
 
 def _record(case: Case, choice: Choice) -> MoveSpec:
     workload, victim = case.workload, choice.victim
-    timeout = int(case.spread.move_timeout.total_seconds()) + max(victim.needs.grace_seconds, 0)
+    timeout = int((case.spread.move_timeout + workload.min_ready).total_seconds()) + max(
+        victim.needs.grace_seconds, 0
+    )
     repairs_rule = choice.rank[0][0] < case.balance.broken_pairs
     return MoveSpec(
         pod=Reference(name=victim.name, uid=victim.uid),

@@ -21,13 +21,14 @@ def backing_off(case: Case) -> Obstacle | None:
     if not failures:
         return None
     last = failures[-1]
+    how = "failed" if last.status.phase == MovePhase.FAILED else "was cancelled, like one before it"
     wait = case.spread.retry_after * 2 ** min(len(failures) - 1, _DOUBLINGS_TO_LONGEST)
     until = last.ended + min(wait, LONGEST_BACK_OFF)
     if until <= case.now:
         return None
     message = (
-        f"PodMove {last.name} failed: {last.status.message}; "
-        f"next try at {timestamp(until)}, or once the failed PodMoves are deleted"
+        f"PodMove {last.name} {how}: {last.status.message}; "
+        f"next try at {timestamp(until)}, or once those PodMoves are deleted"
     )
     return Obstacle(Unmet.BACKING_OFF, message, until)
 
@@ -65,10 +66,15 @@ def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:
 
 
 def _failures_in_a_row(history: Sequence[PodMove]) -> list[PodMove]:
+    """Of the moves that were begun and then cancelled, the first is forgiven."""
     failures: list[PodMove] = []
+    forgiven = False
     for move in history:
         if move.status.phase == MovePhase.SUCCEEDED:
-            failures.clear()
+            failures, forgiven = [], False
         elif move.status.phase == MovePhase.FAILED:
             failures.append(move)
+        elif move.status.phase == MovePhase.CANCELLED and move.status.steering:
+            failures += [move] if forgiven else []
+            forgiven = True
     return failures

@@ -19,6 +19,8 @@ from respread.model.reasons import Outcome, PolicyReason
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload
 
+_LOOK_AGAIN = timedelta(seconds=1)
+
 
 @dataclass(frozen=True)
 class Evict:
@@ -69,7 +71,9 @@ def _before_eviction(snapshot: Snapshot, case: Case | None, move: PodMove, now: 
     status = move.status
     victim = snapshot.pods.get(move.spec.pod.uid)
     if not victim or not victim.live:
-        return status.evicted(now)  # By us, just before a crash, or by someone else.
+        if _was_evicted(move):
+            return status.evicted(now)  # The answer was lost, as in a crash.
+        return status.ended(Outcome.INTERRUPTED, "someone else deleted or ended the pod", now)
     if victim.is_released and status.phase == MovePhase.PLANNED:
         return status.released(now)
     if status.message and now >= _deadline(move):
@@ -85,15 +89,27 @@ def _planned(case: Case, move: PodMove, victim: Pod) -> Step:
     snapshot, status, now = case.snapshot, move.status, case.now
     if case.balance.met:
         return status.ended(Outcome.WITHDRAWN, "the goals are met without it", now)
-    if any(other.uid != move.uid for other in steering.steered_moves(snapshot)):
-        return Wait()  # Another move's taints could send this replacement astray.
+    for other in steering.turn_holders(snapshot, now):
+        if other.uid != move.uid and (status.steers or not steering.is_stuck(other, now)):
+            return Wait(now + _LOOK_AGAIN)  # Its taints could send this replacement astray.
     if obstacle := objection(case, move.spec):
         return status.ended(Outcome.WITHDRAWN, obstacle.message, now)
     if not status.steering:
         return status.but(steering=steering.steering_for(case, victim))
     if status.steers and steering.taint_changes(snapshot, now):
         return Wait()
-    return Release(victim, case.workload) if move.spec.method == Method.SURGE else Evict(victim)
+    is_surge = move.spec.method == Method.SURGE
+    return _announced(move, Release(victim, case.workload) if is_surge else Evict(victim), now)
+
+
+def _announced(move: PodMove, step: Evict | Release, now: datetime) -> Step:
+    """Noted first, so that after a crash our eviction can be told from someone else's delete."""
+    return step if move.status.requested_at else move.status.but(requested_at=now)
+
+
+def _was_evicted(move: PodMove) -> bool:
+    evicts_next = move.spec.method == Method.EVICT or move.status.phase == MovePhase.SURGING
+    return evicts_next and move.status.requested_at is not None
 
 
 def _surging(case: Case, move: PodMove, victim: Pod) -> Step:
@@ -101,6 +117,9 @@ def _surging(case: Case, move: PodMove, victim: Pod) -> Step:
         return move.status.ended(
             Outcome.INTERRUPTED, "the pod was put back by someone else", case.now
         )
+    if victim.owner:
+        message = f"{victim.owner.kind} {victim.owner.name} adopted the pod"
+        return move.status.ended(Outcome.INTERRUPTED, message, case.now)
     if why := tied_down(case.snapshot, victim):
         return move.status.ended(Outcome.WITHDRAWN, f"the pod {why}", case.now)
     if obstacle := health.draining(case):
@@ -111,7 +130,7 @@ def _surging(case: Case, move: PodMove, victim: Pod) -> Step:
     if step.replacement != move.status.replacement:
         return move.status.landed(step.replacement)
     if not (obstacle := health.degraded(case)):
-        return Evict(victim)
+        return _announced(move, Evict(victim), case.now)
     if case.now >= _deadline(move):
         return move.status.ended(Outcome.TIMED_OUT, obstacle.message, case.now)
     return Wait(min(_deadline(move), obstacle.until or _deadline(move)))

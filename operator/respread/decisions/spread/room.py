@@ -61,9 +61,11 @@ class Room:
     def _trials(self, victim: Pod) -> Iterator[Trial]:
         victims = {victim.uid, *(move.spec.pod.uid for move in self._awaited)}
         pod = replacement_for(victim, self.workload)
-        if self.method == Method.SURGE:  # As a pod of its own, it finds the old one still there.
-            pod = structs.replace(pod, uid="")
         trial = Trial(self.snapshot, pod, is_leaving=lambda p: p.terminating or p.uid in victims)
+        if self.method == Method.SURGE:  # As a pod of its own, it finds the old one still there.
+            trial = replace(
+                trial, pod=structs.replace(pod, uid=""), relabelled=victim.as_released()
+            )
         yield trial
         if self.workload.kind == WorkloadKind.REPLICA_SET:
             # It has no revisions, so its template may have changed since the pod was made.

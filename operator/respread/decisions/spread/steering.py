@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from respread.decisions.spread.case import Case
 from respread.decisions.spread.options import eligible_groups, helps
 from respread.model.nodes import STEER, Node
-from respread.model.podmove import PodMove, SteeringStatus
+from respread.model.podmove import MovePhase, PodMove, SteeringStatus
 from respread.model.pods import Pod
 from respread.model.policy_spec import Steering
 from respread.model.snapshot import Snapshot
@@ -13,6 +13,7 @@ from respread.model.workloads import WorkloadKind
 
 MOST_NODES = 50
 LONGEST = timedelta(seconds=30)
+PATIENCE = timedelta(seconds=3)
 LONGEST_GRACE = timedelta(minutes=2)
 
 
@@ -33,16 +34,27 @@ def steering_for(case: Case, victim: Pod) -> SteeringStatus:
     return SteeringStatus(nodes=sorted(names), until=until)
 
 
-def steered_moves(snapshot: Snapshot) -> list[PodMove]:
-    return [move for move in snapshot.moves_with_slots() if move.is_open and move.status.steers]
+def turn_holders(snapshot: Snapshot, now: datetime) -> list[PodMove]:
+    """The moves whose taints are wanted. A stuck one has the turn only if no other wants it."""
+    steered = [move for move in snapshot.moves_with_slots() if move.is_open and move.status.steers]
+    last_stuck = sorted(steered, key=lambda move: (move.created, move.uid))[-1:]
+    return [move for move in steered if not is_stuck(move, now)] or last_stuck
+
+
+def is_stuck(move: PodMove, now: datetime) -> bool:
+    """Whether the request for its pod is refused or hangs, so that no replacement is on its way."""
+    status = move.status
+    hangs = status.requested_at is not None and status.requested_at + PATIENCE <= now
+    return status.phase == MovePhase.PLANNED and (hangs or status.message is not None)
 
 
 def taint_changes(snapshot: Snapshot, now: datetime) -> list[tuple[Node, bool]]:
     """The nodes that have to gain or lose the taint, to match the records."""
-    steerings = filter(None, (move.status.steering for move in steered_moves(snapshot)))
+    steerings = filter(None, (move.status.steering for move in turn_holders(snapshot, now)))
     names = {name for each in steerings if each.until and now < each.until for name in each.nodes}
+    explained = names.union(*(each.steered for each in snapshot.unreadable_of["PodMove"]))
     wanted = filter(None, map(snapshot.nodes.named, sorted(names)))
     return [
-        *((node, False) for node in snapshot.nodes_steered[True] if node.name not in names),
+        *((node, False) for node in snapshot.nodes_steered[True] if node.name not in explained),
         *((node, True) for node in wanted if not node.carries(STEER)),
     ]

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
-from respread.model.pods import EXTRA, SURGE, TEMPLATE_HASH, Pod
+from respread.decisions.marks import marked_by_surges
+from respread.decisions.spread.case import case_of
+from respread.model.pods import SURGE, TEMPLATE_HASH, Pod
+from respread.model.reasons import PolicyReason
 from respread.model.snapshot import Snapshot
 from respread.model.workloads import Workload, WorkloadKind
 
@@ -38,12 +42,21 @@ Undo = MarkExtra | Rejoin | Unmark | Dismiss
 
 
 def undo_steps(snapshot: Snapshot, namespace: str) -> Iterator[Undo]:
-    marked = [pod for pod in snapshot.surge_marked_in[namespace] if not pod.terminating]
+    marked = marked_by_surges(snapshot, namespace)
     for pod in marked:
-        if pod.labels[SURGE] == EXTRA:
+        if snapshot.unreadable_move_of(snapshot.workload_uid(pod)):
+            continue
+        if pod.is_extra:
             yield from filter(None, [_for_extra(snapshot, pod, marked)])
         elif not _is_explained(snapshot, pod):
             yield from filter(None, [_for_original(snapshot, pod)])
+
+
+def may_dismiss(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
+    """Unlike the other steps it ends a pod, so it stops when its policy does."""
+    deployment = snapshot.workloads.get(pod.released_from or "")
+    case = case_of(snapshot, deployment, now) if deployment else None
+    return pod.finished or bool(case and case.policy.stance(now) == PolicyReason.ENFORCING)
 
 
 def _is_explained(snapshot: Snapshot, pod: Pod) -> bool:
@@ -62,7 +75,7 @@ def _for_original(snapshot: Snapshot, pod: Pod) -> Undo | None:
         return None  # Its adoption is a moment away.
     others = [each for each in snapshot.pods_owned_by[replica_set.uid] if each.live]
     is_full = len(others) >= replica_set.wanted > 0
-    if is_full and not any(each.labels.get(SURGE) == EXTRA for each in others):
+    if is_full and not any(each.is_extra for each in others):
         return MarkExtra(max(others, key=lambda each: (each.created, each.version)))
     return Rejoin(pod)
 

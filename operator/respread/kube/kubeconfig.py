@@ -1,0 +1,90 @@
+"""Reads a kubeconfig as kubectl does. The client library passes over too much of one."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from respread.model.errors import RespreadError
+
+_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+@dataclass(frozen=True)
+class Context:
+    """Its paths are absolute."""
+
+    name: str
+    namespace: str
+    cluster: dict[str, Any]
+    user: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Access:
+    kubeconfig: str | None = None
+    context: str | None = None
+
+    @property
+    def source(self) -> str:
+        return self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+
+    def read(self) -> Context:
+        paths = (Path(each).expanduser() for each in self.source.split(os.pathsep) if each)
+        if files := [path for path in paths if path.exists()]:
+            return _merged(files, self.context)
+        if "KUBERNETES_SERVICE_HOST" in os.environ and not (self.kubeconfig or self.context):
+            return _in_cluster()
+        raise RespreadError(
+            f"no cluster to talk to: {self.source} does not exist; try --kubeconfig"
+        )
+
+
+def _merged(files: list[Path], name: str | None) -> Context:
+    """The first file that sets something wins."""
+    documents = [(file, _document(file)) for file in files]
+
+    def entry(part: str, wanted: object) -> dict[str, Any] | None:
+        for file, document in documents:
+            for each in document.get(f"{part}s") or ():
+                if each["name"] == wanted:
+                    return _anchored(each.get(part) or {}, file.absolute().parent)
+        return None
+
+    name = name or next(filter(None, (each.get("current-context") for _, each in documents)), None)
+    if not name:
+        raise ValueError("it has no current-context; try --context")
+    if (context := entry("context", name)) is None:
+        raise ValueError(f"it has no context {name}")
+    if not (cluster := entry("cluster", context.get("cluster")) or {}).get("server"):
+        raise ValueError(f"the context {name} has no cluster with a server")
+    user = entry("user", context.get("user")) or {}
+    return Context(name, context.get("namespace") or "default", cluster, user)
+
+
+def _document(file: Path) -> Any:
+    with file.open("rb") as stream:  # Given the text, an error would quote it, tokens and all.
+        return yaml.safe_load(stream) or {}
+
+
+def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A relative path starts at the file that holds it. A bare command is left to PATH."""
+    entry = {
+        key: str(folder / value) if key in _FILES else value
+        for key, value in entry.items()
+        if value
+    }
+    if os.sep in (command := entry.get("exec", {}).get("command", "")):
+        entry["exec"] = entry["exec"] | {"command": str(folder / command)}
+    return entry
+
+
+def _in_cluster() -> Context:
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    cluster = {"server": server, "certificate-authority": str(_ACCOUNT / "ca.crt")}
+    namespace = (_ACCOUNT / "namespace").read_text().strip()
+    return Context("", namespace, cluster, {"tokenFile": str(_ACCOUNT / "token")})
