@@ -50,7 +50,7 @@ def rival(scene, kind):
     if kind == "Job":
         spec |= {"manualSelector": True, "parallelism": 0}
         spec["template"]["spec"]["restartPolicy"] = "Never"
-    scene.create(kind, "rival", spec=spec)
+    scene.create(kind, "rival", {"labels": {"app": "rival"}}, spec=spec)
 
 
 @pytest.mark.parametrize("kind", ["DaemonSet", "ReplicaSet", "ReplicationController", "Job"])

@@ -3,6 +3,7 @@
 import pytest
 
 from respread.sandbox.waiting import wait_for
+from tests.e2e import stops
 from tests.e2e.scheduling import ALWAYS_RETURNS
 
 
@@ -80,18 +81,17 @@ def test_failing_replacements_cost_no_more_replicas_than_there_are_slots(cluster
 
 
 def pause(cluster):
-    annotations = {"respread.io/paused-until": "2999-01-01T00:00:00Z"}
-    cluster.client.patch("PlacementPolicy", "main", {"metadata": {"annotations": annotations}})
+    stops.pause(cluster)
     wait_for("the pause", lambda: cluster.condition("Ready").get("reason") == "Paused")
 
 
 def observe(cluster):
-    cluster.edit_policy(mode="Observe")
+    stops.observe(cluster)
     wait_for("the mode", lambda: cluster.condition("Ready").get("reason") == "Observing")
 
 
 def delete(cluster):
-    cluster.client.delete("PlacementPolicy", "main")
+    stops.delete_policy(cluster)
     cluster.spread("witness", policy={"mode": "Observe"})
     wait_for("its status", lambda: cluster.status("witness"))
 

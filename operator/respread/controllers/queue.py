@@ -1,6 +1,8 @@
 """A work queue: each key is handled once, however often it was woken."""
 
 import asyncio
+import math
+import time
 from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from contextlib import suppress
@@ -34,7 +36,7 @@ class WorkQueue(Generic[K]):
         self._handle = handle
         self._due = OrderedDict[K | asyncio.Event, None]()
         self._has_work = asyncio.Event()
-        self._timers: dict[K, asyncio.TimerHandle] = {}
+        self._timers: dict[K, tuple[float, asyncio.Handle]] = {}
         self._failures = Counter[K]()
         self._woken_meanwhile: dict[K, bool] = {}
         """For each key that is being handled."""
@@ -47,9 +49,8 @@ class WorkQueue(Generic[K]):
 
     def wake_within(self, key: K, seconds: float) -> None:
         """Many calls in that time make one waking."""
-        loop = asyncio.get_running_loop()
-        timer = self._timers.get(key)
-        if key not in self._failures and (not timer or timer.when() > loop.time() + seconds):
+        due, _ = self._timers.get(key, (math.inf, None))
+        if key not in self._failures and due > time.monotonic() + seconds:
             self._set_timer(key, seconds)
 
     def spawn(self, work: Coroutine[None, None, None]) -> None:
@@ -71,7 +72,7 @@ class WorkQueue(Generic[K]):
                     await self._begin_next()
                     await asyncio.sleep(0)  # Lets the handler run up to its first wait.
         finally:
-            for timer in self._timers.values():
+            for _, timer in self._timers.values():
                 timer.cancel()
 
     async def _begin_next(self) -> None:
@@ -113,11 +114,12 @@ class WorkQueue(Generic[K]):
 
     def _set_timer(self, key: K, seconds: float) -> None:
         self._cancel_timer(key)
-        self._timers[key] = asyncio.get_running_loop().call_later(seconds, self._enqueue, key, True)
+        timer = asyncio.get_running_loop().call_later(seconds, self._enqueue, key, True)
+        self._timers[key] = time.monotonic() + seconds, timer
 
     def _cancel_timer(self, key: K) -> None:
-        if timer := self._timers.pop(key, None):
-            timer.cancel()
+        if key in self._timers:
+            self._timers.pop(key)[1].cancel()
 
     def _enqueue(self, key: K | asyncio.Event, first: bool) -> None:
         if not isinstance(key, asyncio.Event) and key in self._woken_meanwhile:

@@ -48,9 +48,11 @@ class Wakes:
         match after or before:
             case Pod():
                 self._on_pod([each for each in (before, after) if isinstance(each, Pod)])
-            case Workload():
+            case Workload(namespace=namespace):
                 changed = (each for each in (before, after) if isinstance(each, Workload))
                 self._wake(uid for each in changed for uid in (each.deployment, each.uid))
+                if not after:  # It may have stood in the way of another's surge.
+                    self._wake(finding.uid for finding in self.findings.unmet_in[namespace])
             case Node() if places_differently(before, after):
                 self.queue.wake(Group.SELECTED, first=True)
             case Node():
