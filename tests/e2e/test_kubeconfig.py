@@ -135,6 +135,7 @@ class Tunnel(socketserver.BaseRequestHandler):
 
 def test_proxy_url_and_tls_server_name_hold_for_requests_and_watches(stage, config):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as tunnel:
+        tunnel.socket.listen(256)  # The operator checks all its permissions at once.
         tunnel.daemon_threads, tunnel.asked, tunnel.target = True, [], stage.plane.port
         tunnel.handle_error = lambda *_: None
         threading.Thread(target=tunnel.serve_forever, daemon=True).start()

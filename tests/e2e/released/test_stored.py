@@ -85,13 +85,23 @@ def move_in(scene, phase, age=timedelta()):
     return store(scene, stored(f"podmove-{phase}", names, later_by)), pod
 
 
+def replace_on_n2(scene, pod):
+    """Bound by the test, as the scheduler may not have seen the taint yet."""
+    with scene.plane.scheduler_paused():
+        scene.client.delete("Pod", pod["name"], scene.namespace)
+        (new,) = wait_for(
+            "its successor", lambda: [p for p in scene.pods("web") if "nodeName" not in p["spec"]]
+        )
+        scene.sandbox.bind(new, "n2")
+
+
 @pytest.mark.parametrize("phase", ["planned", "planned-and-steered", "surging", "replacing"])
 def test_an_open_move_is_finished(stage, phase):
     move, pod = move_in(stage, phase)
     if "steering" in move["status"]:
         stage.edit_node("n1", taints=[{"key": "respread.io/steer", "effect": "PreferNoSchedule"}])
     if phase == "replacing":
-        stage.client.delete("Pod", pod["name"], stage.namespace)
+        replace_on_n2(stage, pod)
     if phase == "surging":
         (deployment,) = move["metadata"]["ownerReferences"]
         labels = {"pod-template-hash": None}
