@@ -2,12 +2,12 @@ PYTHON ?= python3
 ENGINE ?= docker
 IMAGE ?= respread:0.1.0
 BASE_IMAGE ?= python:3.13-slim
-MAIN_SCENARIOS := must_*.py failover.py account.py policies.py
+MAIN_SCENARIOS := rebalance/test_must_*.py failover/test_failover.py manifests/test_account.py api
 NODES ?= 1000
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo sandbox test test-oldest chaos image image-check bench unit lint crds lock
+.PHONY: demo sandbox test test-oldest chaos image image-check bench unit unit-lowest lint crds lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -19,7 +19,7 @@ test: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal
 
 test-oldest: $(READY)
-	$(BIN)/pytest -n 2 --dist worksteal --kubernetes 1.30 $(addprefix tests/e2e/test_,$(MAIN_SCENARIOS))
+	$(BIN)/pytest -n 2 --dist worksteal --kubernetes 1.30 $(addprefix tests/e2e/,$(MAIN_SCENARIOS))
 
 chaos: $(READY)
 	$(BIN)/pytest -n 2 --dist worksteal -m chaos -rP
@@ -38,6 +38,10 @@ bench: $(READY)
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit
 
+# The unit tests, on the lowest versions that pyproject.toml allows.
+unit-lowest: .venv-lowest/ready
+	.venv-lowest/bin/pytest -q tests/unit
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -53,10 +57,14 @@ lock: $(READY)
 	$(BIN)/pip install -q uv
 	$(LOCK) pyproject.toml -o requirements/runtime.txt
 	$(LOCK) pyproject.toml --extra sandbox --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	$(LOCK) pyproject.toml --extra sandbox --group test --resolution lowest-direct -o requirements/lowest.txt
 
-$(READY): pyproject.toml requirements/dev.txt
+$(READY): requirements/dev.txt
+.venv-lowest/ready: requirements/lowest.txt
+
+$(READY) .venv-lowest/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Respread needs Python 3.11 or newer; try: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --disable-pip-version-check -r requirements/dev.txt
-	$(BIN)/pip install -q --disable-pip-version-check --no-deps -e .
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q --disable-pip-version-check -r $(filter %.txt,$^)
+	$(@D)/bin/pip install -q --disable-pip-version-check --no-deps -e .
 	touch $@

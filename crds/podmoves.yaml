@@ -215,7 +215,7 @@ spec:
               requestedAt:
                 format: date-time
                 type: string
-                description: Set before Respread asks to release or evict the pod, until it has the answer.
+                description: Set before Respread asks to detach or evict the pod, until it has the answer.
               evictedAt:
                 format: date-time
                 type: string

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from respread.model.crds import Document, definitions
+from respread.api.crds import Document, definitions
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from the Python models by `make crds`."

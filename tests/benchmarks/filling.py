@@ -10,7 +10,7 @@ from pathlib import Path
 import urllib3
 import yaml
 
-from respread.model.nodes import HOSTNAME, ZONE
+from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.machines import Machine, running_status
 
 REPLICAS = 6

@@ -7,9 +7,8 @@ import sys
 import time
 from datetime import UTC, datetime
 
-from respread.model import crds
-from respread.model.nodes import HOSTNAME, ZONE
-from respread.model.schema import timestamp
+from respread.api import crds, timestamp
+from respread.meta import HOSTNAME, ZONE
 from respread.sandbox import samples
 from respread.sandbox.cluster import control_plane
 from respread.sandbox.operator_process import OperatorProcess

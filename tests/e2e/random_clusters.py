@@ -1,6 +1,6 @@
 """Random nodes and pod specs that between them meet every scheduler filter."""
 
-from respread.model.nodes import HOSTNAME, ZONE
+from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.samples import container
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

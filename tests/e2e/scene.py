@@ -9,11 +9,11 @@ import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from respread.decisions.plan.moves import play_out
-from respread.inputs.live import read_cluster
+from respread.inputs.inventory import read_cluster
 from respread.kube.api import connect
 from respread.kube.kubeconfig import Access
-from respread.model.nodes import ZONE
+from respread.meta import ZONE
+from respread.plan.moves import play_out
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
@@ -85,6 +85,10 @@ class Scene:
     def create_global(self, kind, name, metadata=None, **body):
         self._leftovers.append((kind, name))
         return self.create(kind, name, {"namespace": ""} | (metadata or {}), **body)
+
+    def leave_behind(self, kind):
+        """They go with the test, and not only when its namespace finally does."""
+        self._leftovers.append((kind, "", self.namespace))
 
     def bmc_secret(self, node, **keys):
         name = f"bmc-{node}"
@@ -277,7 +281,7 @@ class Scene:
         return play_out(asyncio.run(read()).snapshot, datetime.now(UTC))
 
     def planned_reasons(self):
-        return {finding.name: finding.reason for finding in self.plan().unmet}
+        return {each.name: each.reason for each in self.plan().unmet}
 
     def audit(self, *arguments):
         result = self.respread("audit", "-o", "json", *arguments)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from respread.decisions.audit.finding import Risk
-from respread.model import kinds, reasons
-from respread.model.nodefailover import ProofKind
+from respread.api import POLICY, reasons
+from respread.api.v1alpha1.nodefailover import ProofKind
+from respread.audit.finding import Risk
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,7 +39,7 @@ def test_each_reason_has_one_row(page, words):
 
 
 def test_each_metric_has_one_row():
-    source = (ROOT / "operator/respread/controllers/metrics.py").read_text()
+    source = (ROOT / "operator/respread/runtime/metrics.py").read_text()
     documented = re.findall(
         r"^\| `(respread_\w+?)(?:_total)?`", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE
     )
@@ -59,7 +59,7 @@ def test_each_alert_links_to_its_own_runbook_and_only_three_are_critical():
     }
     assert critical == {"RespreadWorkloadsStranded", "RespreadFalseProof", "RespreadReleaseStuck"}
     seen_firing = " ".join(
-        re.findall(r"until_firing\(.*", (ROOT / "tests/e2e/test_alerts.py").read_text())
+        re.findall(r"until_firing\(.*", (ROOT / "tests/e2e/manifests/test_alerts.py").read_text())
     )
     assert [rule["alert"] for rule in group["rules"] if rule["alert"] not in seen_firing] == []
 
@@ -72,5 +72,5 @@ def test_links_lead_somewhere_and_policies_are_valid(page):
         assert target.exists()
         assert not anchor or anchor in anchors(target)
     for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
-        if (body := yaml.safe_load(block))["kind"] == kinds.POLICY.name:
-            assert kinds.POLICY.parse(body).fault is None
+        if (body := yaml.safe_load(block))["kind"] == POLICY.name:
+            assert POLICY.parse(body).fault is None

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import yaml
 
-from respread.kube.preflight import permissions
-from respread.model.crds import definitions
+from respread.api.crds import definitions
+from respread.runtime.preflight import permissions
 from tools import generate
 
 ROOT = Path(__file__).parents[2]

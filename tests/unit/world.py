@@ -5,13 +5,14 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import structs
 
-from respread.decisions.spread.assessment import decide
-from respread.decisions.spread.case import case_of
-from respread.model import kinds
-from respread.model.nodes import HOSTNAME, ZONE
-from respread.model.schema import timestamp
-from respread.model.snapshot import Snapshot
+from respread.api import MOVE, POLICY, timestamp
+from respread.meta import HOSTNAME, ZONE
+from respread.rebalance.arbiter import decide
+from respread.rebalance.candidate import candidate_of
+from respread.rebalance.progress import next_step
 from respread.sandbox import samples
+from respread.state import Snapshot, kinds
+from respread.workloads import ADAPTERS, replicas_of
 
 NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
 YESTERDAY = NOW - timedelta(days=1)
@@ -71,7 +72,7 @@ class World:
     def deploy(self, name, placement, kind="Deployment", annotations=None, labels=None, **pod_spec):
         spec = samples.workload(kind, name, NAMESPACE, sum(placement), **pod_spec)["spec"]
         owner = workload = self.put(
-            kinds.WORKLOADS[kind],
+            ADAPTERS[kind].kind,
             name,
             spec=spec,
             status={"updateRevision": "1"} if kind == "StatefulSet" else {},
@@ -79,9 +80,7 @@ class World:
         if kind == "Deployment":
             kind = "ReplicaSet"
             spec["selector"]["matchLabels"] |= labels or {}
-            owner = self.put(
-                kinds.WORKLOADS[kind], name, owned_by("Deployment", workload), spec=spec
-            )
+            owner = self.put(ADAPTERS[kind].kind, name, owned_by("Deployment", workload), spec=spec)
         labels = {"app": name, "controller-revision-hash": "1"} | (labels or {})
         metadata = {"labels": labels, "annotations": annotations or {}}
         for node, count in zip(self.node_names(), placement, strict=True):
@@ -92,7 +91,7 @@ class World:
 
     def policy(self, name="main", metadata=None, **spec):
         spec = {"namespaceSelector": {}} | spec
-        return self.put(kinds.POLICY, name, {"namespace": ""} | (metadata or {}), spec=spec)
+        return self.put(POLICY, name, {"namespace": ""} | (metadata or {}), spec=spec)
 
     def spread(self, **spread):
         return self.policy(spread=spread)
@@ -100,21 +99,24 @@ class World:
     def record(self, spec, **status):
         metadata = {"creationTimestamp": timestamp(self.now)}
         name = f"{spec.workload.name}-{spec.sequence}"
-        move = self.put(kinds.MOVE, name, metadata, spec=spec.to_json())
-        return self.change(move, status=move.status.but(**status))
+        move = self.put(MOVE, name, metadata, spec=spec.to_json())
+        return self.change(move, status=move.status.replace(**status))
+
+    def advance(self, move):
+        return self.change(move, status=next_step(self.snapshot, move, self.now))
 
     def node_names(self):
         return sorted(node.name for node in self.snapshot.nodes)
 
     def placement(self, workload):
-        nodes = [pod.node for pod in self.snapshot.replicas_of(workload)]
+        nodes = [pod.node for pod in replicas_of(self.snapshot, workload)]
         return [nodes.count(name) for name in self.node_names()]
 
-    def case(self, workload):
-        return case_of(self.snapshot, self.snapshot.workloads.get(workload.uid), self.now)
+    def candidate(self, workload):
+        return candidate_of(self.snapshot, self.snapshot.workloads.get(workload.uid), self.now)
 
     def decide(self, workload):
-        return decide(self.case(workload))
+        return decide(self.candidate(workload))
 
     def relocate(self, pod_uid, node, **changes):
         """What its controller and the scheduler do once a pod is evicted."""

@@ -1,42 +1,117 @@
-"""`respread audit`."""
+"""`respread audit`, as a table or as JSON."""
 
-from datetime import UTC, datetime
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-import click
+import yaml
+from rich.text import Text
 
-from respread.cli.sources import read, require_placement, source_options
+from respread import clock
+from respread.audit import affected_by, audit
+from respread.audit.finding import Finding, Fix, Risk, Severity
+from respread.cli.cluster import read_inventory, require_placement
+from respread.cli.terminal import Terminal, dump_json, styled, wrapped_command
+from respread.inputs.inventory import Inventory
+from respread.kube.kubeconfig import Access
+from respread.messages import count_of
 
-FINDINGS = 1
+_COLOURS = {Severity.CRITICAL: "bold red", Severity.WARNING: "yellow", Severity.INFO: "blue"}
+_Dumper = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
 
 
-@click.command()
-@source_options
-@click.option("-n", "--namespace", metavar="NS", help="Look at this namespace only.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(["critical", "warning", "info"]),
-    default="warning",
-    show_default=True,
-    help="Exit 1 for a finding at or above this. With info, those are shown in full too.",
-)
-def audit(
-    paths: tuple[str, ...],
-    output: str,
-    kubeconfig: str | None,
-    context: str | None,
-    namespace: str | None,
-    fail_on: str,
+def report_audit(
+    paths: Sequence[str], access: Access, namespace: str | None, output: str, fail_on: str
 ) -> int:
-    """Report placement risks with their fixes. Read-only; needs nothing installed."""
-    from respread.cli import audit_report
-    from respread.decisions.audit import checks
-    from respread.decisions.audit.finding import Severity
-
-    inventory = read(paths, kubeconfig, context, namespace)
-    findings = checks.audit(inventory.snapshot, inventory.missing, datetime.now(UTC))
+    inventory = read_inventory(paths, access, namespace)
+    findings = audit(inventory.snapshot, inventory.missing, clock.now())
     if output == "json":
-        audit_report.print_json(findings, inventory)
+        _print_json(findings, inventory)
     else:
-        audit_report.print_table(findings, inventory, with_info=fail_on == "info")
+        _print_table(findings, inventory, with_info=fail_on == "info")
     require_placement(inventory)
-    return FINDINGS if any(f.risk.severity.at_least(Severity(fail_on)) for f in findings) else 0
+    return int(any(each.risk.severity.at_least(Severity(fail_on)) for each in findings))
+
+
+def _print_json(findings: Sequence[Finding], inventory: Inventory) -> None:
+    dump_json(
+        {
+            "findings": [
+                {
+                    "id": each.risk,
+                    "severity": each.risk.severity,
+                    "kind": each.kind,
+                    "namespace": each.subject.namespace,
+                    "name": each.subject.name,
+                    "evidence": each.evidence,
+                    "fix": {
+                        "summary": each.fix.summary,
+                        "command": each.fix.command,
+                        "yaml": _yaml(each.fix),
+                    },
+                }
+                for each in findings
+            ],
+            "skipped": [
+                {"kind": kind, "reason": why, "checks": risks}
+                for kind, why, risks in _skipped(inventory)
+            ],
+            "unreadable": sorted(inventory.unreadable),
+        }
+    )
+
+
+def _print_table(findings: Sequence[Finding], inventory: Inventory, *, with_info: bool) -> None:
+    out = Terminal()
+    shown = [each for each in findings if with_info or each.risk.severity != Severity.INFO]
+    if shown:
+        out.table(
+            ("#", "SEVERITY", "ID", "OBJECT", "EVIDENCE"),
+            (_row(n, f) for n, f in enumerate(shown, 1)),
+        )
+        out.say()
+    for number, finding in enumerate(shown, 1):
+        _print_fix(out, number, finding.fix)
+    for _, why, risks in _skipped(inventory):
+        out.say(f"Skipped in whole or in part, with {why}: {', '.join(risks)}", "yellow")
+    for problem in sorted(inventory.unreadable):
+        out.say(f"Skipped, as it cannot be read: {problem}", "yellow")
+    out.say(_verdict(findings, inventory), "bold")
+    if hidden := Counter(each.risk for each in findings[len(shown) :]):
+        counts = ", ".join(f"{count} {risk}" for risk, count in hidden.items())
+        out.say(f"Informational: {counts}. Add --fail-on info to see them.", "dim")
+
+
+def _row(number: int, finding: Finding) -> tuple[str | Text, ...]:
+    severity, subject = finding.risk.severity, finding.subject
+    where = f"{finding.kind} {subject.namespace}/{subject.name}"
+    return str(number), styled(severity, _COLOURS[severity]), finding.risk, where, finding.evidence
+
+
+def _print_fix(out: Terminal, number: int, fix: Fix) -> None:
+    out.say(f"Fix {number}: {fix.summary}", "bold")
+    out.verbatim(wrapped_command(fix.command, out.width), "cyan", indent=0)
+    if manifest := _yaml(fix):
+        out.say("or in Git:", indent=2)
+        out.verbatim(manifest.splitlines(), "dim", indent=4)
+    out.say()
+
+
+def _verdict(findings: Sequence[Finding], inventory: Inventory) -> str:
+    counts = Counter(each.risk.severity for each in findings)
+    snapshot = inventory.snapshot
+    scope = f"{count_of(len(snapshot.pods), 'pod')} on {count_of(len(snapshot.nodes), 'node')}"
+    is_partial = inventory.unreadable or any(_skipped(inventory))
+    found = f"{counts[Severity.CRITICAL]} critical, {count_of(counts[Severity.WARNING], 'warning')}"
+    return f"{found} in {scope}" + (", from the checks that could run." if is_partial else ".")
+
+
+def _skipped(inventory: Inventory) -> Iterator[tuple[str, str, list[Risk]]]:
+    for kind, why in sorted(inventory.missing.items()):
+        if risks := affected_by(inventory.snapshot, kind):
+            yield kind, why, risks
+
+
+def _yaml(fix: Fix) -> str | None:
+    plain = json.loads(json.dumps(fix.manifest))  # Or YAML would write shared parts as anchors.
+    return yaml.dump(plain, Dumper=_Dumper, sort_keys=False) if plain else None

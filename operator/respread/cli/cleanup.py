@@ -1,15 +1,88 @@
-"""`respread cleanup`."""
+"""`respread cleanup` removes our marks. It needs no record, since each mark names us."""
+
+import asyncio
+from collections.abc import Iterator
 
 import click
 
-from respread.cli.cluster import cluster_options, with_cluster
+from respread import clock
+from respread.cli.cluster import with_cluster
+from respread.decisions import SetTaint, Write
+from respread.failover.steps import is_marked_stranded, stranded_mark
+from respread.kube.api import Api
+from respread.kube.errors import ApiError, unless_overtaken
+from respread.kube.kubeconfig import Access
+from respread.kube.writes import apply
+from respread.messages import RespreadError
+from respread.rebalance.methods import METHODS
+from respread.rebalance.progress import mark_writes
+from respread.state import Snapshot
+from respread.state.kinds import NODE, POD, VMI
+from respread.state.nodes import OUT_OF_SERVICE
+from respread.state.pods import STRANDED
+from respread.workloads import REQUIRED_WORKLOAD_KINDS
+
+_ROUNDS = 60
+_AT_ONCE = 32
 
 
-@click.command()
-@cluster_options
-def cleanup(kubeconfig: str | None, context: str | None) -> None:
-    """After an uninstall, remove whatever Respread left on pods and nodes."""
-    from respread.controllers.cleanup import clean_up
-
-    count = with_cluster(kubeconfig, context, lambda api: clean_up(api, click.echo))
+def report_cleanup(access: Access) -> None:
+    count = with_cluster(access, _clean_up)
     click.echo("Nothing of Respread's is left." if count else "Nothing of Respread's was found.")
+
+
+async def _clean_up(api: Api) -> int:
+    """Looks again until nothing is found: edits can be overtaken, and a surge takes several."""
+    done, turns = 0, asyncio.Semaphore(_AT_ONCE)
+    refusals: list[str] = []
+
+    async def take(write: Write) -> None:
+        nonlocal done
+        subject = write.subject
+        name = f"{type(subject).__name__.lower()} {subject.path}"
+        async with turns:
+            try:
+                with unless_overtaken():
+                    await apply(api, write)
+                    click.echo(f"{name}: {write.done}")
+                    done += 1
+            except ApiError as error:
+                refusals.append(f"{name}: {error}")
+
+    for _ in range(_ROUNDS):
+        snapshot = await _marked_objects(api)
+        writes = list(_removals(snapshot))
+        marked = (m.marked(snapshot, ns) for m in METHODS.values() for ns in snapshot.pods_in)
+        if not writes and not any(marked):
+            return done
+        await asyncio.gather(*map(take, writes))
+        if refusals and len(refusals) == len(writes):
+            raise RespreadError(refusals[0])
+        refusals.clear()
+        await asyncio.sleep(0.25)
+    raise RespreadError("some marks stay or come back; is the operator still running?")
+
+
+async def _marked_objects(api: Api) -> Snapshot:
+    """With the templates, in which a label may only look like ours."""
+    snapshot = Snapshot()
+    await api.load(snapshot, NODE)
+    for label in filter(None, (STRANDED, *(method.label for method in METHODS.values()))):
+        await api.load(snapshot, POD, labelSelector=label)
+    for namespace in list(snapshot.pods_in):
+        for kind in (POD, *REQUIRED_WORKLOAD_KINDS):
+            await api.load(snapshot, kind, namespace)
+        if any(pod.is_launcher for pod in snapshot.pods_in[namespace]):
+            with unless_overtaken():
+                await api.load(snapshot, VMI, namespace)
+    return snapshot
+
+
+def _removals(snapshot: Snapshot) -> Iterator[Write]:
+    yield from mark_writes(snapshot, clock.now())
+    for node in snapshot.nodes:
+        if node.carries(OUT_OF_SERVICE):
+            yield SetTaint(node, OUT_OF_SERVICE, present=False)
+    for pod in snapshot.pods:
+        if is_marked_stranded(snapshot, pod):
+            yield stranded_mark(pod, present=False)

@@ -1,36 +1,23 @@
-"""What the commands that talk to a cluster share."""
+"""Where commands read: a cluster, or for some of them files."""
 
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+import asyncio
+import gc
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
-import click
+from respread.inputs.files import read_files
+from respread.inputs.inventory import Inventory, read_cluster
+from respread.kube.api import Api, connect
+from respread.kube.kubeconfig import Access
+from respread.messages import RespreadError
 
-if TYPE_CHECKING:
-    from respread.kube.api import Api
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 
-def cluster_options(command: Command) -> Command:
-    kubeconfig = click.option(
-        "--kubeconfig", metavar="PATH", help="Default: KUBECONFIG, ~/.kube/config, then in-cluster."
-    )
-    context = click.option("--context", metavar="NAME", help="The kubeconfig context to use.")
-    return kubeconfig(context(command))
-
-
-def with_cluster(
-    kubeconfig: str | None, context: str | None, work: Callable[["Api"], Awaitable[Result]]
-) -> Result:
-    import asyncio
-    import sys
-
-    from respread.kube.api import connect
-    from respread.kube.kubeconfig import Access
-
+def with_cluster(access: Access, work: Callable[[Api], Awaitable[Result]]) -> Result:
     async def connected() -> Result:
-        async with connect(Access(kubeconfig, context)) as api:
+        async with connect(access) as api:
             return await work(api)
 
     if sys.platform == "win32":
@@ -38,3 +25,19 @@ def with_cluster(
     import uvloop
 
     return uvloop.run(connected())
+
+
+def read_inventory(paths: Sequence[str], access: Access, namespace: str | None = None) -> Inventory:
+    gc.disable()  # Nearly all that is allocated is kept until the command ends.
+    if paths:
+        inventory = read_files(paths, namespace)
+    else:
+        inventory = with_cluster(access, lambda api: read_cluster(api, namespace))
+    if namespace and not inventory.snapshot.namespaces.named(namespace):
+        raise RespreadError(f"found no namespace {namespace}, and nothing in it")
+    return inventory
+
+
+def require_placement(inventory: Inventory) -> None:
+    if causes := list(inventory.blindness()):
+        raise RespreadError(f"cannot tell where replicas lie: {'; '.join(causes)}")

@@ -1,23 +1,24 @@
-"""`respread confirm-off`."""
+"""`respread confirm-off`: whether an administrator's proof can be given, and giving it."""
 
 import click
 
-from respread.cli.cluster import cluster_options, with_cluster
-from respread.cli.text import harmless
-from respread.model.errors import RespreadError
+from respread import clock
+from respread.api import FAILOVER, POLICY, timestamp
+from respread.cli.cluster import with_cluster
+from respread.failover.holds import consequences
+from respread.failover.outage import NodeState, Outage
+from respread.kube.api import MERGE_PATCH, Api
+from respread.kube.kubeconfig import Access
+from respread.messages import RespreadError, harmless
+from respread.runtime.preflight import check_crds
+from respread.state import Snapshot, kinds
+from respread.state.nodes import NODE_LEASES
+
+_MANAGER = {"fieldManager": "respread-confirm-off"}
 
 
-@click.command("confirm-off")
-@click.argument("node")
-@click.option("--yes", is_flag=True, help="Do not ask.")
-@cluster_options
-def confirm_off(node: str, yes: bool, kubeconfig: str | None, context: str | None) -> None:
-    """Confirm that a failed node's machine is powered off, so that its pods are released."""
-    from respread.controllers.confirmation import confirm, confirmable_outage
-    from respread.decisions.failover.consequences import consequences
-    from respread.model.schema import timestamp
-
-    outage = with_cluster(kubeconfig, context, lambda api: confirmable_outage(api, node))
+def ask_and_confirm(access: Access, node: str, yes: bool) -> None:
+    outage = with_cluster(access, lambda api: _confirmable_outage(api, node))
     click.echo(f"{node} was last heard from at {timestamp(outage.life.at)}. If you confirm:")
     for pod, consequence in consequences(outage):
         click.echo(harmless(f"  {pod.namespace}/{pod.name}: {consequence}"))
@@ -32,5 +33,44 @@ def confirm_off(node: str, yes: bool, kubeconfig: str | None, context: str | Non
         agreed = False
     if not agreed:
         raise RespreadError("nothing was confirmed")
-    with_cluster(kubeconfig, context, lambda api: confirm(api, outage))
+    with_cluster(access, lambda api: _confirm(api, outage))
     click.echo(f"Confirmed. Follow it with: kubectl get nodefailover {outage.record.name} --watch")
+
+
+async def _confirmable_outage(api: Api, name: str) -> Outage:
+    node = await api.read(kinds.NODE, name)
+    if not node:
+        raise RespreadError(f"the cluster has no node {name}")
+    if node.ready:
+        raise RespreadError(f"{name} is Ready, so it is not off")
+    await check_crds(api)
+    snapshot = Snapshot()
+    for kind in (kinds.NAMESPACE, POLICY, FAILOVER):
+        await api.load(snapshot, kind)
+    await api.load(snapshot, kinds.POD, fieldSelector=f"spec.nodeName={name}")
+    if unknown := snapshot.unreadable_about(name):
+        raise RespreadError(f"this version cannot read {unknown.kind} {unknown.name}")
+    records = [r for r in snapshot.failovers_of(name) if r.is_open and r.spec.node.uid == node.uid]
+    if not records:
+        raise RespreadError(
+            f"{name} has no open outage: it has not been down for `after` yet, "
+            "no policy selects a pod on it, or Respread is not running"
+        )
+    lease = await api.read(kinds.LEASE, name, NODE_LEASES)
+    outage = Outage(NodeState(snapshot, node, lease, {}, clock.now()), records[-1])
+    if not outage.is_silent:
+        raise RespreadError(f"the kubelet of {name} is alive, so it is not off")
+    return outage
+
+
+async def _confirm(api: Api, shown: Outage) -> None:
+    """The question may have been on the screen for long, so everything is checked again."""
+    outage = await _confirmable_outage(api, shown.state.node.name)
+    if (outage.record.uid, outage.life) != (shown.record.uid, shown.life):
+        raise RespreadError("the node has shown a sign of life meanwhile; nothing was confirmed")
+    path = FAILOVER.path_of(outage.record)
+    # A confirmation that is void but not yet taken back has to be unset to get a new date.
+    is_void = outage.record.spec.confirmed_off and not outage.is_confirmed
+    for value in (False, True) if is_void else (True,):
+        patch = {"metadata": {"uid": outage.record.uid}, "spec": {"confirmedOff": value}}
+        await api.request("PATCH", path, patch, query=_MANAGER, content_type=MERGE_PATCH)

@@ -1,31 +1,191 @@
-"""The `respread` command. Commands import what they need late, so that --help is instant."""
+"""The commands and their flags. Each imports its work late, so that --help is instant."""
 
+import signal
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from respread.cli.audit import audit
-from respread.cli.cleanup import cleanup
-from respread.cli.confirm_off import confirm_off
-from respread.cli.demo import demo
-from respread.cli.fence_check import fence_check
-from respread.cli.plan import plan
-from respread.cli.run import run
-from respread.cli.sandbox import sandbox
-from respread.cli.text import harmless
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError, harmless
+
+if TYPE_CHECKING:
+    from respread.kube.kubeconfig import Access
+    from respread.sandbox.cluster import Sandbox
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 
 
-@click.group(
-    commands=[run, audit, plan, confirm_off, fence_check, cleanup, demo, sandbox],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+Command = Callable[..., object]
+
+
+def cluster_options(command: Command) -> Command:
+    @click.option(
+        "--kubeconfig", metavar="PATH", help="Default: KUBECONFIG, ~/.kube/config, then in-cluster."
+    )
+    @click.option("--context", metavar="NAME", help="The kubeconfig context to use.")
+    @wraps(command)
+    def with_access(kubeconfig: str | None, context: str | None, **options: object) -> object:
+        from respread.kube.kubeconfig import Access
+
+        return command(access=Access(kubeconfig, context), **options)
+
+    return with_access
+
+
+def source_options(command: Command) -> Command:
+    formats = click.Choice(["table", "json"])
+    output = click.option("-o", "--output", type=formats, default="table", show_default=True)
+    how = "Read this file or directory instead of a cluster; - is stdin. May be repeated."
+    paths = click.option("-f", "--filename", "paths", metavar="PATH", multiple=True, help=how)
+    return paths(output(cluster_options(command)))
+
+
+def _address(_: click.Context, __: click.Parameter, value: str) -> tuple[str, int]:
+    host, colon, port = value.rpartition(":")
+    if not colon or not port.isdecimal() or int(port) > 65535:
+        raise click.BadParameter("expected HOST:PORT, such as 127.0.0.1:8080")
+    return host.strip("[]"), int(port)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="respread")
 def respread() -> None:
     """Spread replicas again, and get workloads off dead nodes."""
+
+
+@respread.command()
+@cluster_options
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    default="127.0.0.1:8080",
+    show_default=True,
+    callback=_address,
+    help="Where to serve /metrics, /healthz and /readyz. An empty host means all addresses.",
+)
+@click.option(
+    "--no-leader-elect", is_flag=True, help="Act without a Lease. Only for a lone replica."
+)
+@click.option(
+    "--log-format", type=click.Choice(["json", "console"]), default="json", show_default=True
+)
+def run(access: "Access", listen: tuple[str, int], no_leader_elect: bool, log_format: str) -> None:
+    """Run the operator."""
+    from respread.cli.cluster import with_cluster
+    from respread.controllers import build_controllers
+    from respread.runtime import logs
+    from respread.runtime.process import operate
+
+    logs.configure(log_format)
+    elect = not no_leader_elect
+    with_cluster(access, lambda api: operate(api, build_controllers, *listen, elect=elect))
+
+
+@respread.command()
+@source_options
+@click.option("-n", "--namespace", metavar="NS", help="Look at this namespace only.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["critical", "warning", "info"]),
+    default="warning",
+    show_default=True,
+    help="Exit 1 for a finding at or above this. With info, those are shown in full too.",
+)
+def audit(**options: Any) -> int:
+    """Report placement risks with their fixes. Read-only; needs nothing installed."""
+    from respread.cli.audit import report_audit
+
+    return report_audit(**options)
+
+
+@respread.command()
+@source_options
+@click.option("--policy", metavar="FILE", help="Plan as if the policies in this file were applied.")
+@click.option("--fail-node", metavar="NODE", multiple=True, help="What if this node failed?")
+@click.option("--fail-zone", metavar="ZONE", multiple=True, help="What if this zone failed?")
+def plan(**options: Any) -> None:
+    """Show the moves that Respread would make, and why not the others. Read-only."""
+    from respread.cli.plan import report_plan
+
+    report_plan(**options)
+
+
+@respread.command("confirm-off")
+@click.argument("node")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@cluster_options
+def confirm_off(**options: Any) -> None:
+    """Confirm that a failed node's machine is powered off, so that its pods are released."""
+    from respread.cli.confirm_off import ask_and_confirm
+
+    ask_and_confirm(**options)
+
+
+@respread.command("fence-check")
+@click.argument("node", required=False)
+@click.option(
+    "-n",
+    "--namespace",
+    metavar="NS",
+    help="Where the BMC Secrets are. Default: that of your credentials, then respread-system.",
+)
+@cluster_options
+def fence_check(**options: Any) -> int:
+    """Test each node's BMC: reachability, credentials and identity. Power is never changed."""
+    from respread.cli.fence_check import report_fences
+
+    return report_fences(**options)
+
+
+@respread.command()
+@cluster_options
+def cleanup(**options: Any) -> None:
+    """After an uninstall, remove whatever Respread left on pods and nodes."""
+    from respread.cli.cleanup import report_cleanup
+
+    report_cleanup(**options)
+
+
+@respread.command()
+def demo() -> None:
+    """Watch Respread at work on a throw-away real control plane."""
+    click.echo("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler...")
+    with _throw_away_cluster() as cluster:
+        from respread.sandbox.story import Story
+
+        Story(cluster).tell()
+
+
+@respread.command()
+@click.option("--nodes", type=click.IntRange(1, 50), default=3, show_default=True)
+@click.option("--no-operator", is_flag=True, help="Leave it to you to start `respread run`.")
+def sandbox(nodes: int, no_operator: bool) -> None:
+    """Keep a throw-away real control plane running, to play with."""
+    with _throw_away_cluster() as cluster:
+        from respread.cli.sandbox import play
+
+        play(cluster, nodes, with_operator=not no_operator)
+
+
+@contextmanager
+def _throw_away_cluster() -> Iterator["Sandbox"]:
+    if sys.platform == "win32":
+        raise RespreadError("the sandbox cannot run on Windows itself; use WSL")
+    if not all(map(find_spec, ("cryptography", "platformdirs", "rattler"))):
+        raise RespreadError(
+            "the sandbox needs its extra; in a clone, run: pip install '.[sandbox]'"
+        )
+    from respread.sandbox.cluster import running_sandbox
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with running_sandbox() as sandbox:
+        yield sandbox
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""`respread sandbox`."""
+"""`respread sandbox`: a cluster whose nodes are switched from the keyboard."""
 
 import shlex
 import sys
@@ -6,8 +6,12 @@ import threading
 
 import click
 
-from respread.cli.throw_away import throw_away_cluster
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
+from respread.meta import ZONE
+from respread.sandbox import picture
+from respread.sandbox.cluster import Sandbox
+from respread.sandbox.kubevirt import KubeVirtStandIn
+from respread.sandbox.operator_process import OperatorProcess
 
 _HELP = """\
 Type here:
@@ -18,49 +22,39 @@ Type here:
   quit                   or Ctrl-C; nothing is kept"""
 
 
-@click.command()
-@click.option("--nodes", type=click.IntRange(1, 50), default=3, show_default=True)
-@click.option("--no-operator", is_flag=True, help="Leave it to you to start `respread run`.")
-def sandbox(nodes: int, no_operator: bool) -> None:
-    """Keep a throw-away real control plane running, to play with."""
-    with throw_away_cluster() as cluster:
-        from respread.model.nodes import ZONE
-        from respread.sandbox import picture
-        from respread.sandbox.kubevirt import KubeVirtStandIn
-        from respread.sandbox.operator_process import OperatorProcess
-
-        plane, kubelets = cluster.plane, cluster.kubelets
-        for number in range(nodes):
-            kubelets.join(f"n{number + 1}", {ZONE: "abc"[number % 3]})
-        kubelets.until_schedulable()
-        KubeVirtStandIn(cluster).install()
-        if not no_operator:
-            operator = OperatorProcess(plane, plane.kubeconfig).until_ready()
-            click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")
-            click.echo(f"Its log: {operator.log}")
-        click.echo("To reach the cluster from another terminal:")
-        click.echo(f"  export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
-        click.echo(f'  export PATH={shlex.quote(str(plane.programs))}:"$PATH"\n{_HELP}')
-        switches = {
-            "off": kubelets.power_off,
-            "on": kubelets.power_on,
-            "reboot": kubelets.reboot,
-            "cut": kubelets.disconnect,
-            "mend": kubelets.reconnect,
-        }
-        for line in sys.stdin:
-            try:
-                match line.split():
-                    case ["quit"]:
-                        return
-                    case ["show"] | []:
-                        picture.show(cluster)
-                    case [switch, node] if switch in switches:
-                        switches[switch](node)
-                        click.echo(f"{node}: {switch}")
-                    case _:
-                        click.echo(_HELP)
-            except RespreadError as error:
-                click.echo(error)
-        if not sys.stdin.isatty():
-            threading.Event().wait()  # In the background there is no input; run until a signal.
+def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
+    plane, kubelets = cluster.plane, cluster.kubelets
+    for number in range(nodes):
+        kubelets.join(f"n{number + 1}", {ZONE: "abc"[number % 3]})
+    kubelets.until_schedulable()
+    KubeVirtStandIn(cluster).install()
+    if with_operator:
+        operator = OperatorProcess(plane, plane.kubeconfig).until_ready()
+        click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")
+        click.echo(f"Its log: {operator.log}")
+    click.echo("To reach the cluster from another terminal:")
+    click.echo(f"  export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
+    click.echo(f'  export PATH={shlex.quote(str(plane.programs))}:"$PATH"\n{_HELP}')
+    switches = {
+        "off": kubelets.power_off,
+        "on": kubelets.power_on,
+        "reboot": kubelets.reboot,
+        "cut": kubelets.disconnect,
+        "mend": kubelets.reconnect,
+    }
+    for line in sys.stdin:
+        try:
+            match line.split():
+                case ["quit"]:
+                    return
+                case ["show"] | []:
+                    picture.show(cluster)
+                case [switch, node] if switch in switches:
+                    switches[switch](node)
+                    click.echo(f"{node}: {switch}")
+                case _:
+                    click.echo(_HELP)
+        except RespreadError as error:
+            click.echo(error)
+    if not sys.stdin.isatty():
+        threading.Event().wait()  # In the background there is no input; run until a signal.

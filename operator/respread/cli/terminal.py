@@ -1,6 +1,7 @@
 """Prints reports. Nothing given to it is read as markup, and control characters are spelt out."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -8,7 +9,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from respread.cli.text import WIDTH, harmless
+from respread.messages import harmless
+
+WIDTH = 100
+_WORDS = re.compile(r"(?:'[^']*'|\"'\"|[^\s'])+")
+_JSON_BREAKS = re.compile(r"(?<=[,:]) (?=[\"{\[])")
 
 
 class Terminal:
@@ -47,3 +52,25 @@ def styled(text: str, style: str = "") -> Text:
 
 def dump_json(report: object) -> None:
     print(json.dumps(report, indent=2))
+
+
+def wrapped_command(command: str, width: int) -> list[str]:
+    """Lines that a shell reads as the same command: JSON may break where it has a space."""
+    lines = ["  "]
+    for word in _WORDS.findall(command):
+        pieces = _JSON_BREAKS.split(word) if word.startswith(("'{", "'[")) else [word]
+        for place, piece in enumerate(pieces):
+            if lines[-1].strip() and len(lines[-1]) + len(piece) + 3 > width:
+                lines[-1] += "" if place else " \\"
+                lines.append(f"    {piece}")
+            else:
+                lines[-1] += f" {piece}" if lines[-1].strip() else piece
+    return [part for line in lines for part in _broken_at_slashes(line, width)]
+
+
+def _broken_at_slashes(line: str, width: int) -> list[str]:
+    """For a long path. The shell joins the parts, so the rest must not be indented."""
+    cut = line.rfind("/", 0, width - 1)
+    if len(line) <= width or cut < 5 or "'" in line or '"' in line:
+        return [line]
+    return [f"{line[:cut]}\\", *_broken_at_slashes(line[cut:], width)]

@@ -1,6 +1,5 @@
-"""Turns the bytes of a file into documents, however it was saved."""
+"""Turns the text of a file into documents."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -10,22 +9,16 @@ from typing import Any
 import msgspec
 import yaml
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 
 LARGEST_YAML = 256 << 20
 DEEPEST = 200
 MOST_ALIASED_NODES = 1_000_000
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # `kubectl cluster-info dump` prints these between its JSON lists.
-_LOGS = re.compile(rb"^==== START logs for .*?^==== END logs for [^\n]*", re.MULTILINE | re.DOTALL)
-_JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*\{\s*")')
-_SPACE = re.compile(r"\s*")
+_LOGS = re.compile(r"^==== START logs for .*?^==== END logs for [^\n]*", re.MULTILINE | re.DOTALL)
+_NOT_SPACE = re.compile(r"\S")
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*\{\s*")')
 
 
 class _Loader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  # type: ignore[misc]
@@ -42,45 +35,33 @@ class _List(msgspec.Struct):
     api_version: str = msgspec.field(name="apiVersion", default="")
 
 
-def documents(name: str, content: bytes) -> Iterator[tuple[int, Any]]:
+def documents(name: str, text: str) -> Iterator[tuple[int, Any]]:
     """Each with the line on which it starts."""
-    content = _as_utf8(name, content)
+    if "==== START logs" in text:
+        text = _LOGS.sub(lambda logs: "\n" * logs[0].count("\n"), text)
     try:
-        yield from _json(name, content) if _JSON_START.match(content) else _yaml(name, content)
+        yield from _json(name, text) if _JSON_START.match(text) else _yaml(name, text)
     except RecursionError:
         raise RespreadError(f"{name}: nested too deeply") from None
 
 
-def _as_utf8(name: str, content: bytes) -> bytes:
-    encoding = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), None)
-    if not encoding and 0 in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    try:
-        content = content.decode(encoding).encode() if encoding else content
-    except UnicodeError:
-        raise RespreadError(f"{name}: not text in UTF-8 or UTF-16") from None
-    content = content.removeprefix(codecs.BOM_UTF8)
-    if b"==== START logs" in content:
-        content = _LOGS.sub(lambda logs: b"\n" * logs[0].count(b"\n"), content)
-    return content
-
-
-def _json(name: str, content: bytes) -> Iterator[tuple[int, Any]]:
+def _json(name: str, text: str) -> Iterator[tuple[int, Any]]:
     whole = None
     with suppress(msgspec.MsgspecError, UnicodeError):
-        whole = msgspec.json.decode(content, type=_List)
+        whole = msgspec.json.decode(text, type=_List)
     if whole:  # One item at a time, as a large cluster would not fit in memory at once.
         items = (_item(name, raw) for raw in whole.items)
         yield 1, {"kind": whole.kind, "apiVersion": whole.api_version, "items": items}
         return
-    text, position, line = _text(name, content), 0, 1
-    while (start := _after_space(text, position)) < len(text):
+    position, line = 0, 1
+    while found := _NOT_SPACE.search(text, position):
+        start = found.start()
         line += text.count("\n", position, start)
         try:
             document, position = json.JSONDecoder().raw_decode(text, start)
         except ValueError as error:
             if text.startswith("---", start):  # JSON documents in a YAML stream.
-                yield from _yaml(name, ("\n" * (line - 1) + text[start:]).encode())
+                yield from _yaml(name, "\n" * (line - 1) + text[start:])
                 return
             problem = getattr(error, "msg", error)
             raise RespreadError(
@@ -90,11 +71,6 @@ def _json(name: str, content: bytes) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", start, position)
 
 
-def _after_space(text: str, position: int) -> int:
-    space = _SPACE.match(text, position)
-    return space.end() if space else position
-
-
 def _item(name: str, raw: msgspec.Raw) -> Any:
     try:
         return msgspec.json.decode(raw)
@@ -102,20 +78,12 @@ def _item(name: str, raw: msgspec.Raw) -> Any:
         raise RespreadError(f"{name}: broken JSON in an item: {error}") from None
 
 
-def _text(name: str, content: bytes) -> str:
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise RespreadError(f"{name}:{line}: not text in UTF-8 or UTF-16") from None
-
-
-def _yaml(name: str, content: bytes) -> Iterator[tuple[int, Any]]:
-    if len(content) > LARGEST_YAML:
+def _yaml(name: str, text: str) -> Iterator[tuple[int, Any]]:
+    if len(text) > LARGEST_YAML:
         raise RespreadError(
             f"{name}: YAML is read up to {LARGEST_YAML >> 20} MiB; dump with -o json"
         )
-    text, line = _text(name, content), 1
+    line = 1
     try:
         _check_limits(name, text)
         loader = _Loader(text)
@@ -127,7 +95,7 @@ def _yaml(name: str, content: bytes) -> Iterator[tuple[int, Any]]:
         line = error.problem_mark.line + 1 if error.problem_mark else line
         raise RespreadError(f"{name}:{line}: broken YAML: {error.problem}") from None
     except yaml.reader.ReaderError as error:
-        line = content.count(b"\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise RespreadError(f"{name}:{line}: broken YAML: {error.reason}") from None
     except (ValueError, LookupError) as error:
         raise RespreadError(f"{name}:{line}: broken YAML: bad value {error}") from None

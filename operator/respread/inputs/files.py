@@ -1,18 +1,16 @@
 """Reads Kubernetes objects from files, directories and standard input."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from respread.decisions.wording import some_of
+from respread.api import POLICY, Policy, PolicyReason
 from respread.inputs.documents import documents
 from respread.inputs.inventory import BUILT_IN, READ, Inventory
-from respread.model.errors import RespreadError
-from respread.model.kinds import POLICY, Kind
-from respread.model.objects import Json
-from respread.model.policy import Policy
-from respread.model.reasons import PolicyReason
+from respread.messages import RespreadError, some_of
+from respread.meta import Json, Kind
 
 LARGEST_FILE = 2 << 30
 _SUFFIXES = (".json", ".yaml", ".yml")
@@ -65,8 +63,8 @@ def _strict_policy(place: str, body: Json) -> Policy:
 
 def _objects(paths: Sequence[str]) -> Iterator[tuple[str, Kind[Any], Json | None]]:
     """No body means a list of that kind, which tells even if it is empty."""
-    for name, content in _contents(paths):
-        for line, document in documents(name, content):
+    for name, text in _contents(paths):
+        for line, document in documents(name, text):
             place = f"{name}:{line}"
             if isinstance(document, dict) and "items" in document and not document.get("kind"):
                 raise RespreadError(f"{place}: a list without a kind; is the file cut short?")
@@ -116,7 +114,7 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(each) for each in value] if isinstance(value, list) else value
 
 
-def _contents(paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+def _contents(paths: Sequence[str]) -> Iterator[tuple[str, str]]:
     for path in paths:
         if path == "-":
             yield "stdin", _read("stdin", sys.stdin.buffer)
@@ -140,11 +138,15 @@ def _files_under(path: Path) -> list[Path]:
     return sorted(f for f in files if not any(p.startswith(".") for p in f.relative_to(path).parts))
 
 
-def _read(name: str, stream: BinaryIO) -> bytes:
+def _read(name: str, stream: BinaryIO) -> str:
     content = stream.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
         raise _too_large(name)
-    return content
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise RespreadError(f"{name}:{line}: not text in UTF-8 or UTF-16") from None
 
 
 def _too_large(name: str) -> RespreadError:

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import Any
 
-from respread.model import kinds
-from respread.model.kinds import Kind
-from respread.model.namespaces import Namespace
-from respread.model.objects import Json
-from respread.model.snapshot import Snapshot
-from respread.model.unreadable import Unreadable
+from respread.kube.api import Api
+from respread.kube.errors import ApiError
+from respread.meta import Json, Kind, Unreadable
+from respread.state import Namespace, Snapshot, kinds
+from respread.workloads import WATCHED
 
 _EXTENSIONS = (*kinds.OURS, kinds.KUBEVIRT, kinds.HYPER_CONVERGED)
 READ: tuple[Kind[Any], ...] = (
-    *(kind for kind in kinds.WATCHED if kind not in kinds.OPTIONAL),
+    *(kind for kind in WATCHED if kind not in (kinds.VM, kinds.VMI)),
     kinds.KUBEVIRT,
     kinds.HYPER_CONVERGED,
 )
-BUILT_IN = tuple(kind for kind in READ if kind not in _EXTENSIONS)
+BUILT_IN = tuple(kind for kind in READ if kind not in _EXTENSIONS and not kind.optional)
 
 
 @dataclass
@@ -30,18 +30,14 @@ class Inventory:
     def add(self, kind: Kind[Any], body: Json) -> None:
         self.snapshot.put(record := kind.read(body))
         if isinstance(record, Unreadable):
-            name = "/".join(filter(None, (record.namespace, record.name)))
-            self.unreadable.append(f"{kind.name} {name}: {record.cause}")
+            self.unreadable.append(f"{kind.name} {record.path}: {record.cause}")
 
     def blindness(self) -> Iterator[str]:
         """What is lacking so badly that a quiet report would mislead."""
         snapshot, missing = self.snapshot, self.missing
-        owners = {
-            pod.owner.kind
-            for pod in snapshot.pods
-            if pod.owner and pod.owner.api_version == "apps/v1"
-        }
-        owners |= {"Deployment"} if any(each.deployment for each in snapshot.workloads) else set()
+        references = filter(None, (pod.owner for pod in snapshot.pods))
+        owners = {each.kind for each in references if each.api_version == "apps/v1"}
+        owners |= {"Deployment"} if any(each.parent for each in snapshot.workloads) else set()
         needed = ("Node", "Pod", *sorted(owners - {"DaemonSet"}))
         yield from (missing[kind] for kind in needed if kind in missing)
         if not snapshot.nodes and "Node" not in missing:
@@ -56,4 +52,22 @@ class Inventory:
         for name in {*snapshot.pods_in, *snapshot.workloads_in, *agents}:
             if not snapshot.namespaces.named(name):
                 labels = {"kubernetes.io/metadata.name": name}
-                snapshot.put(Namespace(uid=name, name=name, labels=labels, deleting=False))
+                snapshot.put(Namespace(uid=name, name=name, labels=labels))
+
+
+async def read_cluster(api: Api, namespace: str | None) -> Inventory:
+    """Page by page. It writes nothing."""
+    inventory = Inventory()
+    for kind in READ:
+        try:
+            async for body in api.list(
+                kind.path(namespace if namespace and kind.namespaced else ""), {}
+            ):
+                inventory.add(kind, body)
+        except ApiError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                inventory.missing[kind.name] = f"no permission to list {kind.plural}"
+            elif error.status != HTTPStatus.NOT_FOUND or kind in BUILT_IN:
+                raise
+    inventory.assume_namespaces()
+    return inventory

@@ -11,12 +11,11 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 
-from respread.kube.answers import ApiError, decode
 from respread.kube.credentials import Credentials, log_in
+from respread.kube.errors import ApiError, decode
 from respread.kube.kubeconfig import Access
-from respread.model.kinds import Kind
-from respread.model.objects import Json, Record
-from respread.model.snapshot import Snapshot
+from respread.meta import Json, Kind, Record
+from respread.state import Snapshot
 
 REQUEST_TIMEOUT = 10.0
 JSON_PATCH = "application/json-patch+json"
@@ -103,14 +102,9 @@ class Api:
             snapshot.put(kind.read(body))
 
     async def create(self, kind: Kind[R], metadata: Json, spec: Json) -> R:
-        body = {
-            "apiVersion": kind.api_version,
-            "kind": kind.name,
-            "metadata": metadata,
-            "spec": spec,
-        }
+        body = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
         path = kind.path(metadata.get("namespace", ""))
-        return kind.parse(await self.request("POST", path, body))
+        return kind.parse(await self.request("POST", path, body | {"spec": spec}))
 
     async def set_status(self, kind: Kind[R], record: R, status: Json) -> R:
         operation = {"op": "add", "path": "/status", "value": status}
@@ -133,12 +127,8 @@ class Api:
 
     async def delete(self, kind: Kind[R], record: R, **options: object) -> None:
         """Fails if the object has changed since the record was made."""
-        body = {
-            "apiVersion": "v1",
-            "kind": "DeleteOptions",
-            "preconditions": _preconditions(record),
-        }
-        await self.request("DELETE", kind.path_of(record), body | options)
+        body = {"kind": "DeleteOptions", "preconditions": _preconditions(record)}
+        await self.request("DELETE", kind.path_of(record), body | options | {"apiVersion": "v1"})
 
 
 def open_session(

@@ -18,9 +18,9 @@ from kubernetes.aio.client.rest import RESTClientObject
 from kubernetes.aio.config.kube_config import KubeConfigLoader
 
 from respread.kube.exec_plugin import run_plugin
-from respread.kube.kubeconfig import Access, Context
-from respread.model.errors import RespreadError
-from respread.model.objects import Json
+from respread.kube.kubeconfig import Access, KubeContext
+from respread.messages import RespreadError
+from respread.meta import Json
 
 log = structlog.get_logger()
 
@@ -32,7 +32,7 @@ _STATIC = {"token", "tokenFile", "username", "client-certificate", "client-certi
 
 @dataclass(frozen=True)
 class Login:
-    context: Context = field(repr=False)
+    context: KubeContext = field(repr=False)
     configuration: Configuration = field(repr=False)
     headers: list[tuple[str, str]] = field(repr=False)
     expires: datetime | None
@@ -100,7 +100,7 @@ async def log_in(access: Access) -> Login:
         return Login(context, configuration, headers, expires)
 
 
-def _refuse_what_is_not_honoured(context: Context) -> None:
+def _refuse_what_is_not_honoured(context: KubeContext) -> None:
     cluster, user = context.cluster, context.user
     if not cluster["server"].startswith(("https://", "http://")):
         raise ValueError("server has to start with https:// or http://")
@@ -112,7 +112,7 @@ def _refuse_what_is_not_honoured(context: Context) -> None:
         raise ValueError(f"{min(strays)} needs a user to act as, in the field `as`")
 
 
-async def _resolved_user(context: Context) -> tuple[Json, datetime | None]:
+async def _resolved_user(context: KubeContext) -> tuple[Json, datetime | None]:
     """With its file read or its plugin run, and the time to do so again."""
     user = {key: value for key, value in context.user.items() if key not in ("exec", "tokenFile")}
     if file := context.user.get("tokenFile"):

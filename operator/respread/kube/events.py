@@ -9,11 +9,10 @@ from typing import Any, NoReturn
 
 import structlog
 
-from respread.kube.answers import ApiError
+from respread.api import timestamp
 from respread.kube.api import Api
-from respread.model.kinds import Kind
-from respread.model.objects import Json, Record
-from respread.model.schema import timestamp
+from respread.kube.errors import ApiError
+from respread.meta import Json, Kind, Record
 
 log = structlog.get_logger()
 
@@ -34,7 +33,7 @@ class Recorder:
         self._namespaces = asyncio.Queue[str]()
         """Those that have a backlog, and no sender yet."""
 
-    def tell(
+    def emit(
         self, kind: Kind[Any], subject: Record, reason: str, message: str, *, warning: bool = False
     ) -> None:
         about = {"kind": kind.name, "namespace": subject.namespace, "name": subject.name}
@@ -43,7 +42,7 @@ class Recorder:
         now, namespace = timestamp(datetime.now(UTC)), subject.namespace or "default"
         event = {
             "metadata": {"name": f"respread.{digest[:24]}", "namespace": namespace},
-            "involvedObject": about | {"apiVersion": kind.api_version, "uid": subject.uid},
+            "involvedObject": about | kind.reference(subject),
             "type": "Warning" if warning else "Normal",
             "reason": reason,
             "message": message[:_LONGEST_MESSAGE],

@@ -10,8 +10,9 @@ from subprocess import DEVNULL, PIPE
 
 import msgspec
 
-from respread.kube.kubeconfig import Context
-from respread.model.objects import Json, Moment, Wire
+from respread.kube.kubeconfig import KubeContext
+from respread.meta import Json, Wire
+from respread.meta.objects import Moment
 
 _UNATTENDED_SECONDS = 60
 _CLUSTER_INFO = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url")
@@ -38,7 +39,7 @@ class _Answer(Wire, frozen=True):
     status: Issued
 
 
-async def run_plugin(context: Context) -> Issued:
+async def run_plugin(context: KubeContext) -> Issued:
     plugin = context.user["exec"]
     name = f"the exec plugin {plugin['command']}"
     try:
@@ -56,7 +57,7 @@ async def run_plugin(context: Context) -> Issued:
     return answer.status
 
 
-async def _output(context: Context, name: str) -> bytes:
+async def _output(context: KubeContext, name: str) -> bytes:
     plugin = context.user["exec"]
     mode = plugin.get("interactiveMode")
     interactive = mode != "Never" and sys.stdin is not None and sys.stdin.isatty()

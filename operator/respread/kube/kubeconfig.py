@@ -7,14 +7,14 @@ from typing import Any
 
 import yaml
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
 @dataclass(frozen=True)
-class Context:
+class KubeContext:
     """Its paths are absolute."""
 
     name: str
@@ -32,7 +32,7 @@ class Access:
     def source(self) -> str:
         return self.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
 
-    def read(self) -> Context:
+    def read(self) -> KubeContext:
         paths = (Path(each).expanduser() for each in self.source.split(os.pathsep) if each)
         if files := [path for path in paths if path.exists()]:
             return _merged(files, self.context)
@@ -43,7 +43,7 @@ class Access:
         )
 
 
-def _merged(files: list[Path], name: str | None) -> Context:
+def _merged(files: list[Path], name: str | None) -> KubeContext:
     """The first file that sets something wins."""
     documents = [(file, _document(file)) for file in files]
 
@@ -62,7 +62,7 @@ def _merged(files: list[Path], name: str | None) -> Context:
     if not (cluster := entry("cluster", context.get("cluster")) or {}).get("server"):
         raise ValueError(f"the context {name} has no cluster with a server")
     user = entry("user", context.get("user")) or {}
-    return Context(name, context.get("namespace") or "default", cluster, user)
+    return KubeContext(name, context.get("namespace") or "default", cluster, user)
 
 
 def _document(file: Path) -> Any:
@@ -82,9 +82,9 @@ def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
     return entry
 
 
-def _in_cluster() -> Context:
+def _in_cluster() -> KubeContext:
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     cluster = {"server": server, "certificate-authority": str(_ACCOUNT / "ca.crt")}
     namespace = (_ACCOUNT / "namespace").read_text().strip()
-    return Context("", namespace, cluster, {"tokenFile": str(_ACCOUNT / "token")})
+    return KubeContext("", namespace, cluster, {"tokenFile": str(_ACCOUNT / "token")})

@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 import rattler
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 
 KUBERNETES = "1.34"
 _PLATFORMS = {("linux", "x86_64"), ("linux", "aarch64"), ("darwin", "x86_64"), ("darwin", "arm64")}

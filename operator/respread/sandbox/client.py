@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 
 Object = dict[str, Any]
 
@@ -41,11 +41,11 @@ class RequestError(RespreadError):
 
 
 @contextmanager
-def unless_gone() -> Iterator[None]:
+def unless_gone(or_else: HTTPStatus | None = None) -> Iterator[None]:
     try:
         yield
     except RequestError as error:
-        if error.status != HTTPStatus.NOT_FOUND:
+        if error.status not in (HTTPStatus.NOT_FOUND, or_else):
             raise
 
 

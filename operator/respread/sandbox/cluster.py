@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from respread.model import crds
+from respread.api import crds
 from respread.sandbox import binaries
 from respread.sandbox.client import Client, Object, path_of
 from respread.sandbox.control_plane import ControlPlane

@@ -12,7 +12,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 from respread.sandbox.client import Client, RequestError
 from respread.sandbox.processes import Process, ProcessGroup, free_port
 from respread.sandbox.waiting import wait_for
@@ -121,10 +121,7 @@ class ControlPlane:
     def write_kubeconfig(
         self, name: str, user: dict[str, str], namespace: str = "default", server: str | None = None
     ) -> Path:
-        cluster = {
-            "server": server or self.server,
-            "certificate-authority": str(self.certificate),
-        }
+        cluster = {"server": server or self.server, "certificate-authority": str(self.certificate)}
         context = {"cluster": "sandbox", "user": name, "namespace": namespace}
         config = {
             "apiVersion": "v1",

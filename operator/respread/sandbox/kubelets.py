@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 from respread.sandbox.client import Client, Object, RequestError, unless_gone
 from respread.sandbox.machines import Machine, is_ready, running_status
 from respread.sandbox.waiting import wait_for
+from respread.state.nodes import NODE_LEASES
 
-_LEASES = "kube-node-lease"
 _ROOM = {"cpu": "8", "memory": "32Gi", "pods": "110"}
 
 
@@ -43,7 +43,7 @@ class Kubelets:
         with self._lock:
             node = {"kind": "Node", "metadata": metadata, "spec": spec}
             self._client.create(node | {"status": machine.status({})})
-            lease = {"kind": "Lease", "metadata": {"name": name, "namespace": _LEASES}}
+            lease = {"kind": "Lease", "metadata": {"name": name, "namespace": NODE_LEASES}}
             self._client.create(lease | {"spec": _renewal(name)})
             self.machines[name] = machine
 
@@ -59,7 +59,7 @@ class Kubelets:
         with self._lock:
             del self.machines[name]
             self._client.delete("Node", name)
-            self._client.delete("Lease", name, _LEASES)
+            self._client.delete("Lease", name, NODE_LEASES)
 
     def power_off(self, name: str) -> None:
         with self.changing(name) as machine:
@@ -124,7 +124,7 @@ class Kubelets:
                             self._report(machine)
 
     def _renew(self, machine: Machine) -> None:
-        self._client.patch("Lease", machine.name, {"spec": _renewal(machine.name)}, _LEASES)
+        self._client.patch("Lease", machine.name, {"spec": _renewal(machine.name)}, NODE_LEASES)
 
     def _report(self, machine: Machine) -> None:
         pods = self._client.all("Pod", fieldSelector=f"spec.nodeName={machine.name}")
@@ -139,7 +139,8 @@ class Kubelets:
     def _tend(self, pod: Object) -> None:
         metadata = pod["metadata"]
         name, namespace, uid = metadata["name"], metadata["namespace"], metadata["uid"]
-        with self._lock, _unless_overtaken():
+        # A change that overtakes us comes through the watch.
+        with self._lock, unless_gone(or_else=HTTPStatus.CONFLICT):
             machine = self.machines.get(pod["spec"].get("nodeName", ""))
             if (
                 not machine
@@ -173,13 +174,3 @@ class Kubelets:
 def _renewal(name: str) -> Object:
     time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     return {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": time}
-
-
-@contextmanager
-def _unless_overtaken() -> Iterator[None]:
-    """The change that overtook us comes through the watch."""
-    try:
-        yield
-    except RequestError as error:
-        if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
-            raise

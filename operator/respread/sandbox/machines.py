@@ -5,15 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from respread.api import timestamp
 from respread.sandbox.client import Object
-
-
-def _new_id() -> str:
-    return str(uuid.uuid4())
-
-
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 @dataclass
@@ -21,8 +14,8 @@ class Machine:
     name: str
     allocatable: dict[str, str]
     images: list[Object] = field(default_factory=list)
-    system_uuid: str = field(default_factory=_new_id)
-    boot_id: str = field(default_factory=_new_id)
+    system_uuid: str = field(default_factory=lambda: str(uuid.uuid4()))
+    boot_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     powered: bool = True
     connected: bool = True
     healthy: bool = True
@@ -37,21 +30,23 @@ class Machine:
         return self.powered and self.connected
 
     def status(self, reported: Object) -> Object:
+        now = timestamp(datetime.now(UTC))
         ready = {"type": "Ready", "status": str(self.healthy)}
         unchanged = (
             each for each in reported.get("conditions", ()) if ready.items() <= each.items()
         )
-        ready["lastTransitionTime"] = next((c["lastTransitionTime"] for c in unchanged), now())
+        ready["lastTransitionTime"] = next((c["lastTransitionTime"] for c in unchanged), now)
         return {
             "capacity": self.allocatable,
             "allocatable": self.allocatable,
             "images": self.images,
             "nodeInfo": {"bootID": self.boot_id, "systemUUID": self.system_uuid},
-            "conditions": [ready | {"lastHeartbeatTime": now()}],
+            "conditions": [ready | {"lastHeartbeatTime": now}],
         }
 
 
 def running_status(pod: Object) -> Object:
+    now = timestamp(datetime.now(UTC))
     address = uuid.UUID(pod["metadata"]["uid"]).bytes
     ip = f"10.{address[0]}.{address[1]}.{address[2]}"
     return {
@@ -59,7 +54,7 @@ def running_status(pod: Object) -> Object:
         "podIP": ip,
         "podIPs": [{"ip": ip}],
         "conditions": [
-            {"type": name, "status": "True", "lastTransitionTime": now()}
+            {"type": name, "status": "True", "lastTransitionTime": now}
             for name in ("PodScheduled", "Initialized", "ContainersReady", "Ready")
         ],
         "containerStatuses": [
@@ -69,7 +64,7 @@ def running_status(pod: Object) -> Object:
                 "imageID": "",
                 "ready": True,
                 "restartCount": 0,
-                "state": {"running": {"startedAt": now()}},
+                "state": {"running": {"startedAt": now}},
             }
             for container in pod["spec"]["containers"]
         ],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import urllib3
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 from respread.sandbox.control_plane import ControlPlane
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for

@@ -1,6 +1,6 @@
 """Small manifests for the demo and the tests."""
 
-from respread.model.nodes import HOSTNAME
+from respread.meta import HOSTNAME
 from respread.sandbox.client import Object
 
 

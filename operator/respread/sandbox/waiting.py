@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from respread.model.errors import RespreadError
+from respread.messages import RespreadError
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,1 @@
+"""respread.io/v1alpha1. It is released: add to it, and never rename, remove or narrow."""

@@ -1,0 +1,202 @@
+"""The NodeFailover: one outage of one node, and what was done about it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+import msgspec
+from pydantic import Field
+
+from respread.api.reasons import Fate, Hold
+from respread.api.schema import API_VERSION, Reference, Schema, Time, rule
+from respread.api.v1alpha1.policy import FailoverKind
+from respread.api.v1alpha1.policy_status import Veto
+from respread.meta import Json, Kind, Record, WireObject
+from respread.meta.objects import ManagedFields
+
+_FIXED = rule("self == oldSelf", "cannot be changed")
+
+
+class FailoverPhase(StrEnum):
+    STRANDED = "Stranded"
+    FENCING = "Fencing"
+    RELEASING = "Releasing"
+    RELEASED = "Released"
+    RECOVERED = "Recovered"
+
+
+class ProofKind(StrEnum):
+    CONFIRMED_OFF = "ConfirmedOff"
+    FENCED = "Fenced"
+    CLOUD_SHUTDOWN = "CloudShutdown"
+    OUT_OF_SERVICE = "OutOfService"
+
+
+class Restart(StrEnum):
+    AUTOMATIC = "Automatic"
+    MANUAL = "Manual"
+    REPLACED = "Replaced"
+
+
+class FailoverSpec(Schema):
+    """Which outage this is."""
+
+    node: Reference = Field(json_schema_extra=_FIXED)
+    """The node."""
+    since: Time = Field(json_schema_extra=_FIXED)
+    """When it stopped being Ready."""
+    confirmed_off: bool = False
+    """An administrator's word that the machine is powered off. Suspended or unreachable is not
+    off. Respread sets it back to false if the node shows a sign of life afterwards."""
+
+
+class SignOfLife(Schema):
+    at: Time
+    """The latest moment at which the node may have been heard from."""
+    boot_id: str = Field(alias="bootID")
+    """The boot ID that its kubelet last reported."""
+    heartbeat: Time | None = None
+    """The time in its kubelet's last status, by the node's own clock."""
+
+
+class Proof(Schema):
+    kind: ProofKind
+    """Where the proof comes from."""
+    at: Time
+    """When it was given."""
+    boot_id: str = Field(alias="bootID")
+    """The node's boot ID then. If the node returns with it, the machine was never off."""
+
+
+class Fence(Schema):
+    attempts: int = 0
+    """How many attempts have failed or come as far as the command."""
+    started_at: Time | None = None
+    """When the attempt that is running began."""
+    commanded_at: Time | None = None
+    """From when on the BMC may have had that attempt's command."""
+    off_at: Time | None = None
+    """When the BMC reported Off."""
+    failure: str | None = None
+    """Why the last attempt failed."""
+    failed_at: Time | None = None
+    """When it failed."""
+
+    @property
+    def is_running(self) -> bool:
+        return self.started_at is not None
+
+    def ended(self) -> Self:
+        attempts = self.attempts + (self.commanded_at is not None)
+        return self.replace(started_at=None, commanded_at=None, attempts=attempts)
+
+    def succeeded(self, now: datetime) -> Self:
+        return self.ended().replace(off_at=now, failure=None, failed_at=None)
+
+    def failed(self, cause: str, now: datetime) -> Self:
+        return self.ended().replace(attempts=self.attempts + 1, failure=cause, failed_at=now)
+
+
+class CaughtWorkload(Schema):
+    kind: FailoverKind
+    """The workload's kind."""
+    namespace: str
+    """The workload's namespace."""
+    name: str
+    """The name of the VM, or of the StatefulSet's pod."""
+    owner: Reference
+    """The VirtualMachineInstance or StatefulSet that owned the pod."""
+    policy: str
+    """The PlacementPolicy that it follows."""
+    pods: list[Reference]
+    """Its pods on the node."""
+    restart: Restart
+    """Once its pods are gone, whether it restarts by itself, needs a person, or is replaced
+    under another name."""
+    fate: Fate
+    """What has become of it, as one stable word."""
+    waiting_for: Hold | None = None
+    """Why it is not released, as one stable word."""
+    message: str
+    """What has become of it, and what to do."""
+    obstacle: str | None = None
+    """The last call on its pods that was refused or went unanswered."""
+    released_at: Time | None = None
+    """When its pods were found gone."""
+    node: str | None = None
+    """Where it runs now."""
+
+    @property
+    def key(self) -> tuple[str, FailoverKind, str]:
+        return self.namespace, self.kind, self.name
+
+
+class FailoverStatus(Schema):
+    """How far the failover has come."""
+
+    phase: FailoverPhase = FailoverPhase.STRANDED
+    """Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready again."""
+    waiting_for: Hold | None = None
+    """Why workloads are not released, as one stable word."""
+    message: str | None = None
+    """The state of the outage, and what to do."""
+    obstacle: str | None = None
+    """A call on the node or on a stranded pod that is refused or goes unanswered."""
+    vetoed_by: Veto | None = None
+    """Another policy that bars the fence or the taint."""
+    policy: str | None = None
+    """The PlacementPolicy that decides for the node as a whole."""
+    last_sign_of_life: SignOfLife | None = None
+    """Only proof that came after this counts."""
+    proof: Proof | None = None
+    """The proof that counts now, or else the one that was acted on."""
+    fence: Fence | None = None
+    """How far powering the machine off has come."""
+    holds_taint: bool = False
+    """Whether Respread's out-of-service taint belongs on the node."""
+    false_proof: bool = False
+    """The node came back without having been off. The taint stays until this record is deleted."""
+    recovered_at: Time | None = None
+    """When the node was Ready again."""
+    workloads: list[CaughtWorkload] = Field(default=[])
+    """The workloads that the outage caught."""
+
+    @property
+    def is_fencing(self) -> bool:
+        return self.fence is not None and self.fence.is_running
+
+
+class NodeFailover(Record, frozen=True, kw_only=True):
+    """Respread's record of one outage of one node."""
+
+    spec: FailoverSpec
+    status: FailoverStatus
+    confirmed_at: datetime | None
+    """When the API server last took a write from whoever confirmed."""
+    confirmer_wrote_more: bool
+    """If so, the confirmation itself may be older."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status.phase != FailoverPhase.RECOVERED
+
+
+def parse_failover(body: Json) -> NodeFailover:
+    metadata = msgspec.convert(body, WireObject).metadata
+    spec = FailoverSpec.model_validate(body.get("spec"))
+    entries = (each for each in metadata.managed_fields if _is_confirmation(each))
+    entry = next(entries, ManagedFields()) if spec.confirmed_off else ManagedFields()
+    return NodeFailover(
+        **metadata.identity(),
+        spec=spec,
+        status=FailoverStatus.model_validate(body.get("status", {})),
+        confirmed_at=entry.time,
+        confirmer_wrote_more=entry.fields_v1 != {"f:spec": {"f:confirmedOff": {}}},
+    )
+
+
+def _is_confirmation(entry: ManagedFields) -> bool:
+    return "f:confirmedOff" in (entry.fields_v1 or {}).get("f:spec", {})
+
+
+FAILOVER = Kind(API_VERSION, "NodeFailover", "nodefailovers", parse_failover, namespaced=False)

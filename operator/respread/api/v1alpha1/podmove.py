@@ -1,0 +1,172 @@
+"""The PodMove: one move, written down before it is made."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal, Self
+
+import msgspec
+from pydantic import Field
+
+from respread.api.reasons import Cause, Outcome
+from respread.api.schema import API_VERSION, Reference, Schema, Time, checked, rule
+from respread.api.v1alpha1.policy import MethodName, TopologyGoal, WorkloadKind
+from respread.meta import LONG_AGO, Json, Kind, Record, WireObject
+
+MAX_DESTINATIONS = 20
+MoveMethod = Literal[MethodName.EVICT, MethodName.SURGE]
+
+
+class MovePhase(StrEnum):
+    PLANNED = "Planned"
+    SURGING = "Surging"
+    REPLACING = "Replacing"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+
+_PHASE_AFTER = {
+    Outcome.IMPROVED: MovePhase.SUCCEEDED,
+    Outcome.LANDED_NO_BETTER: MovePhase.FAILED,
+    Outcome.TIMED_OUT: MovePhase.FAILED,
+    Outcome.EVICTION_REFUSED: MovePhase.FAILED,
+    Outcome.WITHDRAWN: MovePhase.CANCELLED,
+    Outcome.INTERRUPTED: MovePhase.CANCELLED,
+}
+
+
+class WorkloadReference(Schema):
+    kind: WorkloadKind
+    """The workload's kind."""
+    name: str
+    """The workload's name."""
+    uid: str
+    """The workload's UID."""
+    generation: int
+    """The generation that the move was planned for."""
+
+
+class Replacement(Reference):
+    node: str
+    """Where it landed."""
+
+
+class MoveSpec(Schema):
+    """What Respread set out to do."""
+
+    model_config = checked(rule("self == oldSelf", "a recorded move cannot be changed"))
+
+    pod: Reference
+    """The pod to move."""
+    workload: WorkloadReference
+    """The workload that it belongs to."""
+    sequence: int = Field(ge=1)
+    """The move's place among the recorded moves of this workload."""
+    policy: str
+    """The PlacementPolicy that asked for it."""
+    method: MoveMethod
+    """How the pod is moved."""
+    cause: Cause
+    """What the move repairs."""
+    goals: list[TopologyGoal] = Field(max_length=8)
+    """The goals by which the landing is judged."""
+    source: str
+    """The node that the pod leaves."""
+    destinations: list[str] = Field(min_length=1, max_length=MAX_DESTINATIONS)
+    """Nodes where the replacement fits and helps, best first."""
+    timeout_seconds: int = Field(ge=1, le=2**31)
+    """The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds."""
+
+
+class SteeringStatus(Schema):
+    nodes: list[str] = Field(default=[])
+    """The nodes that carry, or carried, the steering taint for this move."""
+    until: Time | None = None
+    """While it is set, the taints are wanted, up to this time."""
+    note: str | None = None
+    """Why the move is unsteered, or why steering ended early."""
+
+
+class MoveStatus(Schema):
+    """How far the move has come."""
+
+    phase: MovePhase = MovePhase.PLANNED
+    """Planned, Surging while an extra pod starts, Replacing once the pod is evicted, and then
+    Succeeded, Failed or Cancelled."""
+    outcome: Outcome | None = None
+    """How it ended, as one stable word."""
+    message: str | None = None
+    """How it ended or what it waits for, as a sentence."""
+    steering: SteeringStatus | None = None
+    """How the replacement is steered."""
+    detached_at: Time | None = Field(default=None, alias="releasedAt")
+    """When a surge took the pod from its ReplicaSet."""
+    requested_at: Time | None = None
+    """Set before Respread asks to detach or evict the pod, until it has the answer."""
+    evicted_at: Time | None = None
+    """When the pod was evicted."""
+    finished_at: Time | None = None
+    """When the move ended."""
+    replacement: Replacement | None = None
+    """The pod that took its place."""
+    holds_slot: bool = True
+    """Whether it counts against maxConcurrentMoves: until it ends and the workload is whole."""
+
+    @property
+    def steers(self) -> bool:
+        return self.steering is not None and self.steering.until is not None
+
+    def unsteered(self, note: str | None = None) -> Self:
+        if not self.steering or not self.steers:
+            return self
+        return self.replace(steering=self.steering.replace(until=None, note=note))
+
+    def detached(self, now: datetime) -> Self:
+        return self._entering(MovePhase.SURGING).replace(detached_at=now)
+
+    def evicted(self, now: datetime) -> Self:
+        return self._entering(MovePhase.REPLACING).replace(evicted_at=now)
+
+    def _entering(self, phase: MovePhase) -> Self:
+        return self.replace(phase=phase, requested_at=None, message=None)
+
+    def landed(self, replacement: Replacement | None) -> Self:
+        return self.unsteered().replace(replacement=replacement)
+
+    def ended(self, outcome: Outcome, message: str, now: datetime) -> Self:
+        return self.unsteered().replace(
+            phase=_PHASE_AFTER[outcome],
+            outcome=outcome,
+            message=message,
+            finished_at=now,
+            holds_slot=self.evicted_at is not None and outcome != Outcome.IMPROVED,
+        )
+
+
+class PodMove(Record, frozen=True, kw_only=True):
+    """Respread's record of moving one pod."""
+
+    created: datetime
+    spec: MoveSpec
+    status: MoveStatus
+
+    @property
+    def is_open(self) -> bool:
+        return self.status.phase not in _PHASE_AFTER.values()
+
+    @property
+    def ended(self) -> datetime:
+        return self.status.finished_at or self.created
+
+
+def parse_move(body: Json) -> PodMove:
+    metadata = msgspec.convert(body, WireObject).metadata
+    return PodMove(
+        **metadata.identity(),
+        created=metadata.creation_timestamp or LONG_AGO,
+        spec=MoveSpec.model_validate(body.get("spec")),
+        status=MoveStatus.model_validate(body.get("status", {})),
+    )
+
+
+MOVE = Kind(API_VERSION, "PodMove", "podmoves", parse_move)

@@ -1,0 +1,304 @@
+"""The PlacementPolicy: what users ask for, and how the snapshot keeps it, faulty or not."""
+
+from contextlib import suppress
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Self
+
+import msgspec
+from pydantic import Field, ValidationError, model_validator
+
+from respread.api.reasons import PolicyReason
+from respread.api.schema import (
+    API_VERSION,
+    CountOrPercent,
+    Duration,
+    LabelKey,
+    LabelSelector,
+    Schema,
+    checked,
+    lasting,
+    require,
+    rule,
+)
+from respread.api.v1alpha1.policy_status import PolicyStatus
+from respread.meta import HOSTNAME, Json, Kind, Record, WireObject
+
+PAUSED_UNTIL = "respread.io/paused-until"
+
+# The API server says these through CEL, and the validators below say them of a file.
+_NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
+_NO_FENCING = "fencing makes no sense with release: Never"
+_KEYS_ONCE = "each topologyKey may appear once"
+_ONLY_AFTER_TIMEOUT = "allowSharedVolumes applies only to release: AfterTimeout"
+
+
+class WorkloadKind(StrEnum):
+    DEPLOYMENT = "Deployment"
+    STATEFUL_SET = "StatefulSet"
+    REPLICA_SET = "ReplicaSet"
+
+
+class FailoverKind(StrEnum):
+    VIRTUAL_MACHINE = "VirtualMachine"
+    STATEFUL_SET = "StatefulSet"
+
+
+class Mode(StrEnum):
+    ENFORCE = "Enforce"
+    OBSERVE = "Observe"
+
+
+class MethodName(StrEnum):
+    EVICT = "Evict"
+    SURGE = "Surge"
+    SURGE_OR_EVICT = "SurgeOrEvict"
+
+
+class SteeringName(StrEnum):
+    SOFT_TAINT = "SoftTaint"
+    NONE = "None"
+
+
+class TopologyGoal(Schema):
+    topology_key: LabelKey
+    """The node label whose values are the domains, such as topology.kubernetes.io/zone."""
+    max_skew: int = Field(default=1, ge=1)
+    """How many more replicas the fullest domain may hold than the emptiest eligible one."""
+    enough_domains: int | None = Field(default=None, ge=2)
+    """The goal is also met once the replicas span this many domains."""
+
+
+class Spread(Schema):
+    goals: list[TopologyGoal] = Field(
+        default=[TopologyGoal(topology_key=HOSTNAME)],
+        min_length=1,
+        max_length=8,
+        json_schema_extra={
+            "x-kubernetes-list-type": "atomic",
+            **rule("self.all(a, self.exists_one(b, a.topologyKey == b.topologyKey))", _KEYS_ONCE),
+        },
+    )
+    """What to spread over, most important first."""
+    workloads: list[WorkloadKind] = Field(
+        default=[WorkloadKind.DEPLOYMENT], min_length=1, max_length=len(WorkloadKind)
+    )
+    """The kinds of workload to spread. ReplicaSet means one that no Deployment owns."""
+    stable_for: Duration = lasting("1m")
+    """How long a destination must have been Ready, and the workload unchanged by others."""
+    method: MethodName = MethodName.EVICT
+    """How a replica is moved. Evict removes it and lets its controller replace it. Surge starts the
+    replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible."""
+    steering: SteeringName = SteeringName.SOFT_TAINT
+    """SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement, until the
+    replacement has its node. None leaves the scheduler to itself."""
+    max_concurrent_moves: int = Field(default=5, ge=1)
+    """How many workloads of this policy may be short of a replica because of a move."""
+    move_timeout: Duration = lasting("5m")
+    """How long a replacement has to become available, not counting the old pod's grace period
+    and the workload's minReadySeconds."""
+    retry_after: Duration = lasting("10m")
+    """How long a workload is left alone after a failed move. Doubles per failure, up to 24h."""
+
+    @model_validator(mode="after")
+    def _keys_differ(self) -> Self:
+        require(len({goal.topology_key for goal in self.goals}) == len(self.goals), _KEYS_ONCE)
+        return self
+
+
+class Release(StrEnum):
+    WHEN_FENCED = "WhenFenced"
+    NEVER = "Never"
+    AFTER_TIMEOUT = "AfterTimeout"
+
+
+class RedfishSpec(Schema):
+    pass
+
+
+class Fencing(Schema):
+    redfish: RedfishSpec
+    """Power the machine off through its BMC, which the Secret bmc-NODE in Respread's own
+    namespace describes."""
+    timeout: Duration = lasting("2m")
+    """How long the BMC has to answer, and then to report Off after the command."""
+    allow_control_plane: bool = False
+    """Whether control-plane nodes may be powered off too."""
+
+
+class Failover(Schema):
+    model_config = checked(
+        rule(
+            "!self.allowSharedVolumes || self.release == 'AfterTimeout'",
+            _ONLY_AFTER_TIMEOUT,
+            ".allowSharedVolumes",
+        ),
+        rule("!has(self.fencing) || self.release != 'Never'", _NO_FENCING, ".fencing"),
+    )
+
+    node_selector: LabelSelector = LabelSelector()
+    """The nodes to look after, and the base of maxUnhealthyNodes. Absent or empty selects all."""
+    workloads: list[FailoverKind] = Field(
+        default=[FailoverKind.VIRTUAL_MACHINE], min_length=1, max_length=len(FailoverKind)
+    )
+    """The kinds of workload to get off dead nodes."""
+    after: Duration = lasting("2m")
+    """How long a node is not Ready before its pods are marked as stranded."""
+    release: Release = Release.WHEN_FENCED
+    """When stranded pods are force-deleted: on proof that the machine is off (WhenFenced), Never,
+    or AfterTimeout, which needs no proof and can run a VM twice."""
+    allow_shared_volumes: bool = False
+    """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
+    max_unhealthy_nodes: CountOrPercent = "49%"
+    """With more nodes than this not Ready, only a person's proof counts. Count or percentage."""
+    # No default in the CRD: a replica of the first release would stop at the unknown field.
+    veto: bool | None = None
+    """True when absent: while this policy observes, is paused or never releases, its pods bar other
+    policies from fencing or tainting their node."""
+    fencing: Fencing | None = None
+    """Get the proof by powering the machine off. Off when absent."""
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        require(not self.fencing or self.release != Release.NEVER, _NO_FENCING)
+        require(
+            self.release == Release.AFTER_TIMEOUT or not self.allow_shared_volumes,
+            _ONLY_AFTER_TIMEOUT,
+        )
+        return self
+
+
+class Coverage(Schema):
+    node_selector: LabelSelector = LabelSelector()
+    """The nodes on which the selected DaemonSets must run. Absent or empty selects all."""
+
+
+class PolicySpec(Schema):
+    """Which pods Respread looks after, and how."""
+
+    model_config = checked(
+        rule("has(self.spread) || has(self.failover) || has(self.coverage)", _NEEDS_A_SECTION)
+    )
+
+    namespace_selector: LabelSelector
+    """The namespaces to look after. Required, so that everywhere ({}) is always a choice."""
+    pod_selector: LabelSelector = LabelSelector()
+    """The pods to look after. Absent or empty selects all."""
+    mode: Mode = Mode.ENFORCE
+    """Enforce acts. Observe decides and reports, and touches nothing."""
+    priority: int = 0
+    """Where policies overlap, the highest priority wins each section; then the first name."""
+    spread: Spread | None = None
+    """Spread replicas again when they have piled up. Off when absent."""
+    failover: Failover | None = None
+    """Get VMs and StatefulSet pods off dead nodes. Off when absent."""
+    coverage: Coverage | None = None
+    """Report nodes that a DaemonSet does not cover, or would not after a reboot.
+    Off when absent."""
+
+    @model_validator(mode="after")
+    def _has_a_section(self) -> Self:
+        require(self.spread or self.failover or self.coverage, _NEEDS_A_SECTION)
+        return self
+
+
+class Policy(Record, frozen=True, kw_only=True):
+    """Tells Respread which workloads to look after, and how."""
+
+    generation: int
+    spec: PolicySpec | None
+    """None if this version of Respread cannot read it."""
+    paused_until: datetime | None
+    fault: tuple[PolicyReason, str] | None
+    """What is wrong with it. A faulty policy acts on nothing."""
+    status: PolicyStatus | None
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        """Sorts the winner first."""
+        return -(self.spec.priority if self.spec else 0), self.name
+
+    def effective_mode(self, now: datetime) -> PolicyReason:
+        """Its mode once a fault or a pause is counted."""
+        if self.fault:
+            return self.fault[0]
+        if self.spec and self.spec.mode == Mode.OBSERVE:
+            return PolicyReason.OBSERVING
+        if self.paused_until and now < self.paused_until:
+            return PolicyReason.PAUSED
+        return PolicyReason.ENFORCING
+
+    def enforces(self, now: datetime) -> bool:
+        return self.effective_mode(now) == PolicyReason.ENFORCING
+
+
+def intent_of(record: Record | None) -> object:
+    """All of a record but a policy's status, which is our own doing."""
+    if isinstance(record, Policy):
+        return msgspec.structs.replace(record, version=0, status=None)
+    return record
+
+
+def parse_policy(body: Json) -> Policy:
+    metadata = msgspec.convert(body, WireObject).metadata
+    spec, paused_until, fault = None, None, None
+    if (pause := metadata.annotations.get(PAUSED_UNTIL)) is not None:
+        paused_until = _time(pause)
+        if paused_until is None:
+            message = f"{PAUSED_UNTIL} must be an RFC 3339 time such as 2030-01-31T18:00:00Z"
+            fault = PolicyReason.INVALID_PAUSE, message
+    try:
+        spec = PolicySpec.model_validate(body.get("spec"), extra="forbid", by_name=False)
+    except ValidationError as invalid:
+        fault = PolicyReason.INVALID_SPEC, _first_problem(invalid)
+        spec = _readable_part(body.get("spec"))
+    return Policy(
+        **metadata.identity(),
+        generation=metadata.generation,
+        spec=spec,
+        paused_until=paused_until,
+        fault=fault,
+        status=_status(body),
+    )
+
+
+def _first_problem(invalid: ValidationError) -> str:
+    # A misspelt field is also a missing one, and the spelling is the news.
+    error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    problem = "unknown field" if error["type"] == "extra_forbidden" else error["msg"]
+    return f"spec{path}: {problem.removeprefix('Value error, ')}"
+
+
+def _readable_part(spec: Any) -> PolicySpec | None:
+    """A faulty policy still wins its workloads, or a bolder one would take them over."""
+    with suppress(ValidationError):
+        return PolicySpec.model_validate(spec)
+    with suppress(ValidationError, AttributeError):
+        scope = {key: spec.get(key) for key in ("namespaceSelector", "podSelector", "priority")}
+        sections = {
+            "spread": {"workloads": list(WorkloadKind)},
+            "failover": {"workloads": list(FailoverKind)},
+            "coverage": {},
+        }
+        known = {key: value for key, value in (scope | sections).items() if key in spec}
+        return PolicySpec.model_validate(known)
+    return None
+
+
+def _time(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo and 1970 < moment.year < 9999 else None
+
+
+def _status(body: Json) -> PolicyStatus | None:
+    try:
+        return PolicyStatus.model_validate(body.get("status"))
+    except ValidationError:
+        return None  # Absent, or from another version: it is written afresh.
+
+
+POLICY = Kind(API_VERSION, "PlacementPolicy", "placementpolicies", parse_policy, namespaced=False)

@@ -1,0 +1,111 @@
+"""The status of a PlacementPolicy: what Respread found."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from respread.api.schema import Schema, Time
+
+
+class PolicyCondition(Schema):
+    type: str
+    """Ready, Balanced, Vetoed or Covered."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether the condition holds."""
+    reason: str
+    """Why, as one stable word."""
+    message: str
+    """Why, as a sentence."""
+    observed_generation: int
+    """The generation of the policy that it describes."""
+    last_transition_time: Time
+    """When the status last changed."""
+
+
+class UnmetWorkload(Schema):
+    kind: str
+    """The workload's kind."""
+    namespace: str
+    """The workload's namespace."""
+    name: str
+    """The workload's name."""
+    reason: str
+    """What is wrong, as one stable word."""
+    message: str
+    """What is unmet, and what would unblock it."""
+
+
+class Override(Schema):
+    policy: str
+    """The policy that wins."""
+    workloads: int
+    """How many workloads it takes from this one."""
+
+
+class SpreadStatus(Schema):
+    workloads: int
+    """How many workloads this policy spreads."""
+    unmet: int
+    """How many of them have an unmet goal or a broken anti-affinity rule."""
+    moving: int
+    """How many of them are being moved."""
+    worst: list[UnmetWorkload]
+    """Up to 20 unmet workloads, worst first."""
+    overridden_by: list[Override]
+    """Policies that win workloads which this one also selects."""
+
+
+class Veto(Schema):
+    policy: str
+    """The policy that bars the fence or the taint."""
+    namespace: str
+    """The namespace of its pod on the node."""
+    pod: str
+    """That pod's name."""
+    message: str
+    """Why, and what would lift it."""
+
+
+class VetoSummary(Veto):
+    nodes: int
+    """On how many nodes it would, were they to fail."""
+
+
+class FailoverSummary(Schema):
+    workloads: int
+    """How many VMs and StatefulSet pods this policy looks after."""
+    stranded: int
+    """How many of them are on a node that is down. The NodeFailovers say what they wait for."""
+    vetoed_by: list[VetoSummary] | None = None
+    """Policies whose pods share nodes with this one's, and would bar the fence or the taint."""
+    overridden_by: list[Override]
+    """Policies that win workloads which this one also selects."""
+
+
+class CoverageSummary(Schema):
+    daemon_sets: int
+    """How many DaemonSets this policy checks."""
+    gaps: int
+    """How many pairs of a DaemonSet and a node are not covered."""
+    worst: list[UnmetWorkload]
+    """Up to 20 DaemonSets with gaps, those with the most first."""
+    overridden_by: list[Override]
+    """Policies that win DaemonSets which this one also selects."""
+
+
+class PolicyStatus(Schema):
+    """What Respread found."""
+
+    observed_generation: int = -1
+    """The generation of the policy that this status describes."""
+    conditions: list[PolicyCondition] = Field(
+        default=[],
+        json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
+    )
+    """The state of the policy at a glance."""
+    spread: SpreadStatus | None = None
+    """The state of the workloads that it spreads."""
+    failover: FailoverSummary | None = None
+    """The state of the workloads that it fails over."""
+    coverage: CoverageSummary | None = None
+    """The state of the DaemonSets that it checks."""

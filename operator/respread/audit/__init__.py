@@ -1,0 +1,80 @@
+"""Placement risks, each with its evidence and its fix. Every check runs for which there is data."""
+
+from collections.abc import Callable, Collection, Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from respread.audit import nodes, pdbs, replicas
+from respread.audit.finding import Finding, Risk
+from respread.audit.scope import Scope
+from respread.state import Snapshot
+from respread.workloads import REQUIRED_WORKLOAD_KINDS
+
+_WORKLOADS = tuple(kind.name for kind in REQUIRED_WORKLOAD_KINDS)
+_PLACEMENT = ("Node", "Pod")
+
+
+class Check(NamedTuple):
+    run: Callable[[Scope], Iterable[Finding]]
+    risks: tuple[Risk, ...]
+    needs: tuple[str, ...]
+    """Without any of these kinds, it cannot run."""
+    looks_at: tuple[str, ...] = ()
+    """Without any of these, it misses a part of the cluster."""
+
+
+CHECKS = (
+    Check(nodes.stranded, (Risk.STRANDED,), _PLACEMENT),
+    Check(
+        replicas.crowding,
+        (Risk.ALL_ON_ONE_NODE, Risk.ALL_IN_ONE_ZONE, Risk.CROWDED_NODE, Risk.CROWDED_ZONE),
+        _PLACEMENT,
+        _WORKLOADS,
+    ),
+    Check(replicas.broken_anti_affinity, (Risk.BROKEN_ANTI_AFFINITY,), _PLACEMENT, _WORKLOADS),
+    Check(
+        replicas.broken_spread_constraints, (Risk.BROKEN_SPREAD_CONSTRAINT,), _PLACEMENT, _WORKLOADS
+    ),
+    Check(
+        nodes.coverage,
+        (Risk.AGENT_WOULD_NOT_RETURN, Risk.AGENT_MISSING),
+        (*_PLACEMENT, "DaemonSet"),
+    ),
+    Check(
+        pdbs.pdbs,
+        (Risk.BUDGETS_OVERLAP, Risk.BUDGET_ALLOWS_NOTHING, Risk.BUDGET_ON_ONE_NODE),
+        (*_PLACEMENT, "PodDisruptionBudget"),
+    ),
+    Check(replicas.missing_rules, (Risk.NO_SPREAD_RULE,), (), _WORKLOADS),
+    Check(replicas.strict_rules, (Risk.STRICT_SPREAD_RULE,), ("Node",), _WORKLOADS),
+)
+
+
+def audit(snapshot: Snapshot, missing: Collection[str], now: datetime) -> list[Finding]:
+    """The worst first."""
+    scope = Scope(snapshot, now)
+    runnable = (check for check in CHECKS if not any(kind in missing for kind in check.needs))
+    findings = (
+        each for check in runnable for each in check.run(scope) if not _is_ignored(snapshot, each)
+    )
+    places = {risk: place for place, risk in enumerate(Risk)}
+    return sorted(
+        findings,
+        key=lambda f: (places[f.risk], f.subject.namespace, f.subject.name, f.kind, f.evidence),
+    )
+
+
+def affected_by(snapshot: Snapshot, kind: str) -> list[Risk]:
+    """What cannot be found, or not everywhere, without this kind."""
+    if kind == "PlacementPolicy":
+        return [Risk.AGENT_MISSING]
+    if kind == "Namespace" and any(p.spec and p.spec.coverage for p in snapshot.policies):
+        return [Risk.AGENT_MISSING]
+    return [
+        risk for check in CHECKS if kind in (*check.needs, *check.looks_at) for risk in check.risks
+    ]
+
+
+def _is_ignored(snapshot: Snapshot, finding: Finding) -> bool:
+    holders = filter(None, (finding.subject, snapshot.namespaces.named(finding.subject.namespace)))
+    return any(finding.risk in each.audit_ignore.replace(",", " ").split() for each in holders)

@@ -1,0 +1,59 @@
+"""What an audit says."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from respread.meta import Record
+
+
+class Severity(StrEnum):
+    """The worst first."""
+
+    CRITICAL = "critical"
+    WARNING = "warning"
+    INFO = "info"
+
+    def at_least(self, other: "Severity") -> bool:
+        return list(Severity).index(self) <= list(Severity).index(other)
+
+
+class Risk(StrEnum):
+    """The stable ids, the worst first."""
+
+    STRANDED = "stranded"
+    ALL_ON_ONE_NODE = "all-on-one-node"
+    BROKEN_ANTI_AFFINITY = "broken-anti-affinity"
+    AGENT_WOULD_NOT_RETURN = "agent-would-not-return"
+    AGENT_MISSING = "agent-missing"
+    ALL_IN_ONE_ZONE = "all-in-one-zone"
+    CROWDED_NODE = "crowded-node"
+    CROWDED_ZONE = "crowded-zone"
+    BROKEN_SPREAD_CONSTRAINT = "broken-spread-constraint"
+    BUDGETS_OVERLAP = "budgets-overlap"
+    BUDGET_ALLOWS_NOTHING = "budget-allows-nothing"
+    BUDGET_ON_ONE_NODE = "budget-on-one-node"
+    NO_SPREAD_RULE = "no-spread-rule"
+    STRICT_SPREAD_RULE = "strict-spread-rule"
+
+    @property
+    def severity(self) -> Severity:
+        if self in (Risk.STRANDED, Risk.ALL_ON_ONE_NODE, Risk.BROKEN_ANTI_AFFINITY):
+            return Severity.CRITICAL
+        is_advice = self in (Risk.NO_SPREAD_RULE, Risk.STRICT_SPREAD_RULE)
+        return Severity.INFO if is_advice else Severity.WARNING
+
+
+class Fix(Struct, frozen=True):
+    summary: str
+    command: str
+    manifest: dict[str, object] | None = None
+    """What to merge into the object in Git, or to add there. None if the fix is an act."""
+
+
+class Finding(Struct, frozen=True):
+    risk: Risk
+    kind: str
+    subject: Record
+    evidence: str
+    fix: Fix

@@ -1,0 +1,51 @@
+"""Checks on what nodes do to their pods: agents kept off, and VMs and StatefulSet pods stranded."""
+
+from collections.abc import Iterator
+
+from respread.api import Gap
+from respread.api.schema import LabelSelector
+from respread.audit import fixes
+from respread.audit.finding import Finding, Fix, Risk
+from respread.audit.scope import Scope
+from respread.coverage import coverage_of, describe, gaps_of
+from respread.state.kinds import DAEMON_SET, POD
+from respread.state.nodes import OUT_OF_SERVICE
+from respread.workloads import member_of
+
+_EVERYWHERE = LabelSelector()
+
+
+def coverage(scope: Scope) -> Iterator[Finding]:
+    """Without a policy, nothing says that an agent belongs where it has never run."""
+    snapshot = scope.snapshot
+    for daemon_set in snapshot.daemon_sets:
+        covered = coverage_of(snapshot, daemon_set, scope.now)
+        gaps = covered.gaps if covered else list(gaps_of(snapshot, daemon_set, _EVERYWHERE))
+        for reason in Gap if covered else [Gap.WOULD_NOT_RETURN]:
+            if not (own := [gap for gap in gaps if gap.reason == reason]):
+                continue
+            if reason == Gap.NO_READY_POD:
+                command = fixes.kubectl("get", "pods", "-n", daemon_set.namespace, "-o", "wide")
+                fix = Fix("find out why its pod does not start there", command)
+            else:
+                fix = fixes.tolerate(snapshot, daemon_set, (t for gap in gaps for t in gap.taints))
+            still_runs = reason == Gap.WOULD_NOT_RETURN
+            risk = Risk.AGENT_WOULD_NOT_RETURN if still_runs else Risk.AGENT_MISSING
+            yield Finding(risk, DAEMON_SET.name, daemon_set, describe(own), fix)
+
+
+def stranded(scope: Scope) -> Iterator[Finding]:
+    snapshot = scope.snapshot
+    for node in snapshot.nodes_by_readiness[False]:
+        summary = (
+            f"only once {node.name} is powered off, run `respread confirm-off {node.name}`, or set "
+            "this taint and remove it when the node is back; otherwise the workload can run twice"
+        )
+        taint = f"{OUT_OF_SERVICE.key}=nodeshutdown:NoExecute"
+        fix = Fix(summary, fixes.kubectl("taint", "node", node.name, taint))
+        for pod in snapshot.pods_on[node.name]:
+            if pod.node and (member := member_of(pod)):
+                evidence = (
+                    f"{member.kind} {member.name} is stuck on {node.name}, which is not Ready"
+                )
+                yield Finding(Risk.STRANDED, POD.name, pod, evidence, fix)

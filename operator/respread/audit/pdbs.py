@@ -1,0 +1,67 @@
+"""Checks on PodDisruptionBudgets."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from respread.api import TopologyGoal
+from respread.audit import fixes
+from respread.audit.finding import Finding, Fix, Risk
+from respread.audit.scope import Scope, crowded_domain, relief
+from respread.messages import count_of, some_of
+from respread.meta import HOSTNAME
+from respread.rebalance.goals.topology import Topology
+from respread.state import Pod
+from respread.state.kinds import PDB
+from respread.state.pod_selectors import PodDisruptionBudget
+
+_BY_NODE = [TopologyGoal(topology_key=HOSTNAME)]
+
+
+def pdbs(scope: Scope) -> Iterator[Finding]:
+    earlier: dict[str, list[str]] = defaultdict(list)
+    for pdb in sorted(scope.snapshot.pdbs, key=lambda each: each.name):
+        if any(each.key == "kubevirt.io/created-by" for each in pdb.selector.requirements):
+            continue  # KubeVirt's own, one per VM, which is meant to allow nothing.
+        pods = scope.matching(pdb.namespace, pdb.selector)
+        rivals = {name for pod in pods for name in earlier[pod.uid]}
+        for pod in pods:
+            earlier[pod.uid].append(pdb.name)
+        found = (_overlap(pdb, rivals), _allows_nothing(pdb, pods), _on_one_node(scope, pdb, pods))
+        yield from filter(None, found)
+
+
+def _overlap(pdb: PodDisruptionBudget, rivals: set[str]) -> Finding | None:
+    if not rivals:
+        return None
+    evidence = f"it shares pods with {some_of(rivals)}, which bars every eviction of them"
+    command = fixes.kubectl("delete", f"poddisruptionbudget/{pdb.name}", "-n", pdb.namespace)
+    managed = f"; it is managed by {pdb.manager}, which may bring it back" if pdb.manager else ""
+    fix = Fix(f"narrow a selector, or delete the budget that is not needed{managed}", command)
+    return Finding(Risk.BUDGETS_OVERLAP, PDB.name, pdb, evidence, fix)
+
+
+def _allows_nothing(pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None:
+    if not pods or not pdb.current or pdb.allowed > 0:
+        return None
+    evidence = f"it allows no disruption of its {count_of(len(pods), 'pod')}, so a drain will hang"
+    if unready := [pod.name for pod in pods if not pod.ready_since]:
+        command = fixes.kubectl("describe", f"pod/{min(unready)}", "-n", pdb.namespace)
+        fix = Fix(f"repair what is not Ready: {some_of(unready)}", command)
+    else:
+        limits = {"minAvailable": None, "maxUnavailable": 1}
+        fix = fixes.patch(
+            "allow one disruption, or add a replica", PDB, pdb, ["spec"], limits, pdb.manager
+        )
+    return Finding(Risk.BUDGET_ALLOWS_NOTHING, PDB.name, pdb, evidence, fix)
+
+
+def _on_one_node(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None:
+    placed = [pod for pod in pods if pod.node]
+    topologies = Topology.measure(scope.snapshot, placed, _BY_NODE) if placed else []
+    crowd = crowded_domain(topologies[0]) if topologies else None
+    if not crowd or crowd[1] <= max(pdb.allowed, 1):
+        return None
+    node, count = crowd
+    evidence = f"{count} of its {len(pods)} pods are on {node}, whose failure it cannot stop"
+    fix = relief(scope.snapshot, placed, HOSTNAME, node)
+    return Finding(Risk.BUDGET_ON_ONE_NODE, PDB.name, pdb, evidence, fix)

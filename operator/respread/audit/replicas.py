@@ -1,0 +1,138 @@
+"""Checks on where a workload's replicas lie, and on the rules that should keep them apart."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from respread.api import TopologyGoal
+from respread.audit import fixes
+from respread.audit.finding import Finding, Fix, Risk
+from respread.audit.scope import Scope, crowded_domain, relief
+from respread.messages import some_of
+from respread.meta import HOSTNAME, ZONE
+from respread.meta.objects import AUDIT_IGNORE
+from respread.rebalance.goals.topology import Topology
+from respread.state import Snapshot, Workload
+from respread.state.pods import newest_of
+from respread.workloads import ADAPTERS
+
+_LEVELS = (
+    (TopologyGoal(topology_key=HOSTNAME), "on node", Risk.ALL_ON_ONE_NODE, Risk.CROWDED_NODE),
+    (TopologyGoal(topology_key=ZONE), "in zone", Risk.ALL_IN_ONE_ZONE, Risk.CROWDED_ZONE),
+)
+
+
+def crowding(scope: Scope) -> Iterator[Finding]:
+    snapshot = scope.snapshot
+    for workload, pods in scope.workloads:
+        topologies = Topology.measure(snapshot, pods, [g for g, *_ in _LEVELS]) if pods else []
+        for topology, (goal, where, if_all, if_most) in zip(topologies, _LEVELS, strict=False):
+            if not (crowd := crowded_domain(topology)):
+                continue
+            (domain, count), key = crowd, goal.topology_key
+            evidence = f"{count} of {len(pods)} replicas are {where} {domain}"
+            unmet = (each.spec.topology_key for each in reversed(topologies) if not each.met)
+            has_rule = workload.template.keeps_apart
+            rule = None if has_rule else fixes.add_spread_rule(workload, unmet, hard=True)
+            fix = relief(snapshot, pods, key, domain, rule)
+            yield Finding(
+                if_all if count == len(pods) else if_most, workload.kind, workload, evidence, fix
+            )
+            if count == len(pods):
+                break  # One node is in one zone.
+
+
+def broken_anti_affinity(scope: Scope) -> Iterator[Finding]:
+    snapshot = scope.snapshot
+    for workload, pods in scope.workloads:
+        for term in sorted({t for pod in pods for t in pod.needs.anti_affinity}, key=str):
+            key = term.topology_key
+            namespaces = snapshot.pods_in if term.namespace_selector else set(term.namespaces)
+            covered = (each for each in namespaces if snapshot.covers(term, each))
+            targets = [pod for each in covered for pod in scope.matching(each, term.selector)]
+            counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in targets)
+            uids = {pod.uid for pod in targets}
+            shared = {
+                domain
+                for pod in pods
+                if term in pod.needs.anti_affinity
+                and (domain := snapshot.node_labels(pod.node).get(key)) is not None
+                and counts[domain] > (pod.uid in uids)
+            }
+            if shared:
+                evidence = f"its required anti-affinity on {key} is broken in {some_of(shared)}"
+                fix = relief(snapshot, pods, key, min(shared))
+                yield Finding(Risk.BROKEN_ANTI_AFFINITY, workload.kind, workload, evidence, fix)
+
+
+def broken_spread_constraints(scope: Scope) -> Iterator[Finding]:
+    snapshot = scope.snapshot
+    for workload, pods in scope.workloads:
+        needs = newest_of(pods).needs if pods else workload.template.needs
+        for constraint in needs.spread:
+            key = constraint.topology_key
+            eligible = snapshot.eligible_domains(needs.node_rules, key)
+            counted = scope.matching(workload.namespace, constraint.selector)
+            counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in counted)
+            own = {snapshot.node_labels(pod.node).get(key, "") for pod in pods}
+            fullest = max(sorted(own.intersection(eligible)), key=counts.__getitem__, default=None)
+            if (
+                fullest
+                and (skew := counts[fullest] - min(counts[d] for d in eligible))
+                > constraint.max_skew
+            ):
+                evidence = (
+                    f"its hard spread constraint on {key} allows a skew of {constraint.max_skew}, "
+                    f"and {fullest} is {skew} ahead"
+                )
+                fix = relief(snapshot, pods, key, fullest)
+                yield Finding(Risk.BROKEN_SPREAD_CONSTRAINT, workload.kind, workload, evidence, fix)
+
+
+def missing_rules(scope: Scope) -> Iterator[Finding]:
+    for workload, _ in scope.workloads:
+        if workload.wanted > 1 and not workload.template.keeps_apart:
+            evidence = f"no rule keeps its {workload.wanted} replicas apart"
+            fix = fixes.add_spread_rule(workload, [HOSTNAME], hard=False)
+            yield Finding(Risk.NO_SPREAD_RULE, workload.kind, workload, evidence, fix)
+
+
+def strict_rules(scope: Scope) -> Iterator[Finding]:
+    snapshot = scope.snapshot
+    for workload, _ in scope.workloads:
+        rules = workload.template.needs.node_rules
+        for key, most in _caps(snapshot, workload):
+            room = (len(snapshot.eligible_domains(rules, key)) - 1) * most
+            if workload.wanted < 2 or not 0 <= room < workload.wanted:
+                continue
+            sizes = Counter(
+                n.labels[key] for n in snapshot.eligible_nodes(rules) if key in n.labels
+            )
+            if 1 in sizes.values():
+                evidence = (
+                    f"if one node fails, its required rule on {key} has room for "
+                    f"{room} of {workload.wanted} replicas"
+                )
+                yield Finding(
+                    Risk.STRICT_SPREAD_RULE, workload.kind, workload, evidence, _accept(workload)
+                )
+                break
+
+
+def _caps(snapshot: Snapshot, workload: Workload) -> Iterator[tuple[str, int]]:
+    """By topology key, how many replicas a domain can take while another is dead."""
+    labels, needs = workload.template.labels, workload.template.needs
+    for term in needs.anti_affinity:
+        if snapshot.covers(term, workload.namespace) and term.selector.matches(labels):
+            yield term.topology_key, 1
+    for constraint in needs.spread:
+        if not constraint.honors_taints and constraint.selector.matches(labels):
+            yield constraint.topology_key, constraint.max_skew
+
+
+def _accept(workload: Workload) -> Fix:
+    ignored = ",".join(filter(None, (workload.audit_ignore, Risk.STRICT_SPREAD_RULE)))
+    summary = "add a node or soften the rule; if it is meant this way, as for a quorum, say so"
+    path = ("metadata", "annotations", AUDIT_IGNORE)
+    return fixes.patch(
+        summary, ADAPTERS[workload.kind].kind, workload, path, ignored, workload.manager
+    )

@@ -1,0 +1,35 @@
+"""The clocks. This module is the real Clock; decisions take a reading as an argument."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+A_MOMENT = timedelta(seconds=0.25)
+"""Time for a watch to catch up."""
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+    def monotonic(self) -> float: ...
+
+    def call_later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+        """Returns what cancels it."""
+
+
+def monotonic() -> float:
+    return time.monotonic()
+
+
+def call_later(seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
+    return asyncio.get_running_loop().call_later(seconds, callback).cancel
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def earliest(*times: datetime | None) -> datetime | None:
+    return min(filter(None, times), default=None)

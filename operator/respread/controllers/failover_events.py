@@ -1,0 +1,52 @@
+"""Tells of each change in an outage, through Events and metrics."""
+
+from dataclasses import dataclass
+
+from respread import clock
+from respread.api import CaughtWorkload, Fate, NodeFailover
+from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus
+from respread.kube.events import Recorder
+from respread.meta import Record
+from respread.runtime.metrics import Totals
+from respread.state import Snapshot, kinds
+from respread.workloads import STATEFUL
+
+_TROUBLES = (Fate.STRANDED, Fate.STALLED, Fate.WILL_NOT_RESTART)
+
+
+@dataclass(frozen=True)
+class FailoverEvents:
+    snapshot: Snapshot
+    events: Recorder
+    totals: Totals
+
+    def on_status(self, record: NodeFailover, status: FailoverStatus) -> None:
+        earlier, message = record.status, status.message or ""
+        if status.false_proof and not earlier.false_proof:
+            self._about_node(record, "FalseProof", message, warning=True)
+        elif (status.phase, status.waiting_for) != (earlier.phase, earlier.waiting_for):
+            self._about_node(record, status.phase, message, status.phase == FailoverPhase.STRANDED)
+        if status.obstacle and not earlier.obstacle:
+            self._about_node(record, "Obstructed", status.obstacle, warning=True)
+        if status.vetoed_by and not earlier.vetoed_by:
+            self._about_node(record, "Vetoed", status.vetoed_by.message, warning=True)
+        fates = {each.key: each.fate for each in earlier.workloads}
+        for caught in status.workloads:
+            if caught.fate != fates.get(caught.key):
+                self._about_workload(record, caught)
+
+    def on_retraction(self, record: NodeFailover) -> None:
+        message = "the node has shown a sign of life, so the confirmation no longer counts"
+        self._about_node(record, "ProofVoid", message, warning=True)
+
+    def _about_node(self, record: NodeFailover, reason: str, message: str, warning: bool) -> None:
+        node = Record(uid=record.spec.node.uid, name=record.spec.node.name)
+        message = f"NodeFailover {record.name}: {message}"
+        self.events.emit(kinds.NODE, node, reason, message, warning=warning)
+
+    def _about_workload(self, record: NodeFailover, caught: CaughtWorkload) -> None:
+        if caught.fate == Fate.RUNNING:
+            self.totals.failover.observe((clock.now() - record.spec.since).total_seconds())
+        message = f"NodeFailover {record.name}: {caught.name}: {caught.message}"
+        kind, subject = STATEFUL[caught.kind].subject(self.snapshot, caught)
+        self.events.emit(kind, subject, caught.fate, message, warning=caught.fate in _TROUBLES)

@@ -1,0 +1,78 @@
+"""Marks, taints and force-deletes. Each is a call of its own; one that harms is decided anew."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from functools import partial
+
+from respread.decisions import EditPod, Evidence, ForceDelete, Write
+from respread.failover.outage import NodeState
+from respread.failover.steps import disruptions
+from respread.kube.errors import HeldBackError
+from respread.runtime.calls import Call, Calls
+from respread.runtime.client import CachedClient
+from respread.runtime.queue import WorkQueue
+
+DELETES_IN_FLIGHT = 4
+"""For each node: all that can still land once a pause or a sign of life has reached us."""
+_MARKS_IN_FLIGHT = 16
+
+
+class FailoverWrites:
+    def __init__(
+        self,
+        client: CachedClient,
+        queue: WorkQueue[str | None],
+        fresh_state: Callable[[str], Awaitable[NodeState]],
+    ) -> None:
+        self._client, self._queue, self._fresh_state = client, queue, fresh_state
+        self._calls_on: dict[str, Calls] = {}
+
+    def start(self, node: str, writes: list[Write]) -> None:
+        """Takes all that is wanted on the node, and starts what is due."""
+        calls = self._calls_on.pop(node, None) or Calls(
+            self._queue.spawn, partial(self._queue.enqueue, node, first=True)
+        )
+        wanted = {Call.of(write): write for write in writes}
+        calls.keep_only(wanted)
+        deletes = [call for call in wanted if call.verb == ForceDelete.verb]
+        deleting = [call for call in calls.in_flight() if call.verb == ForceDelete.verb]
+        others = [call for call in wanted if call.verb != ForceDelete.verb]
+        for call in (
+            *calls.due(others, calls.in_flight(overdue_too=False), _MARKS_IN_FLIGHT),
+            *calls.due(deletes, deleting, DELETES_IN_FLIGHT),
+        ):
+            calls.start(call, partial(self._take, node, wanted[call]))
+        if calls:
+            self._calls_on[node] = calls
+
+    def obstacles(self, node: str) -> dict[str, str]:
+        """By UID. That of a pod's deletion says more than that of its mark."""
+        found = self._calls_on[node].obstacles() if node in self._calls_on else ()
+        deletions_last = sorted(found, key=lambda each: each[0].verb == ForceDelete.verb)
+        return {call.uid: why for call, why in deletions_last}
+
+    def next_look(self, node: str) -> datetime | None:
+        return self._calls_on[node].next_look() if node in self._calls_on else None
+
+    async def _take(self, node: str, write: Write) -> None:
+        is_harmless = isinstance(write, EditPod)
+        await self._client.apply(write if is_harmless else await self._decided_anew(node, write))
+
+    async def _decided_anew(self, node: str, write: Write) -> Write:
+        evidence = _evidence(write)
+        if not all(await asyncio.gather(*map(self._confirms, evidence))):
+            raise HeldBackError("what is known of its volumes is behind")
+        for current in disruptions(await self._fresh_state(node)):
+            if Call.of(current) == Call.of(write) and _evidence(current) in ((), evidence):
+                return current
+        raise HeldBackError("it is no longer called for")
+
+    async def _confirms(self, evidence: Evidence) -> bool:
+        if evidence.known:
+            return await self._client.confirms(evidence.kind, evidence.known)
+        return await self._client.confirms_absence(evidence.kind, evidence.name, evidence.namespace)
+
+
+def _evidence(write: Write) -> tuple[Evidence, ...]:
+    return write.evidence if isinstance(write, ForceDelete) else ()

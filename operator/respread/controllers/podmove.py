@@ -1,0 +1,151 @@
+"""Takes each PodMove through its steps, and deletes it once it has expired."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from respread import clock
+from respread.api import MOVE, MovePhase, MoveSpec, MoveStatus, Outcome, PodMove, Policy, intent_of
+from respread.decisions import EvictPod, Wait, Write
+from respread.kube.errors import ApiError, HeldBackError
+from respread.kube.writes import EvictionRefusedError
+from respread.meta import Record
+from respread.rebalance import READ_BY_REBALANCE
+from respread.rebalance.arbiter import also_reads
+from respread.rebalance.history import expiries
+from respread.rebalance.methods import METHODS
+from respread.rebalance.progress import next_step
+from respread.runtime.controller import Context, Controller
+from respread.state import Node, Pod, Workload, places_differently
+from respread.state.kinds import NODE, POD
+from respread.workloads import ADAPTERS, replicas_of
+
+
+class PodMoveController(Controller[str]):
+    """Its key is the UID of the workload."""
+
+    reads = READ_BY_REBALANCE
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._taking_turn = asyncio.Lock()
+
+    def enqueue_all(self) -> None:
+        self._enqueue(self.snapshot.moves)
+
+    def on_change(self, before: Record | None, after: Record | None) -> None:
+        if not self.snapshot.moves:
+            return
+        match changed := after or before:
+            case Pod():
+                pods = (each for each in (before, after) if isinstance(each, Pod))
+                for uid in filter(None, map(self.snapshot.workload_uid, pods)):
+                    self._enqueue(self.snapshot.moves_of(uid))
+            case Workload(uid=uid, parent=parent):
+                self._enqueue(self.snapshot.moves_of(parent or uid))
+            case Policy() if intent_of(before) == intent_of(after):
+                pass
+            case PodMove():
+                self._enqueue([changed, *self._planned()])
+            case Node() if not places_differently(before, after):
+                self._enqueue(self._planned())
+            case Record(namespace=namespace):
+                under_way = self.snapshot.moves_with_slots()
+                self._enqueue(move for move in under_way if namespace in ("", move.namespace))
+
+    async def reconcile(self, key: str) -> datetime | None:
+        # One that is only assumed has no version, and its creation may yet fail.
+        moves = [m for m in self.snapshot.moves_of(key) if m.version]
+        times = [await self._advance(m) for m in moves if m.is_open or m.status.holds_slot]
+        for move, expiry in expiries(self.snapshot.moves_of(key)):
+            if expiry > clock.now():
+                return clock.earliest(*times, expiry)
+            await self.client.delete(MOVE, move)
+        return clock.earliest(*times)
+
+    def _enqueue(self, moves: Iterable[PodMove]) -> None:
+        for move in moves:
+            self.queue.enqueue(move.spec.workload.uid)
+
+    def _planned(self) -> Iterator[PodMove]:
+        """They may be waiting for their turn, or for their steering."""
+        return (m for m in self.snapshot.moves_with_slots() if m.status.phase == MovePhase.PLANNED)
+
+    async def _advance(self, move: PodMove) -> datetime | None:
+        """Take one step. Recording it enqueues the move for the next."""
+        step = next_step(self.snapshot, move, clock.now())
+        if isinstance(step, Write):
+            if not await self._is_current(move):
+                return clock.now() + clock.A_MOMENT
+            step = next_step(self.snapshot, move, clock.now())
+        match step:
+            case Wait(until):
+                return until
+            case MoveStatus(steers=True) if not move.status.steers:
+                if self._taking_turn.locked():
+                    return clock.now() + clock.A_MOMENT
+                async with self._taking_turn:
+                    await self._set_status(move, step)
+            case MoveStatus():
+                await self._set_status(move, step)
+            case write:
+                await self._write(move, write)
+        return None
+
+    async def _is_current(self, move: PodMove) -> bool:
+        """Whether the API server still has what the step rests on."""
+        snapshot, confirms = self.snapshot, self.client.confirms
+        workload = snapshot.workloads.get(move.spec.workload.uid)
+        if not workload or not (replicas := replicas_of(snapshot, workload)):
+            return False
+        victim = snapshot.pods.get(move.spec.pod.uid)
+        replicas += [victim] if victim and victim not in replicas else []
+        common = set.intersection(*(set(pod.labels.items()) for pod in replicas))
+        selector = ",".join(f"{key}={value}" for key, value in common)
+        return (
+            await self.client.confirms_policies()
+            and await confirms(NODE, snapshot.nodes.named(move.spec.destinations[0]))
+            and await confirms(ADAPTERS[workload.kind].kind, workload)
+            and await confirms(POD, *replicas, labelSelector=selector)
+            and self.guard.sync.current(also_reads(replicas, [METHODS[move.spec.method]]))
+        )
+
+    async def _write(self, move: PodMove, write: Write) -> None:
+        """A move with a message has met trouble, and ends at its deadline."""
+        status = move.status
+        try:
+            await self.client.apply(write)
+        except EvictionRefusedError as error:
+            self.totals.refusals.labels(error.refusal).inc()
+            if error.refusal.is_final:
+                ended = status.ended(Outcome.EVICTION_REFUSED, str(error), clock.now())
+                await self._set_status(move, ended)
+                return
+            await self._set_status(move, status.replace(message=str(error), requested_at=None))
+            raise
+        except HeldBackError:
+            raise
+        except ApiError as error:  # The request may still have worked.
+            await self._set_status(move, status.replace(message=f"the request failed: {error}"))
+            raise
+        if isinstance(write, EvictPod):
+            await self._set_status(move, status.evicted(clock.now()))
+
+    async def _set_status(self, move: PodMove, status: MoveStatus) -> None:
+        if status != move.status:
+            await self.client.set_status(MOVE, move, status)
+        if status.phase == move.status.phase:
+            return
+        if status.outcome:
+            self.totals.moves.labels(move.spec.method, status.outcome).inc()
+        if workload := self.snapshot.workloads.get(move.spec.workload.uid):
+            kind, failed = ADAPTERS[workload.kind].kind, status.phase == MovePhase.FAILED
+            self.events.emit(kind, workload, *_event(move.spec, status), warning=failed)
+
+
+def _event(spec: MoveSpec, status: MoveStatus) -> tuple[str, str]:
+    if status.phase == MovePhase.SURGING:
+        return "SurgeStarted", f"starting an extra pod to replace {spec.pod.name} on {spec.source}"
+    if status.phase == MovePhase.REPLACING:
+        return "MoveStarted", f"{spec.pod.name} is leaving {spec.source}, to repair: {spec.cause}"
+    return f"Move{status.phase}", f"{spec.pod.name}: {status.message}"

@@ -1,0 +1,68 @@
+"""Makes the marks of moves match the records. It sets steering up, and takes leftovers away."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+
+from prometheus_client import Metric
+
+from respread import clock
+from respread.api import PodMove, Policy
+from respread.decisions import EvictPod, Write
+from respread.kube.errors import ApiError, HeldBackError
+from respread.meta import Record, Unreadable
+from respread.rebalance import READ_BY_REBALANCE
+from respread.rebalance.methods import METHODS
+from respread.rebalance.progress import mark_writes, may_evict_to_undo
+from respread.rebalance.steering.soft_taint import MOST_NODES
+from respread.runtime import metrics
+from respread.runtime.calls import Call, Calls
+from respread.runtime.controller import Context, Controller
+from respread.state import Node, Pod, Workload
+from respread.state.kinds import POD
+
+_AT_ONCE = 2 * MOST_NODES
+
+
+class SweepController(Controller[None]):
+    reads = READ_BY_REBALANCE
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._calls = Calls(self.queue.spawn, self.enqueue_all)
+
+    def enqueue_all(self) -> None:
+        self.queue.enqueue(None)
+
+    def on_change(self, before: Record | None, after: Record | None) -> None:
+        match after or before:
+            case PodMove() | Node() | Policy() | Unreadable():
+                self.enqueue_all()
+            case Pod(namespace=namespace) | Workload(namespace=namespace):
+                if any(method.marked(self.snapshot, namespace) for method in METHODS.values()):
+                    self.enqueue_all()
+
+    async def reconcile(self, key: None) -> datetime | None:
+        wanted = {Call.of(write): write for write in mark_writes(self.snapshot, clock.now())}
+        self._calls.keep_only(wanted)
+        for call in self._calls.due(wanted, self._calls.in_flight(overdue_too=False), _AT_ONCE):
+            self._calls.start(call, partial(self._write, wanted[call]))
+        return self._calls.next_look()
+
+    def collect(self) -> Iterable[Metric]:
+        return metrics.mark_gauges(self.snapshot)
+
+    async def _write(self, write: Write) -> None:
+        try:
+            if isinstance(write, EvictPod) and not await self._may_evict(write.subject):
+                raise HeldBackError("no policy acts on its workload; run: respread cleanup")
+            await self.client.apply(write)
+        except ApiError as error:
+            is_stalled = isinstance(write, EvictPod) or not error.is_overtaken
+            if is_stalled and isinstance(write.subject, Pod):
+                self.events.emit(POD, write.subject, "UndoStalled", str(error), warning=True)
+            raise
+
+    async def _may_evict(self, pod: Pod) -> bool:
+        is_current = await self.client.confirms_policies()
+        return is_current and may_evict_to_undo(self.snapshot, pod, clock.now())

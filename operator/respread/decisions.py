@@ -1,0 +1,81 @@
+"""What a decision returns: a time to look again, a reason to do nothing, or a write as data.
+
+`kube.writes` carries the writes out. Each fails unless its object is as it was judged.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from respread.meta import Json, Kind, Record
+from respread.state import Node, Pod, Taint
+
+Reason = TypeVar("Reason", bound=StrEnum)
+
+
+@dataclass(frozen=True)
+class Wait:
+    until: datetime | None = None
+    """When time alone may change the answer."""
+
+
+@dataclass(frozen=True)
+class Blocker(Generic[Reason]):
+    reason: Reason
+    message: str
+    until: datetime | None = None
+    """When time alone may remove it."""
+
+
+class Evidence(NamedTuple):
+    """An object that the answer rests on, or that it rests on there being none of."""
+
+    kind: Kind[Any]
+    name: str
+    namespace: str
+    known: Record | None
+
+
+@dataclass(frozen=True)
+class EditPod:
+    subject: Pod
+    metadata: Json
+    """A strategic merge patch, in which None removes a key."""
+    done: str
+    """What `respread cleanup` says of it afterwards."""
+    verb: str = "editing pod"
+
+
+@dataclass(frozen=True)
+class EvictPod:
+    subject: Pod
+    done: str = "evicted"
+    verb = "evicting pod"
+
+
+@dataclass(frozen=True)
+class ForceDelete:
+    subject: Pod
+    evidence: tuple[Evidence, ...]
+    """Without proof, what shows that no second writer can reach its disks."""
+    done = "force-deleted"
+    verb = "deleting pod"
+
+
+@dataclass(frozen=True)
+class SetTaint:
+    subject: Node
+    taint: Taint
+    present: bool
+
+    @property
+    def done(self) -> str:
+        return f"{'added' if self.present else 'removed'} the taint {self.taint}"
+
+    @property
+    def verb(self) -> str:
+        return "tainting node" if self.present else "untainting node"
+
+
+Write = EditPod | EvictPod | ForceDelete | SetTaint

@@ -1,1 +1,0 @@
-"""Pure functions of the snapshot and the time, which return actions and reasons."""

@@ -1,1 +1,0 @@
-"""Placement risks, each with its evidence and its fix."""

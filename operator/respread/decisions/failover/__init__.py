@@ -1,1 +1,0 @@
-"""Mark on a timer, release on proof."""

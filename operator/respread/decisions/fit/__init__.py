@@ -1,1 +1,0 @@
-"""Whether kube-scheduler would let a pod onto a node."""

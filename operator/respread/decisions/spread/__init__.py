@@ -1,1 +1,0 @@
-"""Which replica to move, or why none."""

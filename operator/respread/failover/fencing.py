@@ -1,0 +1,121 @@
+"""When a machine may be powered off, and the next step of an attempt to."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from typing import NamedTuple
+
+from respread.api import Hold, timestamp
+from respread.api.v1alpha1.nodefailover import Fence
+from respread.decisions import Blocker
+from respread.failover.guards import alive, settling, storm, vetoed
+from respread.failover.outage import Outage
+from respread.state import Node
+from respread.state.nodes import CORDON
+
+MOST_ATTEMPTS = 3
+_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_RESEND_AFTER = timedelta(seconds=30)
+
+
+class Power(Enum):
+    ON = auto()
+    OFF = auto()
+
+
+class Trouble(NamedTuple):
+    """What came instead of a power state."""
+
+    cause: str
+    may_pass: bool
+
+
+@dataclass(frozen=True)
+class PowerOff:
+    """Send the command."""
+
+
+def next_fence_step(
+    fence: Fence, report: Power | Trouble, sent_at: datetime, timeout: timedelta, now: datetime
+) -> Fence | PowerOff:
+    """For an attempt that is running. A Fence is what to record; if it is the same, wait."""
+    if report is Power.OFF:
+        return fence.succeeded(now)
+    if report is Power.ON and not fence.commanded_at:
+        return fence.replace(commanded_at=now)  # First, as a command can work and go unanswered.
+    is_late = now >= (fence.commanded_at or fence.started_at or now) + timeout
+    if isinstance(report, Trouble):
+        return fence.failed(report.cause, now) if is_late or not report.may_pass else fence
+    if is_late:
+        return fence.failed("the BMC did not report Off in time", now)
+    return PowerOff() if now >= sent_at + min(_RESEND_AFTER, timeout / 2) else fence
+
+
+def fence_now(outage: Outage) -> Fence | None:
+    """Starts an attempt, or calls one off. The attempt itself ends it in success or failure."""
+    earlier = outage.record.status
+    fence = earlier.fence
+    if fence and (outage.is_over or outage.life != earlier.last_sign_of_life):
+        fence = fence.ended().replace(off_at=None)
+    if fence and fence.is_running:
+        goes_on = is_needed(outage) and (fence.commanded_at or not fence_objection(outage))
+        return fence if goes_on else fence.ended()
+    if is_needed(outage) and not fence_objection(outage):
+        return (fence or Fence()).replace(
+            started_at=outage.state.now.replace(microsecond=0), off_at=None
+        )
+    return fence
+
+
+def is_needed(outage: Outage) -> bool:
+    node_policy = outage.node_policy
+    is_due = any(member.policy == node_policy for member in outage.stranded)
+    return bool(node_policy and node_policy.failover.fencing and is_due and not outage.proof)
+
+
+def fence_objection(outage: Outage) -> Blocker[Hold] | None:
+    """None means that the command may be sent now."""
+    node_policy = outage.node_policy
+    if not node_policy or not node_policy.failover.fencing or not is_needed(outage):
+        return Blocker(Hold.NO_PROOF, "no fence is called for")
+    if blocker := vetoed(outage, node_policy) or alive(outage) or storm(outage, node_policy):
+        return blocker
+    if why := _spared(outage, node_policy.failover.fencing.allow_control_plane):
+        return Blocker(Hold.NO_PROOF, why)
+    fence = outage.record.status.fence or Fence()
+    if fence.attempts >= MOST_ATTEMPTS:
+        cause = fence.failure or "the node stirred"
+        return Blocker(Hold.NO_PROOF, f"{cause}; gave up after {fence.attempts} attempts")
+    if fence.failure and fence.failed_at and not fence.is_running:
+        retry_at = fence.failed_at + node_policy.failover.after
+        if outage.state.now < retry_at:
+            message = f"{fence.failure}; next try at {timestamp(retry_at)}"
+            return Blocker(Hold.NO_PROOF, message, retry_at)
+    return settling(outage, node_policy) or _anothers_turn(outage)
+
+
+def _spared(outage: Outage, allow_control_plane: bool) -> str | None:
+    node = outage.state.node
+    if not allow_control_plane and not node.labels.keys().isdisjoint(_CONTROL_PLANE):
+        return "it is a control-plane node, and allowControlPlane is not set"
+    if node.cordoned and not _cordoned_since_outage(node, outage):
+        return "it was cordoned before its outage, so it is in maintenance"
+    if any("medik8s.io/" in taint.key for taint in node.taints):
+        return "another remediator is working on it"
+    return None
+
+
+def _cordoned_since_outage(node: Node, outage: Outage) -> bool:
+    times = (taint.time_added for taint in node.taints if taint.is_like(CORDON))
+    return any(time and time > max(node.since, outage.record.spec.since) for time in times)
+
+
+def _anothers_turn(outage: Outage) -> Blocker[Hold] | None:
+    for other in outage.state.snapshot.failovers_fencing[True]:
+        if other.uid != outage.record.uid:
+            return Blocker(Hold.FENCING, f"{other.spec.node.name} is being fenced first")
+    for unknown in outage.state.snapshot.unreadable_of["NodeFailover"]:
+        if unknown.may_be_fencing:
+            message = f"NodeFailover {unknown.name}, which cannot be read, may be fencing its node"
+            return Blocker(Hold.FENCING, message)
+    return None

@@ -1,0 +1,73 @@
+"""The VMs and StatefulSet pods on a node, each under its winning policy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from respread.api import Policy
+from respread.api.v1alpha1.policy import Failover, Release
+from respread.meta import Owner
+from respread.state import Node, Pod, Snapshot
+from respread.state.selection import selecting
+from respread.workloads import STATEFUL, MemberKey, member_of
+
+
+class FailoverPolicy(NamedTuple):
+    """A policy that has a failover section."""
+
+    record: Policy
+    failover: Failover
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    def looks_after(self, node: Node) -> bool:
+        return not node.excluded and self.failover.node_selector.matches(node.labels)
+
+    def releases(self, now: datetime) -> bool:
+        return self.record.enforces(now) and self.failover.release != Release.NEVER
+
+    def has_a_say(self, now: datetime) -> bool:
+        """On what is done to a node as a whole."""
+        return self.releases(now) or self.failover.veto is not False
+
+
+@dataclass(frozen=True)
+class StatefulMember:
+    """Its pods are selected, held and released as one."""
+
+    key: MemberKey
+    owner: Owner
+    pods: list[Pod]
+    """A launcher comes after its hotplug pods, since its going lets the VM start again."""
+    policy: FailoverPolicy
+
+
+def members_on(snapshot: Snapshot, node: Node) -> list[StatefulMember]:
+    """The member with the highest policy first."""
+    members = []
+    for pod in snapshot.pods_on[node.name]:
+        policy = next(policies_over_pod(snapshot, pod, node), None)
+        if policy and (key := member_of(pod)) and pod.owner:
+            helpers = STATEFUL[key.kind].helper_pods(snapshot, pod)
+            pods = sorted((p for p in helpers if p.node == node.name), key=lambda p: p.name)
+            members.append(StatefulMember(key, pod.owner, [*pods, pod], policy))
+    return sorted(members, key=lambda m: (m.policy.record.rank, m.key.namespace, m.pods[-1].name))
+
+
+def policies_over_pod(snapshot: Snapshot, pod: Pod, node: Node) -> Iterator[FailoverPolicy]:
+    """The winner first."""
+    if not (key := member_of(pod)) or pod.finished or pod.node != node.name:
+        return
+    for policy, spec in selecting(snapshot, pod.namespace, [pod.labels]):
+        found = FailoverPolicy(policy, spec.failover) if spec.failover else None
+        if found and key.kind in found.failover.workloads and found.looks_after(node):
+            yield found
+
+
+def failover_policy(snapshot: Snapshot, name: str | None) -> FailoverPolicy | None:
+    policy = snapshot.policies.named(name or "")
+    failover = policy.spec.failover if policy and policy.spec else None
+    return FailoverPolicy(policy, failover) if policy and failover else None

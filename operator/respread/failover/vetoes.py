@@ -1,0 +1,77 @@
+"""A fence or a taint hits a whole node, so one policy's pods there can stop another policy."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from respread.api import PolicyReason
+from respread.api.v1alpha1.policy_status import Veto, VetoSummary
+from respread.failover.members import FailoverPolicy, StatefulMember, members_on, policies_over_pod
+from respread.state import Snapshot
+from respread.workloads import pods_by_member
+
+_LIFT = "to lift that, set its failover.veto to false"
+
+
+def standing_veto(members: Sequence[StatefulMember], now: datetime) -> Veto | None:
+    for member in members:
+        if member.policy.has_a_say(now) and not member.policy.releases(now):
+            why = {
+                PolicyReason.ENFORCING: "never releases",
+                PolicyReason.OBSERVING: "only observes",
+            }.get(member.policy.record.effective_mode(now), "is paused")
+            return _veto(member, why, f"bars the fence and the taint; {_LIFT}")
+    return None
+
+
+def veto_over(
+    policy: FailoverPolicy, members: Sequence[StatefulMember], now: datetime
+) -> Veto | None:
+    """What would stop this policy on a node with these members, the highest first."""
+    if not policy.releases(now):
+        return None
+    if veto := standing_veto(members, now):
+        return veto
+    highest = next((member for member in members if member.policy.has_a_say(now)), None)
+    if highest and policy.failover.fencing and not highest.policy.failover.fencing:
+        remedy = f"give it fencing too, or give {policy.name} a higher priority"
+        return _veto(highest, "ranks higher and does not fence", f"bars the fence; {remedy}")
+    return None
+
+
+def _veto(member: StatefulMember, why: str, effect: str) -> Veto:
+    policy, pod = member.policy.name, member.pods[-1]
+    message = f"policy {policy} {why}, and its pod {pod.namespace}/{pod.name} {effect}"
+    return Veto(policy=policy, namespace=pod.namespace, pod=pod.name, message=message)
+
+
+@dataclass(frozen=True)
+class FailoverOverview:
+    """Which policy looks after how many members, and who would veto it."""
+
+    winners: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """For each policy, the winners of the workloads that it selects."""
+    vetoes: dict[str, dict[str, VetoSummary]] = field(default_factory=lambda: defaultdict(dict))
+    """For each policy, by the name of the policy that would stop it."""
+
+
+def overview_of(snapshot: Snapshot, now: datetime) -> FailoverOverview:
+    overview = FailoverOverview()
+    winners_on: dict[str, set[str]] = defaultdict(set)
+    by_member = pods_by_member(snapshot)
+    for key in by_member:
+        pods = (pod for pod in by_member[key] if not pod.finished)
+        if (pod := next(pods, None)) and (node := snapshot.nodes.named(pod.node)):
+            names = [policy.name for policy in policies_over_pod(snapshot, pod, node)]
+            winners_on[node.name].update(names[:1])
+            for name in names:
+                overview.winners[name][names[0]] += 1
+    shared = sorted(name for name, winners in winners_on.items() if len(winners) > 1)
+    for node in filter(None, map(snapshot.nodes.named, shared)):
+        members = members_on(snapshot, node)
+        for name, policy in {member.policy.name: member.policy for member in members}.items():
+            if veto := veto_over(policy, members, now):
+                found = overview.vetoes[name].get(veto.policy) or VetoSummary(**dict(veto), nodes=0)
+                overview.vetoes[name][veto.policy] = found.replace(nodes=found.nodes + 1)
+    return overview

@@ -1,0 +1,57 @@
+"""Whether a second copy of a workload could write to its disks. In doubt, it could."""
+
+from collections.abc import Iterator
+
+from respread.decisions import Evidence
+from respread.failover.members import StatefulMember
+from respread.state import Snapshot
+from respread.state.kinds import CSI_DRIVER, PV, PVC
+from respread.workloads import STATEFUL
+from respread.workloads.adapter import Disks
+
+
+def shared_storage(snapshot: Snapshot, member: StatefulMember) -> str | None:
+    if why := _disks(snapshot, member).shared:
+        return why
+    for pod in member.pods:
+        if pod.written_share:
+            return f"it writes to the inline volume {pod.written_share}"
+    for name in _written_claims(snapshot, member):
+        if why := _open_to_others(snapshot, member.key.namespace, name):
+            return f"it writes to the shared volume {name}, which {why}"
+    return None
+
+
+def evidence_on(snapshot: Snapshot, member: StatefulMember) -> Iterator[Evidence]:
+    """What has to be current before it is released without proof."""
+    namespace = member.key.namespace
+    yield from _disks(snapshot, member).evidence
+    for name in _written_claims(snapshot, member):
+        yield Evidence(PVC, name, namespace, claim := snapshot.pvcs.named(name, namespace))
+        if claim and (volume := snapshot.pvs.named(claim.volume)):
+            yield Evidence(PV, volume.name, "", volume)
+            if driver := volume.disk and volume.disk.driver:
+                yield Evidence(CSI_DRIVER, driver, "", snapshot.drivers.named(driver))
+
+
+def _disks(snapshot: Snapshot, member: StatefulMember) -> Disks:
+    namespace, kind, name = member.key
+    return STATEFUL[kind].disks(snapshot, namespace, name)
+
+
+def _written_claims(snapshot: Snapshot, member: StatefulMember) -> list[str]:
+    of_pods = (name for pod in member.pods for name in pod.written_claims)
+    return sorted({*of_pods, *_disks(snapshot, member).claims})
+
+
+def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None:
+    """Access modes are enforced when a volume is attached, and so on no other volume."""
+    claim = snapshot.pvcs.named(name, namespace)
+    if not claim or not (volume := snapshot.pvs.named(claim.volume)):
+        return "cannot be seen"
+    if volume.multi_attach or "ReadWriteMany" in claim.access_modes:
+        return "several nodes may use at once"
+    driver = snapshot.drivers.named(volume.disk.driver) if volume.disk else None
+    if volume.is_local or (volume.disk and (not driver or driver.attaches)):
+        return None
+    return "is never attached, so that nothing enforces its access mode"

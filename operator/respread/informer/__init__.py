@@ -1,0 +1,1 @@
+"""Lists and watches into the snapshot, and whether it is current."""

@@ -1,0 +1,80 @@
+"""Keeps the snapshot in step with the cluster, and tells listeners what really changed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import structlog
+
+from respread import clock
+from respread.meta import Json, Kind, Record, Unreadable
+from respread.state import Snapshot
+
+log = structlog.get_logger()
+
+Listener = Callable[[Record | None, Record | None], None]
+"""Takes a record before and after a change; None means absent."""
+
+
+class Informer:
+    def __init__(self) -> None:
+        self.snapshot = Snapshot()
+        self.received = Counter[str]()
+        """Events and listed objects, by kind."""
+        self._known: dict[str, dict[str, Record]] = defaultdict(dict)
+        self._listeners: tuple[Listener, ...] = ()
+
+    @contextmanager
+    def notifying(self, *listeners: Listener) -> Iterator[None]:
+        self._listeners = listeners
+        try:
+            yield
+        finally:
+            self._listeners = ()
+
+    def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
+        """The type is None for an object that was listed."""
+        self.received[kind.name] += 1
+        if event_type == "DELETED":
+            self.forget(kind, body["metadata"]["uid"])
+            return
+        record = kind.read(body)
+        if isinstance(record, Unreadable):
+            where = {"kind": kind.name, "namespace": record.namespace, "name": record.name}
+            log.warning("an object cannot be read", **where, cause=record.cause)
+        self.accept(kind, record, listed=event_type is None)
+
+    def accept(self, kind: Kind[Any], record: Record, *, listed: bool = False) -> None:
+        """Our own writes come here ahead of the watch, which must not then turn them back."""
+        earlier = self._known[kind.name].get(record.uid)
+        if earlier and record.version < earlier.version and not listed:
+            return
+        if earlier and type(earlier) is not type(record):  # It can be read now, or no longer.
+            self.forget(kind, earlier.uid)
+            earlier = None
+        if earlier:
+            record = record.following(earlier, clock.now(), gap=listed)
+        self._known[kind.name][record.uid] = record
+        self.snapshot.put(record)
+        if not record.same_as(earlier):
+            self._notify(earlier, record)
+
+    def knows(self, kind: Kind[Any], uid: str, version: int = 0) -> bool:
+        """In that version, or a later one."""
+        known = self._known[kind.name].get(uid)
+        return known is not None and known.version >= version
+
+    def forget(self, kind: Kind[Any], uid: str) -> None:
+        if record := self._known[kind.name].pop(uid, None):
+            self.snapshot.remove(record)
+            self._notify(record, None)
+
+    def keep_only(self, kind: Kind[Any], uids: Collection[str]) -> None:
+        """Nothing else reports what was deleted while a watch was down."""
+        for uid in [uid for uid in self._known[kind.name] if uid not in uids]:
+            self.forget(kind, uid)
+
+    def _notify(self, before: Record | None, after: Record | None) -> None:
+        for listener in self._listeners:
+            listener(before, after)

@@ -1,0 +1,104 @@
+"""Whether the snapshot is complete and current, kind by kind."""
+
+import asyncio
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from respread.clock import Clock
+from respread.meta import LONG_AGO, Kinds
+
+CATCH_UP_SECONDS = 0.5
+"""A watch that resumes after trouble first replays what it missed, or says that it cannot."""
+BLIND_AFTER_SECONDS = 3.0
+"""Watches are renewed all the time; only a longer gap is worth reporting."""
+
+
+class Stream(Protocol):
+    @property
+    def closed(self) -> bool: ...
+
+    @property
+    def ended_well(self) -> bool:
+        """Whether the server has ended it, with nothing lost."""
+
+
+@dataclass
+class Watch:
+    """The state of one kind. It is told of each request that is made for it."""
+
+    clock: Clock
+    on_progress: Callable[[], None]
+    failures: int = 0
+    _stream: Stream | None = None
+    _trusted_from: float = math.inf
+    _regained: datetime = LONG_AGO
+    """The same moment, by the wall clock."""
+    _lost_at: float = -math.inf
+
+    @property
+    def current(self) -> bool:
+        is_open = self._stream is not None and not self._stream.closed
+        return is_open and self._trusted_from <= self.clock.monotonic()
+
+    @property
+    def blind(self) -> bool:
+        """A stream that the server has ended is no loss while it is still being read out."""
+        is_draining = self._stream and self._trusted_from < math.inf and self._stream.ended_well
+        is_long_lost = self._lost_at < self.clock.monotonic() - BLIND_AFTER_SECONDS
+        return is_long_lost and not (self.current or is_draining)
+
+    @property
+    def seeing_since(self) -> datetime:
+        return self.clock.now() if self._trusted_from == math.inf else self._regained
+
+    def on_request(self) -> None:
+        if self._stream:
+            self._lost_at = self.clock.monotonic()
+        if self._stream and not self._stream.ended_well:
+            self._trusted_from = math.inf
+        self._stream = None
+
+    def on_failure(self) -> None:
+        self._trusted_from = math.inf
+        self.failures += 1
+
+    def on_listing(self) -> None:
+        self._trusted_from = math.inf
+
+    def on_stream(self, stream: Stream) -> None:
+        self._stream, self.failures = stream, 0
+        if self._trusted_from == math.inf:
+            self._trusted_from = self.clock.monotonic() + CATCH_UP_SECONDS
+            self._regained = self.clock.now() + timedelta(seconds=CATCH_UP_SECONDS)
+            self.clock.call_later(CATCH_UP_SECONDS + 0.01, self.on_progress)
+        self.on_progress()
+
+
+class SyncState:
+    """Where no kinds are named, all are meant that every cluster has."""
+
+    def __init__(self, kinds: Kinds, clock: Clock) -> None:
+        self._progress = asyncio.Event()
+        self._required = tuple(kind for kind in kinds if not kind.optional)
+        self.watches = defaultdict[str, Watch](lambda: Watch(clock, self._progress.set))
+        """By the kind's plural."""
+
+    def current(self, of: Kinds) -> bool:
+        return all(self.watches[kind.plural].current for kind in of)
+
+    def seeing_since(self, of: Kinds) -> datetime:
+        """When the last trouble with these kinds ended."""
+        return max(self.watches[kind.plural].seeing_since for kind in of)
+
+    def blind_to(self, of: Kinds | None = None) -> list[str]:
+        """Those that have been out of sight for more than a moment."""
+        return [kind.plural for kind in of or self._required if self.watches[kind.plural].blind]
+
+    async def until_current(self, of: Kinds | None = None) -> None:
+        while not self.current(of or self._required):
+            self._progress.clear()
+            await self._progress.wait()

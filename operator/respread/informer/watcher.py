@@ -1,0 +1,186 @@
+"""Runs Kopf, whose handlers pass each change on to the informer. No other module knows Kopf.
+
+Kopf tells handlers neither when a listing ends nor when a watch is down, so its requests are
+followed here. tests/e2e/informer/test_kopf_contract.py holds what this assumes of them.
+"""
+
+import asyncio
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any, NoReturn, cast
+
+import aiohttp
+import kopf
+import msgspec
+import structlog
+
+from respread.informer.cache import Informer
+from respread.informer.sync import SyncState, Watch
+from respread.kube.api import REQUEST_TIMEOUT, Api, open_session
+from respread.kube.errors import backoff, retry_after
+from respread.messages import RespreadError
+from respread.meta import Json, Kind
+from respread.workloads import WATCHED
+
+log = structlog.get_logger()
+
+WATCH_SECONDS = 20
+"""The server ends each watch after this long, so one that outlasts it has gone silent."""
+_AT_A_STRETCH = 50
+
+
+async def watch_cluster(
+    api: Api, informer: Informer, sync: SyncState, on_start: Callable[[], None]
+) -> NoReturn:
+    """Kopf takes over the signals whenever it starts; on_start is the chance to take them back."""
+    failures, follow = 0, _Requests(informer, sync).follow
+    while True:
+        async with open_session(api.credentials, follow, response_class=_Response) as session:
+            login = kopf.AiohttpSession(server=api.server, aiohttp_session=session)
+            # Not kopf.operator(): on its way out, that cancels tasks which are not its own.
+            tasks = await kopf.spawn_tasks(
+                registry=_registry(informer, login),
+                settings=_settings(),
+                # Else Kopf looks up our user, who has no name in a pod.
+                identity=cast(Any, "respread"),
+                standalone=True,
+                clusterwide=True,
+            )
+            on_start()
+            try:
+                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                results = await asyncio.gather(*tasks, return_exceptions=True)
+        causes = [repr(result) for result in results if isinstance(result, Exception)]
+        log.warning("the watches stopped, and will start again", causes=causes)
+        await asyncio.sleep(backoff(failures))
+        failures += 1
+
+
+def _registry(informer: Informer, login: kopf.AiohttpSession) -> kopf.OperatorRegistry:
+    registry = kopf.OperatorRegistry()
+
+    @kopf.on.login(registry=registry)
+    async def log_in(**_: Any) -> kopf.AiohttpSession:
+        return login
+
+    def handle(kind: Kind[Any]) -> None:
+        @kopf.on.event(kind.group, kind.version, kind.plural, id=kind.plural, registry=registry)
+        async def pass_on(event: kopf.RawEvent, **_: Any) -> None:
+            informer.on_event(kind, event["type"], event["object"])
+
+    for kind in WATCHED:
+        handle(kind)
+    return registry
+
+
+def _settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.posting.enabled = False
+    settings.process.ultimate_exiting_timeout = None  # It would kill us after Kopf had restarted.
+    # Under its default name, Kopf would strip the finalizers of other Kopf operators.
+    settings.persistence.finalizer = "respread.io/never-set"
+    settings.persistence.diffbase_storage = _NoDiffs()
+    settings.queueing.idle_timeout = 0.05  # Each waiting worker holds on to a raw body.
+    settings.watching.chunk_size = 500
+    settings.watching.server_timeout = WATCH_SECONDS
+    settings.watching.client_timeout = WATCH_SECONDS + 5
+    settings.networking.request_timeout = 60
+    settings.networking.connect_timeout = REQUEST_TIMEOUT
+    settings.networking.error_backoffs = []  # We back off ourselves, and report the gap.
+    return settings
+
+
+class _NoDiffs(kopf.DiffBaseStorage):
+    """Spares Kopf a deep copy of every object, for diffs that no handler asks for."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        return None
+
+
+class _Response(aiohttp.ClientResponse):
+    substitute: Json | None = None
+    """What Kopf is to read instead."""
+
+    @property
+    def ended_well(self) -> bool:
+        return self.content.is_eof() and not self.content.exception()
+
+    async def json(self, **options: Any) -> Any:
+        return self.substitute or await super().json(**options)
+
+
+class _Page(msgspec.Struct):
+    metadata: dict[str, Any]
+    items: list[msgspec.Raw] | None = None
+
+
+class _Requests:
+    def __init__(self, informer: Informer, sync: SyncState) -> None:
+        self._informer, self._sync = informer, sync
+        self._listed: dict[str, set[str]] = {}
+        """By kind, the UIDs of the listing that is under way."""
+
+    async def follow(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """The middleware on Kopf's session."""
+        path, query = request.url.path, request.url.query
+        if not query:  # Discovery.
+            return await send(request)
+        # Behind a proxy, the server's address may have a path of its own. Kopf also watches CRDs.
+        kind = next((kind for kind in WATCHED if path.endswith(kind.path())), None)
+        watch = self._sync.watches[kind.plural if kind else path]
+        watch.on_request()
+        response = cast(_Response, await _send_or_back_off(watch, request, send))
+        if response.ok and "watch" in query:
+            watch.on_stream(response)
+        elif response.ok:
+            watch.on_listing()
+            if kind:
+                await self._take_page(kind, response, is_first="continue" not in query)
+        return response
+
+    async def _take_page(self, kind: Kind[Any], response: _Response, is_first: bool) -> None:
+        """Kopf would spend several times longer on each listed object than parsing it takes."""
+        if is_first:
+            self._listed[kind.name] = set()
+        page = msgspec.json.decode(await response.read(), type=_Page)
+        for count, raw in enumerate(page.items or (), 1):
+            body = msgspec.json.decode(raw)
+            self._listed[kind.name].add(body["metadata"]["uid"])
+            self._informer.on_event(kind, None, body)
+            if count % _AT_A_STRETCH == 0:
+                await asyncio.sleep(0)
+        response.substitute = {"metadata": page.metadata, "items": []}
+        if not page.metadata.get("continue"):
+            self._informer.keep_only(kind, self._listed.pop(kind.name))
+
+
+async def _send_or_back_off(
+    watch: Watch, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Kopf stops at most errors but starts again after a broken connection, so all become that."""
+    asked_to_wait = 0.0
+    try:
+        response = await send(request)
+    except (aiohttp.ClientError, RespreadError) as error:
+        cause = str(error)
+    else:
+        # Retrying a watch that is too old cannot help, so that one does stop Kopf.
+        if response.ok or (response.status == HTTPStatus.GONE and "watch" in request.url.query):
+            return response
+        cause, asked_to_wait = f"HTTP {response.status}", retry_after(response.headers)
+        response.release()
+    log.warning("a watch is down", path=request.url.path, cause=cause)
+    watch.on_failure()
+    await asyncio.sleep(backoff(watch.failures - 1, asked_to_wait))
+    raise aiohttp.ClientConnectionError(cause)

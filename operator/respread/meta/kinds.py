@@ -1,0 +1,95 @@
+"""A kind of object: where the API serves it, and how it is parsed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from respread.meta.objects import Json, Record
+
+
+class Unreadable(Record, frozen=True, kw_only=True):
+    """An object that cannot be parsed. It is unknown, not gone, so what it may explain stays."""
+
+    kind: str
+    cause: str
+    node: str
+    """The node that it is, or whose outage it records."""
+    may_be_fencing: bool
+    workload: str
+    """The UID of the workload that it moves."""
+    policy: str
+    """The one whose slot it may hold."""
+    steered: tuple[str, ...]
+
+
+R_co = TypeVar("R_co", bound=Record, covariant=True)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[R_co]):
+    api_version: str
+    name: str
+    plural: str
+    parse: Callable[[Json], R_co]
+    """Raises ValueError for an object that makes no sense."""
+    namespaced: bool = True
+    optional: bool = False
+    """Whether a cluster may lack it. It is then watched while it is served."""
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    def read(self, body: Json) -> R_co | Unreadable:
+        try:
+            return self.parse(body)
+        except (ValueError, ArithmeticError) as error:
+            return _unreadable(self.name, body, error)
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{root}{scope}/{self.plural}" + (f"/{name}" if name else "")
+
+    def path_of(self, record: Record) -> str:
+        return self.path(record.namespace, record.name)
+
+    def reference(self, record: Record) -> dict[str, str]:
+        identity = {"name": record.name, "uid": record.uid}
+        return {"apiVersion": self.api_version, "kind": self.name} | identity
+
+
+Kinds = tuple[Kind[Any], ...]
+
+
+def _unreadable(kind: str, body: Json, error: Exception) -> Unreadable:
+    """Takes only fields that every version of our records has, and trusts none to be there."""
+
+    def text(*path: str) -> str:
+        return str(_at(body, *path) or "")
+
+    name, version = text("metadata", "name"), text("metadata", "resourceVersion")
+    steered = _at(body, "status", "steering", "nodes")
+    return Unreadable(
+        uid=text("metadata", "uid"),
+        name=name,
+        namespace=text("metadata", "namespace"),
+        version=int(version) if version.isdecimal() else 0,
+        kind=kind,
+        cause=" ".join(str(error).splitlines()[:3]),
+        node=name if kind == "Node" else text("spec", "node", "name"),
+        may_be_fencing=bool(text("status", "fence", "startedAt")),
+        workload=text("spec", "workload", "uid"),
+        policy="" if _at(body, "status", "holdsSlot") is False else text("spec", "policy"),
+        steered=tuple(map(str, steered)) if isinstance(steered, list) else (),
+    )
+
+
+def _at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,1 +1,0 @@
-"""Schemas, compact records of API objects, and the indexed snapshot. No I/O."""

@@ -1,0 +1,109 @@
+"""What if these nodes failed: who loses every replica, what finds no room, what is stranded."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec import structs
+
+from respread.api.v1alpha1.policy import Release
+from respread.failover.members import members_on, policies_over_pod
+from respread.failover.outage import is_storm
+from respread.failover.vetoes import veto_over
+from respread.messages import count_of, some_of
+from respread.meta import Record
+from respread.scheduling import misfit
+from respread.scheduling.simulation import Simulation
+from respread.state import Node, Pod, Snapshot, Taint
+from respread.workloads import member_of, replicas_of
+
+_UNREACHABLE = tuple(
+    Taint("node.kubernetes.io/unreachable", e) for e in ("NoSchedule", "NoExecute")
+)
+_ON_RELEASE = {
+    Release.WHEN_FENCED: "released once there is proof that the machine is off",
+    Release.AFTER_TIMEOUT: "released after a timeout, unless it writes to a shared volume",
+    Release.NEVER: "marked, and never released",
+}
+
+
+@dataclass
+class Damage:
+    nodes: list[str]
+    lose_every_replica: list[tuple[str, Record]] = field(default_factory=list)
+    stranded: list[tuple[Pod, str]] = field(default_factory=list)
+    unplaceable: list[tuple[Pod, str]] = field(default_factory=list)
+
+
+def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
+    """Changes the snapshot to how it would be once Kubernetes has replaced what it can."""
+    damage = Damage(sorted(node.name for node in nodes))
+    names = set(damage.nodes)
+    for node in nodes:
+        dead = {"ready": False, "since": now, "unknown_since": now}
+        snapshot.put(structs.replace(node, **dead, taints=node.taints + _UNREACHABLE))
+    hit = [(pod, node) for node in nodes for pod in snapshot.pods_on[node.name] if pod.live]
+    hit.sort(key=lambda each: (each[0].namespace, each[0].name))
+    damage.lose_every_replica = list(_wiped_out(snapshot, [pod for pod, _ in hit], names))
+    for pod, _ in hit:
+        snapshot.put(structs.replace(pod, deleting=True, ready_since=None))
+    damage.stranded = [(p, _outlook(snapshot, p, node, now)) for p, node in hit if member_of(p)]
+    survivors = sorted(snapshot.nodes_by_readiness[True], key=lambda node: node.name)
+    for pod, _ in hit:
+        if member_of(pod) or _is_replica(pod):
+            if why := _place_again(snapshot, pod, survivors):
+                damage.unplaceable.append((pod, why))
+        elif not pod.owner:
+            damage.unplaceable.append((pod, "it has no controller to replace it"))
+    return damage
+
+
+def _is_replica(pod: Pod) -> bool:
+    """Whether some controller, of whatever kind, would want it elsewhere."""
+    bound_to_a_node = ("DaemonSet", "Node", "Pod", "VirtualMachineInstance")
+    return pod.owner is not None and pod.owner.kind not in bound_to_a_node
+
+
+def _wiped_out(snapshot: Snapshot, hit: list[Pod], dead: set[str]) -> Iterator[tuple[str, Record]]:
+    seen = set()
+    for pod in filter(_is_replica, hit):
+        workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
+        if not pod.owner or (uid := workload.uid if workload else pod.owner.uid) in seen:
+            continue
+        seen.add(uid)
+        replicas = replicas_of(snapshot, workload) if workload else snapshot.pods_owned_by[uid]
+        if all(each.node in dead or not each.ready_since for each in replicas):
+            owner = Record(uid=uid, name=pod.owner.name, namespace=pod.namespace)
+            yield (workload.kind, workload) if workload else (pod.owner.kind, owner)
+
+
+def _outlook(snapshot: Snapshot, pod: Pod, node: Node, now: datetime) -> str:
+    policy = next(policies_over_pod(snapshot, pod, node), None)
+    if not policy or not policy.record.enforces(now):
+        return "waits for the node, as no policy fails it over"
+    if policy.failover.release != Release.NEVER and is_storm(snapshot, policy.failover):
+        return "released only on a person's proof, as more than maxUnhealthyNodes would be down"
+    if policy.failover.fencing and (veto := veto_over(policy, members_on(snapshot, node), now)):
+        return f"not fenced: {veto.message}"
+    if policy.failover.fencing:
+        return "released once its machine is fenced"
+    return _ON_RELEASE[policy.failover.release]
+
+
+def _place_again(snapshot: Snapshot, pod: Pod, survivors: list[Node]) -> str | None:
+    """On the emptiest node that fits, much as the scheduler would. Else, why not."""
+    if pod.needs.unjudgeable:
+        return f"there is no telling, as it uses {pod.needs.unjudgeable}"
+    check = misfit(Simulation(snapshot, pod))
+    siblings = Counter(p.node for p in snapshot.pods_owned_by[pod.owner.uid if pod.owner else ""])
+    refusals = Counter[str]()
+    for node in sorted(survivors, key=lambda n: (siblings[n.name], len(snapshot.pods_on[n.name]))):
+        if not (refusal := check(node)):
+            snapshot.put(structs.replace(pod, node=node.name))
+            return None
+        refusals[refusal] += 1
+    return (
+        some_of(f"{why} ({count_of(n, 'node')})" for why, n in refusals.items())
+        or "no node is left"
+    )

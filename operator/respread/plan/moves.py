@@ -1,0 +1,82 @@
+"""The moves that the operator would make, if each landed on its best destination."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from msgspec import structs
+
+from respread.api import MoveSpec
+from respread.api.v1alpha1.policy import Mode
+from respread.decisions import Blocker
+from respread.rebalance.arbiter import decide
+from respread.rebalance.assessments import Assessment, assessment_of
+from respread.rebalance.candidate import Candidate, candidate_of
+from respread.state import Snapshot, Workload
+from respread.workloads import replicas_of
+
+Placement = dict[str, int]
+
+
+@dataclass(frozen=True)
+class PlannedMove:
+    workload: Workload
+    spec: MoveSpec
+    enforced: bool
+    """If not, its policy observes or is paused."""
+
+
+@dataclass
+class Plan:
+    workloads: int = 0
+    moves: list[PlannedMove] = field(default_factory=list)
+    unmet: list[Assessment] = field(default_factory=list)
+    """What the operator would go on reporting."""
+    pictures: dict[str, tuple[Workload, Placement, Placement]] = field(default_factory=dict)
+    """For each workload that moves, its replicas per node before and after."""
+
+
+def play_out(snapshot: Snapshot, now: datetime) -> Plan:
+    """Changes the snapshot. Workloads take turns, as they do under the operator."""
+    plan, unmet = Plan(), {}
+    turn = sorted(snapshot.workloads, key=lambda w: (w.namespace, w.name, w.kind))
+    turn = [workload for workload in turn if candidate_of(snapshot, workload, now)]
+    plan.workloads = len(turn)
+    while True:
+        made, still_unmet = len(plan.moves), []
+        for candidate in filter(None, (candidate_of(snapshot, workload, now) for workload in turn)):
+            enforced = candidate.policy.enforces(now)
+            decision = decide(candidate)
+            if enforced or candidate.workload.uid not in unmet:
+                unmet[candidate.workload.uid] = assessment_of(candidate, decision, None)
+            if decision:
+                still_unmet.append(candidate.workload)
+            if isinstance(decision, Blocker) and not enforced:
+                decision = decide(_as_if_enforced(candidate))
+            if isinstance(decision, MoveSpec):
+                _make(plan, candidate, PlannedMove(candidate.workload, decision, enforced))
+        if len(plan.moves) == made:
+            plan.unmet = sorted((f for f in unmet.values() if f.reason), key=lambda f: f.severity)
+            return plan
+        turn = still_unmet
+
+
+def _as_if_enforced(candidate: Candidate) -> Candidate:
+    spec = candidate.policy.spec and candidate.policy.spec.replace(mode=Mode.ENFORCE)
+    return replace(
+        candidate, policy=structs.replace(candidate.policy, spec=spec, paused_until=None)
+    )
+
+
+def _make(plan: Plan, candidate: Candidate, move: PlannedMove) -> None:
+    snapshot, workload = candidate.snapshot, candidate.workload
+    earlier = plan.pictures.get(workload.uid)
+    before = earlier[1] if earlier else _placement(snapshot, workload)
+    (victim,) = (pod for pod in candidate.replicas if pod.uid == move.spec.pod.uid)
+    snapshot.put(structs.replace(victim, node=move.spec.destinations[0]))
+    plan.moves.append(move)
+    plan.pictures[workload.uid] = workload, before, _placement(snapshot, workload)
+
+
+def _placement(snapshot: Snapshot, workload: Workload) -> Placement:
+    return dict(sorted(Counter(pod.node for pod in replicas_of(snapshot, workload)).items()))

@@ -1,0 +1,19 @@
+"""Goals score where a workload's replicas lie, and propose moves."""
+
+from collections.abc import Sequence
+
+from respread.api import TopologyGoal
+from respread.rebalance.goals.anti_affinity import AntiAffinity
+from respread.rebalance.goals.goal import Balance, Goal
+from respread.rebalance.goals.topology import Topology
+from respread.state import Pod, Snapshot
+
+GOALS: tuple[type[Goal], ...] = (AntiAffinity, Topology)
+"""Most important first."""
+
+
+def balance_of(
+    snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
+) -> Balance:
+    kinds = GOALS if replicas else ()
+    return Balance(tuple(g for kind in kinds for g in kind.measure(snapshot, replicas, specs)))

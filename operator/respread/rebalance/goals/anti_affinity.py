@@ -1,0 +1,61 @@
+"""Replicas that share a domain against their own required anti-affinity."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+from respread.api import Cause, TopologyGoal
+from respread.messages import count_of
+from respread.meta import Labels
+from respread.rebalance.goals.domains import moves_between_domains
+from respread.rebalance.goals.goal import Tally, count_by
+from respread.state import Pod, Snapshot
+from respread.state.pods import newest_of
+
+
+@dataclass(frozen=True)
+class AntiAffinity:
+    cause: ClassVar[Cause] = Cause.BROKEN_ANTI_AFFINITY
+    propose = staticmethod(moves_between_domains)
+
+    tallies: tuple[Tally, ...]
+    """One for each key on which the replicas must be apart."""
+
+    @classmethod
+    def measure(
+        cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
+    ) -> list[Self]:
+        newest = newest_of(replicas)
+        keys = {
+            term.topology_key
+            for term in newest.needs.anti_affinity
+            if snapshot.covers(term, newest.namespace)
+            and all(term.selector.matches(pod.labels) for pod in replicas)
+        }
+        tallies = tuple(Tally(key, count_by(snapshot, replicas, key)) for key in sorted(keys))
+        return [cls(tallies)] if tallies else []
+
+    @property
+    def met(self) -> bool:
+        return not self.crowding
+
+    @cached_property
+    def crowding(self) -> int:
+        """The pairs that break it."""
+        return sum(map(_pairs, self.tallies))
+
+    def moved(self, source: Labels, destination: Labels) -> Self:
+        return replace(self, tallies=tuple(t.moved(source, destination) for t in self.tallies))
+
+    def __str__(self) -> str:
+        return "; ".join(
+            f"required anti-affinity on {tally.key} is broken by {count_of(pairs, 'pair')}"
+            for tally in self.tallies
+            if (pairs := _pairs(tally))
+        )
+
+
+def _pairs(tally: Tally) -> int:
+    return sum(math.comb(count, 2) for count in tally.counts.values())

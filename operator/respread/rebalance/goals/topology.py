@@ -1,0 +1,68 @@
+"""One of a policy's `goals`: replicas lie evenly over the domains of a topology key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+from respread.api import Cause, TopologyGoal
+from respread.meta import Labels
+from respread.rebalance.goals.domains import moves_between_domains
+from respread.rebalance.goals.goal import Tally, count_by
+from respread.state import Pod, Snapshot
+from respread.state.pods import newest_of
+
+_COUNTS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Topology:
+    cause: ClassVar[Cause] = Cause.SKEW
+    propose = staticmethod(moves_between_domains)
+
+    spec: TopologyGoal
+    tally: Tally
+
+    @classmethod
+    def measure(
+        cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
+    ) -> list[Self]:
+        rules = newest_of(replicas).needs.node_rules
+
+        def tally(key: str) -> Tally:
+            eligible = snapshot.eligible_domains(rules, key)
+            return Tally(key, count_by(snapshot, replicas, key), eligible)
+
+        return [cls(spec, tally(spec.topology_key)) for spec in specs]
+
+    @property
+    def tallies(self) -> Sequence[Tally]:
+        return (self.tally,)
+
+    @cached_property
+    def skew(self) -> int:
+        counts, eligible = self.tally.counts, self.tally.eligible
+        if not counts or not eligible:
+            return 0
+        occupied = [count for domain, count in counts.items() if domain in eligible]
+        return max(counts.values()) - (min(occupied) if len(occupied) == len(eligible) else 0)
+
+    @property
+    def met(self) -> bool:
+        enough = self.spec.enough_domains
+        return self.skew <= self.spec.max_skew or bool(enough and len(self.tally.counts) >= enough)
+
+    @property
+    def crowding(self) -> int:
+        return sum(count * count for count in self.tally.counts.values())
+
+    def moved(self, source: Labels, destination: Labels) -> Self:
+        return type(self)(self.spec, self.tally.moved(source, destination))
+
+    def __str__(self) -> str:
+        tally = self.tally
+        counts = sorted(tally.counts.values(), reverse=True)
+        counts += [0] * (len(tally.eligible) - sum(d in tally.eligible for d in tally.counts))
+        picture = "/".join(map(str, counts[:_COUNTS_SHOWN]))
+        more = "/..." if len(counts) > _COUNTS_SHOWN else ""
+        return f"{picture}{more} by {tally.key} (maxSkew {self.spec.max_skew})"

@@ -1,0 +1,146 @@
+"""Make before break: start the replacement first, and evict the old pod once it is available."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from msgspec import structs
+
+from respread.api import MovePhase, MoveStatus, Outcome, Unmet
+from respread.api.v1alpha1.policy import MethodName, WorkloadKind
+from respread.decisions import Blocker, EvictPod
+from respread.rebalance import health
+from respread.rebalance.candidate import Candidate
+from respread.rebalance.methods.method import Method, Move, MoveStep
+from respread.rebalance.methods.surge_marks import detach, marked_by_surges, undo_surges
+from respread.rebalance.protection import tied_down
+from respread.scheduling.simulation import Simulation
+from respread.state import Pod, Workload
+from respread.state.kinds import READ_FOR_SURGE
+from respread.state.pod_selectors import PodDisruptionBudget
+from respread.state.pods import SURGE, TEMPLATE_HASH
+
+_CPU = ("cpu", "requests.cpu", "limits.cpu")
+
+
+class Surge(Method):
+    """Planned -(detach)-> Surging -(evict)-> Replacing -> an outcome."""
+
+    name = MethodName.SURGE
+    reads = READ_FOR_SURGE
+    label = SURGE
+    marked = staticmethod(marked_by_surges)
+    undo = staticmethod(undo_surges)
+
+    def blocker(self, candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
+        checks = (_strategy, _look_alike, _single_writer, _hash_selector, _adopter, _quota)
+        if why := next(filter(None, (check(candidate, victim) for check in checks)), None):
+            return Blocker(Unmet.CANNOT_SURGE, f"{why}; change that, or use method SurgeOrEvict")
+        return None
+
+    def refusal_by(self, pdb: PodDisruptionBudget) -> str | None:
+        return "would refuse even with an extra pod; relax it" if pdb.short else None
+
+    def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:
+        """As a pod of its own, the replacement finds the old one still there."""
+        pod = structs.replace(simulation.pod, uid="")
+        return replace(simulation, pod=pod, relabelled=victim.as_detached())
+
+    def observe(self, move: Move) -> MoveStep | None:
+        if move.status.phase != MovePhase.PLANNED:
+            return super().observe(move)
+        return move.status.detached(move.now) if move.victim and move.victim.is_detached else None
+
+    def act(self, move: Move, candidate: Candidate, victim: Pod) -> MoveStep:
+        if move.status.phase == MovePhase.PLANNED:
+            return move.announced(detach(victim, move.workload))
+        if ending := _called_off(move, candidate, victim):
+            return ending
+        step = move.follow_replacement()
+        if not isinstance(step, MoveStatus) or step.outcome != Outcome.IMPROVED:
+            return step
+        if step.replacement != move.status.replacement:
+            return move.status.landed(step.replacement)
+        if not (blocker := health.degraded(candidate)):
+            return move.announced(EvictPod(victim))
+        if move.now >= move.deadline:
+            return move.end(Outcome.TIMED_OUT, blocker.message)
+        return move.wait(blocker.until)
+
+
+def _called_off(move: Move, candidate: Candidate, victim: Pod) -> MoveStatus | None:
+    if not victim.is_detached:
+        return move.end(Outcome.INTERRUPTED, "the pod was put back by someone else")
+    if owner := victim.owner:
+        return move.end(Outcome.INTERRUPTED, f"{owner.kind} {owner.name} adopted the pod")
+    if why := tied_down(move.snapshot, victim):
+        return move.end(Outcome.WITHDRAWN, f"the pod {why}")
+    if blocker := health.draining(candidate):
+        return move.end(Outcome.WITHDRAWN, blocker.message)
+    return None
+
+
+def _strategy(candidate: Candidate, pod: Pod) -> str | None:
+    if candidate.workload.kind != WorkloadKind.DEPLOYMENT or TEMPLATE_HASH not in pod.labels:
+        return "only a Deployment can run an extra replica"
+    return None if candidate.workload.surges else "its strategy is Recreate, or has maxSurge 0"
+
+
+def _look_alike(candidate: Candidate, pod: Pod) -> str | None:
+    return f"its pods have the label {SURGE} already" if SURGE in pod.labels else None
+
+
+def _single_writer(candidate: Candidate, pod: Pod) -> str | None:
+    claims = candidate.snapshot.pvcs_named(pod.claims, pod.namespace)
+    return next((f"its claim {c.name} takes one writer" for c in claims if c.single_node), None)
+
+
+def _hash_selector(candidate: Candidate, pod: Pod) -> str | None:
+    """The old pod loses that label while it still serves."""
+    snapshot, without = candidate.snapshot, pod.as_detached().labels
+    for kind, holders in (
+        ("Service", snapshot.services_in[pod.namespace]),
+        ("PodDisruptionBudget", snapshot.pdbs_in[pod.namespace]),
+    ):
+        for holder in holders:
+            if holder.selector.matches(pod.labels) != holder.selector.matches(without):
+                return f"{kind} {holder.name} selects on {TEMPLATE_HASH}"
+    return None
+
+
+def _adopter(candidate: Candidate, pod: Pod) -> str | None:
+    """Whoever adopts the old pod deletes it as one too many, and asks no budget."""
+    snapshot, namespace, labels = candidate.snapshot, pod.namespace, pod.as_detached().labels
+    rivals = (
+        *(("DaemonSet", each.name, each.selector) for each in snapshot.daemon_sets_in[namespace]),
+        *((each.kind, each.name, each.selector) for each in snapshot.adopters_in[namespace]),
+        *((each.kind, each.name, each.selector) for each in _adopting_workloads(candidate, pod)),
+    )
+    for kind, name, selector in rivals:
+        if selector.matches(labels):
+            return f"{kind} {name} would adopt the old pod, and delete it"
+    return None
+
+
+def _adopting_workloads(candidate: Candidate, pod: Pod) -> Iterator[Workload]:
+    snapshot = candidate.snapshot
+    for each in snapshot.workloads_in[pod.namespace]:
+        if each.kind == WorkloadKind.DEPLOYMENT:
+            yield from snapshot.replica_sets_of[each.uid]
+        elif each.kind == WorkloadKind.REPLICA_SET or pod.name.rpartition("-")[0] == each.name:
+            yield each  # A StatefulSet adopts only pods that are named like its own.
+
+
+def _quota(candidate: Candidate, pod: Pod) -> str | None:
+    needs = pod.needs
+    costs = {"pods": 1, "count/pods": 1}
+    costs |= {prefix + name: n for name, n in needs.requests for prefix in ("", "requests.")}
+    costs |= {f"limits.{name}": n for name, n in needs.limits}
+    sized = any(n and name in ("cpu", "memory") for name, n in needs.requests + needs.limits)
+    scopes = {"NotTerminating": "", "NotBestEffort" if sized else "BestEffort": ""}
+    scopes |= {"PriorityClass": needs.priority_class} if needs.priority_class else {}
+    for quota in candidate.snapshot.quotas_in[pod.namespace]:
+        for name, left in quota.left.items() if quota.scope.matches(scopes) else ():
+            cost = costs.get(name, 0)
+            if cost and cost > left * (1000 if name in _CPU else 1):
+                return f"ResourceQuota {quota.name} has too little {name} left for an extra pod"
+    return None

@@ -1,0 +1,113 @@
+"""What a surge writes on pods. It is undone from that alone, whatever became of its record."""
+
+from collections.abc import Iterator
+
+from respread.api.v1alpha1.policy import WorkloadKind
+from respread.decisions import EditPod, EvictPod, Write
+from respread.state import Pod, Snapshot, Workload
+from respread.state.pods import DELETION_COST, EXTRA, LOWEST_COST, OWN_COST, SURGE, TEMPLATE_HASH
+from respread.workloads import ADAPTERS, inherited_labels, replicas_of
+
+
+def detach(pod: Pod, deployment: Workload) -> EditPod:
+    """Take the pod from its ReplicaSet, which then starts a replacement.
+
+    The Deployment becomes an owner in the same write, so the pod cannot outlive it.
+    """
+    labels = {TEMPLATE_HASH: None, SURGE: pod.labels[TEMPLATE_HASH]}
+    owners = [ADAPTERS[deployment.kind].kind.reference(deployment)]
+    return EditPod(pod, {"labels": labels, "ownerReferences": owners}, "detached")
+
+
+def marked_by_surges(snapshot: Snapshot, namespace: str) -> list[Pod]:
+    pods = (pod for pod in snapshot.surge_marked_in[namespace] if not pod.deleting)
+    return [p for p in pods if p.detached_from or _is_extra(snapshot, p) or _is_orphan(snapshot, p)]
+
+
+def undo_surges(snapshot: Snapshot) -> Iterator[Write]:
+    for namespace in snapshot.surge_marked_in:
+        marked = marked_by_surges(snapshot, namespace)
+        for pod in marked:
+            if snapshot.unreadable_move_of(snapshot.workload_uid(pod)):
+                continue
+            if pod.is_extra:
+                yield from filter(None, [_for_extra(snapshot, pod, marked)])
+            elif not _is_explained(snapshot, pod):
+                yield from filter(None, [_for_original(snapshot, pod)])
+
+
+def _is_extra(snapshot: Snapshot, pod: Pod) -> bool:
+    has_the_form = pod.is_extra and TEMPLATE_HASH in pod.labels
+    return has_the_form and SURGE not in inherited_labels(snapshot, pod)
+
+
+def _is_orphan(snapshot: Snapshot, pod: Pod) -> bool:
+    """Detached, and then its Deployment was deleted with --cascade=orphan."""
+    return (
+        not pod.owner
+        and TEMPLATE_HASH not in pod.labels
+        and any(
+            each.kind == WorkloadKind.REPLICA_SET
+            and each.template.labels.get(TEMPLATE_HASH) == pod.labels[SURGE]
+            for each in snapshot.workloads_in[pod.namespace]
+        )
+    )
+
+
+def _is_explained(snapshot: Snapshot, pod: Pod) -> bool:
+    """A record can say that the pod is evicted before the watch does."""
+    moves = (m for m in snapshot.moves_of(pod.detached_from or "") if m.spec.pod.uid == pod.uid)
+    return any(move.is_open or (move.status.evicted_at and not pod.finished) for move in moves)
+
+
+def _for_original(snapshot: Snapshot, pod: Pod) -> Write | None:
+    if pod.owner:
+        return _unmark(pod)
+    replica_set = _replica_set(snapshot, pod)
+    if not replica_set or pod.finished:
+        eviction = EvictPod(pod, "evicted, as a surge left it without a ReplicaSet")
+        return eviction if pod.detached_from else _unmark(pod)
+    if not pod.is_detached:
+        return None  # Its adoption is a moment away.
+    others = [each for each in snapshot.pods_owned_by[replica_set.uid] if each.live]
+    is_full = len(others) >= replica_set.wanted > 0
+    if is_full and not any(each.is_extra for each in others):
+        return _mark_extra(max(others, key=lambda each: (each.created, each.version)))
+    labels = {TEMPLATE_HASH: pod.labels[SURGE]}
+    return EditPod(pod, {"labels": labels}, "handed back to its ReplicaSet")
+
+
+def _for_extra(snapshot: Snapshot, pod: Pod, marked: list[Pod]) -> Write | None:
+    """It outlives the undo only if the ReplicaSet had a worse pod to remove, or was scaled up."""
+    if any(each.labels[SURGE] == pod.labels.get(TEMPLATE_HASH) for each in marked):
+        return None
+    owner = snapshot.workloads.get(pod.owner.uid) if pod.owner else None
+    return None if owner and len(replicas_of(snapshot, owner)) > owner.wanted else _unmark(pod)
+
+
+def _replica_set(snapshot: Snapshot, pod: Pod) -> Workload | None:
+    labels = {**pod.labels, TEMPLATE_HASH: pod.labels[SURGE]}
+    candidates = (
+        *snapshot.replica_sets_of[pod.detached_from or ""],
+        *snapshot.workloads_in[pod.namespace],
+    )
+    adopting = (
+        each for each in candidates if each.kind == WorkloadKind.REPLICA_SET and not each.deleting
+    )
+    return next((each for each in adopting if each.selector.matches(labels)), None)
+
+
+def _mark_extra(pod: Pod) -> EditPod:
+    costs = {DELETION_COST: LOWEST_COST, OWN_COST: pod.own_cost}
+    done = "marked as the extra replica of a surge, for its ReplicaSet to remove"
+    return EditPod(pod, {"labels": {SURGE: EXTRA}, "annotations": costs}, done)
+
+
+def _unmark(pod: Pod) -> EditPod:
+    done = "removed the marks of a surge"
+    if pod.is_extra:
+        costs = {DELETION_COST: pod.own_cost, OWN_COST: None}
+        return EditPod(pod, {"labels": {SURGE: None}, "annotations": costs}, done)
+    owners = [{"uid": pod.detached_from, "$patch": "delete"}] if pod.detached_from else []
+    labels = {SURGE: None, TEMPLATE_HASH: pod.labels[SURGE]}
+    return EditPod(pod, {"labels": labels, "ownerReferences": owners}, done)

@@ -1,0 +1,98 @@
+"""The next step of a recorded move. Any replica of the operator comes to the same one.
+
+Why the move was chosen is the arbiter's affair. This only asks it whether the move still stands.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import partial
+
+from respread.api import MovePhase, Outcome, PodMove
+from respread.decisions import Wait, Write
+from respread.rebalance import arbiter, health
+from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.methods import METHODS
+from respread.rebalance.methods.method import Move, MoveStep
+from respread.rebalance.steering import STEERINGS
+from respread.state import Pod, Snapshot, Workload
+from respread.workloads import replicas_of
+
+_LOOK_AGAIN = timedelta(seconds=1)
+
+
+def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
+    status = record.status
+    workload = snapshot.workloads.get(record.spec.workload.uid)
+    if not workload or workload.deleting or workload.namespace != record.namespace:
+        if record.is_open:
+            return status.ended(Outcome.INTERRUPTED, "the workload was deleted", now)
+        return status.replace(holds_slot=False) if status.holds_slot else Wait()
+    if not record.is_open:
+        return _free_slot(snapshot, workload, record, now) if status.holds_slot else Wait()
+    candidate = _enforced(snapshot, workload, now)
+    if candidate and candidate.policy.name != record.spec.policy:
+        candidate = None
+    until = status.steering.until if status.steering else None
+    if until and (until <= now or not candidate):
+        return status.unsteered("steering ended before the replacement had a node")
+    landed_well = partial(arbiter.landed_well, snapshot, workload, record.spec)
+    move = Move(snapshot, record, workload, now, landed_well)
+    step = METHODS[record.spec.method].observe(move) or _act(move, candidate)
+    return Wait(min(step.until or until, until)) if until and isinstance(step, Wait) else step
+
+
+def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
+    """What makes the marks of moves match the records: what no open move explains, goes."""
+    for steering in STEERINGS.values():
+        yield from steering.writes(snapshot, now)
+    for method in METHODS.values():
+        yield from method.undo(snapshot)
+
+
+def may_evict_to_undo(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
+    """Unlike the rest of an undo it ends a pod, so it stops when its policy does."""
+    workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
+    return pod.finished or bool(workload and _enforced(snapshot, workload, now))
+
+
+def _enforced(snapshot: Snapshot, workload: Workload, now: datetime) -> Candidate | None:
+    candidate = candidate_of(snapshot, workload, now)
+    return candidate if candidate and candidate.policy.enforces(now) else None
+
+
+def _act(move: Move, candidate: Candidate | None) -> MoveStep:
+    status, spec = move.status, move.record.spec
+    if not (victim := move.victim):
+        return move.end(Outcome.INTERRUPTED, "someone else deleted or ended the pod")
+    if status.message and move.now >= move.deadline:
+        return move.end(Outcome.EVICTION_REFUSED, status.message)
+    if not candidate:
+        return move.end(Outcome.WITHDRAWN, "its policy no longer acts on the workload")
+    if move.workload.generation != spec.workload.generation:
+        return move.end(Outcome.WITHDRAWN, "the workload was changed")
+    if status.phase == MovePhase.PLANNED and (step := _before_start(move, candidate, victim)):
+        return step
+    return METHODS[spec.method].act(move, candidate, victim)
+
+
+def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | None:
+    snapshot, status, now = move.snapshot, move.status, move.now
+    if candidate.is_balanced:
+        return move.end(Outcome.WITHDRAWN, "the goals are met without it")
+    if any(each.holds_up(snapshot, move.record, now) for each in STEERINGS.values()):
+        return Wait(now + _LOOK_AGAIN)
+    if blocker := arbiter.objection(candidate, move.record.spec):
+        return move.end(Outcome.WITHDRAWN, blocker.message)
+    if not status.steering:
+        return status.replace(steering=STEERINGS[candidate.spread.steering].plan(candidate, victim))
+    is_pending = status.steers and any(any(s.writes(snapshot, now)) for s in STEERINGS.values())
+    return Wait() if is_pending else None
+
+
+def _free_slot(snapshot: Snapshot, workload: Workload, record: PodMove, now: datetime) -> MoveStep:
+    replicas = (pod for pod in replicas_of(snapshot, workload) if pod.uid != record.spec.pod.uid)
+    times = sorted(filter(None, (health.available_at(snapshot, workload, p) for p in replicas)))
+    if len(times) < workload.wanted:
+        return Wait()
+    whole_at = times[workload.wanted - 1] if workload.wanted else now
+    return record.status.replace(holds_slot=False) if whole_at <= now else Wait(whole_at)

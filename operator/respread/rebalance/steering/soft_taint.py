@@ -1,0 +1,64 @@
+"""Keeps the scheduler away from the nodes that would be no improvement, for one pod at a time."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from respread.api import MovePhase, PodMove
+from respread.api.v1alpha1.podmove import SteeringStatus
+from respread.api.v1alpha1.policy import SteeringName
+from respread.decisions import SetTaint, Write
+from respread.rebalance.candidate import Candidate
+from respread.rebalance.steering.steering import Steering
+from respread.state import Pod, Snapshot
+from respread.state.nodes import STEER
+from respread.workloads import ADAPTERS
+
+MOST_NODES = 50
+_LONGEST = timedelta(seconds=30)
+_PATIENCE = timedelta(seconds=3)
+_LONGEST_GRACE = timedelta(minutes=2)
+
+
+class SoftTaint(Steering):
+    name = SteeringName.SOFT_TAINT
+
+    def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
+        if victim.needs.node_rules.tolerate(STEER):
+            return SteeringStatus(note="unsteered, as the pod tolerates the taint")
+        names = [node.name for node in candidate.unhelpful_nodes(victim) if not node.excluded]
+        if len(names) > MOST_NODES:
+            return SteeringStatus(note=f"unsteered, as over {MOST_NODES} nodes would need a taint")
+        until = candidate.now.replace(microsecond=0) + _LONGEST
+        if ADAPTERS[candidate.workload.kind].waits_for_old_pod:
+            until += min(timedelta(seconds=victim.needs.grace_seconds), _LONGEST_GRACE)
+        return SteeringStatus(nodes=sorted(names), until=until)
+
+    def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
+        """Another move's taints could send this one's replacement astray."""
+        others = (other for other in _turn_holders(snapshot, now) if other.uid != move.uid)
+        return any(move.status.steers or not _is_stuck(other, now) for other in others)
+
+    def writes(self, snapshot: Snapshot, now: datetime) -> Iterator[Write]:
+        steerings = filter(None, (move.status.steering for move in _turn_holders(snapshot, now)))
+        names = {name for s in steerings if s.until and now < s.until for name in s.nodes}
+        explained = names.union(*(each.steered for each in snapshot.unreadable_of["PodMove"]))
+        for node in snapshot.nodes_steered[True]:
+            if node.name not in explained:
+                yield SetTaint(node, STEER, present=False)
+        for node in filter(None, map(snapshot.nodes.named, sorted(names))):
+            if not node.carries(STEER):
+                yield SetTaint(node, STEER, present=True)
+
+
+def _turn_holders(snapshot: Snapshot, now: datetime) -> list[PodMove]:
+    """The moves whose taints are wanted. A stuck one has the turn only if no other wants it."""
+    steered = [move for move in snapshot.moves_with_slots() if move.is_open and move.status.steers]
+    last_stuck = sorted(steered, key=lambda move: (move.created, move.uid))[-1:]
+    return [move for move in steered if not _is_stuck(move, now)] or last_stuck
+
+
+def _is_stuck(move: PodMove, now: datetime) -> bool:
+    """Whether the request for its pod is refused or hangs, so that no replacement is on its way."""
+    status = move.status
+    hangs = status.requested_at is not None and status.requested_at + _PATIENCE <= now
+    return status.phase == MovePhase.PLANNED and (hangs or status.message is not None)

@@ -1,0 +1,118 @@
+"""Writes to others' objects. Each has its own task, so that one which hangs delays no other."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import structlog
+
+from respread import clock
+from respread.decisions import Write
+from respread.kube.errors import ApiError, backoff
+from respread.meta import LONG_AGO
+
+log = structlog.get_logger()
+
+PATIENCE = timedelta(seconds=1)
+_FIRST_REST = timedelta(seconds=0.05)
+_OVERTAKINGS_EXCUSED = 5
+_LONGEST_CAUSE = 300
+
+
+class Call(NamedTuple):
+    verb: str
+    """What is done, as in "marking pod"."""
+    uid: str
+    namespace: str
+    path: str
+
+    @classmethod
+    def of(cls, write: Write) -> "Call":
+        return cls(write.verb, write.subject.uid, write.subject.namespace, write.subject.path)
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.path}"
+
+
+@dataclass
+class _State:
+    started: datetime | None = None
+    """Set while it is in flight."""
+    rests_until: datetime = LONG_AGO
+    failures: int = 0
+    cause: str | None = None
+
+
+class Calls:
+    def __init__(
+        self, spawn: Callable[[Coroutine[None, None, None]], None], on_end: Callable[[], None]
+    ) -> None:
+        self._spawn, self._on_end = spawn, on_end
+        self._states: dict[Call, _State] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._states)
+
+    def keep_only(self, wanted: Collection[Call]) -> None:
+        self._states = {c: s for c, s in self._states.items() if c in wanted or s.started}
+
+    def in_flight(self, *, overdue_too: bool = True) -> list[Call]:
+        since = LONG_AGO if overdue_too else clock.now() - PATIENCE
+        return [
+            call for call, each in self._states.items() if each.started and each.started > since
+        ]
+
+    def due(self, wanted: Collection[Call], beside: Collection[Call], most: int) -> Iterator[Call]:
+        """Those that may start. Namespaces take turns, and what has failed goes last."""
+        now, busy = clock.now(), Counter(call.namespace for call in beside)
+        states = ((call, self._states.get(call, _State())) for call in wanted)
+        waiting = {c: s.failures for c, s in states if not s.started and s.rests_until <= now}
+        while waiting and busy.total() < most:
+            call = min(waiting, key=lambda each: (waiting[each], busy[each.namespace]))
+            del waiting[call]
+            busy[call.namespace] += 1
+            yield call
+
+    def start(self, call: Call, make: Callable[[], Awaitable[object]]) -> None:
+        state = self._states.setdefault(call, _State())
+        state.started = clock.now()
+        self._spawn(self._run(call, state, make))
+
+    def obstacles(self) -> Iterator[tuple[Call, str]]:
+        for call, state in self._states.items():
+            if state.cause:
+                yield call, f"{call}: {state.cause}"
+            elif state.started and state.started + PATIENCE <= clock.now():
+                yield call, f"{call}: no answer yet; an admission webhook may be slow or down"
+
+    def next_look(self) -> datetime | None:
+        """When a call becomes overdue, or may be tried again."""
+        times = (
+            s.started + PATIENCE if s.started else s.rests_until for s in self._states.values()
+        )
+        return min((time for time in times if time > clock.now()), default=None)
+
+    async def _run(self, call: Call, state: _State, make: Callable[[], Awaitable[object]]) -> None:
+        try:
+            await make()
+        except Exception as error:
+            rest = _note_failure(call, state, error)
+        else:
+            state.failures, state.cause, rest = 0, None, clock.A_MOMENT
+        state.started, state.rests_until = None, clock.now() + rest
+        self._on_end()
+
+
+def _note_failure(call: Call, state: _State, error: Exception) -> timedelta:
+    """A webhook may refuse with any code, so a conflict that keeps coming is an obstacle too."""
+    state.failures += 1
+    if not isinstance(error, ApiError):
+        log.exception("unexpected error; will try again", call=str(call))
+    elif error.is_overtaken and state.failures <= _OVERTAKINGS_EXCUSED:
+        return _FIRST_REST * (1 << state.failures - 1)
+    else:
+        log.warning("will try again", call=str(call), cause=str(error))
+    state.cause = str(error)[:_LONGEST_CAUSE]
+    return timedelta(seconds=backoff(state.failures - 1, getattr(error, "retry_after", 0)))

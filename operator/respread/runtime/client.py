@@ -1,0 +1,134 @@
+"""What controllers write through: a guard, and a client that keeps the snapshot in step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+from respread.api import POLICY, intent_of
+from respread.api.schema import Schema
+from respread.decisions import Write
+from respread.informer.cache import Informer
+from respread.informer.sync import SyncState
+from respread.kube.api import Api
+from respread.kube.errors import ApiError, HeldBackError
+from respread.kube.writes import apply
+from respread.meta import Json, Kind, Kinds, Record
+from respread.runtime.election import Election
+from respread.state.kinds import OURS, POD, READ_BY_ALL
+
+
+@dataclass(frozen=True)
+class WriteGuard:
+    """The one check that every write but Events and the Lease has to pass."""
+
+    sync: SyncState
+    election: Election | None
+    reads: Kinds = READ_BY_ALL
+
+    def reading(self, kinds: Kinds) -> "WriteGuard":
+        return replace(self, reads=kinds)
+
+    @property
+    def leading(self) -> bool:
+        return self.election is None or self.election.leading
+
+    @property
+    def is_blind(self) -> bool:
+        return bool(self.sync.blind_to(self.reads))
+
+    def check(self) -> None:
+        if not self.leading:
+            raise HeldBackError("this replica does not lead")
+        if not self.sync.current(self.reads):
+            raise HeldBackError("a watch is down")
+
+    async def confirm(self) -> None:
+        if self.election:
+            await self.election.confirm()
+
+    async def until_open(self) -> None:
+        await self.sync.until_current(self.reads)
+
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class CachedClient:
+    """Puts the result of a write in the snapshot without waiting for the watch."""
+
+    api: Api
+    informer: Informer
+
+    async def create(self, kind: Kind[R], metadata: Json, spec: Schema) -> R:
+        record = await self.api.create(kind, metadata, spec.to_json())
+        self.informer.accept(kind, record)
+        return record
+
+    @contextmanager
+    def assuming(self, kind: Kind[R], record: R) -> Iterator[None]:
+        """Others decide as if the record were there, while its creation is on its way."""
+        self.informer.accept(kind, record)
+        try:
+            yield
+        finally:
+            self.informer.forget(kind, record.uid)
+
+    async def set_status(self, kind: Kind[R], record: R, status: Schema) -> None:
+        with self._unless_gone(kind, record):
+            self.note(kind, await self.api.set_status(kind, record, status.to_json()))
+
+    async def apply(self, write: Write) -> None:
+        """A taint is not noted: once our watch shows it, the scheduler's does too."""
+        if edited := await apply(self.api, write):
+            self.note(POD, edited)
+
+    async def confirms(self, kind: Kind[Any], *records: Record | None, **query: str) -> bool:
+        """Whether these records of one namespace are current. A watch can stall unnoticed."""
+        if not (known := [record for record in records if record]):
+            return True
+        selector = query or {"fieldSelector": f"metadata.name={known[0].name}"}
+        fresh = await self._versions(kind, known[0].namespace, selector)
+        if kind in OURS and not fresh:  # Its deletion overtook the answer to its creation.
+            self.informer.forget(kind, known[0].uid)
+        return all(r.uid in fresh and self.informer.knows(kind, r.uid, fresh[r.uid]) for r in known)
+
+    async def confirms_absence(self, kind: Kind[Any], name: str, namespace: str) -> bool:
+        return not await self._versions(kind, namespace, {"fieldSelector": f"metadata.name={name}"})
+
+    async def _versions(self, kind: Kind[Any], namespace: str, query: Json) -> dict[str, int]:
+        listing = (each["metadata"] async for each in self.api.list(kind.path(namespace), query))
+        return {each["uid"]: int(each["resourceVersion"]) async for each in listing}
+
+    async def confirms_policies(self) -> bool:
+        """All of them, as a new one may win a workload and forbid the step."""
+        bodies = [body async for body in self.api.list(POLICY.path(), {})]
+        policies = self.informer.snapshot.policies
+
+        def is_known(body: Json) -> bool:
+            known = policies.get(body["metadata"]["uid"])
+            if known and str(known.version) == body["metadata"]["resourceVersion"]:
+                return True
+            return intent_of(known) == intent_of(POLICY.parse(body))
+
+        return len(bodies) == len(policies) and all(map(is_known, bodies))
+
+    def note(self, kind: Kind[R], written: R) -> None:
+        if self.informer.knows(kind, written.uid):  # Its deletion may have overtaken the answer.
+            self.informer.accept(kind, written)
+
+    async def delete(self, kind: Kind[R], record: R) -> None:
+        with self._unless_gone(kind, record):
+            await self.api.delete(kind, record)
+            self.informer.forget(kind, record.uid)
+
+    @contextmanager
+    def _unless_gone(self, kind: Kind[R], record: R) -> Iterator[None]:
+        try:
+            yield
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            self.informer.forget(kind, record.uid)

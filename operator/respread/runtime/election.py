@@ -1,0 +1,96 @@
+"""Leader election on a Lease, timed by each replica's own monotonic clock."""
+
+import math
+import secrets
+import socket
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from respread.clock import Clock
+from respread.kube.api import Api
+from respread.kube.errors import ApiError
+from respread.state import Lease
+from respread.state.kinds import LEASE
+
+LEASE_NAME = "respread"
+LEASE_SECONDS = 15
+ACT_SECONDS = 10
+"""A leader stops this long after its last renewal, well before anyone may take over."""
+
+
+@dataclass
+class Tenure:
+    """When one replica may take the Lease, and for how long it may act on it."""
+
+    identity: str
+    clock: Clock
+    _renewed_at: float = -math.inf
+    _seen: Lease | None = None
+    _seen_at: float = -math.inf
+
+    @property
+    def leading(self) -> bool:
+        return self.clock.monotonic() < self._renewed_at + ACT_SECONDS
+
+    def may_take(self, lease: Lease | None) -> bool:
+        """Takes the Lease as it was just read."""
+        if lease and (not self._seen or lease.version != self._seen.version):
+            self._seen, self._seen_at = lease, self.clock.monotonic()
+        # A Lease that was deleted still has its last holder, who may not have noticed.
+        if not self._seen or self._seen.holder in ("", self.identity):
+            return True
+        self.end()
+        return self.clock.monotonic() >= self._seen_at + LEASE_SECONDS
+
+    def renew(self, written: Lease, asked_at: float) -> None:
+        self._seen, self._renewed_at = written, asked_at
+
+    def end(self) -> None:
+        self._renewed_at = -math.inf
+
+
+class Election:
+    def __init__(self, api: Api, clock: Clock) -> None:
+        self._api, self._clock = api, clock
+        self._identity = f"{socket.gethostname()}-{secrets.token_hex(4)}"
+        self._tenure = Tenure(self._identity, clock)
+
+    @property
+    def leading(self) -> bool:
+        return self._tenure.leading
+
+    async def contend(self) -> None:
+        """Take or renew the Lease if it can be had."""
+        started = self._clock.monotonic()
+        lease = await self._api.read(LEASE, LEASE_NAME, self._api.namespace)
+        if self._tenure.may_take(lease) and (written := await self._write(lease, self._identity)):
+            self._tenure.renew(written, started)
+
+    async def confirm(self) -> None:
+        """Ask the API server, for an act that no precondition can call back."""
+        lease = await self._api.read(LEASE, LEASE_NAME, self._api.namespace)
+        if not lease or lease.holder != self._identity:
+            raise ApiError("this replica no longer holds the Lease")
+
+    async def resign(self) -> None:
+        """Free the Lease, so that a standby need not wait for it to run out."""
+        self._tenure.end()
+        lease = await self._api.read(LEASE, LEASE_NAME, self._api.namespace)
+        if lease and lease.holder == self._identity:
+            await self._write(lease, holder="")
+
+    async def _write(self, lease: Lease | None, holder: str) -> Lease | None:
+        spec = {
+            "holderIdentity": holder,
+            "leaseDurationSeconds": LEASE_SECONDS,
+            "renewTime": self._clock.now().strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        }
+        try:
+            if lease:
+                return await self._api.merge(LEASE, lease, {"spec": spec})
+            metadata = {"name": LEASE_NAME, "namespace": self._api.namespace}
+            return await self._api.create(LEASE, metadata, spec)
+        except ApiError as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            return None

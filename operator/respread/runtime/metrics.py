@@ -1,0 +1,148 @@
+"""Prometheus metrics. Gauges are read from current state, so a series goes with its subject."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
+from typing import Any
+
+import prometheus_client as prometheus
+from prometheus_client import CollectorRegistry, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+from respread.api import Fate, Outcome
+from respread.api.reasons import Refusal
+from respread.api.v1alpha1.nodefailover import FailoverPhase
+from respread.coverage import DaemonSetCoverage
+from respread.rebalance.assessments import Assessments
+from respread.rebalance.methods import METHODS
+from respread.state import Snapshot
+from respread.workloads import WATCHED
+
+_WORKLOAD = ["policy", "workload_namespace", "workload_kind", "workload"]
+_OUTAGE = ["node", "failover"]
+_NOT_RUNNING = (Fate.STALLED, Fate.WILL_NOT_RESTART)
+_SECONDS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600)
+
+
+class Totals:
+    """What has happened since the process started."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.moves = prometheus.Counter(
+            "respread_moves", "Moves that have ended.", ["method", "outcome"], registry=registry
+        )
+        self.refusals = prometheus.Counter(
+            "respread_eviction_refusals",
+            "Evictions that the API server did not grant.",
+            ["cause"],
+            registry=registry,
+        )
+        self.rebalance = prometheus.Histogram(
+            "respread_rebalance_duration_seconds",
+            "Time from assessment a workload's goals unmet until moves had met them.",
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self.failover = prometheus.Histogram(
+            "respread_failover_duration_seconds",
+            "Time from a node's not being Ready until a workload of it ran elsewhere.",
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self.decisions = prometheus.Summary(
+            "respread_decision_duration_seconds",
+            "Time spent on one spread decision for one workload.",
+            registry=registry,
+        )
+        for method, outcome in product(METHODS, Outcome):
+            self.moves.labels(method, outcome)
+        for cause in Refusal:
+            self.refusals.labels(cause)
+
+
+def replica_metrics(leads: bool, sees: bool, received: Mapping[str, int]) -> Iterator[Metric]:
+    yield GaugeMetricFamily("respread_leader", "1 on the replica that acts.", leads)
+    yield GaugeMetricFamily("respread_view_current", "0 while a watch is down.", sees)
+    meaning = "Objects and changes received."
+    events = CounterMetricFamily("respread_watch_events", meaning, labels=["kind"])
+    for kind in WATCHED:
+        events.add_metric([kind.name], received[kind.name])
+    yield events
+
+
+def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
+    ready = {(policy.name,): not policy.fault for policy in snapshot.policies}
+    yield _gauge("respread_policy_ready", "0 for a policy that has a fault.", ["policy"], ready)
+    summaries = ((p.name, p.status.failover) for p in snapshot.policies if p.status)
+    vetoed = {(name, v.policy): v.nodes for name, s in summaries if s for v in s.vetoed_by or ()}
+    meaning = "Nodes on which another policy would bar a policy's fence or taint."
+    yield _gauge("respread_vetoed_nodes", meaning, ["policy", "vetoed_by"], vetoed)
+    unreadable = Counter((each.kind,) for each in snapshot.unreadable)
+    meaning = "Objects that this version cannot parse."
+    yield _gauge("respread_unreadable_objects", meaning, ["kind"], unreadable)
+
+
+def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metric]:
+    selected = {(p.name,): len(assessments.won_by[p.name]) for p in snapshot.policies}
+    yield _gauge("respread_workloads", "Workloads that a policy spreads.", ["policy"], selected)
+    slots = {(p.name,): snapshot.slots_used(p.name) for p in snapshot.policies}
+    meaning = "Moves that count against maxConcurrentMoves."
+    yield _gauge("respread_move_slots_used", meaning, ["policy"], slots)
+    held = (each for reason in assessments.held_by for each in assessments.held_by[reason])
+    unmet = {(each.policy, each.namespace, each.kind, each.name): each for each in held}
+    reasons = Counter((each.policy, str(each.reason)) for each in unmet.values())
+    meaning = "Workloads whose goals are unmet."
+    yield _gauge("respread_unmet_workloads", meaning, ["policy", "reason"], reasons)
+    skews = {(*labels, key): skew for labels, each in unmet.items() for key, skew in each.skews}
+    meaning = "Skew of a workload whose goals are unmet."
+    yield _gauge("respread_workload_skew", meaning, [*_WORKLOAD, "topology_key"], skews)
+    pairs = {labels: each.broken_pairs for labels, each in unmet.items() if each.broken_pairs}
+    meaning = "Pairs of replicas that break their required anti-affinity."
+    yield _gauge("respread_workload_broken_anti_affinity_pairs", meaning, _WORKLOAD, pairs)
+
+
+def mark_gauges(snapshot: Snapshot) -> Iterator[Metric]:
+    steered = len(snapshot.nodes_steered[True])
+    yield GaugeMetricFamily("respread_steered_nodes", "Nodes with the steering taint.", steered)
+    marked = snapshot.surge_marked_in
+    detached = sum(pod.is_detached and pod.live for each in marked for pod in marked[each])
+    yield GaugeMetricFamily("respread_surging_pods", "Pods that a surge has detached.", detached)
+
+
+def failover_gauges(snapshot: Snapshot, unrecorded: Iterable[str]) -> Iterator[Metric]:
+    outages = {(each.spec.node.name, each.name): each.status for each in snapshot.failovers}
+    phases = {(p,): sum(each.phase == p for each in outages.values()) for p in FailoverPhase}
+    yield _gauge("respread_outages", "Recorded outages.", ["phase"], phases)
+    caught = [(outage, each) for outage, status in outages.items() for each in status.workloads]
+    stranded = Counter((*outage, w.waiting_for) for outage, w in caught if w.waiting_for)
+    meaning = "Workloads on a node that is down, by what their release waits for."
+    yield _gauge("respread_stranded_workloads", meaning, [*_OUTAGE, "waiting_for"], stranded)
+    stalled = Counter((*outage, w.fate) for outage, w in caught if w.fate in _NOT_RUNNING)
+    meaning = "Released workloads that do not run again."
+    yield _gauge("respread_stalled_workloads", meaning, [*_OUTAGE, "fate"], stalled)
+    releasing = Counter(o for o, w in caught if w.fate == Fate.STRANDED and not w.waiting_for)
+    meaning = "Workloads that wait for nothing, and whose pods are still there."
+    yield _gauge("respread_releasing_workloads", meaning, _OUTAGE, releasing)
+    false = {outage: 1 for outage, status in outages.items() if status.false_proof}
+    meaning = "1 for a node that came back without having been off."
+    yield _gauge("respread_false_proof", meaning, _OUTAGE, false)
+    failed = {o: 1 for o, s in outages.items() if s.waiting_for and s.fence and s.fence.failure}
+    meaning = "1 for an outage whose last fence failed."
+    yield _gauge("respread_fencing_failed", meaning, _OUTAGE, failed)
+    meaning = "1 for a node whose record waits to be written."
+    yield _gauge("respread_unrecorded_outage", meaning, ["node"], {(n,): 1 for n in unrecorded})
+
+
+def coverage_gauges(found: Iterable[DaemonSetCoverage]) -> Iterator[Metric]:
+    subjects = (((c.policy, c.namespace, "DaemonSet", c.name), c.gaps) for c in found)
+    gaps = Counter((*labels, gap.reason) for labels, own in subjects for gap in own)
+    meaning = "Nodes that a DaemonSet does not cover."
+    yield _gauge("respread_coverage_gaps", meaning, [*_WORKLOAD, "reason"], gaps)
+
+
+def _gauge(name: str, meaning: str, labels: list[str], series: Mapping[Any, float]) -> Metric:
+    """A series is keyed by the values of its labels."""
+    gauge = GaugeMetricFamily(name, meaning, labels=labels)
+    for values, amount in series.items():
+        gauge.add_metric(values, amount)
+    return gauge

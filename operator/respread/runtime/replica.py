@@ -1,0 +1,110 @@
+"""One replica of the operator. It always watches, and acts only while it leads."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NoReturn
+
+import structlog
+from prometheus_client import Metric
+
+from respread.informer.sync import BLIND_AFTER_SECONDS
+from respread.kube.errors import ApiError
+from respread.kube.events import Recorder
+from respread.runtime import metrics
+from respread.runtime.controller import Context, Controllers
+from respread.runtime.election import Election
+
+log = structlog.get_logger()
+
+_ROUND_SECONDS = 1.0
+_PATIENCE_SECONDS = 4.0
+_LOOK_SECONDS = 0.5
+
+
+class Replica:
+    def __init__(
+        self, context: Context, build: Callable[[Context], Controllers], node: str
+    ) -> None:
+        self._context, self._build, self._own_node = context, build, node
+        self._informer, self._guard = context.informer, context.guard
+        self._controllers: Controllers = ()
+        """Those of this term as the leader."""
+
+    async def run(self) -> None:
+        if not (election := self._guard.election):
+            await self._lead()
+            return
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                await self._campaign(election, tasks)
+        finally:
+            await _briefly(election.resign())
+
+    def collect(self) -> Iterator[Metric]:
+        """Only the leader reports on the cluster, so that nothing is counted twice."""
+        acting = self._controllers if self._guard.leading else ()
+        sees = not self._guard.sync.blind_to()
+        yield from metrics.replica_metrics(bool(acting), sees, self._informer.received)
+        for controller in acting:
+            yield from controller.collect()
+
+    async def _campaign(self, election: Election, tasks: asyncio.TaskGroup) -> NoReturn:
+        term: asyncio.Task[None] | None = None
+        while True:
+            unfit = self._unfit()
+            if term and (unfit or not election.leading):
+                log.warning("no longer leading", cause=unfit or "the Lease was not renewed")
+                term.cancel()
+                await asyncio.wait([term])
+                term = None
+                await _briefly(election.resign())
+            if not unfit:
+                await _briefly(election.contend())
+            if election.leading and not term:
+                term = tasks.create_task(self._lead())
+            await asyncio.sleep(_ROUND_SECONDS / (4 if unfit else 1))
+
+    def _unfit(self) -> str | None:
+        node = self._informer.snapshot.nodes.named(self._own_node)
+        if node and not node.ready:
+            return f"its node {node.name} is not Ready"
+        return "it has no current view" if self._guard.is_blind else None
+
+    async def _lead(self) -> None:
+        log.info("leading")
+        context = replace(self._context, events=Recorder(self._context.api))
+        self._controllers = self._build(context)
+        try:
+            await self._guard.until_open()
+            with suppress(TimeoutError):  # Or each start would report some kinds as out of sight.
+                await asyncio.wait_for(self._guard.sync.until_current(), BLIND_AFTER_SECONDS)
+            with self._informer.notifying(*(each.on_change for each in self._controllers)):
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._note_blindness())
+                    tasks.create_task(context.events.run())
+                    for controller in self._controllers:
+                        controller.enqueue_all()
+                        tasks.create_task(controller.queue.run())
+        finally:
+            self._controllers = ()
+
+    async def _note_blindness(self) -> NoReturn:
+        snapshot = self._informer.snapshot
+        while True:
+            if (blind_to := frozenset(self._guard.sync.blind_to())) != snapshot.blind_to:
+                snapshot.blind_to = blind_to
+                for controller in self._controllers:
+                    controller.enqueue_all()
+            await asyncio.sleep(_LOOK_SECONDS)
+
+
+async def _briefly(call: Awaitable[None]) -> None:
+    """One request that hangs must not use up the time for renewing."""
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await call
+    except (ApiError, TimeoutError) as error:
+        log.warning("the Lease is out of reach", cause=str(error) or "no answer in time")
+        await asyncio.sleep(getattr(error, "retry_after", 0))

@@ -1,0 +1,79 @@
+"""Filters on the pod's volumes."""
+
+from collections.abc import Iterator
+
+from respread.scheduling.simulation import Filter, Simulation
+from respread.state import Node, Pod, Snapshot
+from respread.state.volumes import TOPOLOGY_LABELS, Disk, PersistentVolume
+
+
+def usable_claims(simulation: Simulation) -> Filter:
+    problems = (_claim_problem(simulation, name) for name in simulation.pod.claims)
+    problem = next(filter(None, problems), None)
+    return lambda node: problem
+
+
+def volume_topology(simulation: Simulation) -> Filter:
+    volumes = list(_volumes(simulation.snapshot, simulation.pod))
+
+    def check(node: Node) -> str | None:
+        for claim, volume in volumes:
+            if not _reaches(volume, node):
+                return f"volume {volume.name} of claim {claim} is out of reach"
+        return None
+
+    return check
+
+
+def attach_limits(simulation: Simulation) -> Filter:
+    snapshot = simulation.snapshot
+    wanted = {volume.disk for _, volume in _volumes(snapshot, simulation.pod) if volume.disk}
+
+    def check(node: Node) -> str | None:
+        if not wanted or not (csi_node := snapshot.csi_nodes.named(node.name)):
+            return None
+        limits = csi_node.attach_limits
+        attached = _attached_disks(simulation, node)
+        for driver in sorted({disk.driver for disk in wanted - attached} & limits.keys()):
+            if sum(disk.driver == driver for disk in wanted | attached) > limits[driver]:
+                return f"attach limit of {driver} is reached"
+        return None
+
+    return check
+
+
+def _claim_problem(simulation: Simulation, name: str) -> str | None:
+    snapshot, pod = simulation.snapshot, simulation.pod
+    claim = snapshot.pvcs.named(name, pod.namespace)
+    if not claim or claim.deleting:
+        return f"claim {name} is deleted"
+    if not snapshot.pvs.named(claim.volume):
+        return f"claim {name} has no volume"
+    if "ReadWriteOncePod" in claim.access_modes and any(
+        other.uid != pod.uid and other.node and not other.finished
+        for other in snapshot.pods_claiming[pod.namespace, name]
+    ):
+        return f"claim {name} is in use by another pod"
+    return None
+
+
+def _volumes(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, PersistentVolume]]:
+    for pvc in snapshot.pvcs_named(pod.claims, pod.namespace):
+        if volume := snapshot.pvs.named(pvc.volume):
+            yield pvc.name, volume
+
+
+def _reaches(volume: PersistentVolume, node: Node) -> bool:
+    if volume.affinity and not volume.affinity.matches(node.name, node.labels):
+        return False
+    return node.labels.keys().isdisjoint(TOPOLOGY_LABELS) or all(
+        node.labels.get(key, node.labels.get(TOPOLOGY_LABELS[key])) in allowed
+        for key, allowed in volume.places.items()
+    )
+
+
+def _attached_disks(simulation: Simulation, node: Node) -> set[Disk]:
+    snapshot = simulation.snapshot
+    in_use = (volume for pod in simulation.others_on(node) for _, volume in _volumes(snapshot, pod))
+    lingering = (snapshot.pvs.named(each.volume) for each in snapshot.attachments_on[node.name])
+    return {volume.disk for volume in (*in_use, *lingering) if volume and volume.disk}

@@ -1,0 +1,63 @@
+"""Namespaces, and the ResourceQuotas in them, which can refuse the extra pod of a surge."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+from msgspec import convert
+
+from respread.meta import Json, Labels, Record, Selector, Wire, WireObject
+from respread.meta.quantities import Quantity, parse_amounts
+from respread.meta.selectors import Requirement
+
+
+class Namespace(Record, frozen=True, kw_only=True):
+    labels: Labels
+
+
+def parse_namespace(body: Json) -> Namespace:
+    metadata = convert(body, WireObject).metadata
+    return Namespace(**metadata.identity(), labels=metadata.labels)
+
+
+class ResourceQuota(Record, frozen=True, kw_only=True):
+    scope: Selector
+    """Over the names of scopes, as if they were a pod's labels."""
+    left: Mapping[str, Decimal]
+
+
+class _Scope(Wire, frozen=True):
+    scope_name: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class _Scopes(Wire, frozen=True):
+    match_expressions: tuple[_Scope, ...] = ()
+
+
+class _Part(Wire, frozen=True):
+    hard: dict[str, Quantity] = {}
+    used: dict[str, Quantity] = {}
+    scopes: tuple[str, ...] = ()
+    scope_selector: _Scopes = _Scopes()
+
+
+class _Quota(WireObject, frozen=True):
+    spec: _Part = _Part()
+    status: _Part = _Part()
+
+
+def parse_quota(body: Json) -> ResourceQuota:
+    wire = convert(body, _Quota)
+    scopes = (
+        *(_Scope(name, "Exists") for name in wire.spec.scopes),
+        *wire.spec.scope_selector.match_expressions,
+    )
+    used = parse_amounts(wire.status.used)
+    return ResourceQuota(
+        **wire.metadata.identity(),
+        scope=Selector(tuple(Requirement(s.scope_name, s.operator, s.values) for s in scopes)),
+        left={
+            name: most - used.get(name, 0) for name, most in parse_amounts(wire.spec.hard).items()
+        },
+    )

@@ -1,0 +1,196 @@
+"""What a pod asks of its node and its neighbours, as kube-scheduler reads its spec."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec import Struct
+
+from respread.meta import Labels, Selector
+from respread.meta.objects import shared
+from respread.meta.quantities import Exact, Quantity, largest, parse_amounts, rounded, total
+from respread.meta.selectors import NodeAffinity, parse_selector
+from respread.state.nodes import Node, Taint, Toleration
+from respread.state.podspec import Constraint, Container, ContainerStatus, PodSpec, Term
+
+
+class NodeRules(Struct, frozen=True, cache_hash=True):
+    """The rules that look at nothing but the node itself."""
+
+    selector: Selector
+    affinity: NodeAffinity | None
+    tolerations: tuple[Toleration, ...]
+
+    def select(self, node: Node) -> bool:
+        return self.selector.matches(node.labels) and (
+            self.affinity is None or self.affinity.matches(node.name, node.labels)
+        )
+
+    def tolerate(self, taint: Taint) -> bool:
+        return any(toleration.tolerates(taint) for toleration in self.tolerations)
+
+    def untolerated(self, node: Node) -> list[Taint]:
+        return [taint for taint in node.taints if taint.is_hard and not self.tolerate(taint)]
+
+    def admit(self, node: Node) -> bool:
+        return self.select(node) and not self.untolerated(node)
+
+
+class HostPort(Struct, frozen=True):
+    address: str
+    protocol: str
+    port: int
+
+    def collides_with(self, other: "HostPort") -> bool:
+        return (self.protocol, self.port) == (other.protocol, other.port) and (
+            self.address == other.address or "0.0.0.0" in (self.address, other.address)
+        )
+
+
+class PodTerm(Struct, frozen=True):
+    """One required pod affinity or anti-affinity term."""
+
+    topology_key: str
+    selector: Selector
+    namespaces: tuple[str, ...]
+    namespace_selector: Selector | None
+
+
+class SpreadConstraint(Struct, frozen=True):
+    """One DoNotSchedule topology spread constraint."""
+
+    topology_key: str
+    selector: Selector
+    max_skew: int
+    min_domains: int
+    honors_affinity: bool
+    honors_taints: bool
+
+
+class Needs(Struct, frozen=True, cache_hash=True, kw_only=True):
+    """Replicas share one copy."""
+
+    node_rules: NodeRules
+    requests: tuple[tuple[str, int], ...]
+    limits: tuple[tuple[str, int], ...]
+    priority_class: str
+    host_ports: tuple[HostPort, ...]
+    affinity: tuple[PodTerm, ...]
+    anti_affinity: tuple[PodTerm, ...]
+    spread: tuple[SpreadConstraint, ...]
+    images: frozenset[str]
+    grace_seconds: int
+    writes_host_path: bool
+    unjudgeable: str | None
+    """What it uses that makes its scheduling impossible to predict."""
+
+    @property
+    def minds_neighbours(self) -> bool:
+        return bool(self.affinity or self.anti_affinity or self.spread)
+
+
+def needs_of(
+    spec: PodSpec, namespace: str, labels: Labels, statuses: Sequence[ContainerStatus] = ()
+) -> Needs:
+    affinity = spec.affinity
+    node_rules = NodeRules(
+        Selector.equal_to(spec.node_selector), affinity.node_affinity.required, spec.tolerations
+    )
+    needs = Needs(
+        node_rules=shared(node_rules),
+        requests=_peak(spec, spec.resources.requests, lambda each: _held_by(each, statuses)),
+        limits=_peak(
+            spec, spec.resources.limits, lambda each: parse_amounts(each.resources.limits)
+        ),
+        priority_class=spec.priority_class_name,
+        host_ports=_host_ports(spec),
+        affinity=tuple(_term(each, namespace) for each in affinity.pod_affinity.required),
+        anti_affinity=tuple(_term(each, namespace) for each in affinity.pod_anti_affinity.required),
+        spread=tuple(
+            _constraint(each, labels)
+            for each in spec.topology_spread_constraints
+            if each.when_unsatisfiable == "DoNotSchedule"
+        ),
+        images=shared(frozenset(container.image for container in spec.containers)),
+        grace_seconds=spec.termination_grace_period_seconds,
+        writes_host_path=_writes_host_path(spec),
+        unjudgeable=_unjudgeable(spec),
+    )
+    return shared(needs)
+
+
+def _peak(
+    spec: PodSpec, pod_level: Mapping[str, Quantity], amounts_of: Callable[[Container], Exact]
+) -> tuple[tuple[str, int], ...]:
+    """The most that the pod holds at any moment from its first init container on."""
+    sidecars: list[Exact] = []
+    peaks: list[Exact] = []
+    for container in spec.init_containers:
+        held = amounts_of(container)
+        peaks.append(total([*sidecars, held]))
+        if container.is_sidecar:
+            sidecars.append(held)
+    peaks.append(total([*sidecars, *map(amounts_of, spec.containers)]))
+    peak = total([largest(peaks) | parse_amounts(pod_level), parse_amounts(spec.overhead)])
+    return shared(tuple(sorted(rounded(peak).items())))
+
+
+def _held_by(container: Container, statuses: Sequence[ContainerStatus]) -> Exact:
+    # A request defaults to its limit, which in a template has not happened yet.
+    amounts = [container.resources.limits | container.resources.requests]
+    for status in statuses:
+        if status.name == container.name:  # Until a resize is done, the old size is still held.
+            amounts += [status.resources.requests, status.allocated_resources]
+    return largest(map(parse_amounts, amounts))
+
+
+def _host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
+    sidecars = (container for container in spec.init_containers if container.is_sidecar)
+    return tuple(
+        HostPort(port.host_ip or "0.0.0.0", port.protocol, port.host_port)
+        for container in (*sidecars, *spec.containers)
+        for port in container.ports
+        if port.host_port
+    )
+
+
+def _term(term: Term, own_namespace: str) -> PodTerm:
+    by_labels = parse_selector(term.namespace_selector) if term.namespace_selector else None
+    by_name = term.namespaces if term.namespaces or by_labels else (own_namespace,)
+    return PodTerm(term.topology_key, parse_selector(term.label_selector), by_name, by_labels)
+
+
+def _constraint(constraint: Constraint, labels: Labels) -> SpreadConstraint:
+    own = {key: labels[key] for key in constraint.match_label_keys if key in labels}
+    return SpreadConstraint(
+        topology_key=constraint.topology_key,
+        selector=parse_selector(constraint.label_selector) & Selector.equal_to(own),
+        max_skew=constraint.max_skew,
+        min_domains=constraint.min_domains,
+        honors_affinity=constraint.node_affinity_policy == "Honor",
+        honors_taints=constraint.node_taints_policy == "Honor",
+    )
+
+
+def _writes_host_path(spec: PodSpec) -> bool:
+    host_paths = {volume.name for volume in spec.volumes if volume.host_path}
+    return any(
+        mount.name in host_paths and not mount.read_only
+        for container in (*spec.init_containers, *spec.containers)
+        for mount in container.volume_mounts
+    )
+
+
+def _unjudgeable(spec: PodSpec) -> str | None:
+    if spec.scheduler_name not in ("", "default-scheduler"):
+        return f"the scheduler {spec.scheduler_name}"
+    if spec.resource_claims:
+        return "resource claims"
+    if spec.scheduling_gates:
+        return "scheduling gates"
+    if spec.scheduling_group or spec.workload_ref:
+        return "a scheduling group"
+    for volume in spec.volumes:
+        if volume.ephemeral:
+            return f"the ephemeral volume {volume.name}, which would be provisioned anew"
+        if volume.inline_disk:
+            return f"the inline disk {volume.name}"
+    return None

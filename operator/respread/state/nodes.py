@@ -1,0 +1,190 @@
+"""Nodes, their taints and the tolerations that answer them, and the Leases of their kubelets."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Self
+
+from msgspec import convert, field, structs, to_builtins
+
+from respread.meta import LONG_AGO, Json, Labels, Record, Wire, WireObject
+from respread.meta.objects import Condition, Moment, ready_condition, shared
+from respread.meta.quantities import Quantity, parse_amounts, rounded
+
+
+class Taint(Wire, frozen=True):
+    key: str
+    effect: str
+    value: str = ""
+    time_added: Moment | None = None
+
+    def is_like(self, other: "Taint") -> bool:
+        return (self.key, self.value, self.effect) == (other.key, other.value, other.effect)
+
+    @property
+    def says_off(self) -> bool:
+        """Whether it is someone else's word that the machine is off."""
+        return self.key in (SHUTDOWN, OUT_OF_SERVICE.key) and not self.is_like(OUT_OF_SERVICE)
+
+    @property
+    def is_hard(self) -> bool:
+        return self.effect in ("NoSchedule", "NoExecute")
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+
+NODE_LEASES = "kube-node-lease"
+SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown"
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+STEER = Taint("respread.io/steer", "PreferNoSchedule")
+OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
+
+
+class Toleration(Wire, frozen=True):
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+    toleration_seconds: int | None = None
+
+    def to_json(self) -> dict[str, object]:
+        return {key: value for key, value in to_builtins(self).items() if value not in ("", None)}
+
+    def tolerates(self, taint: Taint) -> bool:
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("", "Equal"):
+            return self.value == taint.value
+        if self.operator in ("Gt", "Lt") and all(map(_is_integer, (taint.value, self.value))):
+            difference = int(taint.value) - int(self.value)
+            return difference > 0 if self.operator == "Gt" else difference < 0
+        return self.operator == "Exists"
+
+
+def _is_integer(text: str) -> bool:
+    """Kubernetes compares only those of 64 bits, written in their plainest form."""
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text)) and -(2**63) <= int(text) < 2**63
+
+
+class Node(Record, frozen=True, kw_only=True):
+    labels: Labels
+    taints: tuple[Taint, ...]
+    cordoned: bool
+    allocatable: Mapping[str, int]
+    ready: bool
+    since: datetime
+    """When it last became Ready, or stopped being so."""
+    unknown_since: datetime | None
+    """Set while the control plane has no word from its kubelet."""
+    boot_id: str
+    system_uuid: str
+    provider: str
+    """The cloud that runs it, by the scheme of its providerID."""
+    # These two change with every heartbeat, so they are kept only while they matter.
+    heartbeat: datetime | None
+    written: datetime | None
+
+    @property
+    def excluded(self) -> bool:
+        return self.labels.get("respread.io/exclude") == "true"
+
+    def carries(self, taint: Taint) -> bool:
+        return any(each.is_like(taint) for each in self.taints)
+
+    def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
+        """False and Unknown are one outage, and a taint is no newer than its first sight."""
+
+        def dated(taint: Taint) -> Taint:
+            if not taint.says_off:
+                return taint
+            known = (each.time_added for each in earlier.taints if each.is_like(taint))
+            times = taint.time_added, next(known, None if gap else self.written)
+            return structs.replace(taint, time_added=min(filter(None, times), default=None))
+
+        same_outage = not (self.ready or earlier.ready or gap)
+        since = earlier.since if same_outage else self.since
+        return structs.replace(self, since=since, taints=tuple(map(dated, self.taints)))
+
+    @property
+    def takes_pods(self) -> bool:
+        return self.ready and not self.cordoned and not self.deleting
+
+
+def places_differently(before: Record | None, after: Record | None) -> bool:
+    """Whether a node came, went, or changed in a way that bears on which pods belong on it."""
+
+    def firm(node: Record | None) -> Node | None:
+        if not isinstance(node, Node):
+            return None
+        hard = tuple(taint for taint in node.taints if taint.is_hard)
+        return structs.replace(node, version=0, taints=hard, heartbeat=None, written=None)
+
+    return firm(before) != firm(after)
+
+
+class _Spec(Wire, frozen=True):
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+    provider_id: str = field(name="providerID", default="")
+
+
+class _Info(Wire, frozen=True):
+    boot_id: str = field(name="bootID", default="")
+    system_uuid: str = field(name="systemUUID", default="")
+
+
+class _Status(Wire, frozen=True):
+    node_info: _Info = _Info()
+    allocatable: dict[str, Quantity] = {}
+    conditions: tuple[Condition, ...] = ()
+
+
+class _Node(WireObject, frozen=True):
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+def parse_node(body: Json) -> Node:
+    wire = convert(body, _Node)
+    ready = ready_condition(wire.status.conditions)
+    since = ready.last_transition_time or wire.metadata.creation_timestamp or LONG_AGO
+    said_off = any(taint.says_off for taint in wire.spec.taints)
+    return Node(
+        **wire.metadata.identity(),
+        labels=wire.metadata.labels,
+        taints=wire.spec.taints,
+        cordoned=wire.spec.unschedulable,
+        allocatable=rounded(parse_amounts(wire.status.allocatable)),
+        ready=ready.status == "True",
+        since=since,
+        unknown_since=since if ready.status == "Unknown" else None,
+        boot_id=wire.status.node_info.boot_id,
+        system_uuid=wire.status.node_info.system_uuid,
+        provider=shared(wire.spec.provider_id.partition("://")[0]),
+        heartbeat=None if ready.status == "True" else ready.last_heartbeat_time,
+        written=wire.metadata.last_write() if said_off else None,
+    )
+
+
+class Lease(Record, frozen=True, kw_only=True):
+    holder: str
+    renewed: datetime
+    """By the API server's clock if it tells, since the holder's own may be far off."""
+
+
+class _LeaseSpec(Wire, frozen=True):
+    holder_identity: str = ""
+    renew_time: datetime | None = None
+
+
+class _Lease(WireObject, frozen=True):
+    spec: _LeaseSpec = _LeaseSpec()
+
+
+def parse_lease(body: Json) -> Lease:
+    wire = convert(body, _Lease)
+    metadata = wire.metadata
+    claimed = None if metadata.managed_fields else wire.spec.renew_time
+    renewed = (claimed or metadata.last_write()).replace(microsecond=0)
+    return Lease(**metadata.identity(), holder=wire.spec.holder_identity, renewed=renewed)

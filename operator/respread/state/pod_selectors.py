@@ -1,0 +1,92 @@
+"""Objects that matter for the pods that they select."""
+
+from msgspec import convert
+
+from respread.meta import Json, Record, Selector, Wire, WireObject
+from respread.meta.selectors import NOTHING, WireSelector, parse_selector
+
+
+class PodDisruptionBudget(Record, frozen=True, kw_only=True):
+    selector: Selector
+    allowed: int
+    short: bool
+    """Whether it has fewer healthy pods than it asks for."""
+    current: bool
+    """Whether its controller has looked at this spec."""
+    manager: str | None
+
+
+class _PdbSpec(Wire, frozen=True):
+    selector: WireSelector | None = None
+
+
+class _PdbStatus(Wire, frozen=True):
+    observed_generation: int = 0
+    disruptions_allowed: int = 0
+    current_healthy: int = 0
+    desired_healthy: int = 0
+
+
+class _Pdb(WireObject, frozen=True):
+    spec: _PdbSpec = _PdbSpec()
+    status: _PdbStatus = _PdbStatus()
+
+
+def parse_pdb(body: Json) -> PodDisruptionBudget:
+    wire = convert(body, _Pdb)
+    current = wire.status.observed_generation >= wire.metadata.generation
+    return PodDisruptionBudget(
+        **wire.metadata.identity(),
+        selector=parse_selector(wire.spec.selector),
+        allowed=wire.status.disruptions_allowed if current else 0,
+        short=not current or wire.status.current_healthy < wire.status.desired_healthy,
+        current=current and wire.status.observed_generation > 0,
+        manager=wire.metadata.manager(),
+    )
+
+
+class Service(Record, frozen=True, kw_only=True):
+    selector: Selector
+
+
+class _ServiceSpec(Wire, frozen=True):
+    selector: dict[str, str] = {}
+
+
+class _Service(WireObject, frozen=True):
+    spec: _ServiceSpec = _ServiceSpec()
+
+
+def parse_service(body: Json) -> Service:
+    wire = convert(body, _Service)
+    selector = Selector.equal_to(wire.spec.selector) if wire.spec.selector else NOTHING
+    return Service(**wire.metadata.identity(), selector=selector)
+
+
+class Adopter(Record, frozen=True, kw_only=True):
+    """A Job or ReplicationController, which adopts pods that have no controller."""
+
+    kind: str
+    selector: Selector
+
+
+class _JobSpec(Wire, frozen=True):
+    manual_selector: bool = False
+    selector: WireSelector | None = None
+
+
+class _Job(WireObject, frozen=True):
+    spec: _JobSpec = _JobSpec()
+
+
+def parse_job(body: Json) -> Adopter:
+    """A generated selector holds the Job's UID, and matches no other's pod."""
+    wire = convert(body, _Job)
+    selector = parse_selector(wire.spec.selector) if wire.spec.manual_selector else NOTHING
+    return Adopter(**wire.metadata.identity(), kind="Job", selector=selector)
+
+
+def parse_replication_controller(body: Json) -> Adopter:
+    """Its selector has the form of a Service's."""
+    identity = convert(body, WireObject).metadata.identity()
+    return Adopter(**identity, kind="ReplicationController", selector=parse_service(body).selector)

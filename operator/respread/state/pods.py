@@ -1,0 +1,171 @@
+"""Pods."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import convert, structs
+
+from respread.meta import LONG_AGO, Json, Labels, Owner, Record, Wire, WireObject
+from respread.meta.objects import Condition, Metadata, ready_condition, shared, shared_labels
+from respread.state.needs import Needs, needs_of
+from respread.state.podspec import ContainerStatus, PodSpec
+
+STRANDED = "respread.io/stranded"
+TEMPLATE_HASH = "pod-template-hash"
+SURGE = "respread.io/surge"
+"""On a pod that a surge detached, its template hash. On a replacement that is to go, EXTRA."""
+EXTRA = "extra"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+LOWEST_COST = "-2147483647"
+OWN_COST = "respread.io/deletion-cost"
+"""On an EXTRA pod, the deletion cost that it had before."""
+
+# Annotations that ask for a pod to be left in place, with the value that says so (None: any).
+_KEEP_IN_PLACE = {
+    "respread.io/do-not-move": "true",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "karpenter.sh/do-not-disrupt": "true",
+    "descheduler.alpha.kubernetes.io/prefer-no-eviction": None,
+}
+
+
+class Pod(Record, frozen=True, kw_only=True):
+    labels: Labels
+    owner: Owner | None
+    detached_from: str | None
+    """The UID of the Deployment that owns it during a surge."""
+    is_extra: bool
+    own_cost: str | None
+    """The deletion cost that others gave it."""
+    node: str
+    """Empty until it is bound."""
+    nominated_node: str
+    """Where the scheduler is making room for it."""
+    created: datetime
+    ready_since: datetime | None
+    force_deleted: bool
+    """If it is still there, a finalizer holds it."""
+    finished: bool
+    needs: Needs
+    claims: tuple[str, ...]
+    read_only_claims: tuple[str, ...]
+    written_share: str | None
+    """The name of an inline volume that it writes to, and that another node could reach."""
+    kept_by: str | None
+    """The annotation that asks for it to stay where it is."""
+
+    @property
+    def live(self) -> bool:
+        return not (self.deleting or self.finished)
+
+    @property
+    def recency(self) -> tuple[datetime, str]:
+        """Sorts the newest last. Creation times are whole seconds, so the name breaks ties."""
+        return self.created, self.name
+
+    @property
+    def written_claims(self) -> list[str]:
+        return [name for name in self.claims if name not in self.read_only_claims]
+
+    @property
+    def is_detached(self) -> bool:
+        return self.detached_from is not None and TEMPLATE_HASH not in self.labels
+
+    def as_detached(self) -> "Pod":
+        labels = {SURGE if key == TEMPLATE_HASH else key: v for key, v in self.labels.items()}
+        return structs.replace(self, labels=labels)
+
+    @property
+    def is_launcher(self) -> bool:
+        return self.labels.get("kubevirt.io") == "virt-launcher"
+
+    @property
+    def is_hotplug(self) -> bool:
+        return self.labels.get("kubevirt.io") == "hotplug-disk"
+
+
+def newest_of(pods: Iterable[Pod]) -> Pod:
+    return max(pods, key=lambda pod: pod.recency)
+
+
+class _Status(Wire, frozen=True):
+    phase: str = ""
+    nominated_node_name: str = ""
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class _Pod(WireObject, frozen=True):
+    spec: PodSpec = PodSpec()
+    status: _Status = _Status()
+
+
+def parse_pod(body: Json) -> Pod:
+    wire = convert(body, _Pod)
+    metadata, spec, status = wire.metadata, wire.spec, wire.status
+    created = metadata.creation_timestamp or LONG_AGO
+    ready = ready_condition(status.conditions)
+    statuses = status.container_statuses + status.init_container_statuses
+    detached_from, annotations = _detached_from(metadata), metadata.annotations
+    return Pod(
+        **metadata.identity(),
+        labels=shared_labels(metadata.labels),
+        owner=None if detached_from and _is_letting_go(metadata) else metadata.controller(),
+        detached_from=detached_from,
+        is_extra=metadata.labels.get(SURGE) == EXTRA
+        and annotations.get(DELETION_COST) == LOWEST_COST,
+        own_cost=annotations.get(OWN_COST if SURGE in metadata.labels else DELETION_COST),
+        node=shared(spec.node_name),
+        nominated_node=status.nominated_node_name,
+        created=created,
+        ready_since=(ready.last_transition_time or created) if ready.status == "True" else None,
+        force_deleted=metadata.deletion_grace_period_seconds == 0,
+        finished=status.phase in ("Succeeded", "Failed"),
+        needs=needs_of(spec, metadata.namespace, metadata.labels, statuses),
+        claims=_claims(spec, metadata.name),
+        read_only_claims=_read_only_claims(spec),
+        written_share=_written_share(spec),
+        kept_by=_kept_by(annotations),
+    )
+
+
+def _is_letting_go(metadata: Metadata) -> bool:
+    """Its ReplicaSet takes a moment to let go of a detached pod."""
+    owner, labels = metadata.controller(), metadata.labels
+    return TEMPLATE_HASH not in labels and owner is not None and owner.name.endswith(labels[SURGE])
+
+
+def _detached_from(metadata: Metadata) -> str | None:
+    """The label and the owner come in one write, so either alone is someone else's."""
+    moved_hash = metadata.labels.get(SURGE)
+    if not moved_hash or metadata.labels.get(TEMPLATE_HASH, moved_hash) != moved_hash:
+        return None
+    owners = (each for each in metadata.owner_references if not each.controller)
+    return next((each.uid for each in owners if each.kind == "Deployment"), None)
+
+
+def _claims(spec: PodSpec, pod_name: str) -> tuple[str, ...]:
+    return tuple(
+        claim.claim_name or f"{pod_name}-{volume.name}"
+        for volume in spec.volumes
+        if (claim := volume.persistent_volume_claim or volume.ephemeral)
+    )
+
+
+def _read_only_claims(spec: PodSpec) -> tuple[str, ...]:
+    uses = [claim for volume in spec.volumes if (claim := volume.persistent_volume_claim)]
+    written = {claim.claim_name for claim in uses if not claim.read_only}
+    return tuple(claim.claim_name for claim in uses if claim.claim_name not in written)
+
+
+def _written_share(spec: PodSpec) -> str | None:
+    shares = (v for v in spec.volumes if v.inline_share and not v.inline_share.read_only)
+    return next((volume.name for volume in shares), None)
+
+
+def _kept_by(annotations: Labels) -> str | None:
+    for key, value in _KEEP_IN_PLACE.items():
+        if key in annotations and value in (None, annotations[key].lower()):
+            return key
+    return None

@@ -1,0 +1,146 @@
+"""The JSON of a pod spec, as found in pods and in templates."""
+
+from msgspec import field
+
+from respread.meta import Wire
+from respread.meta.objects import Metadata
+from respread.meta.quantities import Quantity
+from respread.meta.selectors import NodeAffinity, WireSelector
+from respread.state.nodes import Toleration
+
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+class Resources(Wire, frozen=True):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+
+class Port(Wire, frozen=True):
+    host_port: int = 0
+    host_ip: str = field(name="hostIP", default="")
+    protocol: str = "TCP"
+
+
+class Mount(Wire, frozen=True):
+    name: str
+    read_only: bool = False
+
+
+class Container(Wire, frozen=True):
+    name: str = ""
+    image: str = ""
+    restart_policy: str = ""
+    resources: Resources = Resources()
+    ports: tuple[Port, ...] = ()
+    volume_mounts: tuple[Mount, ...] = ()
+
+    @property
+    def is_sidecar(self) -> bool:
+        return self.restart_policy == "Always"
+
+
+class VolumeSource(Wire, frozen=True):
+    claim_name: str = ""
+    read_only: bool = False
+
+
+class Volume(Wire, frozen=True):
+    name: str = ""
+    persistent_volume_claim: VolumeSource | None = None
+    ephemeral: VolumeSource | None = None
+    host_path: VolumeSource | None = None
+    aws_elastic_block_store: VolumeSource | None = None
+    azure_disk: VolumeSource | None = None
+    cinder: VolumeSource | None = None
+    gce_persistent_disk: VolumeSource | None = None
+    portworx_volume: VolumeSource | None = None
+    vsphere_volume: VolumeSource | None = None
+    fc: VolumeSource | None = None
+    iscsi: VolumeSource | None = None
+    rbd: VolumeSource | None = None
+    nfs: VolumeSource | None = None
+    azure_file: VolumeSource | None = None
+    cephfs: VolumeSource | None = None
+    glusterfs: VolumeSource | None = None
+    csi: VolumeSource | None = None
+    flex_volume: VolumeSource | None = None
+
+    @property
+    def inline_share(self) -> VolumeSource | None:
+        """Storage that nothing keeps a second node from writing to."""
+        files = self.nfs or self.azure_file or self.cephfs or self.glusterfs
+        return files or self.csi or self.flex_volume or self.inline_disk
+
+    @property
+    def inline_disk(self) -> VolumeSource | None:
+        cloud = self.aws_elastic_block_store or self.azure_disk or self.gce_persistent_disk
+        virtual = self.cinder or self.portworx_volume or self.vsphere_volume
+        return cloud or virtual or self.fc or self.iscsi or self.rbd
+
+
+class Term(Wire, frozen=True):
+    topology_key: str = ""
+    label_selector: WireSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: WireSelector | None = None
+
+
+class Terms(Wire, frozen=True):
+    required: tuple[Term, ...] = field(name=_REQUIRED, default=())
+    preferred: tuple[Wire, ...] = field(name=_PREFERRED, default=())
+
+
+class RequiredNodes(Wire, frozen=True):
+    required: NodeAffinity | None = field(name=_REQUIRED, default=None)
+
+
+class Affinity(Wire, frozen=True):
+    node_affinity: RequiredNodes = RequiredNodes()
+    pod_affinity: Terms = Terms()
+    pod_anti_affinity: Terms = Terms()
+
+
+class Constraint(Wire, frozen=True):
+    topology_key: str = ""
+    when_unsatisfiable: str = ""
+    max_skew: int = 1
+    min_domains: int = 1
+    label_selector: WireSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
+
+
+class PodSpec(Wire, frozen=True):
+    node_name: str = ""
+    host_network: bool = False
+    priority_class_name: str = ""
+    scheduler_name: str = ""
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources = Resources()
+    overhead: dict[str, Quantity] = {}
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[Constraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[Wire, ...] = ()
+    scheduling_gates: tuple[Wire, ...] = ()
+    scheduling_group: Wire | None = None
+    workload_ref: Wire | None = None
+    """What Kubernetes 1.35 calls the scheduling group."""
+    termination_grace_period_seconds: int = 30
+
+
+class PodTemplate(Wire, frozen=True):
+    metadata: Metadata = Metadata()
+    spec: PodSpec = PodSpec()
+
+
+class ContainerStatus(Wire, frozen=True):
+    name: str = ""
+    resources: Resources = Resources()
+    allocated_resources: dict[str, Quantity] = {}

@@ -1,0 +1,192 @@
+"""Everything that Respread knows of the cluster, indexed for the questions that decisions ask."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from typing import Any, TypeVar, cast
+
+from respread.api import NodeFailover, PodMove, Policy
+from respread.meta import Labels, Record, Unreadable
+from respread.state.kubevirt import Installation, VirtualMachine, VirtualMachineInstance
+from respread.state.namespaces import Namespace, ResourceQuota
+from respread.state.needs import NodeRules, PodTerm
+from respread.state.nodes import STEER, Node, places_differently
+from respread.state.pod_selectors import Adopter, PodDisruptionBudget, Service
+from respread.state.pods import STRANDED, SURGE, Pod
+from respread.state.tables import NamedTable, Table
+from respread.state.volumes import (
+    CSIDriver,
+    CSINode,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    VolumeAttachment,
+)
+from respread.state.workloads import DaemonSet, Workload
+
+Answer = TypeVar("Answer")
+R = TypeVar("R", bound=Record)
+
+_REMEMBERED_ANSWERS = 256
+
+
+class Snapshot:
+    def __init__(self) -> None:
+        self._tables: dict[type[Record], Table[Any]] = {}
+        self.blind_to: frozenset[str] = frozenset()
+        """The kinds, in the plural, whose records may be out of date."""
+        self.unreadable = self._table(Unreadable)
+        self.unreadable_of = self.unreadable.by(lambda each: each.kind)
+
+        self.nodes = self._named(Node)
+        self.nodes_by_readiness = self.nodes.index(lambda node: [node.ready])
+        self.nodes_steered = self.nodes.by(lambda node: node.carries(STEER))
+        self.vms = self._named(VirtualMachine)
+        self.vmis = self._named(VirtualMachineInstance)
+        self.namespaces = self._named(Namespace)
+        self.policies = self._named(Policy)
+        self.pvcs = self._named(PersistentVolumeClaim)
+        self.pvs = self._named(PersistentVolume)
+        self.drivers = self._named(CSIDriver)
+        self.csi_nodes = self._named(CSINode)
+
+        self.pods = self._table(Pod)
+        self.pods_on = self.pods.by(_occupied_node)
+        self.pods_in = self.pods.index(lambda pod: [pod.namespace])
+        self.pods_owned_by = self.pods.by(lambda pod: pod.owner.uid if pod.owner else None)
+        self.pods_claiming = self.pods.index(lambda p: [(p.namespace, name) for name in p.claims])
+        self.pods_repelling_by = self.pods.index(lambda pod: pod.needs.anti_affinity)
+        self.marked_on = self.pods.index(lambda pod: [pod.node] if STRANDED in pod.labels else [])
+        self.surge_marked_in = self.pods.by(lambda p: p.namespace if SURGE in p.labels else None)
+
+        self.workloads = self._table(Workload)
+        self.workloads_in = self.workloads.by(lambda each: None if each.parent else each.namespace)
+        self.replica_sets_of = self.workloads.by(lambda each: each.parent)
+
+        self.daemon_sets = self._table(DaemonSet)
+        self.daemon_sets_in = self.daemon_sets.index(lambda daemon_set: [daemon_set.namespace])
+        self.adopters = self._table(Adopter)
+        self.adopters_in = self.adopters.index(lambda adopter: [adopter.namespace])
+        self.installations = self._table(Installation)
+
+        self.pdbs = self._table(PodDisruptionBudget)
+        self.pdbs_in = self.pdbs.index(lambda budget: [budget.namespace])
+
+        self.services = self._table(Service)
+        self.services_in = self.services.index(lambda service: [service.namespace])
+        self.quotas = self._table(ResourceQuota)
+        self.quotas_in = self.quotas.index(lambda quota: [quota.namespace])
+
+        self.attachments = self._table(VolumeAttachment)
+        self.attachments_on = self.attachments.index(lambda attachment: [attachment.node])
+
+        self.moves = self._table(PodMove)
+        self._moves_of = self.moves.index(lambda move: [move.spec.workload.uid])
+        self.slots_of = self.moves.by(lambda m: m.spec.policy if m.status.holds_slot else None)
+
+        self.failovers = self._table(NodeFailover)
+        self._failovers_of = self.failovers.index(lambda record: [record.spec.node.name])
+        self.failovers_fencing = self.failovers.by(lambda record: record.status.is_fencing)
+        self.failovers_following = self.failovers.index(
+            lambda record: {w.namespace for w in record.status.workloads if not w.fate.is_final}
+        )
+
+        self._about_nodes: dict[Hashable, Any] = {}
+        self._policies_over: dict[str, list[Policy]] = {}
+
+    def _table(self, of: type[R]) -> Table[R]:
+        return self._tables.setdefault(of, Table[R]())
+
+    def _named(self, of: type[R]) -> NamedTable[R]:
+        self._tables[of] = table = NamedTable[R]()
+        return table
+
+    def put(self, record: Record) -> None:
+        if not isinstance(record, Node) or places_differently(self.nodes.get(record.uid), record):
+            self._forget_answers(record)
+        self._tables[type(record)].put(record)
+
+    def remove(self, record: Record) -> None:
+        self._forget_answers(record)
+        self._tables[type(record)].remove(record.uid)
+
+    def _forget_answers(self, changed: Record) -> None:
+        if isinstance(changed, Node):
+            self._about_nodes.clear()
+        elif isinstance(changed, Policy | Namespace):
+            self._policies_over.clear()
+
+    def about_nodes(self, work_out: Callable[..., Answer], *question: Hashable) -> Answer:
+        """Remembered until a node changes, since most workloads ask the same of the nodes."""
+        key = work_out, *question
+        if key not in self._about_nodes:
+            if len(self._about_nodes) >= _REMEMBERED_ANSWERS:
+                self._about_nodes.clear()
+            self._about_nodes[key] = work_out(self, *question)
+        return cast(Answer, self._about_nodes[key])
+
+    def policies_over(self, namespace: str) -> list[Policy]:
+        """Those that select the namespace, the winner first."""
+        if namespace not in self._policies_over:
+            known = self.namespaces.named(namespace)
+            selecting = (
+                p
+                for p in self.policies
+                if known and p.spec and p.spec.namespace_selector.matches(known.labels)
+            )
+            self._policies_over[namespace] = sorted(selecting, key=lambda policy: policy.rank)
+        return self._policies_over[namespace]
+
+    def covers(self, term: PodTerm, namespace: str) -> bool:
+        """Whether an affinity term looks at the pods of a namespace."""
+        if namespace in term.namespaces:
+            return True
+        known = self.namespaces.named(namespace)
+        selector = term.namespace_selector
+        return selector is not None and selector.matches(known.labels if known else {})
+
+    def pvcs_named(self, names: Iterable[str], namespace: str) -> Iterator[PersistentVolumeClaim]:
+        return filter(None, (self.pvcs.named(name, namespace) for name in names))
+
+    def node_labels(self, name: str) -> Labels:
+        node = self.nodes.named(name)
+        return node.labels if node else {}
+
+    def workload_uid(self, pod: Pod) -> str | None:
+        """The owner walk: up from a ReplicaSet to its Deployment, and no further."""
+        owner = self.workloads.get(pod.owner.uid) if pod.owner else None
+        return (owner.parent or owner.uid) if owner else pod.detached_from
+
+    def moves_of(self, workload_uid: str) -> list[PodMove]:
+        """Its recorded moves, oldest first."""
+        return sorted(self._moves_of[workload_uid], key=lambda move: move.spec.sequence)
+
+    def slots_used(self, policy: str) -> int:
+        unknown = sum(each.policy == policy for each in self.unreadable_of["PodMove"])
+        return len(self.slots_of[policy]) + unknown
+
+    def unreadable_move_of(self, workload_uid: str | None) -> Unreadable | None:
+        return next((m for m in self.unreadable_of["PodMove"] if m.workload == workload_uid), None)
+
+    def unreadable_about(self, node_name: str) -> Unreadable | None:
+        about_nodes = (*self.unreadable_of["Node"], *self.unreadable_of["NodeFailover"])
+        return next((each for each in about_nodes if each.node == node_name), None)
+
+    def moves_with_slots(self) -> list[PodMove]:
+        return [move for policy in self.slots_of for move in self.slots_of[policy]]
+
+    def failovers_of(self, node_name: str) -> list[NodeFailover]:
+        """The recorded outages of nodes by that name, oldest first."""
+        return sorted(self._failovers_of[node_name], key=lambda record: record.spec.since)
+
+    def eligible_nodes(self, rules: NodeRules) -> list[Node]:
+        return [node for node in self.nodes if node.takes_pods and rules.admit(node)]
+
+    def eligible_domains(self, rules: NodeRules, topology_key: str) -> Collection[str]:
+        return self.about_nodes(_eligible_domains, rules, topology_key)
+
+
+def _eligible_domains(snapshot: Snapshot, rules: NodeRules, key: str) -> frozenset[str]:
+    return frozenset(n.labels[key] for n in snapshot.eligible_nodes(rules) if key in n.labels)
+
+
+def _occupied_node(pod: Pod) -> str | None:
+    """Terminating pods still hold their room, and so do pods that are promised it."""
+    return None if pod.finished else pod.node or pod.nominated_node

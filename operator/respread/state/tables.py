@@ -1,0 +1,90 @@
+"""Collections of records that keep their own indexes up to date."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+from respread.meta import Record
+
+R = TypeVar("R", bound=Record)
+K = TypeVar("K", bound=Hashable)
+
+
+class Index(Generic[K, R]):
+    """Records grouped under the keys that a function gives for each."""
+
+    def __init__(self, keys_of: Callable[[R], Iterable[K]]) -> None:
+        self._keys_of = keys_of
+        self._groups: dict[K, dict[str, R]] = {}
+
+    def __getitem__(self, key: K) -> Collection[R]:
+        group = self._groups.get(key)
+        return group.values() if group else ()
+
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._groups)
+
+    def add(self, record: R) -> None:
+        for key in self._keys_of(record):
+            self._groups.setdefault(key, {})[record.uid] = record
+
+    def discard(self, record: R) -> None:
+        for key in set(self._keys_of(record)):
+            del self._groups[key][record.uid]
+            if not self._groups[key]:
+                del self._groups[key]
+
+
+class Table(Generic[R]):
+    """Records of one type, by UID."""
+
+    def __init__(self) -> None:
+        self._records: dict[str, R] = {}
+        self._indexes: dict[object, Index[Any, R]] = {}
+
+    def __iter__(self) -> Iterator[R]:
+        return iter(self._records.values())
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def get(self, uid: str) -> R | None:
+        return self._records.get(uid)
+
+    def index(self, keys_of: Callable[[R], Iterable[K]]) -> Index[K, R]:
+        """Built on the first call with that function, and kept up to date from then on."""
+        if keys_of not in self._indexes:
+            self._indexes[keys_of] = index = Index(keys_of)
+            for record in self:
+                index.add(record)
+        return self._indexes[keys_of]
+
+    def by(self, key_of: Callable[[R], K | None]) -> Index[K, R]:
+        """An index with one key for each record. One whose key is falsy is left out."""
+        return self.index(lambda record: (key,) if (key := key_of(record)) else ())
+
+    def put(self, record: R) -> None:
+        self.remove(record.uid)
+        self._records[record.uid] = record
+        for index in self._indexes.values():
+            index.add(record)
+
+    def remove(self, uid: str) -> None:
+        if record := self._records.pop(uid, None):
+            for index in self._indexes.values():
+                index.discard(record)
+
+
+class NamedTable(Table[R]):
+    """A table whose records other objects refer to by name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_name = self.index(lambda record: [(record.namespace, record.name)])
+
+    def named(self, name: str, namespace: str = "") -> R | None:
+        # When a name is reused, the new object can arrive before the old one's deletion.
+        newest = None
+        for each in self._by_name[namespace, name]:
+            if newest is None or each.version > newest.version:
+                newest = each
+        return newest

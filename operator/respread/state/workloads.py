@@ -1,0 +1,154 @@
+"""Controllers that make pods from a template: those that keep replicas, and DaemonSets."""
+
+from datetime import datetime, timedelta
+from typing import Self
+
+from msgspec import convert, structs
+
+from respread.meta import LONG_AGO, Json, Labels, Owner, Record, Selector, Wire, WireObject
+from respread.meta.objects import shared_labels
+from respread.meta.selectors import WireSelector, parse_selector
+from respread.state.needs import Needs, NodeRules, needs_of
+from respread.state.nodes import Toleration
+from respread.state.podspec import PodTemplate
+
+
+class Template(Wire, frozen=True):
+    labels: Labels
+    needs: Needs
+    claims: tuple[str, ...]
+    keeps_apart: bool
+    """Whether it has any anti-affinity or spread constraint, hard or soft."""
+
+
+class Workload(Record, frozen=True, kw_only=True):
+    kind: str
+    parent: str | None
+    """For a ReplicaSet that is only a part of a Deployment, that Deployment's UID."""
+    wanted: int
+    generation: int
+    revision: str
+    settled: bool
+    """Its controller has seen the spec and has no update left to roll out."""
+    surges: bool
+    """Whether its strategy ever runs more pods than it wants."""
+    min_ready: timedelta
+    changed_at: datetime
+    selector: Selector
+    template: Template
+    manager: str | None
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+    def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
+        """Date a change of spec exactly. At first sight, any last write has to stand in for it."""
+        unchanged = self.generation == earlier.generation
+        return structs.replace(self, changed_at=earlier.changed_at if unchanged else now)
+
+
+class _RollingUpdate(Wire, frozen=True):
+    max_surge: int | str = "25%"
+
+
+class _Strategy(Wire, frozen=True):
+    type: str = ""
+    rolling_update: _RollingUpdate = _RollingUpdate()
+
+
+class _Spec(Wire, frozen=True):
+    strategy: _Strategy = _Strategy()
+    replicas: int = 1
+    min_ready_seconds: int = 0
+    selector: WireSelector | None = None
+    template: PodTemplate = PodTemplate()
+
+
+class _Status(Wire, frozen=True):
+    observed_generation: int = 0
+    replicas: int = 0
+    updated_replicas: int = 0
+    update_revision: str = ""
+
+
+class _Workload(WireObject, frozen=True):
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+def parse_workload(kind: str, body: Json, *, counts_updates: bool = False) -> Workload:
+    """With counts_updates, it is settled only once its status shows every replica as updated."""
+    wire = convert(body, _Workload)
+    metadata, spec, status = wire.metadata, wire.spec, wire.status
+    updated = not counts_updates or status.updated_replicas == status.replicas
+    return Workload(
+        **metadata.identity(),
+        kind=kind,
+        parent=_deployment(metadata.controller()),
+        wanted=spec.replicas,
+        generation=metadata.generation,
+        revision=status.update_revision
+        or metadata.annotations.get("deployment.kubernetes.io/revision", ""),
+        settled=updated and status.observed_generation >= metadata.generation,
+        surges=spec.strategy.type != "Recreate"
+        and spec.strategy.rolling_update.max_surge not in (0, "0%"),
+        min_ready=timedelta(seconds=spec.min_ready_seconds),
+        changed_at=metadata.last_write(),
+        manager=metadata.manager(),
+        selector=parse_selector(spec.selector),
+        template=_template(spec.template, metadata.namespace),
+    )
+
+
+def _deployment(owner: Owner | None) -> str | None:
+    is_deployment = owner and (owner.api_version, owner.kind) == ("apps/v1", "Deployment")
+    return owner.uid if owner and is_deployment else None
+
+
+def _template(template: PodTemplate, namespace: str) -> Template:
+    labels = shared_labels(template.metadata.labels)
+    needs = needs_of(template.spec, namespace, labels)
+    if template.spec.node_name:
+        needs = structs.replace(needs, unjudgeable="nodeName, which bypasses the scheduler")
+    uses = filter(None, (volume.persistent_volume_claim for volume in template.spec.volumes))
+    repels = template.spec.affinity.pod_anti_affinity
+    rules = repels.required or repels.preferred or template.spec.topology_spread_constraints
+    return Template(labels, needs, tuple(use.claim_name for use in uses), bool(rules))
+
+
+def _tolerating(effect: str, *states: str) -> tuple[Toleration, ...]:
+    return tuple(Toleration(f"node.kubernetes.io/{s}", "Exists", effect=effect) for s in states)
+
+
+# The DaemonSet controller adds these to each pod.
+_ALWAYS = _tolerating("NoExecute", "not-ready", "unreachable") + _tolerating(
+    "NoSchedule", "disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"
+)
+_ON_HOST_NETWORK = _tolerating("NoSchedule", "network-unavailable")
+
+
+class DaemonSet(Record, frozen=True, kw_only=True):
+    selector: Selector
+    pod_labels: Labels
+    node_rules: NodeRules
+    """Those that its pods get."""
+    tolerations: tuple[Toleration, ...]
+    """Those that its template lists."""
+    created: datetime
+    manager: str | None
+
+
+def parse_daemon_set(body: Json) -> DaemonSet:
+    wire = convert(body, _Workload)
+    metadata, pod = wire.metadata, wire.spec.template
+    rules = needs_of(pod.spec, metadata.namespace, pod.metadata.labels).node_rules
+    added = _ALWAYS + (_ON_HOST_NETWORK if pod.spec.host_network else ())
+    return DaemonSet(
+        **metadata.identity(),
+        selector=parse_selector(wire.spec.selector),
+        pod_labels=pod.metadata.labels,
+        node_rules=structs.replace(rules, tolerations=rules.tolerations + added),
+        tolerations=rules.tolerations,
+        created=metadata.creation_timestamp or LONG_AGO,
+        manager=metadata.manager(),
+    )

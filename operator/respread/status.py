@@ -1,0 +1,166 @@
+"""Sums up what was found into a policy's status."""
+
+import heapq
+from collections import Counter
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from respread.api import Fate, Policy, PolicyReason, Unmet, timestamp
+from respread.api.v1alpha1.policy import Spread
+from respread.api.v1alpha1.policy_status import (
+    CoverageSummary,
+    FailoverSummary,
+    Override,
+    PolicyCondition,
+    PolicyStatus,
+    SpreadStatus,
+    UnmetWorkload,
+)
+from respread.coverage import READ_BY_COVERAGE, DaemonSetCoverage
+from respread.failover import READ_BY_FAILOVER
+from respread.failover.vetoes import FailoverOverview
+from respread.messages import count_of, some_of
+from respread.rebalance import READ_BY_REBALANCE
+from respread.rebalance.assessments import Assessment, Assessments
+from respread.state import Snapshot
+from respread.state.selection import Assignments
+
+LISTED = 20
+_READS = {"Balanced": READ_BY_REBALANCE, "Vetoed": READ_BY_FAILOVER, "Covered": READ_BY_COVERAGE}
+
+
+class _State(NamedTuple):
+    status: Literal["True", "False", "Unknown"]
+    reason: PolicyReason
+    message: str
+
+
+class Found(NamedTuple):
+    """What was last found under each section."""
+
+    spread: Assessments
+    failover: FailoverOverview
+    coverage: Assignments[DaemonSetCoverage]
+
+
+def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -> PolicyStatus:
+    spec, states = policy.spec, {"Ready": _ready(policy, now)}
+    spread = failover = coverage = None
+    if spec and spec.spread:
+        spread = _spread_status(policy, found.spread)
+        states["Balanced"] = _balanced(snapshot, spec.spread, spread)
+    if spec and spec.failover:
+        states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, found.failover))
+    if spec and spec.coverage:
+        states["Covered"] = _covered(coverage := _coverage(policy, found.coverage))
+    for name in states.keys() & _READS.keys():
+        if unseen := snapshot.blind_to & {kind.plural for kind in _READS[name]}:
+            message = f"there is no current view of {some_of(unseen)}"
+            states[name] = _State("Unknown", PolicyReason.STALE_VIEW, message)
+    return PolicyStatus(
+        observed_generation=policy.generation,
+        conditions=[_condition(policy, *state, now) for state in states.items()],
+        spread=spread,
+        failover=failover,
+        coverage=coverage,
+    )
+
+
+def _condition(policy: Policy, name: str, state: _State, now: datetime) -> PolicyCondition:
+    earlier = policy.status.conditions if policy.status else []
+    unchanged = (each for each in earlier if (each.type, each.status) == (name, state.status))
+    return PolicyCondition(
+        type=name,
+        status=state.status,
+        reason=state.reason.value,
+        message=state.message,
+        observed_generation=policy.generation,
+        last_transition_time=next((each.last_transition_time for each in unchanged), now),
+    )
+
+
+def _ready(policy: Policy, now: datetime) -> _State:
+    if policy.fault:
+        reason, message = policy.fault
+        return _State("False", reason, f"{message}; the policy acts on nothing until then")
+    mode = policy.effective_mode(now)
+    if mode == PolicyReason.PAUSED and policy.paused_until:
+        return _State("True", mode, f"only reporting until {timestamp(policy.paused_until)}")
+    acts = mode == PolicyReason.ENFORCING
+    return _State("True", mode, "acting on what it finds" if acts else "only reporting")
+
+
+def _spread_status(policy: Policy, assessments: Assessments) -> SpreadStatus:
+    own = assessments.won_by[policy.name]
+    unmet = [assessment for assessment in own if assessment.reason]
+    worst = heapq.nsmallest(LISTED, unmet, key=lambda each: each.severity)
+    return SpreadStatus(
+        workloads=len(own),
+        unmet=len(unmet),
+        moving=sum(assessment.reason == Unmet.MOVING for assessment in unmet),
+        worst=[_listed(each.kind, each) for each in worst],
+        overridden_by=_overrides(policy, assessments.winners_over(policy.name)),
+    )
+
+
+def _failover(snapshot: Snapshot, policy: Policy, overview: FailoverOverview) -> FailoverSummary:
+    winners, vetoes = overview.winners[policy.name], overview.vetoes[policy.name]
+    caught = (each for record in snapshot.failovers for each in record.status.workloads)
+    return FailoverSummary(
+        workloads=winners[policy.name],
+        stranded=sum((each.policy, each.fate) == (policy.name, Fate.STRANDED) for each in caught),
+        vetoed_by=[vetoes[name] for name in sorted(vetoes)[:LISTED]] or None,
+        overridden_by=_overrides(policy, winners),
+    )
+
+
+def _vetoed(status: FailoverSummary) -> _State:
+    if not status.vetoed_by:
+        return _State("False", PolicyReason.NO_VETO, "no other policy's pod would stop it")
+    nodes = count_of(sum(veto.nodes for veto in status.vetoed_by), "node")
+    message = f"it would be stopped on {nodes}: {status.vetoed_by[0].message}"
+    return _State("True", PolicyReason.VETO_FOUND, message)
+
+
+def _coverage(policy: Policy, daemon_sets: Assignments[DaemonSetCoverage]) -> CoverageSummary:
+    own = daemon_sets.won_by[policy.name]
+    ordered = sorted(own, key=lambda covered: (-len(covered.gaps), covered.namespace, covered.name))
+    return CoverageSummary(
+        daemon_sets=len(own),
+        gaps=sum(len(covered.gaps) for covered in own),
+        worst=[_listed("DaemonSet", each) for each in ordered[:LISTED] if each.reason],
+        overridden_by=_overrides(policy, daemon_sets.winners_over(policy.name)),
+    )
+
+
+def _covered(status: CoverageSummary) -> _State:
+    checked = count_of(status.daemon_sets, "DaemonSet")
+    if status.gaps:
+        return _State(
+            "False", PolicyReason.GAPS_FOUND, f"{count_of(status.gaps, 'gap')} in {checked}"
+        )
+    return _State("True", PolicyReason.NO_GAPS, f"no gaps in {checked}")
+
+
+def _listed(kind: str, found: Assessment | DaemonSetCoverage) -> UnmetWorkload:
+    where = {"kind": kind, "namespace": found.namespace, "name": found.name}
+    return UnmetWorkload(**where, reason=str(found.reason), message=found.message)
+
+
+def _overrides(policy: Policy, winners: Counter[str]) -> list[Override]:
+    others = sorted(winners.keys() - {policy.name})[:LISTED]
+    return [Override(policy=name, workloads=winners[name]) for name in others]
+
+
+def _balanced(snapshot: Snapshot, spread: Spread, status: SpreadStatus) -> _State:
+    workloads = count_of(status.workloads, "workload")
+    winners = some_of(override.policy for override in status.overridden_by)
+    lost = f"; others that it selects follow {winners}" if winners else ""
+    if status.unmet:
+        message = f"goals are unmet for {status.unmet} of {workloads}{lost}"
+        return _State("False", PolicyReason.GOALS_UNMET, message)
+    keys = (goal.topology_key for goal in spread.goals)
+    if unknown := [key for key in keys if not any(key in node.labels for node in snapshot.nodes)]:
+        message = f"no node has the label {some_of(unknown)}"
+        return _State("Unknown", PolicyReason.UNKNOWN_TOPOLOGY_KEY, message)
+    return _State("True", PolicyReason.GOALS_MET, f"goals are met for {workloads}{lost}")

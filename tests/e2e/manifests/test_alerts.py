@@ -1,0 +1,202 @@
+"""The shipped rules, in a real Prometheus that scrapes the operator."""
+
+import json
+import re
+import shlex
+from contextlib import contextmanager
+
+import pytest
+import urllib3
+import yaml
+
+from respread.sandbox.binaries import programs
+from respread.sandbox.processes import free_port
+from respread.sandbox.waiting import wait_for
+from tests.e2e.landings import ALWAYS_RETURNS
+from tests.e2e.later_version import phase_of_a_later_version
+from tests.e2e.outages import Outages
+from tests.e2e.proxy import failure
+from tests.e2e.release import ROOT
+from tests.e2e.webhooks import Webhook, refuse
+
+MONITORING = ROOT / "manifests/monitoring"
+
+
+class Prometheus:
+    """Loads the rules as shipped, and beside them a copy without the waits, so that they fire."""
+
+    def __init__(self, scene, home):
+        (shipped,) = yaml.safe_load((MONITORING / "rules.yaml").read_text())["spec"]["groups"]
+        hurried = [rule | {"for": "0s", "labels": {"copy": "hurried"}} for rule in shipped["rules"]]
+        groups = [shipped, {"name": "hurried", "rules": hurried}]
+        target = {"targets": [scene.installation.operator.address]}
+        config = {
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+            "rule_files": ["rules.json"],
+            "scrape_configs": [{"job_name": "respread", "static_configs": [target]}],
+        }
+        (home / "rules.json").write_text(json.dumps({"groups": groups}))
+        (home / "config.json").write_text(json.dumps(config))
+        self._address = f"127.0.0.1:{free_port()}"
+        command = [
+            programs("prometheus", ["prometheus"]) / "prometheus",
+            f"--config.file={home / 'config.json'}",
+            f"--storage.tsdb.path={home / 'data'}",
+            f"--web.listen-address={self._address}",
+        ]
+        self.process = scene.plane.group.start(command, home / "log", env={})
+
+    def ask(self, path, **fields):
+        try:
+            response = urllib3.request(
+                "GET", f"http://{self._address}/api/v1/{path}", fields=fields, retries=False
+            )
+        except urllib3.exceptions.HTTPError:
+            return None
+        return response.json()["data"] if response.status == 200 else None
+
+    def until_firing(self, *names):
+        """Exactly these."""
+
+        def firing():
+            alerts = self.ask("alerts")["alerts"]
+            return {
+                each["labels"]["alertname"]: each for each in alerts if "copy" in each["labels"]
+            }
+
+        wait_for(f"the alerts {names}", lambda: firing().keys() == set(names))
+        return firing()
+
+
+@pytest.fixture
+def prometheus(cluster, tmp_path):
+    with scraping(cluster, tmp_path) as running:
+        yield running
+
+
+@contextmanager
+def scraping(scene, home):
+    running = Prometheus(scene, home)
+    leader = {"query": "respread_leader == 1"}
+    try:
+        wait_for("a scrape", lambda: (running.ask("query", **leader) or {}).get("result"))
+        yield running
+    finally:
+        running.process.kill()
+
+
+def test_piled_up_replicas_and_failing_moves_raise_alerts_that_clear(cluster, prometheus):
+    cluster.nodes(2)
+    cluster.deploy("virt-api", [2, 0])
+    cluster.spread(policy={"mode": "Observe"})
+    alert = prometheus.until_firing("RespreadReplicasCrowded")["RespreadReplicasCrowded"]
+    assert f"{cluster.namespace}/virt-api" in alert["annotations"]["description"]
+
+    cluster.deploy("stubborn", [2, 0], **ALWAYS_RETURNS)
+    cluster.edit_policy(mode="Enforce")
+    prometheus.until_firing("RespreadReplicasCrowded", "RespreadMovesFailing")
+
+    cluster.client.delete("Deployment", "stubborn", cluster.namespace)
+    prometheus.until_firing()
+
+
+def test_the_stranded_alert_carries_a_command_that_clears_it(cluster, prometheus, kubevirt):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.vm()
+    outage.policy(after="3s", maxUnhealthyNodes=0)
+    outage.fail()
+    prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFailoverStorm")
+    cluster.edit_policy(failover={"maxUnhealthyNodes": 1})
+    alert = prometheus.until_firing("RespreadWorkloadsStranded")["RespreadWorkloadsStranded"]
+
+    command = alert["annotations"]["description"].partition("run: kubectl")[2]
+    cluster.plane.kubectl(*shlex.split(command))
+
+    outage.until_fates(vm="Running")
+    prometheus.until_firing()
+
+
+def test_every_query_of_the_rules_and_the_dashboard_runs(cluster, prometheus):
+    panels = json.loads((MONITORING / "dashboard.json").read_text())["panels"]
+    rules = (rule for group in prometheus.ask("rules")["groups"] for rule in group["rules"])
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    queries += [rule["query"] for rule in rules]
+    assert all(prometheus.ask("query", query=query) for query in queries)
+    declared = set(re.findall(r"# TYPE (\w+)", cluster.installation.operator.page("/metrics")))
+    named = set(re.findall(r"respread_\w+", " ".join(queries)))
+    assert {name.removesuffix("_bucket") for name in named} <= declared
+
+
+def test_a_coverage_gap_raises_an_alert(cluster, prometheus):
+    cluster.nodes({"taints": [{"key": "gpu", "effect": "NoSchedule"}]})
+    cluster.daemon_set("agent")
+    cluster.policy(coverage={})
+    prometheus.until_firing("RespreadCoverageGap")
+    cluster.edit_node("n1", taints=None)
+    prometheus.until_firing()
+
+
+def test_a_failed_fence_raises_an_alert(cluster, prometheus):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.stateful_set()
+    outage.policy(fencing={"redfish": {}})
+    outage.fail()
+    prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFencingFailed")
+    outage.confirm()
+    prometheus.until_firing()
+
+
+def test_a_faulty_policy_a_closed_budget_and_an_unreadable_record(cluster, prometheus):
+    cluster.nodes(2)
+    cluster.deploy("web", [2, 0])
+    cluster.budget("web", minAvailable=2)
+    cluster.spread()
+    prometheus.until_firing("RespreadReplicasCrowded", "RespreadMovesBlocked")
+    cluster.client.delete("PodDisruptionBudget", "web", cluster.namespace)
+    wait_for("the move", lambda: cluster.outcomes() == ["Improved"])
+    with phase_of_a_later_version(cluster, "PodMove", cluster.moves()[0]):
+        prometheus.until_firing("RespreadUnreadableObjects")
+    annotations = {"respread.io/paused-until": "tomorrow"}
+    cluster.client.patch("PlacementPolicy", "main", {"metadata": {"annotations": annotations}})
+    prometheus.until_firing("RespreadPolicyNotReady")
+
+
+def test_a_failover_in_which_everything_goes_wrong(cluster, prometheus):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.stateful_set(tolerations=[{"operator": "Exists", "effect": "NoExecute"}])
+    outage.stateful_set("precious")
+    outage.policy()
+    precious = {"podSelector": {"matchLabels": {"app": "precious"}}, "priority": 1}
+    cluster.policy(
+        "careful", failover={"workloads": ["StatefulSet"], "release": "Never"}, **precious
+    )
+    prometheus.until_firing("RespreadFailoverVetoed")
+    cluster.client.delete("PlacementPolicy", "careful")
+    for node in ("n1", "n2", "n3"):
+        cluster.edit_node(node, unschedulable=True)
+
+    with Webhook(cluster, "nodefailovers", ["CREATE"], refuse):
+        outage.fail(by="disconnect")
+        prometheus.until_firing("RespreadReleaseStuck")
+    prometheus.until_firing("RespreadWorkloadsStranded")
+    with Webhook(cluster, "pods", ["DELETE"], refuse):
+        cluster.client.delete("StatefulSet", "precious", cluster.namespace)
+        outage.confirm()
+        prometheus.until_firing("RespreadReleaseStuck")
+    prometheus.until_firing("RespreadFailoverStalled")
+    cluster.client.delete("StatefulSet", "db", cluster.namespace)
+    cluster.kubelets.reconnect("n1")
+    prometheus.until_firing("RespreadFalseProof")
+
+
+def test_a_replica_that_cannot_see_raises_alerts_about_itself(stage, proxy, tmp_path):
+    stage.installation.start(kubeconfig=proxy.kubeconfig)
+    with scraping(stage, tmp_path) as prometheus:
+        proxy.before = lambda request: failure(503) if "watch" in request.query else None
+        proxy.cut_connections()
+        prometheus.until_firing("RespreadViewStale", "RespreadNoLeader")
+        proxy.before = lambda request: None
+        prometheus.until_firing()

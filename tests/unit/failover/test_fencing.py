@@ -1,0 +1,164 @@
+from datetime import timedelta
+
+import pytest
+
+from respread.api import FAILOVER, timestamp
+from respread.api.v1alpha1.nodefailover import Fence
+from respread.failover.fencing import Power, PowerOff, Trouble, next_fence_step
+from tests.unit.failover.outage_world import OutageWorld
+from tests.unit.world import NOW, YESTERDAY, ready
+
+
+def fencing(release="WhenFenced", **options):
+    world = OutageWorld()
+    world.failover(release=release, fencing={"redfish": {}} | options)
+    return world
+
+
+def status(world):
+    world.settle()
+    return world.open_record.status
+
+
+def cordon(world):
+    world.cordoned = True
+    world.set_taints(
+        [
+            {
+                "key": "node.kubernetes.io/unschedulable",
+                "effect": "NoSchedule",
+                "timeAdded": timestamp(world.now),
+            }
+        ]
+    )
+
+
+def under_never(world):
+    world.vm("precious")
+    selector = {"matchLabels": {"app": "precious"}}
+    world.failover("careful", policy={"podSelector": selector}, release="Never")
+    world.failover(
+        policy={"priority": 1, "podSelector": {"matchLabels": {"app": "vm"}}},
+        fencing={"redfish": {}},
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "words"),
+    [
+        (cordon, "in maintenance"),
+        (
+            lambda w: w.labels.update({"node-role.kubernetes.io/control-plane": ""}),
+            "allowControlPlane",
+        ),
+        (
+            lambda w: w.set_taints([{"key": "remediation.medik8s.io/snr", "effect": "NoSchedule"}]),
+            "another remediator",
+        ),
+        (lambda w: w.node("n2", status=ready("Unknown")), "points to the network"),
+        (under_never, "never releases"),
+    ],
+)
+def test_guards(before, words):
+    world = fencing()
+    before(world)
+    world.go_down()
+    assert (status(world).phase, status(world).fence) == ("Stranded", None)
+    assert words in status(world).message
+
+
+def test_what_is_no_guard():
+    world = fencing(allowControlPlane=True)
+    world.labels["node-role.kubernetes.io/control-plane"] = ""
+    world.go_down(seconds=60)
+    cordon(world)
+    world.go_down()
+    assert status(world).phase == "Fencing"
+
+
+def test_a_kubelet_that_reports_is_not_powered_off():
+    world = fencing()
+    world.set_machine(healthy=False)
+    world.wait(600)
+    assert (status(world).waiting_for, status(world).fence) == ("KubeletAlive", None)
+
+
+def test_one_node_at_a_time():
+    world = fencing()
+    spec = {"node": {"name": "n2", "uid": "2"}, "since": timestamp(world.now)}
+    running = {"fence": Fence(started_at=world.now).to_json(), "phase": "Recovered"}
+    other = world.put(FAILOVER, "other", spec=spec, status=running)
+    world.go_down()
+    assert "n2 is being fenced first" in status(world).message
+    world.snapshot.remove(other)
+    assert status(world).phase == "Fencing"
+
+
+def test_attempts_are_spaced_and_limited():
+    world = fencing()
+    world.go_down()
+    for _ in range(3):
+        assert status(world).phase == "Fencing"
+        world.end_fence("no answer")
+        assert status(world).phase == "Stranded"
+        world.wait(120)
+    assert "no answer; gave up after 3 attempts" in status(world).message
+    assert world.pods_left == ["launcher-vm"]
+
+
+def test_a_fence_is_void_after_a_sign_of_life():
+    world = fencing()
+    world.go_down()
+    world.end_fence()
+    world.show_life(lease_only=True)
+    world.wait(60)
+    assert (status(world).phase, world.pods_left) == ("Fencing", ["launcher-vm"])
+
+
+def test_after_timeout_gives_the_fence_its_chance_first():
+    world = fencing("AfterTimeout")
+    world.go_down()
+    assert world.pods_left == ["launcher-vm"]
+    world.end_fence("no answer")
+    assert (status(world).phase, world.taints) == ("Released", [])
+
+
+def test_maintenance_that_began_while_we_were_away_is_respected():
+    world = OutageWorld()
+    world.go_down()
+    world.set_machine(powered=True)
+    cordon(world)
+    world.set_machine(powered=False)
+    world.wait(60)
+    world.restart_operator()
+    world.failover(fencing={"redfish": {}})
+    world.go_down()
+    world.go_down()
+    assert "in maintenance" in status(world).message
+
+
+ANNOUNCED = {"commanded_at": NOW}
+
+
+@pytest.mark.parametrize(
+    ("fence", "report", "sent", "seconds", "expected"),
+    [
+        ({}, Power.OFF, None, 0, {"offAt": "2030-01-01T12:00:00Z", "attempts": 0}),
+        ({}, Power.ON, None, 5, {"commandedAt": "2030-01-01T12:00:05Z"}),
+        (ANNOUNCED, Power.ON, None, 0, "command"),
+        (ANNOUNCED, Power.ON, NOW, 29, "wait"),
+        (ANNOUNCED, Power.ON, NOW, 30, "command"),
+        (ANNOUNCED, Power.ON, NOW, 120, {"failure": "the BMC did not report Off in time"}),
+        (ANNOUNCED, Power.OFF, NOW, 500, {"offAt": "2030-01-01T12:08:20Z", "attempts": 1}),
+        ({}, Trouble("busy", may_pass=True), None, 119, "wait"),
+        ({}, Trouble("busy", may_pass=True), None, 120, {"failure": "busy", "attempts": 1}),
+        ({}, Trouble("wrong machine", may_pass=False), None, 0, {"failure": "wrong machine"}),
+    ],
+)
+def test_the_next_step_of_an_attempt(fence, report, sent, seconds, expected):
+    fence, now = Fence(started_at=NOW, **fence), NOW + timedelta(seconds=seconds)
+    step = next_fence_step(fence, report, sent or YESTERDAY, timedelta(minutes=2), now)
+    if isinstance(expected, str):
+        assert step == {"command": PowerOff(), "wait": fence}[expected]
+    else:
+        assert expected.items() <= step.to_json().items()

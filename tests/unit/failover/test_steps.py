@@ -1,0 +1,252 @@
+from datetime import timedelta
+
+import pytest
+
+from respread.api.v1alpha1.policy import Failover
+from respread.failover.outage import is_storm
+from respread.state import kinds
+from tests.unit.failover.outage_world import OutageWorld
+from tests.unit.world import NOW, World, owned_by, ready
+
+CLOUDS = {"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"}
+
+
+def waiting_for(world):
+    world.settle()
+    return world.open_record.status.waiting_for
+
+
+def confirmed(world):
+    world.go_down()
+    world.confirm()
+    world.settle()
+    return world
+
+
+def claim(world, mode, **use):
+    world.put(kinds.PVC, "disk", spec={"accessModes": [mode], "volumeName": "pv"})
+    world.put(kinds.PV, "pv", {"namespace": ""}, spec={"accessModes": [mode], "csi": {}})
+    return {"name": "disk", "persistentVolumeClaim": {"claimName": "disk"} | use}
+
+
+def test_the_timer_for_marking_starts_when_the_node_stops_being_ready():
+    world = OutageWorld()
+    world.go_down(seconds=169)
+    assert (world.marked, world.settle().until) == ([], NOW + timedelta(seconds=170))
+    world.go_down(seconds=1)
+    assert world.marked == ["launcher-vm"]
+
+
+@pytest.mark.parametrize(
+    ("volume", "allowed", "held"),
+    [
+        (lambda world: claim(world, "ReadWriteOnce"), False, False),
+        (lambda world: claim(world, "ReadWriteMany"), False, True),
+        (lambda world: claim(world, "ReadWriteMany"), True, False),
+        (lambda world: claim(world, "ReadWriteMany", readOnly=True), False, False),
+        (
+            lambda world: {"name": "a", "persistentVolumeClaim": {"claimName": "unseen"}},
+            False,
+            True,
+        ),
+        *(
+            (lambda world, k=kind: {"name": "a", k: {}}, False, True)
+            for kind in ("nfs", "iscsi", "rbd", "fc", "csi", "flexVolume", "cinder")
+        ),
+    ],
+)
+def test_after_timeout_never_taints_and_holds_writers_of_shared_volumes(volume, allowed, held):
+    world = OutageWorld(vm=False)
+    world.vm("vm", volumes=[volume(world)])
+    world.failover(release="AfterTimeout", allowSharedVolumes=allowed)
+    world.go_down()
+    assert (bool(world.pods_left), world.taints) == (held, [])
+
+
+def test_a_launcher_and_its_hotplug_pod_are_held_and_released_as_one():
+    world = OutageWorld(vm=False)
+    metadata = owned_by("Pod", world.vm("vm"), "v1") | {"labels": {"kubevirt.io": "hotplug-disk"}}
+    world.pod("hotplug", "n1", metadata, volumes=[claim(world, "ReadWriteMany")])
+    world.failover(release="AfterTimeout", policy={"podSelector": {"matchLabels": {"app": "vm"}}})
+    world.go_down()
+    assert (world.marked, waiting_for(world)) == (["hotplug", "launcher-vm"], "SharedVolume")
+    assert confirmed(world).pods_left == []
+
+
+@pytest.mark.parametrize("careful", [{"release": "Never"}, {"mode": "Observe"}])
+def test_one_careful_policy_keeps_the_taint_off_the_whole_node(careful):
+    world = OutageWorld()
+    world.vm("precious")
+    selector = {"matchLabels": {"app": "precious"}}
+    world.failover("careful", policy={"priority": 1, "podSelector": selector}, **careful)
+    assert (confirmed(world).pods_left, world.taints) == (["launcher-precious"], [])
+
+
+def test_an_excluded_node_is_left_alone():
+    world = OutageWorld()
+    world.set_machine(powered=False)
+    world.wait(200)
+    world.change(world.dead_node, labels={"respread.io/exclude": "true"})
+    world.settle()
+    assert (world.open_record, world.marked) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("down", "of", "limit", "storm"),
+    [
+        (1, 1, "0%", False),
+        (2, 4, "49%", True),
+        (2, 5, "49%", False),
+        (2, 4, "50%", False),
+        (1, 9, 0, True),
+        (2, 2, 2, False),
+    ],
+)
+def test_what_counts_as_a_storm(down, of, limit, storm):
+    world = World()
+    for number in range(of):
+        world.node(f"n{number}", status=ready("Unknown" if number < down else "True"))
+    assert is_storm(world.snapshot, Failover(maxUnhealthyNodes=limit)) == storm
+
+
+def test_in_a_storm_only_a_persons_proof_counts():
+    world = OutageWorld()
+    world.node("n2", status=ready("Unknown"))
+    world.go_down()
+    world.set_taints([CLOUDS])
+    assert waiting_for(world) == "Storm"
+    assert confirmed(world).pods_left == []
+
+
+def test_automatic_steps_wait_anew_after_a_restart_and_the_record_keeps_the_proof():
+    world = OutageWorld()
+    world.go_down()
+    world.set_taints([CLOUDS])
+    world.step()
+    world.restart_operator()
+    assert waiting_for(world) == "Settling"
+    world.go_down(seconds=120)
+    assert world.pods_left == []
+
+
+def test_a_taint_that_cannot_be_dated_is_no_proof():
+    world = OutageWorld()
+    world.go_down()
+    world.set_taints([CLOUDS])
+    world.restart_operator()
+    world.go_down()
+    assert waiting_for(world) == "NoProof"
+    assert "may be older than its last sign of life" in world.open_record.status.message
+
+
+def test_a_lease_renewal_alone_voids_a_confirmation():
+    world = OutageWorld()
+    world.go_down()
+    world.confirm()
+    world.show_life(lease_only=True)
+    assert waiting_for(world) == "KubeletAlive"
+    world.wait(60)
+    assert (waiting_for(world), world.open_record.spec.confirmed_off) == ("NoProof", False)
+
+
+def test_the_taint_goes_before_the_node_is_ready_once_it_has_booted_anew():
+    world = confirmed(OutageWorld())
+    assert world.is_tainted
+    world.set_machine(powered=True, healthy=False)
+    world.settle()
+    assert (world.taints, world.open_record.status.phase) == ([], "Released")
+
+
+@pytest.mark.parametrize(
+    ("vm", "fate", "words"),
+    [
+        ({"strategy": "RerunOnFailure"}, "Restarting", "no new one"),
+        ({"strategy": "Manual"}, "WillNotRestart", "virtctl start -n shop vm"),
+        ({"strategy": "Once"}, "WillNotRestart", "set it to Always"),
+        ({"owner": None}, "WillNotRestart", "create it again"),
+        ({"owner": "VirtualMachineInstanceReplicaSet"}, "LeftToOwner", "new name"),
+    ],
+)
+def test_what_becomes_of_a_released_vm(vm, fate, words):
+    world = OutageWorld(vm=False)
+    world.vm("vm", **vm)
+    (caught,) = confirmed(world).open_record.status.workloads
+    assert caught.fate == fate
+    assert words in caught.message
+
+
+def test_a_finished_record_is_kept_for_a_week():
+    world = confirmed(OutageWorld())
+    world.set_machine(powered=True)
+    world.wait(timedelta(days=7).total_seconds() - 1)
+    world.settle()
+    assert len(world.snapshot.failovers) == 1
+    world.wait(1)
+    world.settle()
+    assert len(world.snapshot.failovers) == 0
+
+
+@pytest.mark.parametrize(
+    "source", [{"persistentVolumeClaim": {"claimName": "disk"}}, {"dataVolume": {"name": "disk"}}]
+)
+def test_a_hotplugged_shared_disk_holds_the_vm_after_its_pod_is_gone(source):
+    world = OutageWorld()
+    claim(world, "ReadWriteMany")
+    world.put(kinds.VMI, "vm", spec={"volumes": [source]})
+    world.failover(release="AfterTimeout")
+    world.go_down()
+    assert waiting_for(world) == "SharedVolume"
+
+
+def test_a_later_edit_does_not_make_a_void_confirmation_new():
+    world = OutageWorld()
+    world.go_down()
+    world.confirm()
+    world.set_machine(powered=True)
+    world.set_machine(connected=False)
+    world.wait(100)
+    world.change(world.open_record, confirmed_at=world.now, confirmer_wrote_more=True)
+    assert waiting_for(world) == "NoProof"
+
+
+def test_a_taint_dated_in_the_future_is_voided_like_any_other():
+    world = OutageWorld()
+    world.go_down()
+    world.set_taints([CLOUDS | {"timeAdded": "2031-01-01T00:00:00Z"}])
+    world.show_life(lease_only=True)
+    world.go_down()
+    assert waiting_for(world) == "NoProof"
+
+
+def test_a_replacement_on_the_dead_node_is_reported_and_not_released_again():
+    world = confirmed(OutageWorld())
+    pod = world.vm("vm")
+    world.snapshot.remove(pod)
+    world.change(pod, uid="new", created=world.now, ready_since=None)
+    world.go_down()
+    (caught,) = world.open_record.status.workloads
+    assert (world.pods_left, caught.fate) == (["launcher-vm"], "Stalled")
+    assert "whose taints it tolerates" in caught.message
+
+
+def test_a_false_proof_is_noticed_even_if_the_node_is_silent_again():
+    world = confirmed(OutageWorld())
+    world.show_life()
+    world.go_down()
+    assert world.open_record.status.false_proof
+
+
+def test_pods_of_a_namespace_that_is_being_deleted_still_follow_their_policy():
+    world = OutageWorld()
+    world.change(world.snapshot.namespaces.named("shop"), deleting=True)
+    assert confirmed(world).pods_left == []
+
+
+def test_the_taint_does_not_wait_for_marks_that_may_be_refused():
+    world = OutageWorld()
+    world.set_machine(powered=False)
+    world.wait(200)
+    world.step()
+    world.confirm()
+    world.step()
+    assert [type(step).__name__ for step in world.step()] == ["SetTaint", "EditPod"]

@@ -1,0 +1,69 @@
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from respread.informer.sync import SyncState
+from respread.state import kinds
+from tests.unit.clock import ManualClock
+from tests.unit.world import NOW
+
+PODS, BOTH = (kinds.POD,), (kinds.POD, kinds.NODE)
+
+
+def open_stream(sync, plural="pods"):
+    sync.watches[plural].on_request()
+    sync.watches[plural].on_stream(stream := SimpleNamespace(closed=False, ended_well=False))
+    return stream
+
+
+@pytest.fixture
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture
+def sync(clock):
+    return SyncState((*BOTH, kinds.VMI), clock)
+
+
+def test_a_listing_is_not_enough_and_a_new_watch_has_to_catch_up(sync, clock):
+    sync.watches["pods"].on_listing()
+    clock.advance(10)
+    assert not sync.current(PODS)
+    open_stream(sync)
+    clock.advance(0.4)
+    assert not sync.current(PODS)
+    clock.advance(0.1)
+    assert sync.current(PODS)
+    assert sync.seeing_since(PODS) == NOW + timedelta(seconds=10.5)
+
+
+def test_each_kind_stands_for_itself_and_an_optional_one_is_not_missed(sync, clock):
+    open_stream(sync)
+    clock.advance(1)
+    assert (sync.current(PODS), sync.current(BOTH), sync.blind_to()) == (True, False, ["nodes"])
+
+
+def test_a_watch_that_the_server_ended_is_renewed_without_a_gap(sync, clock):
+    stream = open_stream(sync)
+    clock.advance(20)
+    stream.closed = stream.ended_well = True
+    assert (sync.current(PODS), sync.blind_to(PODS)) == (False, [])
+    open_stream(sync)
+    assert (sync.current(PODS), sync.seeing_since(PODS)) == (True, NOW + timedelta(seconds=0.5))
+
+
+def test_a_broken_watch_stops_writes_at_once_and_is_reported_after_three_seconds(sync, clock):
+    stream = open_stream(sync)
+    clock.advance(20)
+    stream.closed = True
+    sync.watches["pods"].on_request()
+    sync.watches["pods"].on_failure()
+    clock.advance(3)
+    assert (sync.current(PODS), sync.blind_to(PODS)) == (False, [])
+    clock.advance(1)
+    assert (sync.blind_to(PODS), sync.seeing_since(PODS)) == (["pods"], clock.now())
+    open_stream(sync)
+    clock.advance(1)
+    assert (sync.blind_to(PODS), sync.seeing_since(PODS)) == ([], NOW + timedelta(seconds=24.5))
