@@ -68,6 +68,18 @@ spec:
               The failover of {{ $labels.node }} is refused, or gets no answer. For the obstacle, run:
               kubectl describe nodefailovers
             runbook_url: docs/alerts.md#respreadreleasestuck
+        - alert: RespreadFailoverObstructed
+          expr: |-
+            max by (node, failover) (respread_obstructed_outage) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A call on a failed node or its pods keeps failing.
+            description: >-
+              To see which, run: kubectl get nodefailover {{ $labels.failover }}
+              -o jsonpath='{.status.obstacle}'
+            runbook_url: docs/alerts.md#respreadfailoverobstructed
         - alert: RespreadFailoverVetoed
           expr: |-
             max by (policy, vetoed_by) (respread_vetoed_nodes) > 0

@@ -18,7 +18,7 @@ class Webhook(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, scene, resource, operations, review, mutating=False):
+    def __init__(self, scene, resource, operations, review, mutating=False, **settings):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.socket = serving_tls(scene.plane).wrap_socket(self.socket, server_side=True)
         self.review, self.requests, self.open = review, [], threading.Event()
@@ -26,9 +26,9 @@ class Webhook(ThreadingHTTPServer):
         self._scene, self._name = scene, f"hook-{next(_numbers)}"
         self._kind = f"{'Mutating' if mutating else 'Validating'}WebhookConfiguration"
         threading.Thread(target=self.serve_forever, daemon=True).start()
-        self._register(resource, operations)
+        self._register(resource, operations, settings)
 
-    def _register(self, resource, operations):
+    def _register(self, resource, operations, settings):
         scene, everywhere = self._scene, {"apiGroups": ["*"], "apiVersions": ["*"]}
         ours = f"request.userInfo.username == '{OPERATOR_ACCOUNT}'"
         hook = {
@@ -46,7 +46,7 @@ class Webhook(ThreadingHTTPServer):
             ],
             "matchConditions": [{"name": "ours", "expression": f"{ours} || request.dryRun"}],
         }
-        scene.create_global(self._kind, self._name, webhooks=[hook])
+        scene.create_global(self._kind, self._name, webhooks=[hook | settings])
         path = f"/api/v1/namespaces/{scene.namespace}/configmaps?dryRun=All"
         probe = {"metadata": {"name": "probe"}}
         wait_for(

@@ -96,6 +96,8 @@ def fence_objection(outage: Outage) -> Blocker[Hold] | None:
 
 def _spared(outage: Outage, allow_control_plane: bool) -> str | None:
     node = outage.state.node
+    if unknown := outage.state.snapshot.unreadable_about(node.name):
+        return f"this version cannot read {unknown.kind} {unknown.name}"
     if not allow_control_plane and not node.labels.keys().isdisjoint(_CONTROL_PLANE):
         return "it is a control-plane node, and allowControlPlane is not set"
     if node.cordoned and not _cordoned_since_outage(node, outage):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from respread.decisions import Evidence
 from respread.failover.members import StatefulMember
+from respread.meta.selectors import NodeAffinity
 from respread.state import Snapshot
 from respread.state.kinds import CSI_DRIVER, PV, PVC
 from respread.workloads import STATEFUL
@@ -52,6 +53,13 @@ def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None
     if volume.multi_attach or "ReadWriteMany" in claim.access_modes:
         return "several nodes may use at once"
     driver = snapshot.drivers.named(volume.disk.driver) if volume.disk else None
-    if volume.is_local or (volume.disk and (not driver or driver.attaches)):
+    if volume.disk and (not driver or driver.attaches):
+        return None
+    if volume.is_local and volume.affinity and snapshot.about_nodes(_reach, volume.affinity) == 1:
         return None
     return "is never attached, so that nothing enforces its access mode"
+
+
+def _reach(snapshot: Snapshot, affinity: NodeAffinity) -> int:
+    """A `local` path can be a SAN or a cluster file system that several nodes mount."""
+    return sum(affinity.matches(node.name, node.labels) for node in snapshot.nodes)

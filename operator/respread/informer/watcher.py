@@ -16,7 +16,7 @@ import structlog
 
 from respread.informer.cache import Informer
 from respread.informer.sync import SyncState, Watch
-from respread.kube.api import REQUEST_TIMEOUT, Api, open_session
+from respread.kube.api import READ_SECONDS, Api, open_session
 from respread.kube.errors import backoff, retry_after
 from respread.messages import RespreadError
 from respread.meta import Json, Kind
@@ -88,7 +88,7 @@ def _settings() -> kopf.OperatorSettings:
     settings.watching.server_timeout = WATCH_SECONDS
     settings.watching.client_timeout = WATCH_SECONDS + 5
     settings.networking.request_timeout = 60
-    settings.networking.connect_timeout = REQUEST_TIMEOUT
+    settings.networking.connect_timeout = READ_SECONDS
     settings.networking.error_backoffs = []  # We back off ourselves, and report the gap.
     return settings
 

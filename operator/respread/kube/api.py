@@ -17,7 +17,9 @@ from respread.kube.kubeconfig import Access
 from respread.meta import Json, Kind, Record
 from respread.state import Snapshot
 
-REQUEST_TIMEOUT = 10.0
+READ_SECONDS = 10
+WRITE_SECONDS = 35
+"""Outlasts a webhook that hangs and fails open, which can take 30 s."""
 JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -53,8 +55,9 @@ class Api:
         content_type: str = "application/json",
     ) -> Json:
         headers = {"Accept": "application/json", "Content-Type": content_type}
+        seconds = READ_SECONDS if method == "GET" else WRITE_SECONDS
         try:
-            async with asyncio.timeout(REQUEST_TIMEOUT):
+            async with asyncio.timeout(seconds):
                 await self.credentials.renew_if_expired()  # Now, so that no wait follows the check.
                 if method != "GET":
                     self.before_write()
@@ -62,13 +65,13 @@ class Api:
                     method,
                     self.server + quote(path),
                     # The server gives up when we do, so that no write lands long afterwards.
-                    params={**(query or {}), "timeout": f"{REQUEST_TIMEOUT:g}s"},
+                    params={**(query or {}), "timeout": f"{seconds}s"},
                     headers=headers,
                     data=None if body is None else msgspec.json.encode(body),
                 ) as response:
                     content = await response.read()
         except TimeoutError as error:
-            message = f"the cluster at {self.server} gave no answer in {REQUEST_TIMEOUT:g} s"
+            message = f"the cluster at {self.server} gave no answer in {seconds} s"
             raise ApiError(message) from error
         except (aiohttp.ClientError, OSError) as error:
             # The text of a proxy's refusal would show its URL, with any password.

@@ -44,6 +44,7 @@ class Credentials:
         self._access = replace(access, context=login.context.name or None)
         self._login = login
         self._reload: asyncio.Task[None] | None = None
+        self._was_refused = False
         self.server: str = login.configuration.host
         self.proxy: str | None = login.configuration.proxy or _ambient_proxy(self.server)
         self.namespace = login.context.namespace
@@ -64,8 +65,11 @@ class Credentials:
         login = self._login
         request.headers.update(login.headers)
         request.server_hostname = login.configuration.tls_server_name
+        if self._was_refused:  # A connection keeps the client certificate that it began with.
+            request.headers["Connection"] = "close"
         response = await send(request)
-        if response.status == HTTPStatus.UNAUTHORIZED and login is self._login:
+        self._was_refused = response.status == HTTPStatus.UNAUTHORIZED
+        if self._was_refused and login is self._login:
             self._login = replace(login, expires=datetime.now(UTC))
         return response
 

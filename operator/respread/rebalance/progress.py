@@ -18,6 +18,7 @@ from respread.state import Pod, Snapshot, Workload
 from respread.workloads import replicas_of
 
 _LOOK_AGAIN = timedelta(seconds=1)
+_REFUSED_FOR = timedelta(seconds=15)
 
 
 def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
@@ -79,6 +80,8 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
     snapshot, status, now = move.snapshot, move.status, move.now
     if candidate.is_balanced:
         return move.end(Outcome.WITHDRAWN, "the goals are met without it")
+    if _blocks_others(move, candidate):
+        return move.end(Outcome.WITHDRAWN, f"it gave its slot up, as {status.message}")
     if any(each.holds_up(snapshot, move.record, now) for each in STEERINGS.values()):
         return Wait(now + _LOOK_AGAIN)
     if blocker := arbiter.objection(candidate, move.record.spec):
@@ -87,6 +90,15 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
         return status.replace(steering=STEERINGS[candidate.spread.steering].plan(candidate, victim))
     is_pending = status.steers and any(any(s.writes(snapshot, now)) for s in STEERINGS.values())
     return Wait() if is_pending else None
+
+
+def _blocks_others(move: Move, candidate: Candidate) -> bool:
+    """A move that keeps being refused has cost nothing, and must not sit on the last slots."""
+    is_refused = move.status.message is not None and not move.status.requested_at
+    is_full = (
+        move.snapshot.slots_used(candidate.policy.name) >= candidate.spread.max_concurrent_moves
+    )
+    return is_refused and is_full and move.now >= move.record.created + _REFUSED_FOR
 
 
 def _free_slot(snapshot: Snapshot, workload: Workload, record: PodMove, now: datetime) -> MoveStep:

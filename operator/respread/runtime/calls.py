@@ -65,12 +65,14 @@ class Calls:
         ]
 
     def due(self, wanted: Collection[Call], beside: Collection[Call], most: int) -> Iterator[Call]:
-        """Those that may start. Namespaces take turns, and what has failed goes last."""
+        """Those that may start. Namespaces take turns, and none gets the last place for itself."""
         now, busy = clock.now(), Counter(call.namespace for call in beside)
         states = ((call, self._states.get(call, _State())) for call in wanted)
         waiting = {c: s.failures for c, s in states if not s.started and s.rests_until <= now}
         while waiting and busy.total() < most:
-            call = min(waiting, key=lambda each: (waiting[each], busy[each.namespace]))
+            call = min(waiting, key=lambda each: (busy[each.namespace], waiting[each]))
+            if busy[call.namespace] == most - 1:
+                return
             del waiting[call]
             busy[call.namespace] += 1
             yield call

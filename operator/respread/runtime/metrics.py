@@ -129,6 +129,9 @@ def failover_gauges(snapshot: Snapshot, unrecorded: Iterable[str]) -> Iterator[M
     failed = {o: 1 for o, s in outages.items() if s.waiting_for and s.fence and s.fence.failure}
     meaning = "1 for an outage whose last fence failed."
     yield _gauge("respread_fencing_failed", meaning, _OUTAGE, failed)
+    obstructed = {outage: 1 for outage, status in outages.items() if status.obstacle}
+    meaning = "1 for an outage in which a call is refused or goes unanswered."
+    yield _gauge("respread_obstructed_outage", meaning, _OUTAGE, obstructed)
     meaning = "1 for a node whose record waits to be written."
     yield _gauge("respread_unrecorded_outage", meaning, ["node"], {(n,): 1 for n in unrecorded})
 

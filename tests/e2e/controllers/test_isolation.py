@@ -15,7 +15,7 @@ EVERYWHERE = {"namespaceSelector": {}}
 
 
 def unanswered(scene):
-    """The audit log has a write only once it has ended, as one that hangs does after 10 s."""
+    """The audit log has a write only once it has ended, as one that hangs does after 30 s."""
     return [each for each in scene.writes() if each["responseStatus"]["code"] >= 500]
 
 
@@ -39,6 +39,14 @@ def test_writes_that_hang_in_one_namespace_hold_up_no_other(cluster, outage):
 
     assert "obstacle" not in outage.until(phase="Released")
     assert cluster.client.get("Lease", "respread", NAMESPACE)["spec"]["holderIdentity"] == holder
+
+
+def test_a_webhook_that_hangs_and_fails_open_only_delays_a_release(cluster, outage):
+    outage.stateful_set()
+    with Webhook(cluster, "pods", ["DELETE"], hang, failurePolicy="Ignore", timeoutSeconds=11):
+        outage.policy(release="AfterTimeout")
+        outage.fail()
+        outage.until_fates(**{"db-0": "Running"})
 
 
 def strip_the_mark(hook, request):
@@ -113,10 +121,23 @@ def test_a_stuck_move_holds_up_no_other(cluster, resource, operation, method, re
         assert (unanswered(cluster), cluster.placement("web")) == ([], [2, 0])
 
 
+def test_a_refused_move_gives_the_last_slot_up(cluster):
+    cluster.nodes(2)
+    other = cluster.neighbour()
+    cluster.deploy("web", [2, 0])
+    busy = only_in(cluster.namespace, partial(refuse, code=429))
+    with Webhook(cluster, "pods/eviction", ["CREATE"], busy) as hook:
+        cluster.spread(policy=EVERYWHERE, maxConcurrentMoves=1)
+        wait_for("the refusal", lambda: hook.requests)
+        other.deploy("web", [0, 2])
+        wait_for("the other move", lambda: other.outcomes() == ["Improved"], seconds=120)
+    assert "gave its slot up" in cluster.moves()[0]["status"]["message"]
+
+
 def test_a_move_whose_eviction_never_ends_says_so_and_gives_up(cluster):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0])
-    with Webhook(cluster, "pods/eviction", ["CREATE"], hang):
+    with Webhook(cluster, "pods/eviction", ["CREATE"], hang, timeoutSeconds=3):
         cluster.spread(moveTimeout="2s")
         assert "the request failed" in cluster.until_held("web", "BackingOff")
     cluster.until_no_marks()

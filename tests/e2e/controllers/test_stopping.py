@@ -63,7 +63,11 @@ def test_only_the_deletes_in_flight_land(cluster, outage, stop):
     outage.policy()
     outage.fail(by="disconnect")
     outage.until_marked(*["db"] * 20)
-    with Webhook(cluster, "pods", ["DELETE"], slow) as hook:
+    # A kubelet that rewrote its pods at once would make the deletes fail their preconditions.
+    with (
+        cluster.kubelets.stalled(cluster.namespace),
+        Webhook(cluster, "pods", ["DELETE"], slow) as hook,
+    ):
         outage.confirm()
         wait_for("the first delete", lambda: hook.requests)
         stop(cluster)

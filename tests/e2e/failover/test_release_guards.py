@@ -20,18 +20,26 @@ def test_after_timeout_releases_only_where_something_enforces_one_writer(cluster
         cluster.create_global(
             "CSIDriver", f"{driver}.example.com", spec={"attachRequired": attaches}
         )
+
+    def local(name, *nodes):
+        on = {"key": "kubernetes.io/hostname", "operator": "In", "values": nodes}
+        affinity = {"required": {"nodeSelectorTerms": [{"matchExpressions": [on]}]}}
+        return cluster.volume(name, source={"local": {"path": "/mnt"}}, nodeAffinity=affinity)
+
     nfs = {"nfs": {"server": "nfs.example.com", "path": "/"}}
     shared = {
         "many": cluster.volume("many", "ReadWriteMany"),
         "nfs": cluster.volume("nfs", source=nfs),
         "both": cluster.volume("both", accessModes=["ReadWriteOnce", "ReadWriteMany"]),
         "unattached": cluster.volume("unattached", source=csi("files")),
+        "san": local("san", "n1", "n2"),
         "inline-csi": {"name": "data", "csi": {"driver": "files.example.com"}},
         "inline-nfs": {"name": "data"} | nfs,
     }
     exclusive = {
         "attached": cluster.volume("attached", source=csi("disk")),
         "no-driver-object": cluster.volume("no-driver-object", source=csi("old")),
+        "local": local("local", "n1"),
         "reader": {"name": "data", "nfs": nfs["nfs"] | {"readOnly": True}},
     }
     for name, volume in (shared | exclusive).items():

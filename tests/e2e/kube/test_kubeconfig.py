@@ -1,5 +1,6 @@
 """A kubeconfig means what it means to kubectl, which is asked too."""
 
+import asyncio
 import json
 import os
 import select
@@ -11,8 +12,11 @@ import threading
 
 import pytest
 
+from respread.kube.api import connect
+from respread.kube.kubeconfig import Access
 from respread.sandbox.waiting import wait_for
 from tests.e2e.installation import NAMESPACE
+from tests.e2e.proxy import failure
 from tests.e2e.webhooks import Webhook
 
 V1 = "client.authentication.k8s.io/v1"
@@ -177,3 +181,32 @@ def test_of_several_files_the_first_wins_and_paths_start_at_their_own(config):
 def test_what_is_not_honoured_is_refused_by_name(config, part, fields, words):
     getattr(config, part).update(fields)
     assert words in config.audit()
+
+
+def test_connections_that_are_refused_are_not_used_for_ever(stage, proxy):
+    """As happens to those that began with a client certificate which has since expired."""
+    stage.nodes(2)
+    stage.deploy("web", [2, 0])
+    connections = set()
+    proxy.before = lambda request: connections.add(request.transport)
+    stage.installation.start(kubeconfig=proxy.kubeconfig)
+    proxy.before = lambda request: failure(401) if request.transport in connections else None
+    stage.spread()
+    wait_for("the move", lambda: stage.outcomes() == ["Improved"], seconds=120)
+
+
+def test_in_a_pod_it_uses_the_service_account(stage, tmp_path, monkeypatch):
+    async def list_nodes():
+        async with connect(Access()) as api:
+            return api.namespace, [each async for each in api.list("/api/v1/nodes", {})]
+
+    stage.nodes(1)
+    (tmp_path / "token").write_text(stage.installation.token)
+    (tmp_path / "namespace").write_text(NAMESPACE)
+    (tmp_path / "ca.crt").write_bytes(stage.plane.certificate.read_bytes())
+    monkeypatch.setattr("respread.kube.kubeconfig._ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(stage.plane.port))
+    namespace, nodes = asyncio.run(list_nodes())
+    assert (namespace, len(nodes)) == (NAMESPACE, 1)

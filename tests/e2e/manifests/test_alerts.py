@@ -185,7 +185,7 @@ def test_a_failover_in_which_everything_goes_wrong(cluster, prometheus):
     with Webhook(cluster, "pods", ["DELETE"], refuse):
         cluster.client.delete("StatefulSet", "precious", cluster.namespace)
         outage.confirm()
-        prometheus.until_firing("RespreadReleaseStuck")
+        prometheus.until_firing("RespreadReleaseStuck", "RespreadFailoverObstructed")
     prometheus.until_firing("RespreadFailoverStalled")
     cluster.client.delete("StatefulSet", "db", cluster.namespace)
     cluster.kubelets.reconnect("n1")

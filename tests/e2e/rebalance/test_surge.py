@@ -86,6 +86,19 @@ def test_an_eviction_that_stays_refused_is_undone(cluster):
     assert cluster.metric("respread_eviction_refusals_total", cause="DisruptionBudget") > 0
 
 
+def test_the_pod_goes_back_to_its_replica_set_if_the_deployment_orphans_them(cluster):
+    crowded(cluster)
+    with cluster.kubelets.stalled(cluster.namespace):
+        cluster.spread(method="Surge")
+        until_surging(cluster)
+        cluster.installation.stop_all()
+        cluster.plane.kubectl("delete", "-n", cluster.namespace, "deploy/web", "--cascade=orphan")
+    cluster.installation.ensure_running()
+    cluster.until_no_marks()
+    wait_for("two replicas", lambda: len(cluster.pods("web")) == 2)
+    assert cluster.evictions() == 0
+
+
 @pytest.mark.parametrize("kind", ["PlacementPolicy", "PodMove"])
 def test_a_surge_whose_policy_or_record_is_deleted_is_undone(cluster, kind):
     originals = crowded(cluster)

@@ -4,7 +4,8 @@ import pytest
 
 from respread.api import FAILOVER, timestamp
 from respread.api.v1alpha1.nodefailover import Fence
-from respread.failover.fencing import Power, PowerOff, Trouble, next_fence_step
+from respread.failover.fencing import Power, PowerOff, Trouble, fence_objection, next_fence_step
+from respread.failover.outage import NodeState, Outage
 from tests.unit.failover.outage_world import OutageWorld
 from tests.unit.world import NOW, YESTERDAY, ready
 
@@ -92,6 +93,16 @@ def test_one_node_at_a_time():
     assert "n2 is being fenced first" in status(world).message
     world.snapshot.remove(other)
     assert status(world).phase == "Fencing"
+
+
+def test_no_command_is_sent_once_another_record_of_the_node_cannot_be_read():
+    world = fencing()
+    world.go_down()
+    state = NodeState(world.snapshot, world.dead_node, None, world.storm_free, world.now)
+    assert fence_objection(Outage(state, world.open_record)) is None
+    body = {"metadata": {"name": "later", "uid": "2"}, "spec": {"node": {"name": "n1"}}}
+    world.snapshot.put(FAILOVER.read(body))
+    assert "cannot read" in fence_objection(Outage(state, world.open_record)).message
 
 
 def test_attempts_are_spaced_and_limited():

@@ -67,12 +67,14 @@ def _for_original(snapshot: Snapshot, pod: Pod) -> Write | None:
     if not replica_set or pod.finished:
         eviction = EvictPod(pod, "evicted, as a surge left it without a ReplicaSet")
         return eviction if pod.detached_from else _unmark(pod)
-    if not pod.is_detached:
+    if TEMPLATE_HASH in pod.labels:
         return None  # Its adoption is a moment away.
     others = [each for each in snapshot.pods_owned_by[replica_set.uid] if each.live]
     is_full = len(others) >= replica_set.wanted > 0
     if is_full and not any(each.is_extra for each in others):
         return _mark_extra(max(others, key=lambda each: (each.created, each.version)))
+    if not pod.detached_from:  # With its hash back, nothing would show that the mark is ours.
+        return _unmark(pod)
     labels = {TEMPLATE_HASH: pod.labels[SURGE]}
     return EditPod(pod, {"labels": labels}, "handed back to its ReplicaSet")
 

@@ -1,0 +1,12 @@
+from respread.runtime.calls import Call, Calls
+
+
+def calls_in(namespace, count):
+    return [Call("deleting pod", f"{namespace}{n}", namespace, "") for n in range(count)]
+
+
+def test_a_namespace_leaves_one_place_to_the_others():
+    calls, many, one = Calls(None, None), calls_in("a", 40), calls_in("b", 1)
+    hanging = list(calls.due(many, [], most=4))
+    assert len(hanging) == 3
+    assert list(calls.due(many[3:] + one, hanging, most=4)) == one
