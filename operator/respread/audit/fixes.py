@@ -59,7 +59,7 @@ def add_spread_rule(workload: Workload, keys: Iterable[str], *, hard: bool) -> F
         (*_TEMPLATE, "topologySpreadConstraints"),
         [{"topologyKey": key} | rule for key in keys],
         workload.manager,
-        style="strategic",
+        style="strategic" if adapter.kind.group == "apps" else "merge",
     )
 
 

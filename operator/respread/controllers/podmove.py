@@ -41,8 +41,10 @@ class PodMoveController(Controller[str]):
                 pods = (each for each in (before, after) if isinstance(each, Pod))
                 for uid in filter(None, map(self.snapshot.workload_uid, pods)):
                     self._enqueue(self.snapshot.moves_of(uid))
-            case Workload(uid=uid, parent=parent):
-                self._enqueue(self.snapshot.moves_of(parent or uid))
+            case Workload():
+                states = (each for each in (before, after) if isinstance(each, Workload))
+                for uid in {each.parent or each.uid for each in states}:
+                    self._enqueue(self.snapshot.moves_of(uid))
             case Policy() if intent_of(before) == intent_of(after):
                 pass
             case PodMove():

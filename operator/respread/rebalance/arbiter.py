@@ -83,7 +83,7 @@ def _moving(candidate: Candidate) -> Blocker[Unmet] | None:
     for method in METHODS.values():
         marked = method.marked(snapshot, workload.namespace)
         if any(snapshot.workload_uid(pod) == workload.uid for pod in marked):
-            return Blocker(Unmet.MOVING, f"a {method.name.lower()} is being undone")
+            return Blocker(Unmet.MOVING, f"a move by {method.name} is being undone")
     return None
 
 

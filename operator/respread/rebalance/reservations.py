@@ -22,14 +22,14 @@ class Reservations:
     method: Method
 
     def misfit(self, victim: Pod) -> Filter:
-        return misfit(*self._trials(victim))
+        return misfit(*self._simulations(victim))
 
     def contended(self, victim: Pod) -> Blocker[Unmet] | None:
         """The scheduler picks the node and the order, so two moves must not want the same room."""
         expected = [pod for move in self._awaited for pod in self._arrivals(move)]
         if not expected:
             return None
-        simulation = next(self._trials(victim))
+        simulation = next(self._simulations(victim))
         alone, together = misfit(simulation), misfit(replace(simulation, expected=expected))
         for name, move_name in {pod.node: pod.name for pod in expected}.items():
             node = self.snapshot.nodes.named(name)
@@ -53,7 +53,7 @@ class Reservations:
             for node in move.spec.destinations:
                 yield structs.replace(pod, uid=move.uid, name=name, node=node, finished=False)
 
-    def _trials(self, victim: Pod) -> Iterator[Simulation]:
+    def _simulations(self, victim: Pod) -> Iterator[Simulation]:
         victims = {victim.uid, *(move.spec.pod.uid for move in self._awaited)}
         pod = replacement_for(victim, self.workload)
         simulation = Simulation(

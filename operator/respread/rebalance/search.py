@@ -52,14 +52,14 @@ def best_move(
 def _best_move_by(
     candidate: Candidate, proposals: list[Proposal], method: Method
 ) -> Choice | Blocker[Unmet]:
-    room = Reservations(candidate.snapshot, candidate.workload, method)
+    reservations = Reservations(candidate.snapshot, candidate.workload, method)
     best: Choice | None = None
     blockers: list[Blocker[Unmet]] = []
     for proposal in proposals:
         for victim in _distinct(candidate, proposal.victims, blockers):
             if best and best.rank <= proposal.best_rank:
                 return best
-            result = _try(candidate, proposal, victim, room)
+            result = _try(candidate, proposal, victim, reservations)
             if isinstance(result, Blocker):
                 blockers.append(result)
             elif not best or result.rank < best.rank:
@@ -83,11 +83,11 @@ def _distinct(
 
 
 def _try(
-    candidate: Candidate, proposal: Proposal, victim: Pod, room: Reservations
+    candidate: Candidate, proposal: Proposal, victim: Pod, reservations: Reservations
 ) -> Choice | Blocker[Unmet]:
-    if blocker := room.method.blocker(candidate, victim):
+    if blocker := reservations.method.blocker(candidate, victim):
         return blocker
-    check = room.misfit(victim)
+    check = reservations.misfit(victim)
     fitting: list[tuple[Rank, str]] = []
     unstable: list[tuple[datetime, str]] = []
     refusals: dict[str, list[str]] = defaultdict(list)
@@ -102,8 +102,12 @@ def _try(
             if len(fitting) == MAX_DESTINATIONS:
                 break
     if fitting:
-        choice = Choice(victim, room.method, [name for _, name in fitting], rank=fitting[0][0])
-        blocker = _over_budget(candidate.snapshot, victim, room.method) or room.contended(victim)
+        choice = Choice(
+            victim, reservations.method, [name for _, name in fitting], rank=fitting[0][0]
+        )
+        blocker = _over_budget(
+            candidate.snapshot, victim, reservations.method
+        ) or reservations.contended(victim)
         return blocker or choice
     if unstable:
         until, name = min(unstable)

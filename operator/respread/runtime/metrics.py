@@ -39,7 +39,7 @@ class Totals:
         )
         self.rebalance = prometheus.Histogram(
             "respread_rebalance_duration_seconds",
-            "Time from assessment a workload's goals unmet until moves had met them.",
+            "Time from finding a workload's goals unmet until moves had met them.",
             buckets=_SECONDS,
             registry=registry,
         )

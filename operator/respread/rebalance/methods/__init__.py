@@ -1,5 +1,7 @@
 """The ways to move a pod: a PodMove's steps, and their undo."""
 
+import re
+
 from respread.api.v1alpha1.policy import Spread
 from respread.rebalance.methods.method import Evict, Method
 from respread.rebalance.methods.surge import Surge
@@ -10,4 +12,4 @@ METHODS: dict[str, Method] = {method.name: method for method in _LISTED}
 
 def methods_of(spread: Spread) -> list[Method]:
     """In the order of preference, which a name such as SurgeOrEvict spells out."""
-    return [METHODS[name] for name in spread.method.split("Or")]
+    return [METHODS[name] for name in re.split("Or(?=[A-Z])", spread.method)]

@@ -66,12 +66,15 @@ class Move:
             if available and available <= now:
                 message = f"moved from {spec.source} to {pod.node}"
                 return status.ended(Outcome.IMPROVED, message, now)
-        if now >= self.deadline:
-            stage = "created" if not pod else "scheduled" if not pod.node else "available"
-            return status.ended(Outcome.TIMED_OUT, f"no replacement was {stage} in time", now)
-        return status if status != self.status else self.wait(available)
+        if status != self.status:
+            return status
+        stage = "created" if not pod else "scheduled" if not pod.node else "available"
+        return self.wait(f"no replacement was {stage} in time", available)
 
-    def wait(self, until: datetime | None = None) -> Wait:
+    def wait(self, for_what: str, until: datetime | None = None) -> MoveStatus | Wait:
+        """At the deadline, the move fails with that message."""
+        if self.now >= self.deadline:
+            return self.end(Outcome.TIMED_OUT, for_what)
         return Wait(min(self.deadline, until or self.deadline))
 
     def _replacement(self) -> Pod | None:

@@ -62,9 +62,7 @@ class Surge(Method):
             return move.status.landed(step.replacement)
         if not (blocker := health.degraded(candidate)):
             return move.announced(EvictPod(victim))
-        if move.now >= move.deadline:
-            return move.end(Outcome.TIMED_OUT, blocker.message)
-        return move.wait(blocker.until)
+        return move.wait(blocker.message, blocker.until)
 
 
 def _called_off(move: Move, candidate: Candidate, victim: Pod) -> MoveStatus | None:
