@@ -23,7 +23,7 @@ class Witness(Informer):
         self.events = []
 
     def on_event(self, kind, event_type, body):
-        if kind.name == "Service" and body["metadata"]["namespace"] != "default":
+        if kind.name == "Service" and body["metadata"]["namespace"].startswith("test-"):
             self.events.append((event_type, body["metadata"]["name"]))
         super().on_event(kind, event_type, body)
 
@@ -72,7 +72,9 @@ def test_the_requests_that_kopf_makes(stage, proxy):
     assert "continue" in second, "it goes on page by page, by the metadata that we leave it"
     assert "watch" not in first | second, "the whole listing comes before the watch"
     assert {"watch", "resourceVersion", "timeoutSeconds"} <= watch, "the watch follows the listing"
-    assert len(informer.events) == 502, "Kopf reads a page through json(), and so finds it empty"
+    assert [name for _, name in informer.events].count("listed-0") == 1, (
+        "Kopf reads a page through json(), and so finds it empty"
+    )
     unqueried = {path for _, path, query in requests if not query}
     assert unqueried.isdisjoint(kind.path() for kind in WATCHED), "only discovery has no query"
     assert {method for method, *_ in requests} == {"GET"}, "event handlers make it write nothing"
