@@ -112,7 +112,7 @@ def _not_enforced(candidate: Candidate, choice: Choice) -> Blocker[Unmet] | None
 
 
 def _no_slot(candidate: Candidate) -> Blocker[Unmet] | None:
-    if candidate.snapshot.slots_used(candidate.policy.name) < candidate.spread.max_concurrent_moves:
+    if candidate.has_a_slot:
         return None
     message = "maxConcurrentMoves is reached; waiting for a moved workload to be whole again"
     return Blocker(Unmet.TOO_MANY_MOVES, message)

@@ -40,6 +40,10 @@ class Candidate:
     def is_balanced(self) -> bool:
         return not self.balance.unmet
 
+    @property
+    def has_a_slot(self) -> bool:
+        return self.snapshot.slots_used(self.policy.name) < self.spread.max_concurrent_moves
+
     def unhelpful_nodes(self, victim: Pod) -> Iterator[Node]:
         """Those that could take its replacement, and would be no better."""
         snapshot, balance = self.snapshot, self.balance

@@ -95,10 +95,9 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
 def _blocks_others(move: Move, candidate: Candidate) -> bool:
     """A move that keeps being refused has cost nothing, and must not sit on the last slots."""
     is_refused = move.status.message is not None and not move.status.requested_at
-    is_full = (
-        move.snapshot.slots_used(candidate.policy.name) >= candidate.spread.max_concurrent_moves
+    return (
+        is_refused and not candidate.has_a_slot and move.now >= move.record.created + _REFUSED_FOR
     )
-    return is_refused and is_full and move.now >= move.record.created + _REFUSED_FOR
 
 
 def _free_slot(snapshot: Snapshot, workload: Workload, record: PodMove, now: datetime) -> MoveStep:

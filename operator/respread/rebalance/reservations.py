@@ -56,10 +56,8 @@ class Reservations:
     def _simulations(self, victim: Pod) -> Iterator[Simulation]:
         victims = {victim.uid, *(move.spec.pod.uid for move in self._awaited)}
         pod = replacement_for(victim, self.workload)
-        simulation = Simulation(
-            self.snapshot, pod, is_leaving=lambda p: p.deleting or p.uid in victims
-        )
-        yield (simulation := self.method.simulate(simulation, victim))
+        plain = Simulation(self.snapshot, pod, is_leaving=lambda p: p.deleting or p.uid in victims)
+        yield (simulation := self.method.simulate(plain, victim))
         if not ADAPTERS[self.workload.kind].rolls_out:
             # Its template may have changed since the pod was made.
             template = self.workload.template

@@ -102,13 +102,9 @@ def _try(
             if len(fitting) == MAX_DESTINATIONS:
                 break
     if fitting:
-        choice = Choice(
-            victim, reservations.method, [name for _, name in fitting], rank=fitting[0][0]
-        )
-        blocker = _over_budget(
-            candidate.snapshot, victim, reservations.method
-        ) or reservations.contended(victim)
-        return blocker or choice
+        method, snapshot = reservations.method, candidate.snapshot
+        blocker = _over_budget(snapshot, victim, method) or reservations.contended(victim)
+        return blocker or Choice(victim, method, [name for _, name in fitting], fitting[0][0])
     if unstable:
         until, name = min(unstable)
         message = f"node {name} has not been Ready for long; waiting until {timestamp(until)}"

@@ -60,9 +60,7 @@ class Calls:
 
     def in_flight(self, *, overdue_too: bool = True) -> list[Call]:
         since = LONG_AGO if overdue_too else clock.now() - PATIENCE
-        return [
-            call for call, each in self._states.items() if each.started and each.started > since
-        ]
+        return [call for call, s in self._states.items() if s.started and s.started > since]
 
     def due(self, wanted: Collection[Call], beside: Collection[Call], most: int) -> Iterator[Call]:
         """Those that may start. Namespaces take turns, and none gets the last place for itself."""
@@ -91,9 +89,8 @@ class Calls:
 
     def next_look(self) -> datetime | None:
         """When a call becomes overdue, or may be tried again."""
-        times = (
-            s.started + PATIENCE if s.started else s.rests_until for s in self._states.values()
-        )
+        states = self._states.values()
+        times = (s.started + PATIENCE if s.started else s.rests_until for s in states)
         return min((time for time in times if time > clock.now()), default=None)
 
     async def _run(self, call: Call, state: _State, make: Callable[[], Awaitable[object]]) -> None:
