@@ -4,10 +4,11 @@ IMAGE ?= respread:0.1.0
 BASE_IMAGE ?= python:3.13-slim
 MAIN_SCENARIOS := rebalance/test_must_*.py failover/test_failover.py manifests/test_account.py api
 NODES ?= 1000
+WORKLOADS ?= 200
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo sandbox test test-oldest chaos image image-check bench unit unit-lowest lint crds lock
+.PHONY: demo sandbox test test-oldest chaos image image-check bench bench-steering unit unit-lowest lint crds lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -34,6 +35,9 @@ image-check: image $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.scale --nodes $(NODES) $(if $(DESCHEDULER),--descheduler $(DESCHEDULER)) $(BENCH_FLAGS)
+
+bench-steering: $(READY)
+	$(BIN)/python -m tests.benchmarks.steering --workloads $(WORKLOADS)
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit

@@ -243,14 +243,19 @@ spec:
                       replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.'
                   steering:
                     enum:
+                    - Auto
+                    - Nominate
                     - SoftTaint
                     - None
                     type: string
-                    default: SoftTaint
-                    description: 'SoftTaint puts a PreferNoSchedule taint on the nodes that would be no
-                      improvement, until the
+                    default: Auto
+                    description: 'Nominate puts the replacement on the chosen node, and needs the steering
+                      admission policy.
 
-                      replacement has its node. None leaves the scheduler to itself.'
+                      SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement.
+                      Auto
+
+                      nominates where it can, and else taints. None leaves the scheduler to itself.'
                   maxConcurrentMoves:
                     default: 5
                     description: How many workloads of this policy may be short of a replica because of
@@ -501,7 +506,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Ready, Balanced, Vetoed or Covered.
+                      description: Ready, Balanced, ExactSteering, Vetoed or Covered.
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -546,6 +551,10 @@ spec:
                   moving:
                     description: How many of them are being moved.
                     type: integer
+                  steering:
+                    type: string
+                    description: 'The steering in force: Nominate, SoftTaint or None. The condition ExactSteering
+                      says why.'
                   worst:
                     description: Up to 20 unmet workloads, worst first.
                     items:

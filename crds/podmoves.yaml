@@ -25,6 +25,9 @@ spec:
     - name: Method
       type: string
       jsonPath: .spec.method
+    - name: Steering
+      type: string
+      jsonPath: .status.steering.mode
     - name: From
       type: string
       jsonPath: .spec.source
@@ -101,6 +104,17 @@ spec:
                 - Evict
                 - Surge
                 type: string
+              steering:
+                enum:
+                - Nominate
+                - SoftTaint
+                - None
+                type: string
+                description: How the replacement is to be steered. If absent, never by Nominate.
+              controller:
+                type: string
+                description: With Nominate, the UID of the pod's controller, whose new pods wait at the
+                  gate.
               cause:
                 description: What the move repairs.
                 enum:
@@ -135,7 +149,8 @@ spec:
                 description: The node that the pod leaves.
                 type: string
               destinations:
-                description: Nodes where the replacement fits and helps, best first.
+                description: Nodes where the replacement fits and helps, best first. With Nominate, the
+                  one chosen.
                 items:
                   type: string
                 maxItems: 20
@@ -193,6 +208,17 @@ spec:
                 description: How it ended or what it waits for, as a sentence.
               steering:
                 properties:
+                  mode:
+                    enum:
+                    - Nominate
+                    - SoftTaint
+                    - None
+                    type: string
+                    description: The steering that was used.
+                  confirmed:
+                    type: boolean
+                    description: Set by the steering admission policy, to show that it is in force for
+                      this move.
                   nodes:
                     default: []
                     description: The nodes that carry, or carried, the steering taint for this move.
@@ -202,7 +228,7 @@ spec:
                   until:
                     format: date-time
                     type: string
-                    description: While it is set, the taints are wanted, up to this time.
+                    description: While it is set, the taints or the gate are wanted, up to this time.
                   note:
                     type: string
                     description: Why the move is unsteered, or why steering ended early.

@@ -2,6 +2,47 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: respread-nominations
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/status]
+        operations: [UPDATE]
+  matchConditions:
+    - name: is-respread
+      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+  validations:
+    # A write to the status can change labels and annotations too.
+    - message: Respread may change nothing in a pod's status but the nominated node
+      reason: Forbidden
+      expression: >-
+        dyn(object.status).all(k, k == 'nominatedNodeName' || dyn(oldObject.status)[?k] == dyn(object.status)[?k]) &&
+        dyn(oldObject.status).all(k, k == 'nominatedNodeName' || k in dyn(object.status)) &&
+        object.metadata.?labels == oldObject.metadata.?labels &&
+        object.metadata.?annotations == oldObject.metadata.?annotations &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences
+    - message: Respread may nominate a node only for a pod at its gate, and clear that once it is bound
+      reason: Forbidden
+      expression: >-
+        oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'respread.io/steer') ||
+        object.status.?nominatedNodeName == oldObject.status.?nominatedNodeName ||
+        has(oldObject.spec.nodeName) && !has(object.status.nominatedNodeName)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: respread-nominations
+spec:
+  policyName: respread-nominations
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: respread-pod-edits
 spec:
   failurePolicy: Fail
@@ -37,10 +78,13 @@ spec:
         [variables.labels, variables.oldLabels].map(labels,
           labels[?'pod-template-hash'].or(labels[?'respread.io/surge']).orValue(''))
   validations:
-    - message: Respread may not change a pod's spec or finalizers
+    - message: Respread may not change a pod's finalizers, or its spec but to lift its own gate
       reason: Forbidden
       expression: >-
-        object.spec == oldObject.spec &&
+        dyn(object.spec).all(k, k == 'schedulingGates' || dyn(oldObject.spec)[?k] == dyn(object.spec)[?k]) &&
+        dyn(oldObject.spec).all(k, k == 'schedulingGates' || k in dyn(object.spec)) &&
+        object.spec.?schedulingGates.orValue([]).filter(gate, gate.name != 'respread.io/steer') ==
+          oldObject.spec.?schedulingGates.orValue([]).filter(gate, gate.name != 'respread.io/steer') &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers
     - message: Respread may change only its own labels
       reason: Forbidden

@@ -38,10 +38,17 @@ rules:
     resources: [pods/eviction]
     verbs: [create]
   # Failover labels stranded pods and force-deletes them, which no eviction can do.
-  # A surge relabels pods.
+  # A surge relabels pods, and exact steering lifts its gate.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch, delete]
+  # Exact steering nominates a node, once it has found its admission policy.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+    verbs: [list]
   # Taints. The admission policy keeps this to Respread's own.
   - apiGroups: [""]
     resources: [nodes]
@@ -55,7 +62,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [respread.io]
     resources: [podmoves]
-    verbs: [list, watch, create, delete]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [respread.io]
     resources: [nodefailovers]
     verbs: [list, watch, create, patch, delete]

@@ -1,4 +1,4 @@
-"""Writes crds/ and the field reference from the Python models."""
+"""Writes crds/, manifests/steering/ and the field reference from the Python models."""
 
 import json
 from collections.abc import Iterator
@@ -8,25 +8,30 @@ from typing import Any
 import yaml
 
 from respread.api.crds import Document, definitions
+from respread.api.steering_policy import VERSIONS, steering_documents
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from the Python models by `make crds`."
 
 
 def files() -> dict[str, str]:
-    documents = {f"{each['spec']['names']['plural']}.yaml": each for each in definitions()}
-    documents["kustomization.yaml"] = {
-        "apiVersion": "kustomize.config.k8s.io/v1beta1",
-        "kind": "Kustomization",
-        "resources": sorted(documents),
-    }
-    crds = {f"crds/{name}": _yaml(document) for name, document in documents.items()}
-    return crds | {"docs/fields.md": "\n".join(_reference()) + "\n"}
+    crds = {f"{each['spec']['names']['plural']}.yaml": _yaml(each) for each in definitions()}
+    generated = _folder("crds", crds) | {"docs/fields.md": "\n".join(_reference()) + "\n"}
+    for version in VERSIONS:
+        policy = "---\n".join(map(_yaml, steering_documents(version)))
+        generated |= _folder(f"manifests/steering/{version}", {"policy.yaml": policy})
+    return generated
+
+
+def _folder(path: str, texts: dict[str, str]) -> dict[str, str]:
+    head = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
+    texts = texts | {"kustomization.yaml": _yaml(head | {"resources": sorted(texts)})}
+    return {f"{path}/{name}": f"# {NOTICE}\n{text}" for name, text in texts.items()}
 
 
 def _yaml(document: Document) -> str:
     plain = json.loads(json.dumps(document))  # Or YAML would write shared objects as anchors.
-    return f"# {NOTICE}\n" + yaml.safe_dump(plain, sort_keys=False, width=100)
+    return yaml.safe_dump(plain, sort_keys=False, width=100)
 
 
 def _reference() -> Iterator[str]:
@@ -61,4 +66,5 @@ def _default(value: Any) -> str:
 
 if __name__ == "__main__":
     for name, text in files().items():
+        (ROOT / name).parent.mkdir(parents=True, exist_ok=True)
         (ROOT / name).write_text(text)

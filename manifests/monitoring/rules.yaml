@@ -33,7 +33,7 @@ spec:
         - alert: RespreadMovesBlocked
           expr: |-
             max by (policy, reason) (
-              respread_unmet_workloads{reason=~"BlockedByBudget|OverlappingBudgets|TooManyMoves"}) > 0
+              respread_unmet_workloads{reason=~"BlockedByBudget|OverlappingBudgets|TooManyMoves|NoExactSteering"}) > 0
           for: 30m
           labels:
             severity: warning
@@ -173,6 +173,19 @@ spec:
             description: >-
               {{ $value }} objects of the kind {{ $labels.kind }} cannot be read. The leader's log names them.
             runbook_url: docs/alerts.md#respreadunreadableobjects
+        - alert: RespreadPodsGated
+          expr: |-
+            max(respread_gated_pods) > 0 or
+            (max(last_over_time(respread_exact_steering[1d])) == 1 and on () absent(respread_leader == 1))
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: New pods may be waiting at Respread's scheduling gate.
+            description: >-
+              A gate is not being lifted, or no replica is there to lift one. Only workloads with an
+              open move are affected. The runbook has the command that frees them.
+            runbook_url: docs/alerts.md#respreadpodsgated
         - alert: RespreadNoLeader
           expr: |-
             absent(respread_leader == 1)

@@ -1,6 +1,7 @@
 """What a decision returns: a time to look again, a reason to do nothing, or a write as data.
 
-`kube.writes` carries the writes out. Each fails unless its object is as it was judged.
+`kube.writes` carries the writes out. One that can do harm fails unless its object is as it was
+judged.
 """
 
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Json, Kind, Record
 from respread.state import Node, Pod, Taint
 
@@ -51,6 +53,8 @@ class EditPod:
 class EvictPod:
     subject: Pod
     done: str = "evicted"
+    only_if_unchanged: bool = False
+    """Otherwise, only its UID has to be as it was."""
     verb = "evicting pod"
 
 
@@ -78,4 +82,30 @@ class SetTaint:
         return "tainting node" if self.present else "untainting node"
 
 
-Write = EditPod | EvictPod | ForceDelete | SetTaint
+@dataclass(frozen=True)
+class LiftGate:
+    subject: Pod
+    node: str | None
+    """The node to nominate first."""
+    escape: "tuple[Write, ...]"
+    """What frees its workload in another way, if the gate cannot be lifted."""
+    done = f"lifted the scheduling gate {GATE}"
+    verb = "lifting the gate of pod"
+
+
+@dataclass(frozen=True)
+class ClearNomination:
+    subject: Pod
+    done = "cleared its nominated node"
+    verb = "clearing the nomination of pod"
+
+
+@dataclass(frozen=True)
+class Disarm:
+    subject: Record
+    """A PodMove."""
+    done = f"removed the label {GATE}"
+    verb = "disarming PodMove"
+
+
+Write = EditPod | EvictPod | ForceDelete | SetTaint | LiftGate | ClearNomination | Disarm

@@ -6,8 +6,10 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from respread.api import Fate, Policy, PolicyReason, Unmet, timestamp
-from respread.api.v1alpha1.policy import Spread
+from respread.api.steering_policy import ExactSteering
+from respread.api.v1alpha1.policy import Spread, SteeringName
 from respread.api.v1alpha1.policy_status import (
+    EXACT_STEERING,
     CoverageSummary,
     FailoverSummary,
     Override,
@@ -49,6 +51,8 @@ def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -
     if spec and spec.spread:
         spread = _spread_status(policy, found.spread)
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
+        in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
+        spread = spread.replace(steering=in_force)
     if spec and spec.failover:
         states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, found.failover))
     if spec and spec.coverage:
@@ -88,6 +92,20 @@ def _ready(policy: Policy, now: datetime) -> _State:
         return _State("True", mode, f"only reporting until {timestamp(policy.paused_until)}")
     acts = mode == PolicyReason.ENFORCING
     return _State("True", mode, "acting on what it finds" if acts else "only reporting")
+
+
+def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | None, _State]:
+    """The steering in force, and why."""
+    if asked not in (SteeringName.AUTO, SteeringName.NOMINATE):
+        return asked.value, _State("False", PolicyReason.NOT_ASKED_FOR, f"steering is {asked}")
+    if not found:
+        return None, _State("Unknown", PolicyReason.STALE_VIEW, "it has not been tried yet")
+    if found.works:
+        return SteeringName.NOMINATE.value, _State("True", *found)
+    if asked == SteeringName.NOMINATE:
+        return None, _State("False", found.reason, f"nothing is moved, as {found.message}")
+    message = f"moves are steered by soft taint, as {found.message}"
+    return SteeringName.SOFT_TAINT.value, _State("False", found.reason, message)
 
 
 def _spread_status(policy: Policy, assessments: Assessments) -> SpreadStatus:

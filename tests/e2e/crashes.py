@@ -9,7 +9,8 @@ from tests.e2e.proxy import failure
 
 def is_step(request):
     chores = ("/leases", "/events", "/placementpolicies", "/selfsubjectaccessreviews")
-    return request.method != "GET" and not any(chore in request.path for chore in chores)
+    is_write = request.method != "GET" and "dryRun" not in request.query
+    return is_write and not any(chore in request.path for chore in chores)
 
 
 @contextmanager

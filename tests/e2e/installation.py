@@ -1,13 +1,16 @@
 """Respread as users install it: the shipped manifests, and processes that use their account."""
 
 import json
+from contextlib import suppress
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from respread.api.steering_policy import probe
 from respread.sandbox.client import Client, RequestError
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
+from tests.e2e.release import ROOT
 
 NAMESPACE = "respread-system"
 
@@ -16,6 +19,8 @@ class Installation:
     def __init__(self, sandbox, root):
         self.plane = plane = sandbox.plane
         plane.kubectl("apply", "-k", root / "manifests")
+        if root == ROOT:
+            self.steering("apply")
         # The tests start its processes themselves.
         plane.kubectl("scale", "-n", NAMESPACE, "deployment/respread", "--replicas=0")
         self.token = self.new_token()
@@ -24,6 +29,17 @@ class Installation:
         wait_for("the admission policy to take effect", self._is_held_to_its_job)
         self.started = []
         self._lines_read = {}
+
+    def steering(self, verb):
+        if version := self.plane.steering_version:
+            self.plane.kubectl(verb, "-k", ROOT / "manifests/steering" / version)
+            wait_for("the API server to see that", lambda: self._steers() == (verb == "apply"))
+
+    def _steers(self):
+        path = f"/apis/respread.io/v1alpha1/namespaces/{NAMESPACE}/podmoves?dryRun=All"
+        with suppress(RequestError):
+            return "annotations" in self.plane.client.request("POST", path, probe())["metadata"]
+        return None
 
     def _is_held_to_its_job(self):
         """Tried on a pod, whose policy kubectl applies last."""

@@ -112,6 +112,18 @@ class Scene:
         workload["spec"] |= spec or {}
         self.sandbox.place(workload, placement)
 
+    def deploy_all(self, workloads):
+        """Takes a placement and a pod spec by name."""
+        self.sandbox.place_all(
+            [
+                (
+                    samples.workload("Deployment", name, self.namespace, sum(placement), **spec),
+                    placement,
+                )
+                for name, (placement, spec) in workloads.items()
+            ]
+        )
+
     def daemon_set(self, name, labels=None, **pod_spec):
         spec = samples.workload("DaemonSet", name, self.namespace, 0, **pod_spec)["spec"]
         del spec["replicas"]
@@ -173,6 +185,9 @@ class Scene:
     def pods(self, app):
         return self.sandbox.pods(self.namespace, app)
 
+    def all_pods(self):
+        return self.client.all("Pod", self.namespace)
+
     def uids(self, app):
         return {pod["metadata"]["uid"] for pod in self.pods(app)}
 
@@ -213,7 +228,7 @@ class Scene:
             return []
         whole_lines = self.plane.audit_log.read_bytes()[self._audit_start :].split(b"\n")[:-1]
         entries = map(json.loads, whole_lines)
-        return [each for each in entries if not _is_housekeeping(each["objectRef"])]
+        return [each for each in entries if not _is_housekeeping(each)]
 
     def eviction_attempts(self):
         return [w for w in self.writes() if w["objectRef"].get("subresource") == "eviction"]
@@ -246,11 +261,20 @@ class Scene:
             for part in ("labels", "annotations")
             for key in p["metadata"].get(part, ())
         ]
+        keys += [gate["name"] for p in pods for gate in p["spec"].get("schedulingGates", ())]
+        keys += [key for move in self.moves() for key in move["metadata"].get("labels", ())]
         owners = [
-            [owner["kind"] for owner in p["metadata"].get("ownerReferences", ())] for p in pods
+            [owner["kind"] for owner in p["metadata"].get("ownerReferences", ())]
+            for p in pods
+            if "generateName" in p["metadata"]
         ]
         ours = [key for key in taints + keys if key.startswith(("respread.io/s", "controller."))]
         return ours + [kinds for kinds in owners if kinds not in (["ReplicaSet"], ["StatefulSet"])]
+
+    def until_steering(self, reason):
+        """Returns the message."""
+        wait_for(reason, lambda: self.condition("ExactSteering").get("reason") == reason)
+        return self.condition("ExactSteering")["message"]
 
     def until_no_marks(self):
         wait_for("every mark to go", lambda: not self.marks())
@@ -320,5 +344,6 @@ def is_forbidden(write):
     return status["code"] == 403 and not any(e in status.get("message", "") for e in excuses)
 
 
-def _is_housekeeping(target):
-    return target["resource"] in ("selfsubjectaccessreviews", "leases")
+def _is_housekeeping(write):
+    chores = ("selfsubjectaccessreviews", "leases")
+    return write["objectRef"]["resource"] in chores or "dryRun" in write["requestURI"]

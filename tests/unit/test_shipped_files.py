@@ -12,7 +12,11 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_crds_and_the_field_reference_are_those_of_the_models():
-    paths = (*(ROOT / "crds").iterdir(), ROOT / "docs/fields.md")
+    paths = (
+        *(ROOT / "crds").iterdir(),
+        ROOT / "docs/fields.md",
+        *ROOT.glob("manifests/steering/*/*"),
+    )
     shipped = {str(path.relative_to(ROOT)): path.read_text() for path in paths}
     assert shipped == generate.files(), "run: make crds"
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec import structs
 
 from respread.api import MOVE, POLICY, timestamp
+from respread.api.steering_policy import ExactSteering
 from respread.meta import HOSTNAME, ZONE
 from respread.rebalance.arbiter import decide
 from respread.rebalance.candidate import candidate_of
@@ -32,6 +33,7 @@ def owned_by(kind, record, api_version="apps/v1"):
 class World:
     def __init__(self, nodes=0):
         self.snapshot = Snapshot()
+        self.snapshot.exact_steering = ExactSteering("AdmissionPolicyMissing", "it is missing")
         self.now = NOW
         self._numbers = itertools.count(1)
         labels = {"kubernetes.io/metadata.name": NAMESPACE}

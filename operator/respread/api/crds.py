@@ -28,6 +28,7 @@ def definitions() -> list[Document]:
     move = [
         _column("Pod", ".spec.pod.name"),
         _column("Method", ".spec.method"),
+        _column("Steering", ".status.steering.mode"),
         _column("From", ".spec.source"),
         _column("To", ".status.replacement.node"),
         _column("Phase", ".status.phase"),

@@ -63,6 +63,7 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
                     "to": move.spec.destinations[0],
                     "policy": move.spec.policy,
                     "method": move.spec.method,
+                    "steering": move.spec.steering,
                     "cause": move.spec.cause,
                     "enforced": move.enforced,
                 }
@@ -116,11 +117,12 @@ def _print_moves(out: Terminal, plan: Plan) -> None:
             f"{m.workload.namespace}/{m.spec.pod.name}",
             m.spec.source,
             m.spec.destinations[0],
+            str(m.spec.steering),
             m.spec.method + ("" if m.enforced else " (not enforced)"),
         )
         for number, m in enumerate(plan.moves, 1)
     )
-    out.table(("#", "POD", "FROM", "TO", "METHOD"), rows)
+    out.table(("#", "POD", "FROM", "TO", "STEERING", "METHOD"), rows)
     out.say()
     pictures = (
         (

@@ -28,6 +28,7 @@ def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
         kubelets.join(f"n{number + 1}", {ZONE: "abc"[number % 3]})
     kubelets.until_schedulable()
     KubeVirtStandIn(cluster).install()
+    cluster.install_steering()
     if with_operator:
         operator = OperatorProcess(plane, plane.kubeconfig).until_ready()
         click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")

@@ -6,19 +6,26 @@ from respread.controllers.fence import FenceController
 from respread.controllers.podmove import PodMoveController
 from respread.controllers.rebalance import RebalanceController
 from respread.controllers.status import StatusController
+from respread.controllers.steering import SteeringController
 from respread.controllers.sweep import SweepController
+from respread.rebalance import READ_BY_REBALANCE
+from respread.rebalance.progress import undo_writes
+from respread.rebalance.steering import STEERINGS
 from respread.runtime.controller import Context, Controllers
 
 
 def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
     failover = FailoverController(context)
+    status = StatusController(context, rebalance, coverage)
     return (
+        SteeringController(context, readers=(rebalance, status)),
         rebalance,
         PodMoveController(context),
-        SweepController(context),
+        *(SweepController(context, each.reads, each.writes) for each in STEERINGS.values()),
+        SweepController(context, READ_BY_REBALANCE, undo_writes),
         failover,
         FenceController(context, failover.fresh_state),
         coverage,
-        StatusController(context, rebalance, coverage),
+        status,
     )

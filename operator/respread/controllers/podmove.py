@@ -6,6 +6,7 @@ from datetime import datetime
 
 from respread import clock
 from respread.api import MOVE, MovePhase, MoveSpec, MoveStatus, Outcome, PodMove, Policy, intent_of
+from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import EvictPod, Wait, Write
 from respread.kube.errors import ApiError, HeldBackError
 from respread.kube.writes import EvictionRefusedError
@@ -48,9 +49,9 @@ class PodMoveController(Controller[str]):
             case Policy() if intent_of(before) == intent_of(after):
                 pass
             case PodMove():
-                self._enqueue([changed, *self._planned()])
+                self._enqueue([changed, *self._taking_turns()])
             case Node() if not places_differently(before, after):
-                self._enqueue(self._planned())
+                self._enqueue(self._taking_turns())
             case Record(namespace=namespace):
                 under_way = self.snapshot.moves_with_slots()
                 self._enqueue(move for move in under_way if namespace in ("", move.namespace))
@@ -69,9 +70,12 @@ class PodMoveController(Controller[str]):
         for move in moves:
             self.queue.enqueue(move.spec.workload.uid)
 
-    def _planned(self) -> Iterator[PodMove]:
-        """They may be waiting for their turn, or for their steering."""
-        return (m for m in self.snapshot.moves_with_slots() if m.status.phase == MovePhase.PLANNED)
+    def _taking_turns(self) -> Iterator[PodMove]:
+        """They may be waiting for another move to end, or for their taints."""
+        planned = (
+            m for m in self.snapshot.moves_with_slots() if m.status.phase == MovePhase.PLANNED
+        )
+        return (move for move in planned if move.spec.steering != SteeringName.NOMINATE)
 
     async def _advance(self, move: PodMove) -> datetime | None:
         """Take one step. Recording it enqueues the move for the next."""
@@ -83,7 +87,7 @@ class PodMoveController(Controller[str]):
         match step:
             case Wait(until):
                 return until
-            case MoveStatus(steers=True) if not move.status.steers:
+            case MoveStatus(taints=True) if not move.status.taints:
                 if self._taking_turn.locked():
                     return clock.now() + clock.A_MOMENT
                 async with self._taking_turn:

@@ -11,6 +11,8 @@ from prometheus_client import Metric
 
 from respread import clock
 from respread.api import MOVE, Cause, MoveSpec, MoveStatus, PodMove, Policy, Unmet, intent_of
+from respread.api.v1alpha1.podmove import GATE
+from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import Blocker
 from respread.meta import Record, Unreadable
 from respread.rebalance import READ_BY_REBALANCE
@@ -23,6 +25,12 @@ from respread.state import Namespace, Node, Pod, Workload, places_differently
 from respread.workloads import ADAPTERS
 
 _ROOM_SECONDS = 1.0
+_ABOUT_ROOM = (
+    Unmet.DOES_NOT_FIT,
+    Unmet.NODE_NOT_STABLE,
+    Unmet.WAITING_FOR_ROOM,
+    Unmet.COULD_LAND_WORSE,
+)
 
 
 class Group(Enum):
@@ -67,7 +75,8 @@ class RebalanceController(Controller[str | Group]):
     async def _record(self, workload: Workload, spec: MoveSpec) -> None:
         """The name is fixed by the workload's history, so a second try cannot add a second move."""
         name = f"{workload.name[:200].rstrip('.-')}-{workload.uid[:5]}-{spec.sequence}"
-        identity = {"name": name, "namespace": workload.namespace}
+        labels = {GATE: "armed"} if spec.steering == SteeringName.NOMINATE else {}
+        identity = {"name": name, "namespace": workload.namespace, "labels": labels}
         owners = [ADAPTERS[workload.kind].kind.reference(workload)]
         assumed = PodMove(
             uid=f"for {workload.uid}",
@@ -106,7 +115,7 @@ class RebalanceController(Controller[str | Group]):
                 self.queue.enqueue(Group.SELECTED, first=True)
             case Policy() if intent_of(before) != intent_of(after):
                 self.queue.enqueue(Group.ALL, first=True)
-            case Node() | Policy():
+            case Policy():
                 pass
             case Namespace(name=name):
                 self._enqueue(workload.uid for workload in self.snapshot.workloads_in[name])
@@ -117,7 +126,7 @@ class RebalanceController(Controller[str | Group]):
                 self.queue.enqueue(spec.workload.uid, first=True)
                 self.queue.enqueue(Group.WAITING_FOR_A_SLOT)
                 self._room_changed()
-            case Record(namespace=""):  # Such as a volume, or a node's limit on them.
+            case Record(namespace=""):  # Such as a volume, or a node's soft taints.
                 self._room_changed()
             case Record(namespace=namespace):  # Such as a PDB, or a quota.
                 self._enqueue(each.uid for each in self.assessments.unmet_in[namespace])
@@ -131,8 +140,7 @@ class RebalanceController(Controller[str | Group]):
                 self._enqueue(each.uid for reason in held_by for each in held_by[reason])
                 self._enqueue(each.uid for each in self.assessments)
             case Group.WAITING_FOR_ROOM:
-                reasons = (Unmet.DOES_NOT_FIT, Unmet.NODE_NOT_STABLE, Unmet.WAITING_FOR_ROOM)
-                self._enqueue(each.uid for reason in reasons for each in held_by[reason])
+                self._enqueue(each.uid for reason in _ABOUT_ROOM for each in held_by[reason])
             case Group.WAITING_FOR_A_SLOT:
                 self._enqueue(self._first_in_line())
 

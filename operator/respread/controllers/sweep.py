@@ -1,33 +1,36 @@
 """Makes the marks of moves match the records. It sets steering up, and takes leftovers away."""
 
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
 from functools import partial
-
-from prometheus_client import Metric
 
 from respread import clock
 from respread.api import PodMove, Policy
-from respread.decisions import EvictPod, Write
+from respread.decisions import EvictPod, LiftGate, Write
 from respread.kube.errors import ApiError, HeldBackError
-from respread.meta import Record, Unreadable
-from respread.rebalance import READ_BY_REBALANCE
+from respread.meta import Kinds, Record, Unreadable
 from respread.rebalance.methods import METHODS
-from respread.rebalance.progress import mark_writes, may_evict_to_undo
+from respread.rebalance.progress import may_evict_to_undo
 from respread.rebalance.steering.soft_taint import MOST_NODES
-from respread.runtime import metrics
 from respread.runtime.calls import Call, Calls
 from respread.runtime.controller import Context, Controller
-from respread.state import Node, Pod, Workload
+from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.kinds import POD
 
 _AT_ONCE = 2 * MOST_NODES
+_GATE_PATIENCE = timedelta(seconds=15)
 
 
 class SweepController(Controller[None]):
-    reads = READ_BY_REBALANCE
+    """There is one for each kind of mark, so that each waits only for the watches that it needs."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(
+        self,
+        context: Context,
+        reads: Kinds,
+        writes: Callable[[Snapshot, datetime], Iterable[Write]],
+    ) -> None:
+        self.reads, self._writes = reads, writes
         super().__init__(context)
         self._calls = Calls(self.queue.spawn, self.enqueue_all)
 
@@ -38,19 +41,18 @@ class SweepController(Controller[None]):
         match after or before:
             case PodMove() | Node() | Policy() | Unreadable():
                 self.enqueue_all()
+            case Pod() as pod if pod.gated or pod.nominated_node:
+                self.enqueue_all()
             case Pod(namespace=namespace) | Workload(namespace=namespace):
                 if any(method.marked(self.snapshot, namespace) for method in METHODS.values()):
                     self.enqueue_all()
 
     async def reconcile(self, key: None) -> datetime | None:
-        wanted = {Call.of(write): write for write in mark_writes(self.snapshot, clock.now())}
+        wanted = {Call.of(write): write for write in self._writes(self.snapshot, clock.now())}
         self._calls.keep_only(wanted)
         for call in self._calls.due(wanted, self._calls.in_flight(overdue_too=False), _AT_ONCE):
             self._calls.start(call, partial(self._write, wanted[call]))
         return self._calls.next_look()
-
-    def collect(self) -> Iterable[Metric]:
-        return metrics.mark_gauges(self.snapshot)
 
     async def _write(self, write: Write) -> None:
         try:
@@ -61,6 +63,11 @@ class SweepController(Controller[None]):
             is_stalled = isinstance(write, EvictPod) or not error.is_overtaken
             if is_stalled and isinstance(write.subject, Pod):
                 self.events.emit(POD, write.subject, "UndoStalled", str(error), warning=True)
+            if isinstance(write, LiftGate) and self._calls.has_failed_for(
+                Call.of(write), _GATE_PATIENCE
+            ):
+                for step in write.escape:
+                    await self.client.apply(step)
             raise
 
     async def _may_evict(self, pod: Pod) -> bool:

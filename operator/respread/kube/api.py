@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import aiohttp
@@ -127,6 +127,18 @@ class Api:
         body = {**changes, "metadata": {**changes.get("metadata", {}), **_preconditions(record)}}
         path = kind.path_of(record)
         return kind.parse(await self.request("PATCH", path, body, content_type=style))
+
+    async def merge_anyhow(
+        self,
+        kind: Kind[Any],
+        record: Record,
+        changes: Json,
+        part: str = "",
+        style: str = MERGE_PATCH,
+    ) -> None:
+        """For a change that is right whatever else has happened to that very object."""
+        body = {**changes, "metadata": {**changes.get("metadata", {}), "uid": record.uid}}
+        await self.request("PATCH", kind.path_of(record) + part, body, content_type=style)
 
     async def delete(self, kind: Kind[R], record: R, **options: object) -> None:
         """Fails if the object has changed since the record was made."""

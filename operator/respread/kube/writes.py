@@ -1,14 +1,32 @@
-"""Carries out the writes that decisions ask for, on other people's pods and nodes."""
+"""Carries out the writes that decisions ask for."""
 
+import asyncio
 from http import HTTPStatus
 
+import structlog
+
+from respread.api import MOVE
 from respread.api.reasons import Refusal
-from respread.decisions import EditPod, EvictPod, ForceDelete, SetTaint, Write
+from respread.api.v1alpha1.podmove import GATE
+from respread.decisions import (
+    ClearNomination,
+    Disarm,
+    EditPod,
+    EvictPod,
+    ForceDelete,
+    LiftGate,
+    SetTaint,
+    Write,
+)
 from respread.kube.api import STRATEGIC_PATCH, Api
-from respread.kube.errors import ApiError, HeldBackError
-from respread.meta import Json
+from respread.kube.errors import ApiError, HeldBackError, unless_overtaken
+from respread.meta import Json, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kinds import NODE, POD
+
+log = structlog.get_logger()
+
+_NOMINATE_SECONDS = 5
 
 
 class EvictionRefusedError(ApiError):
@@ -25,13 +43,33 @@ async def apply(api: Api, write: Write) -> Pod | None:
     match write:
         case EditPod(pod, metadata):
             return await _edit(api, pod, metadata)
-        case EvictPod(pod):
-            await _evict(api, pod)
+        case EvictPod(pod, _, only_if_unchanged):
+            await _evict(api, pod, only_if_unchanged)
         case ForceDelete(pod):
             await api.delete(POD, pod, gracePeriodSeconds=0)
         case SetTaint(node, taint, present):
             await api.patch(NODE, node, _taint_operation(node, taint, present))
+        case LiftGate(pod, node):
+            await _lift_gate(api, pod, node)
+        case ClearNomination(pod):
+            await api.merge_anyhow(POD, pod, {"status": {"nominatedNodeName": None}}, "/status")
+        case Disarm(move):
+            await _disarm(api, move)
     return None
+
+
+async def disarm_all(api: Api) -> list[Record]:
+    """Every armed PodMove, whether or not this version can read it."""
+    armed: list[Record] = []
+    with unless_overtaken():  # The CRD may be gone.
+        armed = [MOVE.read(each) async for each in api.list(MOVE.path(), {"labelSelector": GATE})]
+    await asyncio.gather(*(_disarm(api, move) for move in armed))
+    return armed
+
+
+async def _disarm(api: Api, move: Record) -> None:
+    with unless_overtaken():
+        await api.merge_anyhow(MOVE, move, {"metadata": {"labels": {GATE: None}}})
 
 
 async def _edit(api: Api, pod: Pod, metadata: Json) -> Pod:
@@ -39,6 +77,18 @@ async def _edit(api: Api, pod: Pod, metadata: Json) -> Pod:
     if any(edited.labels.get(key) != value for key, value in metadata.get("labels", {}).items()):
         raise ApiError("a mutating webhook reverts the change", HTTPStatus.FORBIDDEN)
     return edited
+
+
+async def _lift_gate(api: Api, pod: Pod, node: str | None) -> None:
+    """Landing well matters less than landing, so the gate goes even if the nomination fails."""
+    if node and pod.nominated_node != node:
+        try:
+            async with asyncio.timeout(_NOMINATE_SECONDS):
+                await api.merge_anyhow(POD, pod, {"status": {"nominatedNodeName": node}}, "/status")
+        except (ApiError, TimeoutError) as error:
+            log.warning("no node was nominated", pod=pod.path, cause=str(error) or "no answer")
+    gates = [{"name": GATE, "$patch": "delete"}]
+    await api.merge_anyhow(POD, pod, {"spec": {"schedulingGates": gates}}, style=STRATEGIC_PATCH)
 
 
 def _taint_operation(node: Node, taint: Taint, present: bool) -> Json:
@@ -52,12 +102,13 @@ def _taint_operation(node: Node, taint: Taint, present: bool) -> Json:
     return {"op": "add", "path": "/spec/taints", "value": [value]}
 
 
-async def _evict(api: Api, pod: Pod) -> None:
+async def _evict(api: Api, pod: Pod, only_if_unchanged: bool) -> None:
+    version = {"resourceVersion": str(pod.version)} if only_if_unchanged else {}
     eviction = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
         "metadata": {"name": pod.name, "namespace": pod.namespace},
-        "deleteOptions": {"preconditions": {"uid": pod.uid}},
+        "deleteOptions": {"preconditions": {"uid": pod.uid} | version},
     }
     try:
         await api.request("POST", f"{POD.path_of(pod)}/eviction", eviction)

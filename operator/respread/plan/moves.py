@@ -6,8 +6,10 @@ from datetime import datetime
 
 from msgspec import structs
 
-from respread.api import MoveSpec
+from respread.api import MoveSpec, PolicyReason
+from respread.api.steering_policy import WORKING, ExactSteering
 from respread.api.v1alpha1.policy import Mode
+from respread.api.v1alpha1.policy_status import EXACT_STEERING
 from respread.decisions import Blocker
 from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import Assessment, assessment_of
@@ -39,6 +41,7 @@ class Plan:
 def play_out(snapshot: Snapshot, now: datetime) -> Plan:
     """Changes the snapshot. Workloads take turns, as they do under the operator."""
     plan, unmet = Plan(), {}
+    snapshot.exact_steering = _reported_steering(snapshot)
     turn = sorted(snapshot.workloads, key=lambda w: (w.namespace, w.name, w.kind))
     turn = [workload for workload in turn if candidate_of(snapshot, workload, now)]
     plan.workloads = len(turn)
@@ -59,6 +62,15 @@ def play_out(snapshot: Snapshot, now: datetime) -> Plan:
             plan.unmet = sorted((f for f in unmet.values() if f.reason), key=lambda f: f.severity)
             return plan
         turn = still_unmet
+
+
+def _reported_steering(snapshot: Snapshot) -> ExactSteering:
+    """Trying it takes a write, so this goes by the operator's word."""
+    conditions = (c for each in snapshot.policies if each.status for c in each.status.conditions)
+    if any((each.type, each.status) == (EXACT_STEERING, "True") for each in conditions):
+        return WORKING
+    message = "no policy's status says that the steering admission policy works"
+    return ExactSteering(PolicyReason.ADMISSION_POLICY_MISSING, message)
 
 
 def _as_if_enforced(candidate: Candidate) -> Candidate:

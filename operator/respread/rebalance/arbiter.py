@@ -15,6 +15,8 @@ from respread.rebalance.goals.goal import Proposal
 from respread.rebalance.methods import METHODS, methods_of
 from respread.rebalance.methods.method import Method
 from respread.rebalance.search import Choice, best_move
+from respread.rebalance.steering import steering_for
+from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import READ_FOR_PVCS
 from respread.workloads import replicas_of
@@ -30,14 +32,16 @@ def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
         return blocker
     if blocker := history.repacked(candidate) or _out_of_sight(candidate):
         return blocker
-    choice = best_move(candidate, _proposals(candidate), methods_of(candidate.spread))
+    if isinstance(steering := steering_for(candidate), Blocker):
+        return steering
+    choice = best_move(candidate, _proposals(candidate), methods_of(candidate.spread), steering)
     if isinstance(choice, Blocker):
         return choice
     blocker = health.settling(candidate) or _not_enforced(candidate, choice) or _no_slot(candidate)
-    return blocker or _record(candidate, choice)
+    return blocker or _record(candidate, choice, steering)
 
 
-def objection(candidate: Candidate, move: MoveSpec) -> Blocker[Unmet] | None:
+def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Blocker[Unmet] | None:
     """What has come up against a move that was granted, and has not begun."""
     if blocker := _unhealthy(candidate) or _out_of_sight(candidate):
         return blocker
@@ -47,7 +51,13 @@ def objection(candidate: Candidate, move: MoveSpec) -> Blocker[Unmet] | None:
         for pod in proposal.victims
         if pod.uid == move.pod.uid
     ]
-    choice = best_move(candidate, own, [METHODS[move.method]])
+    if steering.is_exact:
+        own = [part for each in own for part in each.towards(move.destinations[0])]
+    if not own:
+        return Blocker(
+            Unmet.NO_HELPFUL_MOVE, "the move would no longer help, or its node takes no pods"
+        )
+    choice = best_move(candidate, own, [METHODS[move.method]], steering)
     return choice if isinstance(choice, Blocker) else health.settling(candidate)
 
 
@@ -118,7 +128,7 @@ def _no_slot(candidate: Candidate) -> Blocker[Unmet] | None:
     return Blocker(Unmet.TOO_MANY_MOVES, message)
 
 
-def _record(candidate: Candidate, choice: Choice) -> MoveSpec:
+def _record(candidate: Candidate, choice: Choice, steering: Steering) -> MoveSpec:
     workload, victim = candidate.workload, choice.victim
     timeout = int((candidate.spread.move_timeout + workload.min_ready).total_seconds())
     return MoveSpec(
@@ -129,6 +139,8 @@ def _record(candidate: Candidate, choice: Choice) -> MoveSpec:
         sequence=candidate.history[-1].spec.sequence + 1 if candidate.history else 1,
         policy=candidate.policy.name,
         method=choice.method.name,
+        steering=steering.name,
+        controller=victim.owner.uid if steering.is_exact and victim.owner else None,
         cause=candidate.balance.cause_of(choice.rank),
         goals=candidate.spread.goals,
         source=victim.node,

@@ -9,7 +9,7 @@ from respread.api import PodMove, Policy
 from respread.api.schema import LabelSelector
 from respread.api.v1alpha1.policy import Spread
 from respread.rebalance.goals import balance_of
-from respread.rebalance.goals.domains import eligible_groups
+from respread.rebalance.goals.domains import Alike, eligible_groups
 from respread.rebalance.goals.goal import Balance
 from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.selection import selecting
@@ -46,11 +46,23 @@ class Candidate:
 
     def unhelpful_nodes(self, victim: Pod) -> Iterator[Node]:
         """Those that could take its replacement, and would be no better."""
-        snapshot, balance = self.snapshot, self.balance
-        source = snapshot.node_labels(victim.node)
-        for group in eligible_groups(snapshot, self.replicas, balance, victim.needs.node_rules):
-            if not balance.if_helped(source, group.labels):
+        source = self.snapshot.node_labels(victim.node)
+        for group in self._eligible(victim):
+            if not self.balance.if_helped(source, group.labels):
                 yield from group
+
+    def harmful_nodes(self, victim: Pod) -> Iterator[Node]:
+        """Those on which its replacement would leave the spread worse than it is."""
+        source = self.snapshot.node_labels(victim.node)
+        for group in self._eligible(victim):
+            # Its own node is in a group with those that hold as many replicas.
+            others = (node for node in group if node.name != victim.node)
+            first = next(others, None)
+            if first and self.balance.moved(source, first.labels).cost > self.balance.cost:
+                yield from (first, *others)
+
+    def _eligible(self, victim: Pod) -> list[Alike]:
+        return eligible_groups(self.snapshot, self.replicas, self.balance, victim.needs.node_rules)
 
 
 def candidate_of(snapshot: Snapshot, workload: Workload, now: datetime) -> Candidate | None:

@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from respread.api import MovePhase, Outcome, PodMove
+from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import Wait, Write
 from respread.rebalance import arbiter, health
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.methods import METHODS
 from respread.rebalance.methods.method import Move, MoveStep
-from respread.rebalance.steering import STEERINGS
+from respread.rebalance.steering import STEERINGS, steering_of
 from respread.state import Pod, Snapshot, Workload
 from respread.workloads import replicas_of
 
@@ -42,12 +43,16 @@ def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
     return Wait(min(step.until or until, until)) if until and isinstance(step, Wait) else step
 
 
+def undo_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
+    """What takes back the marks of methods that no open move explains."""
+    return (write for method in METHODS.values() for write in method.undo(snapshot))
+
+
 def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
-    """What makes the marks of moves match the records: what no open move explains, goes."""
+    """Those, and what makes steering match the records."""
     for steering in STEERINGS.values():
         yield from steering.writes(snapshot, now)
-    for method in METHODS.values():
-        yield from method.undo(snapshot)
+    yield from undo_writes(snapshot, now)
 
 
 def may_evict_to_undo(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
@@ -82,14 +87,16 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
         return move.end(Outcome.WITHDRAWN, "the goals are met without it")
     if _blocks_others(move, candidate):
         return move.end(Outcome.WITHDRAWN, f"it gave its slot up, as {status.message}")
-    if any(each.holds_up(snapshot, move.record, now) for each in STEERINGS.values()):
+    record, steering = move.record, steering_of(move.record.spec, candidate.spread)
+    if not steering.is_exact and any(s.holds_up(snapshot, record, now) for s in STEERINGS.values()):
         return Wait(now + _LOOK_AGAIN)
-    if blocker := arbiter.objection(candidate, move.record.spec):
+    has_run_out = status.steering and status.steering.nodes and not status.steers
+    in_force = STEERINGS[SteeringName.NONE] if has_run_out else steering
+    if blocker := arbiter.objection(candidate, record.spec, in_force):
         return move.end(Outcome.WITHDRAWN, blocker.message)
     if not status.steering:
-        return status.replace(steering=STEERINGS[candidate.spread.steering].plan(candidate, victim))
-    is_pending = status.steers and any(any(s.writes(snapshot, now)) for s in STEERINGS.values())
-    return Wait() if is_pending else None
+        return status.replace(steering=steering.plan(candidate, victim))
+    return steering.prepare(candidate, record, victim)
 
 
 def _blocks_others(move: Move, candidate: Candidate) -> bool:

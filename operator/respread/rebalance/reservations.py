@@ -1,6 +1,7 @@
 """Whether a replacement has room, while other workloads' moves want room too."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from respread.decisions import Blocker
 from respread.rebalance.methods.method import Method
 from respread.scheduling import misfit
 from respread.scheduling.simulation import Filter, Simulation
-from respread.state import Pod, Snapshot, Workload
+from respread.state import Node, Pod, Snapshot, Workload
 from respread.workloads import ADAPTERS, replicas_of
 
 
@@ -24,19 +25,30 @@ class Reservations:
     def misfit(self, victim: Pod) -> Filter:
         return misfit(*self._simulations(victim))
 
-    def contended(self, victim: Pod) -> Blocker[Unmet] | None:
-        """The scheduler picks the node and the order, so two moves must not want the same room."""
-        expected = [pod for move in self._awaited for pod in self._arrivals(move)]
-        if not expected:
-            return None
+    def contention(self, victim: Pod) -> Callable[[Node], Blocker[Unmet] | None]:
+        """For a node that the replacement fits on now, whether another move may need that room."""
+        if not self.expected:
+            return lambda node: None
         simulation = next(self._simulations(victim))
-        alone, together = misfit(simulation), misfit(replace(simulation, expected=expected))
-        for name, move_name in {pod.node: pod.name for pod in expected}.items():
-            node = self.snapshot.nodes.named(name)
-            if node and together(node) and not alone(node):
-                message = f"PodMove {move_name} may need the same room on {name}; waiting for it"
-                return Blocker(Unmet.WAITING_FOR_ROOM, message)
-        return None
+        alone, together = misfit(simulation), misfit(replace(simulation, expected=self.expected))
+
+        def check(node: Node) -> Blocker[Unmet] | None:
+            if not together(node) or alone(node):
+                return None
+            rival = next((pod for pod in self.expected if pod.node == node.name), self.expected[0])
+            message = f"PodMove {rival.name} may need the same room on {node.name}; waiting for it"
+            return Blocker(Unmet.WAITING_FOR_ROOM, message)
+
+        return check
+
+    def emptiest_first(self, nodes: Iterable[Node]) -> list[Node]:
+        coming, pods_on = Counter(pod.node for pod in self.expected), self.snapshot.pods_on
+        return sorted(nodes, key=lambda node: len(pods_on[node.name]) + coming[node.name])
+
+    @cached_property
+    def expected(self) -> list[Pod]:
+        """The other moves' replacements, on each node where they may land."""
+        return [pod for move in self._awaited for pod in self._arrivals(move)]
 
     @cached_property
     def _awaited(self) -> list[PodMove]:
@@ -45,13 +57,15 @@ class Reservations:
         return [move for move in unplaced if move.spec.workload.uid != self.workload.uid]
 
     def _arrivals(self, move: PodMove) -> Iterator[Pod]:
-        workload = self.snapshot.workloads.get(move.spec.workload.uid)
-        victim = self.snapshot.pods.get(move.spec.pod.uid)
-        if workload and (model := victim or next(iter(replicas_of(self.snapshot, workload)), None)):
+        if not (workload := self.snapshot.workloads.get(move.spec.workload.uid)):
+            return
+        replicas, victim = replicas_of(self.snapshot, workload), move.spec.pod.uid
+        placed = sum(bool(p.node or p.nominated_node) for p in replicas if p.uid != victim)
+        model = self.snapshot.pods.get(victim) or next(iter(replicas), None)
+        if model and placed < workload.wanted:  # Otherwise it is in the snapshot already.
             pod = replacement_for(model, workload)
-            name = f"{move.namespace}/{move.name}"
             for node in move.spec.destinations:
-                yield structs.replace(pod, uid=move.uid, name=name, node=node, finished=False)
+                yield structs.replace(pod, uid=move.uid, name=move.path, node=node, finished=False)
 
     def _simulations(self, victim: Pod) -> Iterator[Simulation]:
         victims = {victim.uid, *(move.spec.pod.uid for move in self._awaited)}

@@ -1,9 +1,10 @@
 """Finds the best of the proposed moves that can be made now."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain, groupby, islice
 
 from respread.api import Unmet, timestamp
 from respread.api.v1alpha1.podmove import MAX_DESTINATIONS
@@ -14,11 +15,14 @@ from respread.rebalance.goals.goal import Proposal, Rank
 from respread.rebalance.methods.method import Method
 from respread.rebalance.protection import protected
 from respread.rebalance.reservations import Reservations
-from respread.state import Pod, Snapshot
+from respread.rebalance.steering.steering import Steering
+from respread.scheduling.simulation import Filter
+from respread.state import Node, Pod, Snapshot
 
 # When every candidate is held up, the one that got furthest says best what would unblock it.
 _FURTHEST_FIRST = (
     Unmet.WAITING_FOR_ROOM,
+    Unmet.COULD_LAND_WORSE,
     Unmet.OVERLAPPING_BUDGETS,
     Unmet.BLOCKED_BY_BUDGET,
     Unmet.NODE_NOT_STABLE,
@@ -39,78 +43,122 @@ class Choice:
 
 
 def best_move(
-    candidate: Candidate, proposals: list[Proposal], methods: Sequence[Method]
+    candidate: Candidate, proposals: list[Proposal], methods: Sequence[Method], steering: Steering
 ) -> Choice | Blocker[Unmet]:
     """A later method is for where an earlier one is not possible."""
     for method in methods:
-        choice = _best_move_by(candidate, proposals, method)
+        choice = _Search(candidate, method, steering).best_of(proposals)
         if isinstance(choice, Choice) or choice.reason not in _METHOD_IMPOSSIBLE:
             break
     return choice
 
 
-def _best_move_by(
-    candidate: Candidate, proposals: list[Proposal], method: Method
-) -> Choice | Blocker[Unmet]:
-    reservations = Reservations(candidate.snapshot, candidate.workload, method)
-    best: Choice | None = None
-    blockers: list[Blocker[Unmet]] = []
-    for proposal in proposals:
-        for victim in _distinct(candidate, proposal.victims, blockers):
-            if best and best.rank <= proposal.best_rank:
-                return best
-            result = _try(candidate, proposal, victim, reservations)
-            if isinstance(result, Blocker):
-                blockers.append(result)
-            elif not best or result.rank < best.rank:
-                best = result
-    return best or _most_telling(blockers)
+class _Search:
+    def __init__(self, candidate: Candidate, method: Method, steering: Steering) -> None:
+        self._candidate, self._method, self._steering = candidate, method, steering
+        self._reservations = Reservations(candidate.snapshot, candidate.workload, method)
+        self._blockers: list[Blocker[Unmet]] = []
+
+    def best_of(self, proposals: list[Proposal]) -> Choice | Blocker[Unmet]:
+        best: Choice | None = None
+        for proposal in proposals:
+            for victim in self._distinct(proposal.victims):
+                if best and best.rank <= proposal.best_rank:
+                    return best
+                result = self._method.blocker(self._candidate, victim) or self._try(
+                    proposal, victim
+                )
+                if isinstance(result, Blocker):
+                    self._blockers.append(result)
+                elif not best or result.rank < best.rank:
+                    best = result
+        return best or _most_telling(self._blockers)
+
+    def _distinct(self, victims: list[Pod]) -> Iterator[Pod]:
+        """Skip the protected, noting why, and the twins of one that was tried already."""
+        tried = set()
+        for pod in victims:
+            place = pod.node if pod.needs.minds_neighbours else None
+            twin = pod.needs, pod.claims, place, frozenset(pod.labels.items())
+            if blocker := protected(self._candidate, pod):
+                self._blockers.append(blocker)
+            elif twin not in tried:
+                tried.add(twin)
+                yield pod
+
+    def _try(self, proposal: Proposal, victim: Pod) -> Choice | Blocker[Unmet]:
+        check, passed_over = self._reservations.misfit(victim), _PassedOver()
+        fitting = self._fitting(proposal, victim, check, passed_over)
+        if not (first := next(fitting, None)):
+            return passed_over.blocker()
+        if blocker := _over_budget(self._candidate.snapshot, victim, self._method):
+            return blocker
+        fitting, contended = chain([first], fitting), self._reservations.contention(victim)
+        if self._steering.is_exact:
+            rank, node = next((each for each in fitting if not contended(each[1])), first)
+            return contended(node) or Choice(victim, self._method, [node.name], rank)
+        # The scheduler picks the node and the order, so two moves must not want the same room.
+        names = {pod.node for pod in self._reservations.expected}
+        reserved = filter(None, map(self._candidate.snapshot.nodes.named, sorted(names)))
+        blocker = self._could_land_worse(victim, check) or next(
+            filter(None, map(contended, reserved)), None
+        )
+        destinations = [node.name for _, node in islice(fitting, MAX_DESTINATIONS)]
+        return blocker or Choice(victim, self._method, destinations, first[0])
+
+    def _fitting(
+        self, proposal: Proposal, victim: Pod, check: Filter, passed_over: "_PassedOver"
+    ) -> Iterator[tuple[Rank, Node]]:
+        """Best first. Where the node is ours to choose, the emptiest among equals."""
+        for rank, groups in groupby(proposal.destinations, key=lambda each: each[0]):
+            nodes: Iterable[Node] = (node for _, group in groups for node in group)
+            for node in (
+                self._reservations.emptiest_first(nodes) if self._steering.is_exact else nodes
+            ):
+                stable_at = node.since + self._candidate.spread.stable_for
+                if refusal := check(node):
+                    passed_over.refused[refusal].append(node.name)
+                elif taint := victim.needs.node_rules.shunned(node):
+                    passed_over.refused[f"taint {taint} is not tolerated"].append(node.name)
+                elif stable_at > self._candidate.now:
+                    passed_over.unstable.append((stable_at, node.name))
+                else:
+                    yield rank, node
+
+    def _could_land_worse(self, victim: Pod, check: Filter) -> Blocker[Unmet] | None:
+        """A soft taint outweighs all else that the scheduler scores, but for preferred affinity."""
+        candidate = self._candidate
+        if self._method.takes_back_a_miss:
+            return None
+        harmful = (node for node in candidate.harmful_nodes(victim) if not check(node))
+        if not (first := next(harmful, None)):
+            return None
+        plan, leans = self._steering.plan(candidate, victim), candidate.workload.template.leans
+        kept_off = () if leans else plan.nodes
+        if not (node := next((n for n in chain([first], harmful) if n.name not in kept_off), None)):
+            return None
+        why = plan.note or (
+            "its preferred affinity can outweigh a taint" if leans else "that node is excluded"
+        )
+        message = (
+            f"the replacement could land on {node.name} and make it worse ({why}); "
+            "use exact steering, or method Surge"
+        )
+        return Blocker(Unmet.COULD_LAND_WORSE, message)
 
 
-def _distinct(
-    candidate: Candidate, victims: list[Pod], blockers: list[Blocker[Unmet]]
-) -> Iterator[Pod]:
-    """Skip the protected, noting why, and the twins of one that was tried already."""
-    tried = set()
-    for pod in victims:
-        place = pod.node if pod.needs.minds_neighbours else None
-        twin = pod.needs, pod.claims, place, frozenset(pod.labels.items())
-        if blocker := protected(candidate, pod):
-            blockers.append(blocker)
-        elif twin not in tried:
-            tried.add(twin)
-            yield pod
+@dataclass
+class _PassedOver:
+    unstable: list[tuple[datetime, str]] = field(default_factory=list)
+    refused: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-
-def _try(
-    candidate: Candidate, proposal: Proposal, victim: Pod, reservations: Reservations
-) -> Choice | Blocker[Unmet]:
-    if blocker := reservations.method.blocker(candidate, victim):
-        return blocker
-    check = reservations.misfit(victim)
-    fitting: list[tuple[Rank, str]] = []
-    unstable: list[tuple[datetime, str]] = []
-    refusals: dict[str, list[str]] = defaultdict(list)
-    for rank, node in ((rank, node) for rank, nodes in proposal.destinations for node in nodes):
-        stable_at = node.since + candidate.spread.stable_for
-        if refusal := check(node):
-            refusals[refusal].append(node.name)
-        elif stable_at > candidate.now:
-            unstable.append((stable_at, node.name))
-        else:
-            fitting.append((rank, node.name))
-            if len(fitting) == MAX_DESTINATIONS:
-                break
-    if fitting:
-        method, snapshot = reservations.method, candidate.snapshot
-        blocker = _over_budget(snapshot, victim, method) or reservations.contended(victim)
-        return blocker or Choice(victim, method, [name for _, name in fitting], fitting[0][0])
-    if unstable:
-        until, name = min(unstable)
-        message = f"node {name} has not been Ready for long; waiting until {timestamp(until)}"
-        return Blocker(Unmet.NODE_NOT_STABLE, message, until)
-    reasons = [f"{why} ({some_of(nodes)})" for why, nodes in refusals.items()]
-    return Blocker(Unmet.DOES_NOT_FIT, f"a replacement fits on no better node: {some_of(reasons)}")
+    def blocker(self) -> Blocker[Unmet]:
+        if self.unstable:
+            until, name = min(self.unstable)
+            message = f"node {name} has not been Ready for long; waiting until {timestamp(until)}"
+            return Blocker(Unmet.NODE_NOT_STABLE, message, until)
+        reasons = some_of(f"{why} ({some_of(nodes)})" for why, nodes in self.refused.items())
+        return Blocker(Unmet.DOES_NOT_FIT, f"a replacement fits on no better node: {reasons}")
 
 
 def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet] | None:

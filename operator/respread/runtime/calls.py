@@ -43,6 +43,7 @@ class _State:
     rests_until: datetime = LONG_AGO
     failures: int = 0
     cause: str | None = None
+    failing_since: datetime | None = None
 
 
 class Calls:
@@ -80,6 +81,11 @@ class Calls:
         state.started = clock.now()
         self._spawn(self._run(call, state, make))
 
+    def has_failed_for(self, call: Call, duration: timedelta) -> bool:
+        """For a call that is failing right now."""
+        state = self._states[call]
+        return (state.failing_since or state.started or clock.now()) + duration <= clock.now()
+
     def obstacles(self) -> Iterator[tuple[Call, str]]:
         for call, state in self._states.items():
             if state.cause:
@@ -99,14 +105,14 @@ class Calls:
         except Exception as error:
             rest = _note_failure(call, state, error)
         else:
-            state.failures, state.cause, rest = 0, None, clock.A_MOMENT
+            state.failures, state.cause, state.failing_since, rest = 0, None, None, clock.A_MOMENT
         state.started, state.rests_until = None, clock.now() + rest
         self._on_end()
 
 
 def _note_failure(call: Call, state: _State, error: Exception) -> timedelta:
     """A webhook may refuse with any code, so a conflict that keeps coming is an obstacle too."""
-    state.failures += 1
+    state.failures, state.failing_since = state.failures + 1, state.failing_since or state.started
     if not isinstance(error, ApiError):
         log.exception("unexpected error; will try again", call=str(call))
     elif error.is_overtaken and state.failures <= _OVERTAKINGS_EXCUSED:

@@ -56,5 +56,9 @@ class Controller(ABC, Generic[K]):
     def collect(self) -> Iterable[Metric]:
         return ()
 
+    async def on_exit(self) -> None:
+        """Its last few seconds as the leader, once its queue has stopped."""
+        return
+
 
 Controllers = Sequence[Controller[Any]]

@@ -15,6 +15,7 @@ from respread.api.v1alpha1.nodefailover import FailoverPhase
 from respread.coverage import DaemonSetCoverage
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.methods import METHODS
+from respread.rebalance.steering.nominate import held_pods
 from respread.state import Snapshot
 from respread.workloads import WATCHED
 
@@ -104,6 +105,10 @@ def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metr
 def mark_gauges(snapshot: Snapshot) -> Iterator[Metric]:
     steered = len(snapshot.nodes_steered[True])
     yield GaugeMetricFamily("respread_steered_nodes", "Nodes with the steering taint.", steered)
+    gated = sum(1 for _ in held_pods(snapshot))
+    yield GaugeMetricFamily("respread_gated_pods", "Pods that wait at our scheduling gate.", gated)
+    works = bool(snapshot.exact_steering and snapshot.exact_steering.works)
+    yield GaugeMetricFamily("respread_exact_steering", "1 while exact steering works.", works)
     marked = snapshot.surge_marked_in
     detached = sum(pod.is_detached and pod.live for each in marked for pod in marked[each])
     yield GaugeMetricFamily("respread_surging_pods", "Pods that a surge has detached.", detached)

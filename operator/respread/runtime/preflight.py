@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from respread.api.schema import API_VERSION, GROUP
+from respread.api.steering_policy import ADMISSION_GROUP
 from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.messages import RespreadError
@@ -38,8 +39,10 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
     yield Permission("create", "", "pods/eviction")
     yield Permission("create", "", "events")
     yield Permission("patch", GROUP, "placementpolicies/status")
-    yield Permission("create", GROUP, "podmoves")
-    yield Permission("delete", GROUP, "podmoves")
+    yield from (Permission(verb, GROUP, "podmoves") for verb in ("create", "patch", "delete"))
+    yield Permission("patch", "", "pods/status")
+    yield Permission("list", ADMISSION_GROUP, "mutatingadmissionpolicies")
+    yield Permission("list", ADMISSION_GROUP, "mutatingadmissionpolicybindings")
     yield Permission("patch", GROUP, "podmoves/status")
     yield from (Permission(verb, "", "pods") for verb in ("patch", "delete"))
     yield Permission("patch", "", "nodes")

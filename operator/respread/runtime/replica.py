@@ -88,7 +88,9 @@ class Replica:
                         controller.enqueue_all()
                         tasks.create_task(controller.queue.run())
         finally:
-            self._controllers = ()
+            last, self._controllers = self._controllers, ()
+            for controller in last if self._guard.leading else ():
+                await _briefly(controller.on_exit(), "a controller did not finish")
 
     async def _note_blindness(self) -> NoReturn:
         snapshot = self._informer.snapshot
@@ -100,11 +102,11 @@ class Replica:
             await asyncio.sleep(_LOOK_SECONDS)
 
 
-async def _briefly(call: Awaitable[None]) -> None:
+async def _briefly(call: Awaitable[None], failure: str = "the Lease is out of reach") -> None:
     """One request that hangs must not use up the time for renewing."""
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await call
     except (ApiError, TimeoutError) as error:
-        log.warning("the Lease is out of reach", cause=str(error) or "no answer in time")
+        log.warning(failure, cause=str(error) or "no answer in time")
         await asyncio.sleep(getattr(error, "retry_after", 0))

@@ -1,5 +1,6 @@
 """The sandbox as a whole."""
 
+import json
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from respread.api import crds
+from respread.api.steering_policy import steering_documents
 from respread.sandbox import binaries
 from respread.sandbox.client import Client, Object, path_of
 from respread.sandbox.control_plane import ControlPlane
@@ -30,6 +32,13 @@ class Sandbox:
         names = (f"crd/{definition['metadata']['name']}" for definition in definitions)
         self.plane.kubectl("wait", "--for=condition=Established", *names)
 
+    def install_steering(self) -> None:
+        if version := self.plane.steering_version:
+            (file := self.plane.home / "steering.json").write_text(
+                "".join(map(json.dumps, steering_documents(version)))
+            )
+            self.plane.kubectl("apply", "-f", file)
+
     def add_namespace(self, name: str) -> None:
         self.client.create({"kind": "Namespace", "metadata": {"name": name}})
         wait_for("its account", lambda: self.client.find("ServiceAccount", "default", name))
@@ -46,14 +55,27 @@ class Sandbox:
 
     def place(self, workload: Object, placement: Sequence[int]) -> None:
         """Create a workload, and bind so many of its replicas to each node."""
-        name, namespace = workload["metadata"]["name"], workload["metadata"]["namespace"]
+        self.place_all([(workload, placement)])
+
+    def place_all(self, placements: Sequence[tuple[Object, Sequence[int]]]) -> None:
+        with self.plane.scheduler_paused():
+            for workload, _ in placements:
+                self.client.create(workload)
+            for workload, placement in placements:
+                self._bind_all(workload["metadata"], placement)
+        for workload, placement in placements:
+            self._until_placed(workload["metadata"], placement)
+
+    def _bind_all(self, metadata: Object, placement: Sequence[int]) -> None:
+        name, namespace = metadata["name"], metadata["namespace"]
         counts = zip(self.kubelets.machines, placement, strict=True)
         nodes = [node for node, count in counts for _ in range(count)]
-        with self.plane.scheduler_paused():
-            self.client.create(workload)
-            wait_for(f"the pods of {name}", lambda: len(self.pods(namespace, name)) >= len(nodes))
-            for pod, node in zip(self.pods(namespace, name), nodes, strict=False):
-                self.bind(pod, node)
+        wait_for(f"the pods of {name}", lambda: len(self.pods(namespace, name)) >= len(nodes))
+        for pod, node in zip(self.pods(namespace, name), nodes, strict=False):
+            self.bind(pod, node)
+
+    def _until_placed(self, metadata: Object, placement: Sequence[int]) -> None:
+        name, namespace = metadata["name"], metadata["namespace"]
         wait_for(f"{name} to run", lambda: self.placement(namespace, name) == list(placement))
 
     def bind(self, pod: Object, node: str) -> None:
@@ -70,7 +92,7 @@ def control_plane(version: str = binaries.KUBERNETES) -> Iterator[ControlPlane]:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="respread-")))
         group = ProcessGroup()
         stack.callback(group.close)
-        plane = ControlPlane(programs, home, group)
+        plane = ControlPlane(programs, home, group, version)
         plane.start_api()
         yield plane
 

@@ -19,6 +19,10 @@ from respread.sandbox.waiting import wait_for
 
 OPERATOR_ACCOUNT = "system:serviceaccount:respread-system:respread"
 
+_BETA_FLAGS = (
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+)
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -36,8 +40,11 @@ _AUDIT_POLICY = {
 class ControlPlane:
     """Timers are short, so that a node failure plays out in about ten seconds."""
 
-    def __init__(self, programs: Path, home: Path, group: ProcessGroup) -> None:
+    def __init__(self, programs: Path, home: Path, group: ProcessGroup, version: str) -> None:
         self.programs, self.home, self.group = programs, home, group
+        minor = int(version.split(".")[1])
+        self.steering_version = None if minor < 34 else "v1beta1" if minor < 36 else "v1"
+        """In which it serves MutatingAdmissionPolicies."""
         self.port = free_port()
         self.server = f"https://127.0.0.1:{self.port}"
         self.certificate = home / "certs" / "apiserver.crt"
@@ -169,6 +176,7 @@ class ControlPlane:
             f"--audit-log-path={self.audit_log}",
             "--default-not-ready-toleration-seconds=2",
             "--default-unreachable-toleration-seconds=2",
+            *(_BETA_FLAGS if self.steering_version == "v1beta1" else ()),
         )
         wait_for("the API server", self._is_ready, seconds=300)
 

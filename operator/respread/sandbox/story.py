@@ -29,6 +29,7 @@ class Story:
 
     def tell(self) -> None:
         plane = self._sandbox.plane
+        self._sandbox.install_steering()
         operator = OperatorProcess(plane, plane.kubeconfig)
         for name in ("n1", "n2"):
             self._kubelets.join(name)
@@ -84,7 +85,9 @@ class Story:
         self._sandbox.place(webhook, [2, 0])
         picture.show(self._sandbox)
 
-        self._step("A surge starts the new pod first, and a soft taint on n1 steers it to n2.")
+        self._step(
+            "A surge starts the new pod first, and n2 is nominated for it. No node is touched."
+        )
         change = '{"spec":{"spread":{"method":"Surge"}}}'
         self._kubectl("patch", "placementpolicy/kubevirt", "--type=merge", "-p", change)
         self._show_once_placed([1, 1], ["webhook"])

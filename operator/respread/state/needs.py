@@ -8,7 +8,7 @@ from respread.meta import Labels, Selector
 from respread.meta.objects import shared
 from respread.meta.quantities import Exact, Quantity, largest, parse_amounts, rounded, total
 from respread.meta.selectors import NodeAffinity, parse_selector
-from respread.state.nodes import Node, Taint, Toleration
+from respread.state.nodes import STEER, Node, Taint, Toleration
 from respread.state.podspec import Constraint, Container, ContainerStatus, PodSpec, Term
 
 
@@ -29,6 +29,11 @@ class NodeRules(Struct, frozen=True, cache_hash=True):
 
     def untolerated(self, node: Node) -> list[Taint]:
         return [taint for taint in node.taints if taint.is_hard and not self.tolerate(taint)]
+
+    def shunned(self, node: Node) -> Taint | None:
+        """A soft taint of someone else's that asks this pod to stay away."""
+        soft = (taint for taint in node.taints if not taint.is_hard and not taint.is_like(STEER))
+        return next((taint for taint in soft if not self.tolerate(taint)), None)
 
     def admit(self, node: Node) -> bool:
         return self.select(node) and not self.untolerated(node)

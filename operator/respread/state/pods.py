@@ -41,6 +41,8 @@ class Pod(Record, frozen=True, kw_only=True):
     """Empty until it is bound."""
     nominated_node: str
     """Where the scheduler is making room for it."""
+    gated: bool
+    """Whether it waits at our scheduling gate."""
     created: datetime
     ready_since: datetime | None
     force_deleted: bool
@@ -118,6 +120,7 @@ def parse_pod(body: Json) -> Pod:
         own_cost=annotations.get(OWN_COST if SURGE in metadata.labels else DELETION_COST),
         node=shared(spec.node_name),
         nominated_node=status.nominated_node_name,
+        gated=spec.gated,
         created=created,
         ready_since=(ready.last_transition_time or created) if ready.status == "True" else None,
         force_deleted=metadata.deletion_grace_period_seconds == 0,

@@ -2,6 +2,7 @@
 
 from msgspec import field
 
+from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Wire
 from respread.meta.objects import Metadata
 from respread.meta.quantities import Quantity
@@ -87,17 +88,22 @@ class Term(Wire, frozen=True):
     namespace_selector: WireSelector | None = None
 
 
+class Preference(Wire, frozen=True):
+    pod_affinity_term: Term = Term()
+
+
 class Terms(Wire, frozen=True):
     required: tuple[Term, ...] = field(name=_REQUIRED, default=())
+    preferred: tuple[Preference, ...] = field(name=_PREFERRED, default=())
+
+
+class NodeTerms(Wire, frozen=True):
+    required: NodeAffinity | None = field(name=_REQUIRED, default=None)
     preferred: tuple[Wire, ...] = field(name=_PREFERRED, default=())
 
 
-class RequiredNodes(Wire, frozen=True):
-    required: NodeAffinity | None = field(name=_REQUIRED, default=None)
-
-
 class Affinity(Wire, frozen=True):
-    node_affinity: RequiredNodes = RequiredNodes()
+    node_affinity: NodeTerms = NodeTerms()
     pod_affinity: Terms = Terms()
     pod_anti_affinity: Terms = Terms()
 
@@ -111,6 +117,10 @@ class Constraint(Wire, frozen=True):
     match_label_keys: tuple[str, ...] = ()
     node_affinity_policy: str = "Honor"
     node_taints_policy: str = "Ignore"
+
+
+class SchedulingGate(Wire, frozen=True):
+    name: str = ""
 
 
 class PodSpec(Wire, frozen=True):
@@ -128,11 +138,15 @@ class PodSpec(Wire, frozen=True):
     topology_spread_constraints: tuple[Constraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
     resource_claims: tuple[Wire, ...] = ()
-    scheduling_gates: tuple[Wire, ...] = ()
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
     scheduling_group: Wire | None = None
     workload_ref: Wire | None = None
     """What Kubernetes 1.35 calls the scheduling group."""
     termination_grace_period_seconds: int = 30
+
+    @property
+    def gated(self) -> bool:
+        return SchedulingGate(GATE) in self.scheduling_gates
 
 
 class PodTemplate(Wire, frozen=True):

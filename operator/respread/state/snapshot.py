@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 from respread.api import NodeFailover, PodMove, Policy
+from respread.api.steering_policy import ExactSteering
 from respread.meta import Labels, Record, Unreadable
 from respread.state.kubevirt import Installation, VirtualMachine, VirtualMachineInstance
 from respread.state.namespaces import Namespace, ResourceQuota
@@ -32,6 +33,8 @@ class Snapshot:
         self._tables: dict[type[Record], Table[Any]] = {}
         self.blind_to: frozenset[str] = frozenset()
         """The kinds, in the plural, whose records may be out of date."""
+        self.exact_steering: ExactSteering | None = None
+        """None until it has been found out."""
         self.unreadable = self._table(Unreadable)
         self.unreadable_of = self.unreadable.by(lambda each: each.kind)
 
@@ -54,6 +57,8 @@ class Snapshot:
         self.pods_claiming = self.pods.index(lambda p: [(p.namespace, name) for name in p.claims])
         self.pods_repelling_by = self.pods.index(lambda pod: pod.needs.anti_affinity)
         self.marked_on = self.pods.index(lambda pod: [pod.node] if STRANDED in pod.labels else [])
+        self.pods_gated = self.pods.by(lambda pod: pod.gated)
+        self.pods_still_nominated = self.pods.by(lambda pod: bool(pod.node and pod.nominated_node))
         self.surge_marked_in = self.pods.by(lambda p: p.namespace if SURGE in p.labels else None)
 
         self.workloads = self._table(Workload)
@@ -79,6 +84,7 @@ class Snapshot:
 
         self.moves = self._table(PodMove)
         self._moves_of = self.moves.index(lambda move: [move.spec.workload.uid])
+        self.moves_armed = self.moves.by(lambda move: move.armed)
         self.slots_of = self.moves.by(lambda m: m.spec.policy if m.status.holds_slot else None)
 
         self.failovers = self._table(NodeFailover)

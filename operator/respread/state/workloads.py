@@ -10,7 +10,7 @@ from respread.meta.objects import shared_labels
 from respread.meta.selectors import WireSelector, parse_selector
 from respread.state.needs import Needs, NodeRules, needs_of
 from respread.state.nodes import Toleration
-from respread.state.podspec import PodTemplate
+from respread.state.podspec import Affinity, PodTemplate
 
 
 class Template(Wire, frozen=True):
@@ -19,6 +19,9 @@ class Template(Wire, frozen=True):
     claims: tuple[str, ...]
     keeps_apart: bool
     """Whether it has any anti-affinity or spread constraint, hard or soft."""
+    leans: bool
+    """Whether it has a preferred affinity that can draw it to its siblings."""
+    gated: bool
 
 
 class Workload(Record, frozen=True, kw_only=True):
@@ -113,7 +116,14 @@ def _template(template: PodTemplate, namespace: str) -> Template:
     uses = filter(None, (volume.persistent_volume_claim for volume in template.spec.volumes))
     repels = template.spec.affinity.pod_anti_affinity
     rules = repels.required or repels.preferred or template.spec.topology_spread_constraints
-    return Template(labels, needs, tuple(use.claim_name for use in uses), bool(rules))
+    claims, leans = tuple(use.claim_name for use in uses), _leans(template.spec.affinity, labels)
+    return Template(labels, needs, claims, bool(rules), leans, template.spec.gated)
+
+
+def _leans(affinity: Affinity, labels: Labels) -> bool:
+    shunned = (each.pod_affinity_term for each in affinity.pod_anti_affinity.preferred)
+    shuns_others = any(not parse_selector(t.label_selector).matches(labels) for t in shunned)
+    return shuns_others or bool(affinity.node_affinity.preferred or affinity.pod_affinity.preferred)
 
 
 def _tolerating(effect: str, *states: str) -> tuple[Toleration, ...]:

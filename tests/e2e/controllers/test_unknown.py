@@ -37,7 +37,7 @@ def test_a_move_that_cannot_be_read_keeps_its_marks_and_its_slot(cluster):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0])
     with cluster.plane.scheduler_paused():
-        cluster.spread(method="Surge", maxConcurrentMoves=1)
+        cluster.spread(steering="SoftTaint", method="Surge", maxConcurrentMoves=1)
         wait_for(
             "the surge", lambda: [m["status"]["phase"] for m in cluster.moves()] == ["Surging"]
         )

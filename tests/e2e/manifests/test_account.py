@@ -5,6 +5,7 @@ import json
 import pytest
 
 from respread.sandbox.client import RequestError, path_of
+from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.e2e.installation import NAMESPACE
 from tests.e2e.outages import OUT_OF_SERVICE, Outages
@@ -61,6 +62,29 @@ def test_the_account_changes_only_what_is_its_own(stage):
     stage.forget_writes()
 
 
+def test_the_account_lifts_only_its_own_gate_and_nominates_only_there(stage):
+    ours, theirs = {"name": "respread.io/steer"}, {"name": "example.com/quota"}
+    stage.nodes(1)
+    for name, gates in (("held", [ours, theirs]), ("queued", [theirs])):
+        stage.create("Pod", name, spec={"containers": [container()], "schedulingGates": gates})
+    stage.lone_pod("running", "n1")
+    patch, nomination = stage.installation.account.patch, {"status": {"nominatedNodeName": "n1"}}
+    for name, change, part in (
+        ("held", {"spec": {"schedulingGates": None}}, ""),
+        ("held", {"spec": {"schedulingGates": [ours]}}, ""),
+        ("held", {"spec": {"schedulingGates": [theirs], "nodeSelector": {"a": "b"}}}, ""),
+        ("held", {"status": {"phase": "Failed"}}, "status"),
+        ("held", nomination | {"metadata": {"labels": {"a": "b"}}}, "status"),
+        ("held", nomination | {"metadata": {"annotations": {"a": "b"}}}, "status"),
+        ("queued", nomination, "status"),
+        ("running", {"status": {"conditions": None}}, "status"),
+    ):
+        assert "Respread may" in refusal(patch, "Pod", name, change, stage.namespace, part), change
+    patch("Pod", "held", nomination, stage.namespace, "status")
+    patch("Pod", "held", {"spec": {"schedulingGates": [theirs]}}, stage.namespace)
+    stage.forget_writes()
+
+
 @pytest.mark.parametrize(
     ("method", "path"),
     [
@@ -72,6 +96,9 @@ def test_the_account_changes_only_what_is_its_own(stage):
         ("PATCH", path_of("Deployment", "default", "any")),
         ("PATCH", path_of("PlacementPolicy", name="any")),
         ("PATCH", path_of("Lease", "kube-node-lease", "any")),
+        ("POST", "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies"),
+        ("POST", "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolicies"),
+        ("PATCH", "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolicybindings/any"),
         ("DELETE", path_of("VolumeAttachment", name="any")),
         ("DELETE", path_of("VirtualMachineInstance", "default", "any")),
     ],
@@ -112,6 +139,9 @@ def test_the_examples_are_valid_and_the_monitoring_builds(installation):
     kubectl = installation.plane.kubectl
     assert "observe-everything" in kubectl(
         "apply", "--dry-run=server", "-f", ROOT / "manifests/examples"
+    )
+    assert "admissionregistration.k8s.io/v1\n" in kubectl(
+        "kustomize", ROOT / "manifests/steering/v1"
     )
     assert "kind: PrometheusRule" in kubectl("kustomize", ROOT / "manifests/monitoring")
 

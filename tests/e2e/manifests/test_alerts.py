@@ -11,6 +11,7 @@ import yaml
 
 from respread.sandbox.binaries import programs
 from respread.sandbox.processes import free_port
+from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.e2e.landings import ALWAYS_RETURNS
 from tests.e2e.later_version import phase_of_a_later_version
@@ -88,7 +89,7 @@ def scraping(scene, home):
 def test_piled_up_replicas_and_failing_moves_raise_alerts_that_clear(cluster, prometheus):
     cluster.nodes(2)
     cluster.deploy("virt-api", [2, 0])
-    cluster.spread(policy={"mode": "Observe"})
+    cluster.spread(steering="SoftTaint", policy={"mode": "Observe"})
     alert = prometheus.until_firing("RespreadReplicasCrowded")["RespreadReplicasCrowded"]
     assert f"{cluster.namespace}/virt-api" in alert["annotations"]["description"]
 
@@ -197,6 +198,17 @@ def test_a_replica_that_cannot_see_raises_alerts_about_itself(stage, proxy, tmp_
     with scraping(stage, tmp_path) as prometheus:
         proxy.before = lambda request: failure(503) if "watch" in request.query else None
         proxy.cut_connections()
-        prometheus.until_firing("RespreadViewStale", "RespreadNoLeader")
+        prometheus.until_firing("RespreadViewStale", "RespreadNoLeader", "RespreadPodsGated")
         proxy.before = lambda request: None
         prometheus.until_firing()
+
+
+def test_a_gate_that_stays_and_the_death_of_every_replica_raise_an_alert(cluster, prometheus):
+    cluster.nodes(1)
+    gated = {"containers": [container()], "schedulingGates": [{"name": "respread.io/steer"}]}
+    with Webhook(cluster, "pods", ["UPDATE"], refuse):
+        cluster.create("Pod", "bare", spec=gated)
+        prometheus.until_firing("RespreadPodsGated")
+    prometheus.until_firing()
+    cluster.installation.operator.kill()
+    prometheus.until_firing("RespreadPodsGated", "RespreadNoLeader")

@@ -146,7 +146,7 @@ def test_an_undo_gives_the_deletion_cost_back(cluster):
         )
 
     with Webhook(cluster, "pods", ["UPDATE"], refuse_to_rejoin):
-        cluster.spread(method="Surge")
+        cluster.spread(steering="SoftTaint", method="Surge")
         wait_for("the extra pod's mark", lambda: "-2147483647" in costs())
         (old,) = (
             p["metadata"]

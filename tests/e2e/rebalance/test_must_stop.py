@@ -10,7 +10,7 @@ from tests.e2e.landings import ALWAYS_RETURNS
 def test_a_replacement_that_returns_to_its_node_ends_in_a_back_off(cluster):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0], **ALWAYS_RETURNS)
-    cluster.spread()
+    cluster.spread(steering="SoftTaint")
 
     assert "landed on n1" in cluster.until_held("web", "BackingOff")
     assert cluster.outcomes() == ["LandedNoBetter"]
@@ -26,7 +26,7 @@ def test_a_replacement_that_returns_to_its_node_ends_in_a_back_off(cluster):
 def test_the_move_is_tried_again_when_the_back_off_ends(cluster):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0], **ALWAYS_RETURNS)
-    cluster.spread(retryAfter="2s")
+    cluster.spread(steering="SoftTaint", retryAfter="2s")
     wait_for("a second try", lambda: cluster.outcomes() == ["LandedNoBetter"] * 2)
     first, second = cluster.moves()
     assert second["metadata"]["creationTimestamp"] > first["status"]["finishedAt"]

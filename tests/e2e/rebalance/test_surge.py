@@ -163,7 +163,7 @@ def test_kill_9_at_each_step_of_a_surge(stage, proxy):
 
 def test_kill_9_at_each_step_of_an_undo(stage, proxy):
     originals = crowded(stage, **ALWAYS_RETURNS)
-    stage.spread(method="Surge")
+    stage.spread(steering="SoftTaint", method="Surge")
     with killed_after_every_write(stage.installation, proxy):
         wait_for("the failure", lambda: stage.outcomes() == ["LandedNoBetter"], seconds=180)
         assert_undone(stage, originals)
@@ -173,7 +173,7 @@ def test_cleanup_undoes_a_steered_surge(stage):
     originals = crowded(stage)
     operator = stage.installation.start()
     with stage.plane.scheduler_paused():
-        stage.spread(method="Surge")
+        stage.spread(steering="SoftTaint", method="Surge")
         wait_for("the extra pod", lambda: len(stage.pods("web")) == 3)
         operator.kill()
     stage.until_placed("web", [2, 1])

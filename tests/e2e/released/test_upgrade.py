@@ -28,7 +28,7 @@ def test_in_the_middle_of_a_surge(stage, hand_over):
     stage.budget("web", minAvailable=2)
     with stage.counting_ready("web") as ready:
         with stage.kubelets.stalled(stage.namespace):
-            stage.spread(method="Surge")
+            stage.spread(method="Surge", steering="SoftTaint")
             wait_for("the extra pod", lambda: len(stage.pods("web")) == 3)
             hand_over()
         wait_for("its end", lambda: stage.outcomes() == ["Improved"])
@@ -70,3 +70,12 @@ def test_the_release_stops_at_a_field_that_it_does_not_know(stage, release):
     outage.until(waitingFor="Paused")
     assert stage.condition("Ready")["reason"] == "InvalidSpec"
     assert not {write["objectRef"]["resource"] for write in stage.writes()} & {"pods", "nodes"}
+
+
+def test_the_release_moves_nothing_under_a_steering_that_it_does_not_know(stage, release):
+    stage.nodes(2)
+    stage.deploy("web", [2, 0])
+    stage.installation.start(PYTHONPATH=str(release / "operator"))
+    stage.spread()
+    wait_for("its verdict", lambda: stage.unmet().get("web", {}).get("reason") == "Paused")
+    assert (stage.condition("Ready")["reason"], stage.moves()) == ("InvalidSpec", [])

@@ -9,11 +9,14 @@ from pydantic import Field
 
 from respread.api.reasons import Cause, Outcome
 from respread.api.schema import API_VERSION, Reference, Schema, Time, checked, rule
-from respread.api.v1alpha1.policy import MethodName, TopologyGoal, WorkloadKind
+from respread.api.v1alpha1.policy import MethodName, SteeringName, TopologyGoal, WorkloadKind
 from respread.meta import LONG_AGO, Json, Kind, Record, WireObject
 
 MAX_DESTINATIONS = 20
 MoveMethod = Literal[MethodName.EVICT, MethodName.SURGE]
+MoveSteering = Literal[SteeringName.NOMINATE, SteeringName.SOFT_TAINT, SteeringName.NONE]
+GATE = "respread.io/steer"
+"""Our scheduling gate, and the label that arms a PodMove, so that new pods get that gate."""
 
 
 class MovePhase(StrEnum):
@@ -66,6 +69,10 @@ class MoveSpec(Schema):
     """The PlacementPolicy that asked for it."""
     method: MoveMethod
     """How the pod is moved."""
+    steering: MoveSteering | None = None
+    """How the replacement is to be steered. If absent, never by Nominate."""
+    controller: str | None = None
+    """With Nominate, the UID of the pod's controller, whose new pods wait at the gate."""
     cause: Cause
     """What the move repairs."""
     goals: list[TopologyGoal] = Field(max_length=8)
@@ -73,16 +80,20 @@ class MoveSpec(Schema):
     source: str
     """The node that the pod leaves."""
     destinations: list[str] = Field(min_length=1, max_length=MAX_DESTINATIONS)
-    """Nodes where the replacement fits and helps, best first."""
+    """Nodes where the replacement fits and helps, best first. With Nominate, the one chosen."""
     timeout_seconds: int = Field(ge=1, le=2**31)
     """The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds."""
 
 
 class SteeringStatus(Schema):
+    mode: MoveSteering | None = None
+    """The steering that was used."""
+    confirmed: bool | None = None
+    """Set by the steering admission policy, to show that it is in force for this move."""
     nodes: list[str] = Field(default=[])
     """The nodes that carry, or carried, the steering taint for this move."""
     until: Time | None = None
-    """While it is set, the taints are wanted, up to this time."""
+    """While it is set, the taints or the gate are wanted, up to this time."""
     note: str | None = None
     """Why the move is unsteered, or why steering ended early."""
 
@@ -116,6 +127,10 @@ class MoveStatus(Schema):
     def steers(self) -> bool:
         return self.steering is not None and self.steering.until is not None
 
+    @property
+    def taints(self) -> bool:
+        return self.steers and bool(self.steering and self.steering.mode != SteeringName.NOMINATE)
+
     def unsteered(self, note: str | None = None) -> Self:
         if not self.steering or not self.steers:
             return self
@@ -147,6 +162,7 @@ class PodMove(Record, frozen=True, kw_only=True):
     """Respread's record of moving one pod."""
 
     created: datetime
+    armed: bool = False
     spec: MoveSpec
     status: MoveStatus
 
@@ -164,6 +180,7 @@ def parse_move(body: Json) -> PodMove:
     return PodMove(
         **metadata.identity(),
         created=metadata.creation_timestamp or LONG_AGO,
+        armed=GATE in metadata.labels,
         spec=MoveSpec.model_validate(body.get("spec")),
         status=MoveStatus.model_validate(body.get("status", {})),
     )

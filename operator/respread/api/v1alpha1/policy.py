@@ -56,6 +56,8 @@ class MethodName(StrEnum):
 
 
 class SteeringName(StrEnum):
+    AUTO = "Auto"
+    NOMINATE = "Nominate"
     SOFT_TAINT = "SoftTaint"
     NONE = "None"
 
@@ -89,9 +91,10 @@ class Spread(Schema):
     method: MethodName = MethodName.EVICT
     """How a replica is moved. Evict removes it and lets its controller replace it. Surge starts the
     replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible."""
-    steering: SteeringName = SteeringName.SOFT_TAINT
-    """SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement, until the
-    replacement has its node. None leaves the scheduler to itself."""
+    steering: SteeringName = SteeringName.AUTO
+    """Nominate puts the replacement on the chosen node, and needs the steering admission policy.
+    SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement. Auto
+    nominates where it can, and else taints. None leaves the scheduler to itself."""
     max_concurrent_moves: int = Field(default=5, ge=1)
     """How many workloads of this policy may be short of a replica because of a move."""
     move_timeout: Duration = lasting("5m")

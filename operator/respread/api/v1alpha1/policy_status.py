@@ -6,10 +6,12 @@ from pydantic import Field
 
 from respread.api.schema import Schema, Time
 
+EXACT_STEERING = "ExactSteering"
+
 
 class PolicyCondition(Schema):
     type: str
-    """Ready, Balanced, Vetoed or Covered."""
+    """Ready, Balanced, ExactSteering, Vetoed or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -49,6 +51,8 @@ class SpreadStatus(Schema):
     """How many of them have an unmet goal or a broken anti-affinity rule."""
     moving: int
     """How many of them are being moved."""
+    steering: str | None = None
+    """The steering in force: Nominate, SoftTaint or None. The condition ExactSteering says why."""
     worst: list[UnmetWorkload]
     """Up to 20 unmet workloads, worst first."""
     overridden_by: list[Override]

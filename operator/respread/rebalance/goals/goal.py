@@ -1,7 +1,7 @@
 """The seam for goals, and the balance of all that one workload has."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Protocol, Self, TypeVar
@@ -49,6 +49,11 @@ class Proposal:
     @property
     def best_rank(self) -> Rank:
         return self.destinations[0][0]
+
+    def towards(self, name: str) -> Iterator["Proposal"]:
+        """With that node as the only destination, if it is one."""
+        for rank, nodes in self.destinations:
+            yield from (Proposal(self.victims, [(rank, [n])]) for n in nodes if n.name == name)
 
 
 class Goal(Protocol):

@@ -96,6 +96,8 @@ class Method(Protocol):
     name: MoveMethod
     reads: Kinds = ()
     """The kinds that have to be current for it, beyond those that every move reads."""
+    takes_back_a_miss: bool = False
+    """Whether the old pod stays if the replacement lands badly."""
     label: str | None = None
     """The label by which the pods that it has marked are found without a record."""
 

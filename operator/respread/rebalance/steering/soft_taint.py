@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from respread.api import MovePhase, PodMove
 from respread.api.v1alpha1.podmove import SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
-from respread.decisions import SetTaint, Write
+from respread.decisions import SetTaint, Wait, Write
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot
@@ -24,19 +24,26 @@ class SoftTaint(Steering):
 
     def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
         if victim.needs.node_rules.tolerate(STEER):
-            return SteeringStatus(note="unsteered, as the pod tolerates the taint")
+            return _unsteered("the pod tolerates the taint")
         names = [node.name for node in candidate.unhelpful_nodes(victim) if not node.excluded]
         if len(names) > MOST_NODES:
-            return SteeringStatus(note=f"unsteered, as over {MOST_NODES} nodes would need a taint")
+            return _unsteered(f"over {MOST_NODES} nodes would need a taint")
         until = candidate.now.replace(microsecond=0) + _LONGEST
         if ADAPTERS[candidate.workload.kind].waits_for_old_pod:
             until += min(timedelta(seconds=victim.needs.grace_seconds), _LONGEST_GRACE)
-        return SteeringStatus(nodes=sorted(names), until=until)
+        return SteeringStatus(mode=self.name, nodes=sorted(names), until=until)
 
     def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
         """Another move's taints could send this one's replacement astray."""
         others = (other for other in _turn_holders(snapshot, now) if other.uid != move.uid)
         return any(move.status.steers or not _is_stuck(other, now) for other in others)
+
+    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> Wait | None:
+        """A node whose taint cannot be written holds up only the moves that it concerns."""
+        steering = move.status.steering
+        own = {*steering.nodes, *move.spec.destinations} if steering and steering.until else ()
+        pending = (write.subject.name for write in self.writes(candidate.snapshot, candidate.now))
+        return Wait() if any(name in own for name in pending) else None
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterator[Write]:
         steerings = filter(None, (move.status.steering for move in _turn_holders(snapshot, now)))
@@ -50,9 +57,13 @@ class SoftTaint(Steering):
                 yield SetTaint(node, STEER, present=True)
 
 
+def _unsteered(why: str) -> SteeringStatus:
+    return SteeringStatus(mode=SteeringName.NONE, note=f"unsteered, as {why}")
+
+
 def _turn_holders(snapshot: Snapshot, now: datetime) -> list[PodMove]:
     """The moves whose taints are wanted. A stuck one has the turn only if no other wants it."""
-    steered = [move for move in snapshot.moves_with_slots() if move.is_open and move.status.steers]
+    steered = [m for m in snapshot.moves_with_slots() if m.is_open and m.status.taints]
     last_stuck = sorted(steered, key=lambda move: (move.created, move.uid))[-1:]
     return [move for move in steered if not _is_stuck(move, now)] or last_stuck
 

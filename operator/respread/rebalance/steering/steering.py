@@ -4,26 +4,36 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Protocol
 
-from respread.api import PodMove
-from respread.api.v1alpha1.podmove import SteeringStatus
+from respread.api import MoveStatus, PodMove
+from respread.api.v1alpha1.podmove import MoveSteering, SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
-from respread.decisions import Write
+from respread.decisions import Wait, Write
+from respread.meta import Kinds
+from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.candidate import Candidate
 from respread.state import Pod, Snapshot
 
 
 class Steering(Protocol):
-    name: SteeringName
+    name: MoveSteering
+    is_exact: bool = False
+    """Whether the replacement goes to one chosen node. Such moves need not take turns."""
+    reads: Kinds = READ_BY_REBALANCE
+    """What has to be current for `writes`."""
 
     def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
         """What is recorded before anything is touched. With `until`, the move is steered."""
 
     def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
-        """Whether a planned move, however it is steered, has to wait for its turn."""
+        """Whether a planned move that is not exact has to wait for its turn."""
         return False
 
+    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStatus | Wait | None:
+        """The next step of a move that has its plan recorded. None once it may begin."""
+        return None
+
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterable[Write]:
-        """What makes the cluster match the records. A steered move starts once there are none."""
+        """What makes the cluster match the records."""
         return ()
 
 
@@ -31,4 +41,4 @@ class Unsteered(Steering):
     name = SteeringName.NONE
 
     def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
-        return SteeringStatus(note="unsteered, as the policy says")
+        return SteeringStatus(mode=self.name, note="unsteered, as the policy says")

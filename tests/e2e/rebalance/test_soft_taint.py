@@ -1,4 +1,4 @@
-"""Replacements land where they should, in setups where the scheduler would put them back."""
+"""The soft taint, in setups where the scheduler would put a replacement back."""
 
 import pytest
 
@@ -35,10 +35,10 @@ def set_up(cluster, traits):
 )
 def test_one_steered_eviction_spreads_it(cluster, traits):
     set_up(cluster, traits)
-    cluster.spread()
+    cluster.spread(steering="SoftTaint")
     cluster.until_balanced()
     assert (cluster.placement("web"), cluster.evictions()) == ([1, 1], 1)
-    assert cluster.moves()[0]["status"]["steering"] == {"nodes": ["n1"]}
+    assert cluster.moves()[0]["status"]["steering"] == {"mode": "SoftTaint", "nodes": ["n1"]}
     wait_for("the taint to go", lambda: STEER["key"] not in cluster.marks())
 
 
@@ -55,7 +55,7 @@ def test_without_steering_the_replacement_goes_back(cluster, traits):
 def test_where_steering_cannot_win_little_is_lost(cluster, traits, method, evictions):
     set_up(cluster, traits)
     originals = cluster.uids("web")
-    cluster.spread(method=method)
+    cluster.spread(method=method, steering="SoftTaint")
     cluster.until_held("web", "BackingOff")
     cluster.until_placed("web", [2, 0])
     assert (cluster.evictions(), len(originals - cluster.uids("web"))) == (evictions, evictions)
@@ -66,7 +66,7 @@ def test_moves_in_opposite_directions_take_turns(cluster):
     for number in range(3):
         cluster.deploy(f"left-{number}", [2, 0], affinity=drawn_to("n1"))
         cluster.deploy(f"right-{number}", [0, 2], affinity=drawn_to("n2"))
-    cluster.spread()
+    cluster.spread(steering="SoftTaint")
     cluster.until_balanced(workloads=6)
     assert cluster.outcomes() == ["Improved"] * 6
 
@@ -75,7 +75,7 @@ def test_anothers_taint_survives_and_ours_goes_with_the_policy(cluster):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0])
     with cluster.plane.scheduler_paused():
-        cluster.spread()
+        cluster.spread(steering="SoftTaint")
         wait_for("the eviction", cluster.evictions)
         assert cluster.metric("respread_steered_nodes") == 1
         cluster.edit_node("n1", taints=[THEIRS, STEER])

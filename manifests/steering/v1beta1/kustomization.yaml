@@ -1,0 +1,5 @@
+# Generated from the Python models by `make crds`.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- policy.yaml

@@ -1,0 +1,120 @@
+"""Finds out whether exact steering works, and leaves no pod at the gate when a term ends."""
+
+import asyncio
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+import structlog
+from prometheus_client import Metric
+
+from respread import clock
+from respread.api import MOVE, PolicyReason
+from respread.api.steering_policy import (
+    ADMISSION_GROUP,
+    VERSIONS,
+    WORKING,
+    ExactSteering,
+    is_installed,
+    probe,
+)
+from respread.api.v1alpha1.podmove import GATE
+from respread.kube.errors import ApiError, HeldBackError, unless_overtaken
+from respread.kube.writes import apply, disarm_all
+from respread.meta import Json, Record
+from respread.rebalance.steering.nominate import held_pods, lift
+from respread.runtime import metrics
+from respread.runtime.controller import Context, Controller, Controllers
+from respread.state.kinds import POD, READ_BY_ALL
+
+log = structlog.get_logger()
+
+_LOOK_AGAIN = timedelta(seconds=5)
+_PROBE_SECONDS = 10
+_MISSING, _FAILS = PolicyReason.ADMISSION_POLICY_MISSING, PolicyReason.ADMISSION_POLICY_FAILS
+
+
+class SteeringController(Controller[None]):
+    """It polls, as the version to watch changes with the cluster's, and the lists are tiny."""
+
+    reads = READ_BY_ALL
+
+    def __init__(self, context: Context, readers: Controllers) -> None:
+        super().__init__(context)
+        self._api, self._readers = context.api, readers
+        self._proven: object = None
+        """The admission policies and bindings as they were when the probe last worked."""
+        self.snapshot.exact_steering = None
+
+    def enqueue_all(self) -> None:
+        self.queue.enqueue(None)
+
+    def on_change(self, before: Record | None, after: Record | None) -> None:
+        pass
+
+    async def reconcile(self, key: None) -> datetime | None:
+        try:
+            async with asyncio.timeout(_PROBE_SECONDS):
+                found = await self._find_out()
+        except HeldBackError:
+            raise
+        except (ApiError, TimeoutError) as error:
+            cause = f"the steering admission policy cannot be tried: {str(error) or 'no answer'}"
+            found = self.snapshot.exact_steering or ExactSteering(_FAILS, cause)
+        if found != self.snapshot.exact_steering:
+            log.info(found.message)
+            self.snapshot.exact_steering = found
+            for controller in self._readers:
+                controller.enqueue_all()
+        return clock.now() + _LOOK_AGAIN
+
+    def collect(self) -> Iterable[Metric]:
+        return metrics.mark_gauges(self.snapshot)
+
+    async def on_exit(self) -> None:
+        """The watches may be gone already, and there may be no other replica."""
+        snapshot, api = self.snapshot, self._api
+        if not (self._proven or snapshot.moves_armed[True] or snapshot.pods_gated[True]):
+            return
+        armed = await disarm_all(api)
+        namespaces = {each.namespace for each in (*armed, *snapshot.pods_gated[True])}
+        # Twice, for a pod that the API server admitted before it had seen that.
+        for pause in (0, clock.A_MOMENT.total_seconds()) if namespaces else ():
+            await asyncio.sleep(pause)
+            for namespace in namespaces:
+                await api.load(snapshot, POD, namespace, fieldSelector="spec.nodeName=")
+            lifts = (apply(api, lift(snapshot, pod)) for pod in held_pods(snapshot))
+            await asyncio.gather(*lifts, return_exceptions=True)
+
+    async def _find_out(self) -> ExactSteering:
+        for version in VERSIONS:
+            if (policies := await self._list(version, "mutatingadmissionpolicies")) is not None:
+                break
+        else:
+            return ExactSteering(_MISSING, "this cluster does not serve MutatingAdmissionPolicies")
+        bindings = await self._list(version, "mutatingadmissionpolicybindings") or []
+        if not is_installed(policies, bindings):
+            command = f"kubectl apply -k manifests/steering/{version}"
+            return ExactSteering(
+                _MISSING, f"the steering admission policy is missing; run: {command}"
+            )
+        seen = [(each["metadata"]["uid"], each["spec"]) for each in policies + bindings]
+        if seen != self._proven:
+            api = self.client.api
+            answer = await api.request(
+                "POST", MOVE.path(api.namespace), probe(), query={"dryRun": "All"}
+            )
+            if GATE not in answer["metadata"].get("annotations", {}):
+                message = (
+                    "the steering admission policy is installed, but does not act on a dry run"
+                )
+                return ExactSteering(_FAILS, message)
+            self._proven = seen
+        return WORKING
+
+    async def _list(self, version: str, plural: str) -> list[Json] | None:
+        with unless_overtaken():
+            return [
+                each
+                async for each in self._api.list(f"/apis/{ADMISSION_GROUP}/{version}/{plural}", {})
+            ]
+        return None
