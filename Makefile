@@ -4,7 +4,6 @@ IMAGE ?= respread:0.1.0
 BASE_IMAGE ?= python:3.13-slim
 MAIN_SCENARIOS := rebalance/test_must_*.py failover/test_failover.py manifests/test_account.py api
 NODES ?= 1000
-WORKLOADS ?= 200
 BIN := .venv/bin
 READY := .venv/ready
 
@@ -37,7 +36,7 @@ bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.scale --nodes $(NODES) $(if $(DESCHEDULER),--descheduler $(DESCHEDULER)) $(BENCH_FLAGS)
 
 bench-steering: $(READY)
-	$(BIN)/python -m tests.benchmarks.steering --workloads $(WORKLOADS)
+	$(BIN)/python -m tests.benchmarks.steering $(BENCH_FLAGS)
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit

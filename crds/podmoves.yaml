@@ -215,10 +215,6 @@ spec:
                     - None
                     type: string
                     description: The steering that was used.
-                  confirmed:
-                    type: boolean
-                    description: Set by the steering admission policy, to show that it is in force for
-                      this move.
                   nodes:
                     default: []
                     description: The nodes that carry, or carried, the steering taint for this move.

@@ -9,6 +9,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from respread.api import MoveStatus, PodMove
 from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Json, Kind, Record
 from respread.state import Node, Pod, Taint
@@ -101,6 +102,15 @@ class ClearNomination:
 
 
 @dataclass(frozen=True)
+class AskToConfirm:
+    """An empty edit, in which the steering admission policy can show that it sees the move."""
+
+    subject: PodMove
+    done = "asked for its confirmation"
+    verb = "confirming PodMove"
+
+
+@dataclass(frozen=True)
 class Disarm:
     subject: Record
     """A PodMove."""
@@ -108,4 +118,7 @@ class Disarm:
     verb = "disarming PodMove"
 
 
-Write = EditPod | EvictPod | ForceDelete | SetTaint | LiftGate | ClearNomination | Disarm
+SteeringWrite = LiftGate | ClearNomination | AskToConfirm | Disarm
+Write = EditPod | EvictPod | ForceDelete | SetTaint | SteeringWrite
+MoveStep = Write | MoveStatus | Wait
+"""A status is one to be recorded."""

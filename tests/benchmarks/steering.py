@@ -4,32 +4,52 @@ import argparse
 import time
 from functools import partial
 
+from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.scale import report
-from tests.e2e.installation import Installation
+from tests.e2e.installation import NAMESPACE, Installation
 from tests.e2e.release import ROOT
 from tests.e2e.scene import Scene
 
-NODES = 10
+PER_NAMESPACE = 25
 
 
-def repair(steering, workloads):
+def on_one_node(number, nodes):
+    """The soft taint goes on that node alone."""
+    return [2 * (node == number % nodes) for node in range(nodes)]
+
+
+def in_one_zone(number, nodes):
+    """On two of its nodes. The soft taint goes on all of them."""
+    first = number % (nodes - 3)
+    return [int(node in (first, first + 3)) for node in range(nodes)]
+
+
+def repair(steering, nodes, workloads, pile):
     """Returns the seconds from Enforce until the last move has ended, and the evictions."""
     with running_sandbox() as sandbox:
         installation = Installation(sandbox, ROOT)
         installation.ensure_running()
         with Scene(sandbox, installation, "bench") as scene:
-            scene.nodes(NODES)
-            piles = ([2 * (node == n % NODES) for node in range(NODES)] for n in range(workloads))
-            scene.deploy_all({f"app-{n}": (pile, {}) for n, pile in enumerate(piles)})
-            scene.spread(steering=steering, maxConcurrentMoves=50, policy={"mode": "Observe"})
+            scene.zones(("abc" * nodes)[:nodes])
+            for first in range(0, workloads, PER_NAMESPACE):
+                numbers = range(first, min(first + PER_NAMESPACE, workloads))
+                scene.neighbour().deploy_all({f"app-{n}": (pile(n, nodes), {}) for n in numbers})
+            goals = [{"topologyKey": ZONE if pile is in_one_zone else HOSTNAME}]
+            benchmark = {
+                "key": "kubernetes.io/metadata.name",
+                "operator": "NotIn",
+                "values": [NAMESPACE],
+            }
+            policy = {"mode": "Observe", "namespaceSelector": {"matchExpressions": [benchmark]}}
+            scene.spread(goals=goals, steering=steering, maxConcurrentMoves=50, policy=policy)
             observing = partial(scene.metric, "respread_unmet_workloads", reason="Observing")
             wait_for("every move to be ready", lambda: observing() == workloads)
             started = time.monotonic()
             scene.edit_policy(mode="Enforce")
             while scene.metric("respread_moves_total") < workloads:
-                time.sleep(0.5)
+                time.sleep(0.25)
             seconds = time.monotonic() - started
             scene.until_balanced(workloads)
             evictions = scene.evictions()
@@ -41,14 +61,16 @@ def repair(steering, workloads):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", type=int, default=200)
-    workloads, times = parser.parse_args().workloads, []
-    for steering in ("SoftTaint", "Nominate"):
-        seconds, evictions = repair(steering, workloads)
-        times.append(seconds)
-        report(
-            f"{workloads} piled workloads by {steering}", f"{seconds:.1f} s, {evictions} evictions"
-        )
-    report("Nominate over SoftTaint", f"{times[1] / times[0]:.2f}")
+    parser.add_argument("--nodes", type=int, default=100, help="in three zones")
+    options = parser.parse_args()
+    nodes, workloads = options.nodes, options.workloads
+    for pile in (in_one_zone, on_one_node):
+        label, times = f"{workloads} workloads {pile.__name__.replace('_', ' ')}", []
+        for steering in ("SoftTaint", "Nominate"):
+            seconds, evictions = repair(steering, nodes, workloads, pile)
+            times.append(seconds)
+            report(f"{label}, by {steering}", f"{seconds:.1f} s, {evictions} evictions")
+        report(f"{label}, Nominate over SoftTaint", f"{times[1] / times[0]:.2f}")
 
 
 if __name__ == "__main__":

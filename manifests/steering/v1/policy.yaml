@@ -24,7 +24,7 @@ spec:
       apiVersions:
       - v1alpha1
       resources:
-      - podmoves/status
+      - podmoves
       operations:
       - UPDATE
     - apiGroups:
@@ -40,7 +40,7 @@ spec:
     expression: 'params == null ? request.dryRun : !has(params.status.finishedAt) && !has(params.status.replacement)'
   - name: is-that-move
     expression: params == null || request.resource.resource == 'pods' || object.metadata.uid == params.metadata.uid
-      && has(object.status.steering)
+      && 'respread.io/steer' in object.metadata.?labels.orValue({})
   - name: is-a-pod-of-that-move
     expression: '!(request.resource.resource == ''pods'') || object.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && owner.uid == params.spec.?controller.orValue(''''))'
@@ -58,8 +58,8 @@ spec:
   - patchType: JSONPatch
     jsonPatch:
       expression: 'params == null ? [JSONPatch{op: ''add'', path: ''/metadata/annotations'', value: {''respread.io/steer'':
-        ''works''}}] : !(request.resource.resource == ''pods'') ? [JSONPatch{op: ''add'', path: ''/status/steering/confirmed'',
-        value: true}] : has(object.spec.schedulingGates) ? [JSONPatch{op: ''add'', path: ''/spec/schedulingGates/-'',
+        ''works''}}] : !(request.resource.resource == ''pods'') ? [JSONPatch{op: ''add'', path: ''/metadata/labels/respread.io~1steer'',
+        value: ''confirmed''}] : has(object.spec.schedulingGates) ? [JSONPatch{op: ''add'', path: ''/spec/schedulingGates/-'',
         value: {''name'': ''respread.io/steer''}}] : [JSONPatch{op: ''add'', path: ''/spec/schedulingGates'',
         value: [{''name'': ''respread.io/steer''}]}]'
 ---
@@ -90,7 +90,7 @@ spec:
       apiVersions:
       - v1alpha1
       resources:
-      - podmoves/status
+      - podmoves
       operations:
       - UPDATE
 ---

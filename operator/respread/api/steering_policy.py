@@ -2,7 +2,7 @@
 
 While a PodMove is armed, the policy holds the new pods of that move's controller at our scheduling
 gate. It also answers two questions, so that nothing is evicted on trust: it annotates a dry run
-(does it work at all?), and it sets `confirmed` in a move's status (does it see this move?).
+(does it work at all?), and it turns an armed move's label to CONFIRMED (does it see this move?).
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from respread.api.reasons import PolicyReason
 from respread.api.schema import API_VERSION, GROUP, VERSION
-from respread.api.v1alpha1.podmove import GATE, MOVE
+from respread.api.v1alpha1.podmove import CONFIRMED, GATE, MOVE
 from respread.meta import Json
 
 VERSIONS = ("v1", "v1beta1")
@@ -29,7 +29,8 @@ _CONDITIONS = {
     ),
     "is-that-move": (
         f"params == null || {_IS_POD} || "
-        "object.metadata.uid == params.metadata.uid && has(object.status.steering)"
+        "object.metadata.uid == params.metadata.uid && "
+        f"'{GATE}' in object.metadata.?labels.orValue({{}})"
     ),
     "is-a-pod-of-that-move": (
         f"!({_IS_POD}) || object.metadata.?ownerReferences.orValue([]).exists(owner, "
@@ -77,7 +78,8 @@ def steering_documents(version: str) -> list[dict[str, Any]]:
         return document("MutatingAdmissionPolicyBinding", name, **spec)
 
     pods = _rule("", "v1", "pods", "CREATE")
-    statuses = _rule(GROUP, VERSION, f"{MOVE.plural}/status", "UPDATE")
+    # Not their status: each write that is covered is matched against every armed move.
+    edits = _rule(GROUP, VERSION, MOVE.plural, "UPDATE")
     probes = _rule(GROUP, VERSION, MOVE.plural, "CREATE")
     armed = {"matchExpressions": [{"key": GATE, "operator": "Exists"}]}
     policy = document(
@@ -86,14 +88,14 @@ def steering_documents(version: str) -> list[dict[str, Any]]:
         failurePolicy="Ignore",
         reinvocationPolicy="Never",
         paramKind=_PARAMS,
-        matchConstraints={"resourceRules": [pods, statuses, probes]},
+        matchConstraints={"resourceRules": [pods, edits, probes]},
         matchConditions=[{"name": name, "expression": cel} for name, cel in _CONDITIONS.items()],
         mutations=[{"patchType": "JSONPatch", "jsonPatch": {"expression": _mutation()}}],
     )
     moves = {"selector": armed, "parameterNotFoundAction": "Allow"}
     return [
         policy,
-        binding(_NAME, pods, statuses, paramRef=moves),
+        binding(_NAME, pods, edits, paramRef=moves),
         binding(f"{_NAME}-probe", probes),
     ]
 
@@ -136,9 +138,10 @@ def _mutation() -> str:
 
     gate = f"{{'name': '{GATE}'}}"
     answer = add("/metadata/annotations", f"{{'{GATE}': 'works'}}")
+    confirmation = add(f"/metadata/labels/{GATE.replace('/', '~1')}", f"'{CONFIRMED}'")
     return (
         f"params == null ? {answer} : "
-        f"!({_IS_POD}) ? {add('/status/steering/confirmed', 'true')} : "
+        f"!({_IS_POD}) ? {confirmation} : "
         f"has(object.spec.schedulingGates) ? {add('/spec/schedulingGates/-', gate)} : "
         + add("/spec/schedulingGates", f"[{gate}]")
     )

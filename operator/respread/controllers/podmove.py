@@ -7,7 +7,7 @@ from datetime import datetime
 from respread import clock
 from respread.api import MOVE, MovePhase, MoveSpec, MoveStatus, Outcome, PodMove, Policy, intent_of
 from respread.api.v1alpha1.policy import SteeringName
-from respread.decisions import EvictPod, Wait, Write
+from respread.decisions import AskToConfirm, EvictPod, Wait, Write
 from respread.kube.errors import ApiError, HeldBackError
 from respread.kube.writes import EvictionRefusedError
 from respread.meta import Record
@@ -80,6 +80,9 @@ class PodMoveController(Controller[str]):
     async def _advance(self, move: PodMove) -> datetime | None:
         """Take one step. Recording it enqueues the move for the next."""
         step = next_step(self.snapshot, move, clock.now())
+        if isinstance(step, AskToConfirm):
+            await self.client.apply(step)
+            return clock.now() + clock.A_MOMENT
         if isinstance(step, Write):
             if not await self._is_current(move):
                 return clock.now() + clock.A_MOMENT

@@ -5,10 +5,11 @@ from http import HTTPStatus
 
 import structlog
 
-from respread.api import MOVE
+from respread.api import MOVE, PodMove
 from respread.api.reasons import Refusal
 from respread.api.v1alpha1.podmove import GATE
 from respread.decisions import (
+    AskToConfirm,
     ClearNomination,
     Disarm,
     EditPod,
@@ -38,8 +39,8 @@ class EvictionRefusedError(ApiError):
         self.refusal = refusal
 
 
-async def apply(api: Api, write: Write) -> Pod | None:
-    """Returns the pod, if it was edited."""
+async def apply(api: Api, write: Write) -> Pod | PodMove | None:
+    """Returns the object, if the next step can go by the answer."""
     match write:
         case EditPod(pod, metadata):
             return await _edit(api, pod, metadata)
@@ -53,6 +54,8 @@ async def apply(api: Api, write: Write) -> Pod | None:
             await _lift_gate(api, pod, node)
         case ClearNomination(pod):
             await api.merge_anyhow(POD, pod, {"status": {"nominatedNodeName": None}}, "/status")
+        case AskToConfirm(move):
+            return await api.merge(MOVE, move, {})
         case Disarm(move):
             await _disarm(api, move)
     return None

@@ -9,11 +9,11 @@ from functools import partial
 
 from respread.api import MovePhase, Outcome, PodMove
 from respread.api.v1alpha1.policy import SteeringName
-from respread.decisions import Wait, Write
+from respread.decisions import MoveStep, Wait, Write
 from respread.rebalance import arbiter, health
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.methods import METHODS
-from respread.rebalance.methods.method import Move, MoveStep
+from respread.rebalance.methods.method import Move
 from respread.rebalance.steering import STEERINGS, steering_of
 from respread.state import Pod, Snapshot, Workload
 from respread.workloads import replicas_of
@@ -94,8 +94,6 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
     in_force = STEERINGS[SteeringName.NONE] if has_run_out else steering
     if blocker := arbiter.objection(candidate, record.spec, in_force):
         return move.end(Outcome.WITHDRAWN, blocker.message)
-    if not status.steering:
-        return status.replace(steering=steering.plan(candidate, victim))
     return steering.prepare(candidate, record, victim)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import Any, TypeVar
 
-from respread.api import POLICY, intent_of
+from respread.api import MOVE, POLICY, intent_of
 from respread.api.schema import Schema
 from respread.decisions import Write
 from respread.informer.cache import Informer
@@ -16,6 +16,7 @@ from respread.kube.errors import ApiError, HeldBackError
 from respread.kube.writes import apply
 from respread.meta import Json, Kind, Kinds, Record
 from respread.runtime.election import Election
+from respread.state import Pod
 from respread.state.kinds import OURS, POD, READ_BY_ALL
 
 
@@ -83,7 +84,7 @@ class CachedClient:
     async def apply(self, write: Write) -> None:
         """A taint is not noted: once our watch shows it, the scheduler's does too."""
         if edited := await apply(self.api, write):
-            self.note(POD, edited)
+            self.note(POD if isinstance(edited, Pod) else MOVE, edited)
 
     async def confirms(self, kind: Kind[Any], *records: Record | None, **query: str) -> bool:
         """Whether these records of one namespace are current. A watch can stall unnoticed."""

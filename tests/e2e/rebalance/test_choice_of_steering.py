@@ -11,7 +11,7 @@ BINDING = "mutatingadmissionpolicybinding/respread-steering"
 
 
 def modes(scene):
-    return [(m["status"]["steering"]["mode"], m["status"]["outcome"]) for m in scene.moves()]
+    return [(m["spec"]["steering"], m["status"]["outcome"]) for m in scene.moves()]
 
 
 def test_auto_follows_the_admission_policy(stage):

@@ -60,7 +60,7 @@ def test_kill_9_at_each_write(stage, proxy, kind, method):
         wait_for("the move", lambda: "Improved" in stage.outcomes(), seconds=120)
         stage.until_no_marks()
     assert (stage.placement("web"), stage.evictions()) == ([1, 1], 1)
-    assert (stage.moves()[-1]["status"]["steering"]["mode"], len(writes) >= 8) == ("Nominate", True)
+    assert (stage.moves()[-1]["status"]["steering"]["mode"], len(writes) >= 7) == ("Nominate", True)
 
 
 def test_a_scale_up_is_let_go_at_once(cluster):

@@ -17,6 +17,8 @@ MoveMethod = Literal[MethodName.EVICT, MethodName.SURGE]
 MoveSteering = Literal[SteeringName.NOMINATE, SteeringName.SOFT_TAINT, SteeringName.NONE]
 GATE = "respread.io/steer"
 """Our scheduling gate, and the label that arms a PodMove, so that new pods get that gate."""
+CONFIRMED = "confirmed"
+"""What the steering admission policy makes of that label's value."""
 
 
 class MovePhase(StrEnum):
@@ -88,8 +90,6 @@ class MoveSpec(Schema):
 class SteeringStatus(Schema):
     mode: MoveSteering | None = None
     """The steering that was used."""
-    confirmed: bool | None = None
-    """Set by the steering admission policy, to show that it is in force for this move."""
     nodes: list[str] = Field(default=[])
     """The nodes that carry, or carried, the steering taint for this move."""
     until: Time | None = None
@@ -163,6 +163,7 @@ class PodMove(Record, frozen=True, kw_only=True):
 
     created: datetime
     armed: bool = False
+    confirmed: bool = False
     spec: MoveSpec
     status: MoveStatus
 
@@ -181,6 +182,7 @@ def parse_move(body: Json) -> PodMove:
         **metadata.identity(),
         created=metadata.creation_timestamp or LONG_AGO,
         armed=GATE in metadata.labels,
+        confirmed=metadata.labels.get(GATE) == CONFIRMED,
         spec=MoveSpec.model_validate(body.get("spec")),
         status=MoveStatus.model_validate(body.get("status", {})),
     )

@@ -8,7 +8,7 @@ from typing import Protocol
 from respread.api import MovePhase, MoveStatus, Outcome, PodMove, Unmet
 from respread.api.v1alpha1.podmove import MoveMethod, Replacement
 from respread.api.v1alpha1.policy import MethodName
-from respread.decisions import Blocker, EvictPod, Wait, Write
+from respread.decisions import Blocker, EvictPod, MoveStep, Wait, Write
 from respread.meta import Kinds
 from respread.rebalance import health
 from respread.rebalance.candidate import Candidate
@@ -16,9 +16,6 @@ from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot, Workload
 from respread.state.pod_selectors import PodDisruptionBudget
 from respread.workloads import replicas_of
-
-MoveStep = Write | MoveStatus | Wait
-"""A status is one to be recorded."""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from msgspec import structs
 
 from respread.api import MovePhase, MoveStatus, Outcome, Unmet
 from respread.api.v1alpha1.policy import MethodName, WorkloadKind
-from respread.decisions import Blocker, EvictPod
+from respread.decisions import Blocker, EvictPod, MoveStep
 from respread.rebalance import health
 from respread.rebalance.candidate import Candidate
-from respread.rebalance.methods.method import Method, Move, MoveStep
+from respread.rebalance.methods.method import Method, Move
 from respread.rebalance.methods.surge_marks import detach, marked_by_surges, undo_surges
 from respread.rebalance.protection import tied_down
 from respread.scheduling.simulation import Simulation

@@ -7,11 +7,20 @@ means taking it away: no gate waits for a record, a policy or a nomination.
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from respread.api import MoveStatus, Outcome, PodMove, Unmet
+from respread.api import Outcome, PodMove, Unmet
 from respread.api.steering_policy import OWN_PODS, SPARE_SECONDS
 from respread.api.v1alpha1.podmove import SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
-from respread.decisions import Blocker, ClearNomination, Disarm, EvictPod, LiftGate, Wait, Write
+from respread.decisions import (
+    AskToConfirm,
+    Blocker,
+    ClearNomination,
+    Disarm,
+    EvictPod,
+    LiftGate,
+    MoveStep,
+    Write,
+)
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot, Workload
@@ -19,7 +28,7 @@ from respread.state.kinds import READ_BY_ALL
 from respread.workloads import replicas_of
 
 _TIME_TO_CONFIRM = timedelta(seconds=5)
-_ASK_AGAIN = timedelta(seconds=0.25)
+
 _UNCONFIRMED = (
     "the steering admission policy does not act on its PodMoves; is its namespace left out?"
 )
@@ -35,19 +44,24 @@ class Nominate(Steering):
         until = candidate.now.replace(microsecond=0) + candidate.spread.move_timeout + spare
         return SteeringStatus(mode=self.name, until=until)
 
-    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStatus | Wait | None:
+    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStep | None:
         status, now, found = move.status, candidate.now, candidate.snapshot.exact_steering
-        if not (move.armed and status.steering and status.steers):
+        if not move.armed or (status.steering and not status.steers):
             return status.ended(Outcome.WITHDRAWN, "its steering was called off", now)
         if found and not found.works:
             return status.ended(Outcome.WITHDRAWN, found.message, now)
-        if status.steering.confirmed:
-            return None
-        if now >= move.created + _TIME_TO_CONFIRM:
-            return status.ended(Outcome.WITHDRAWN, _UNCONFIRMED, now)
-        # The API server's own watch may have been behind. Any new write asks it again.
-        again = status.replace(steering=self.plan(candidate, victim))
-        return again if again != status else Wait(now + _ASK_AGAIN)
+        if not move.confirmed:  # The API server's own watch may be behind, so ask more than once.
+            is_late = now >= move.created + _TIME_TO_CONFIRM
+            return (
+                status.ended(Outcome.WITHDRAWN, _UNCONFIRMED, now)
+                if is_late
+                else AskToConfirm(move)
+            )
+        if (
+            not status.steering
+        ):  # Nothing is left to set up, so one write announces the request too.
+            return status.replace(steering=self.plan(candidate, victim), requested_at=now)
+        return None
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterator[Write]:
         yield from (lift(snapshot, pod) for pod in held_pods(snapshot))

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from respread.api import MovePhase, PodMove
 from respread.api.v1alpha1.podmove import SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
-from respread.decisions import SetTaint, Wait, Write
+from respread.decisions import MoveStep, SetTaint, Wait, Write
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot
@@ -38,10 +38,11 @@ class SoftTaint(Steering):
         others = (other for other in _turn_holders(snapshot, now) if other.uid != move.uid)
         return any(move.status.steers or not _is_stuck(other, now) for other in others)
 
-    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> Wait | None:
+    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStep | None:
         """A node whose taint cannot be written holds up only the moves that it concerns."""
-        steering = move.status.steering
-        own = {*steering.nodes, *move.spec.destinations} if steering and steering.until else ()
+        if not (steering := move.status.steering):
+            return super().prepare(candidate, move, victim)
+        own = {*steering.nodes, *move.spec.destinations} if steering.until else ()
         pending = (write.subject.name for write in self.writes(candidate.snapshot, candidate.now))
         return Wait() if any(name in own for name in pending) else None
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Protocol
 
-from respread.api import MoveStatus, PodMove
+from respread.api import PodMove
 from respread.api.v1alpha1.podmove import MoveSteering, SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
-from respread.decisions import Wait, Write
+from respread.decisions import MoveStep, Write
 from respread.meta import Kinds
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.candidate import Candidate
@@ -28,9 +28,10 @@ class Steering(Protocol):
         """Whether a planned move that is not exact has to wait for its turn."""
         return False
 
-    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStatus | Wait | None:
-        """The next step of a move that has its plan recorded. None once it may begin."""
-        return None
+    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStep | None:
+        """The next step of a planned move. None once it may begin."""
+        status = move.status
+        return None if status.steering else status.replace(steering=self.plan(candidate, victim))
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterable[Write]:
         """What makes the cluster match the records."""
