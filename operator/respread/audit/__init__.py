@@ -8,7 +8,8 @@ from respread.audit import nodes, pdbs, replicas
 from respread.audit.finding import Finding, Risk
 from respread.audit.scope import Scope
 from respread.state import Snapshot
-from respread.workloads import REQUIRED_WORKLOAD_KINDS
+from respread.state.kinds import PVC
+from respread.workloads import REQUIRED_WORKLOAD_KINDS, member_of
 
 _WORKLOADS = tuple(kind.name for kind in REQUIRED_WORKLOAD_KINDS)
 _PLACEMENT = ("Node", "Pod")
@@ -66,6 +67,13 @@ def audit(snapshot: Snapshot, missing: Collection[str], now: datetime) -> list[F
 
 def affected_by(snapshot: Snapshot, kind: str) -> list[Risk]:
     """What cannot be found, or not everywhere, without this kind."""
+    if kind == PVC.name:
+        down = (
+            pod
+            for node in snapshot.nodes_by_readiness[False]
+            for pod in snapshot.pods_on[node.name]
+        )
+        return [Risk.STRANDED] if any(pod.claims and not member_of(pod) for pod in down) else []
     if kind == "PlacementPolicy":
         return [Risk.AGENT_MISSING]
     if kind == "Namespace" and any(p.spec and p.spec.coverage for p in snapshot.policies):

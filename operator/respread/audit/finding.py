@@ -46,7 +46,8 @@ class Risk(StrEnum):
 
 class Fix(Struct, frozen=True):
     summary: str
-    command: str
+    command: str = ""
+    """Empty where the field to edit is one that we cannot know."""
     manifest: dict[str, object] | None = None
     """What to merge into the object in Git, or to add there. None if the fix is an act."""
 

@@ -1,4 +1,4 @@
-"""Checks on what nodes do to their pods: agents kept off, and VMs and StatefulSet pods stranded."""
+"""Checks on what nodes do to their pods: agents kept off, and pods stranded."""
 
 from collections.abc import Iterator
 
@@ -8,9 +8,12 @@ from respread.audit import fixes
 from respread.audit.finding import Finding, Fix, Risk
 from respread.audit.scope import Scope
 from respread.coverage import coverage_of, describe, gaps_of
+from respread.meta import Owner
+from respread.state import Node
 from respread.state.kinds import DAEMON_SET, POD
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.workloads import member_of
+from respread.workloads.owners import holds_up_its_replacement, top_owner
 
 _EVERYWHERE = LabelSelector()
 
@@ -37,15 +40,20 @@ def coverage(scope: Scope) -> Iterator[Finding]:
 def stranded(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
     for node in snapshot.nodes_by_readiness[False]:
-        summary = (
-            f"only once {node.name} is powered off, run `respread confirm-off {node.name}`, or set "
-            "this taint and remove it when the node is back; otherwise the workload can run twice"
-        )
-        taint = f"{OUT_OF_SERVICE.key}=nodeshutdown:NoExecute"
-        fix = Fix(summary, fixes.kubectl("taint", "node", node.name, taint))
         for pod in snapshot.pods_on[node.name]:
-            if pod.node and (member := member_of(pod)):
-                evidence = (
-                    f"{member.kind} {member.name} is stuck on {node.name}, which is not Ready"
-                )
-                yield Finding(Risk.STRANDED, POD.name, pod, evidence, fix)
+            if pod.node and holds_up_its_replacement(snapshot, pod):
+                member, owner = member_of(pod), top_owner(snapshot, pod)
+                who = member or owner or Owner()
+                what = f"{who.kind} {who.name}" if member else f"a replica of {who.kind} {who.name}"
+                evidence = f"{what} is stuck on {node.name}, which is not Ready"
+                yield Finding(Risk.STRANDED, POD.name, pod, evidence, _release(node, bool(member)))
+
+
+def _release(node: Node, can_fail_over: bool) -> Fix:
+    ours = f"run `respread confirm-off {node.name}`, or " if can_fail_over else ""
+    summary = (
+        f"only once {node.name} is powered off, {ours}set this taint and remove it when the node "
+        "is back; otherwise the workload can run twice"
+    )
+    taint = f"{OUT_OF_SERVICE.key}=nodeshutdown:NoExecute"
+    return Fix(summary, fixes.kubectl("taint", "node", node.name, taint))

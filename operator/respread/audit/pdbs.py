@@ -13,30 +13,48 @@ from respread.rebalance.goals.topology import Topology
 from respread.state import Pod
 from respread.state.kinds import PDB
 from respread.state.pod_selectors import PodDisruptionBudget
+from respread.workloads.owners import has_adapter, top_owner
 
 _BY_NODE = [TopologyGoal(topology_key=HOSTNAME)]
 
 
 def pdbs(scope: Scope) -> Iterator[Finding]:
     earlier: dict[str, list[str]] = defaultdict(list)
-    for pdb in sorted(scope.snapshot.pdbs, key=lambda each: each.name):
+    # Guards first, so that of two which overlap it is the other that gets the finding.
+    covered = [(pdb, scope.matching(pdb.namespace, pdb.selector)) for pdb in scope.snapshot.pdbs]
+    judged = [(_is_a_guard(scope, pdb, pods), pdb, pods) for pdb, pods in covered]
+    for is_guard, pdb, pods in sorted(judged, key=lambda each: (not each[0], each[1].name)):
         if any(each.key == "kubevirt.io/created-by" for each in pdb.selector.requirements):
             continue  # KubeVirt's own, one per VM, which is meant to allow nothing.
-        pods = scope.matching(pdb.namespace, pdb.selector)
         rivals = {name for pod in pods for name in earlier[pod.uid]}
         for pod in pods:
             earlier[pod.uid].append(pdb.name)
-        found = (_overlap(pdb, rivals), _allows_nothing(pdb, pods), _on_one_node(scope, pdb, pods))
-        yield from filter(None, found)
+        closed = None if is_guard else _allows_nothing(pdb, pods)
+        yield from filter(
+            None, (_overlap(pdb, rivals, is_guard), closed, _on_one_node(scope, pdb, pods))
+        )
 
 
-def _overlap(pdb: PodDisruptionBudget, rivals: set[str]) -> Finding | None:
+def _is_a_guard(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> bool:
+    """Whether an operator holds one pod, such as a primary, until it has moved that role itself.
+
+    Not every operator owns its budget. The sign is then that it picks one of several replicas.
+    """
+    if len(pods) != 1 or not (owner := top_owner(scope.snapshot, pods[0])):
+        return False
+    return (
+        bool(pdb.owner) or not has_adapter(pods[0].owner or owner) or len(scope.replicas[owner]) > 1
+    )
+
+
+def _overlap(pdb: PodDisruptionBudget, rivals: set[str], is_guard: bool) -> Finding | None:
     if not rivals:
         return None
     evidence = f"it shares pods with {some_of(rivals)}, which bars every eviction of them"
     command = fixes.kubectl("delete", f"poddisruptionbudget/{pdb.name}", "-n", pdb.namespace)
     managed = f"; it is managed by {pdb.manager}, which may bring it back" if pdb.manager else ""
-    fix = Fix(f"narrow a selector, or delete the budget that is not needed{managed}", command)
+    summary = f"narrow a selector, or delete the budget that is not needed{managed}"
+    fix = Fix(summary, "" if is_guard else command)
     return Finding(Risk.BUDGETS_OVERLAP, PDB.name, pdb, evidence, fix)
 
 
@@ -47,6 +65,8 @@ def _allows_nothing(pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None
     if unready := [pod.name for pod in pods if not pod.ready_since]:
         command = fixes.kubectl("describe", f"pod/{min(unready)}", "-n", pdb.namespace)
         fix = Fix(f"repair what is not Ready: {some_of(unready)}", command)
+    elif owner := pdb.owner:
+        fix = Fix(f"in {owner.kind} {owner.name}, allow one disruption or add a replica")
     else:
         limits = {"minAvailable": None, "maxUnavailable": 1}
         fix = fixes.patch(

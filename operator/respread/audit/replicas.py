@@ -1,12 +1,12 @@
 """Checks on where a workload's replicas lie, and on the rules that should keep them apart."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from respread.api import TopologyGoal
 from respread.audit import fixes
 from respread.audit.finding import Finding, Fix, Risk
-from respread.audit.scope import Scope, crowded_domain, relief
+from respread.audit.scope import Audited, Scope, crowded_domain, relief
 from respread.messages import some_of
 from respread.meta import HOSTNAME, ZONE
 from respread.meta.objects import AUDIT_IGNORE
@@ -23,7 +23,8 @@ _LEVELS = (
 
 def crowding(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
-    for workload, pods in scope.workloads:
+    for workload in scope.workloads:
+        pods = workload.pods
         topologies = Topology.measure(snapshot, pods, [g for g, *_ in _LEVELS]) if pods else []
         for topology, (goal, where, if_all, if_most) in zip(topologies, _LEVELS, strict=False):
             if not (crowd := crowded_domain(topology)):
@@ -31,19 +32,18 @@ def crowding(scope: Scope) -> Iterator[Finding]:
             (domain, count), key = crowd, goal.topology_key
             evidence = f"{count} of {len(pods)} replicas are {where} {domain}"
             unmet = (each.spec.topology_key for each in reversed(topologies) if not each.met)
-            has_rule = workload.template.keeps_apart
-            rule = None if has_rule else fixes.add_spread_rule(workload, unmet, hard=True)
+            has_rule = workload.source and workload.source.template.keeps_apart
+            rule = None if has_rule else _spread_rule(workload, unmet, hard=True)
             fix = relief(snapshot, pods, key, domain, rule)
-            yield Finding(
-                if_all if count == len(pods) else if_most, workload.kind, workload, evidence, fix
-            )
+            yield workload.finding(if_all if count == len(pods) else if_most, evidence, fix)
             if count == len(pods):
                 break  # One node is in one zone.
 
 
 def broken_anti_affinity(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
-    for workload, pods in scope.workloads:
+    for workload in scope.workloads:
+        pods = workload.pods
         for term in sorted({t for pod in pods for t in pod.needs.anti_affinity}, key=str):
             key = term.topology_key
             namespaces = snapshot.pods_in if term.namespace_selector else set(term.namespaces)
@@ -61,17 +61,20 @@ def broken_anti_affinity(scope: Scope) -> Iterator[Finding]:
             if shared:
                 evidence = f"its required anti-affinity on {key} is broken in {some_of(shared)}"
                 fix = relief(snapshot, pods, key, min(shared))
-                yield Finding(Risk.BROKEN_ANTI_AFFINITY, workload.kind, workload, evidence, fix)
+                yield workload.finding(Risk.BROKEN_ANTI_AFFINITY, evidence, fix)
 
 
 def broken_spread_constraints(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
-    for workload, pods in scope.workloads:
-        needs = newest_of(pods).needs if pods else workload.template.needs
+    for workload in scope.workloads:
+        pods = workload.pods
+        if not pods:
+            continue
+        needs = newest_of(pods).needs
         for constraint in needs.spread:
             key = constraint.topology_key
             eligible = snapshot.eligible_domains(needs.node_rules, key)
-            counted = scope.matching(workload.namespace, constraint.selector)
+            counted = scope.matching(workload.subject.namespace, constraint.selector)
             counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in counted)
             own = {snapshot.node_labels(pod.node).get(key, "") for pod in pods}
             fullest = max(sorted(own.intersection(eligible)), key=counts.__getitem__, default=None)
@@ -85,20 +88,22 @@ def broken_spread_constraints(scope: Scope) -> Iterator[Finding]:
                     f"and {fullest} is {skew} ahead"
                 )
                 fix = relief(snapshot, pods, key, fullest)
-                yield Finding(Risk.BROKEN_SPREAD_CONSTRAINT, workload.kind, workload, evidence, fix)
+                yield workload.finding(Risk.BROKEN_SPREAD_CONSTRAINT, evidence, fix)
 
 
 def missing_rules(scope: Scope) -> Iterator[Finding]:
-    for workload, _ in scope.workloads:
-        if workload.wanted > 1 and not workload.template.keeps_apart:
-            evidence = f"no rule keeps its {workload.wanted} replicas apart"
-            fix = fixes.add_spread_rule(workload, [HOSTNAME], hard=False)
-            yield Finding(Risk.NO_SPREAD_RULE, workload.kind, workload, evidence, fix)
+    for workload in scope.workloads:
+        if (source := workload.source) and source.wanted > 1 and not source.template.keeps_apart:
+            evidence = f"no rule keeps its {source.wanted} replicas apart"
+            fix = _spread_rule(workload, [HOSTNAME], hard=False)
+            yield workload.finding(Risk.NO_SPREAD_RULE, evidence, fix)
 
 
 def strict_rules(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
-    for workload, _ in scope.workloads:
+    for audited in scope.workloads:
+        if not (workload := audited.source):
+            continue
         rules = workload.template.needs.node_rules
         for key, most in _caps(snapshot, workload):
             room = (len(snapshot.eligible_domains(rules, key)) - 1) * most
@@ -112,9 +117,14 @@ def strict_rules(scope: Scope) -> Iterator[Finding]:
                     f"if one node fails, its required rule on {key} has room for "
                     f"{room} of {workload.wanted} replicas"
                 )
-                yield Finding(
-                    Risk.STRICT_SPREAD_RULE, workload.kind, workload, evidence, _accept(workload)
+                fix = (
+                    _accept(workload)
+                    if audited.editable
+                    else Fix(
+                        f"add a node, or soften the rule in {audited.kind} {audited.subject.name}"
+                    )
                 )
+                yield audited.finding(Risk.STRICT_SPREAD_RULE, evidence, fix)
                 break
 
 
@@ -127,6 +137,15 @@ def _caps(snapshot: Snapshot, workload: Workload) -> Iterator[tuple[str, int]]:
     for constraint in needs.spread:
         if not constraint.honors_taints and constraint.selector.matches(labels):
             yield constraint.topology_key, constraint.max_skew
+
+
+def _spread_rule(workload: Audited, keys: Iterable[str], *, hard: bool) -> Fix:
+    if workload.editable:
+        return fixes.add_spread_rule(workload.editable, keys, hard=hard)
+    where = f"{workload.kind} {workload.subject.name}"
+    return Fix(
+        f"in {where}, give the pods a spread constraint or anti-affinity on {' and '.join(keys)}"
+    )
 
 
 def _accept(workload: Workload) -> Fix:

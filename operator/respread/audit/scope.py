@@ -1,20 +1,59 @@
 """What checks share: pods by workload and by selector, crowded domains, and who could leave one."""
 
 import math
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
+from respread.api.v1alpha1.policy import WorkloadKind
 from respread.audit import fixes
-from respread.audit.finding import Fix
-from respread.meta import Selector
+from respread.audit.finding import Finding, Fix, Risk
+from respread.meta import Owner, Record, Selector
 from respread.rebalance.goals.topology import Topology
 from respread.rebalance.protection import tied_down
 from respread.scheduling import misfit
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot, Workload
-from respread.workloads import replicas_of
+from respread.state.pods import newest_of
+from respread.workloads import member_of, replicas_of
+from respread.workloads.owners import has_adapter, replicas_by_owner, top_owner
+
+
+class Audited(NamedTuple):
+    """A workload, under the name of the object that a person edits."""
+
+    kind: str
+    subject: Record
+    pods: list[Pod]
+    """Its replicas that have a node."""
+    source: Workload | None
+    """What has their template, if that is a kind which we read."""
+    editable: Workload | None
+    """The same, unless a controller would revert an edit of it."""
+    part: str = ""
+    """Which of the subject's workloads it is, if it may have several."""
+
+    def finding(self, risk: Risk, evidence: str, fix: Fix) -> Finding:
+        return Finding(risk, self.kind, self.subject, f"{self.part}{evidence}", fix)
+
+
+def _known(workload: Workload, pods: list[Pod]) -> Audited:
+    if not (owner := workload.controller):
+        return Audited(workload.kind, workload, pods, workload, workload)
+    subject = Record(
+        uid=owner.uid,
+        name=owner.name,
+        namespace=workload.namespace,
+        audit_ignore=workload.audit_ignore,
+    )
+    return Audited(owner.kind, subject, pods, workload, None, f"{workload.kind} {workload.name}: ")
+
+
+def _placed(pods: list[Pod]) -> list[Pod]:
+    return [pod for pod in pods if pod.node]
 
 
 class Scope:
@@ -28,10 +67,23 @@ class Scope:
                 self._labelled[pod.namespace, key, value].append(pod)
 
     @cached_property
-    def workloads(self) -> list[tuple[Workload, list[Pod]]]:
-        """Each with its replicas that have a node."""
-        whole = (w for w in self.snapshot.workloads if not w.parent and not w.deleting)
-        return [(w, [pod for pod in replicas_of(self.snapshot, w) if pod.node]) for w in whole]
+    def workloads(self) -> list[Audited]:
+        snapshot, found = self.snapshot, []
+        for each in snapshot.workloads:
+            is_part = each.kind == WorkloadKind.REPLICA_SET and each.controller
+            if not is_part and not each.deleting:
+                found.append(_known(each, _placed(replicas_of(snapshot, each))))
+        for owner, pods in self.replicas.items():
+            if owner.api_version != "apps/v1":
+                subject = Record(uid=owner.uid, name=owner.name, namespace=pods[0].namespace)
+                parent = newest_of(pods).owner
+                template = snapshot.workloads.get(parent.uid) if parent else None
+                found.append(Audited(owner.kind, subject, _placed(pods), template, editable=None))
+        return found
+
+    @cached_property
+    def replicas(self) -> dict[Owner, list[Pod]]:
+        return replicas_by_owner(self.snapshot)
 
     def matching(self, namespace: str, selector: Selector) -> list[Pod]:
         """The live pods."""
@@ -63,10 +115,18 @@ def relief(
     """If a pod can leave the domain, the given rule or else its eviction. If none can, why not."""
     there = (pod for pod in pods if snapshot.node_labels(pod.node).get(key) == domain)
     ordered = sorted(there, key=lambda pod: pod.recency, reverse=True)
+    if member := next(filter(None, map(member_of, (p for p in ordered if p.is_launcher))), None):
+        command = shlex.join(["virtctl", "migrate", "-n", member.namespace, member.name])
+        return Fix(f"live-migrate {member.name}, as an eviction can shut a VM down", command)
+    if (owner := ordered[0].owner) and not has_adapter(owner) and top_owner(snapshot, ordered[0]):
+        return rule or Fix(f"have {owner.kind} {owner.name} move one of them off {domain}")
     for pod in ordered:
         if not _stuck(snapshot, pod, key, domain):
             workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
-            return rule or fixes.evict(pod, key, workload.kind if workload else None)
+            is_whole = workload and not (
+                workload.controller and workload.kind == WorkloadKind.REPLICA_SET
+            )
+            return rule or fixes.evict(pod, key, workload.kind if workload and is_whole else None)
     pod = ordered[0]
     summary = f"none of them can simply be evicted: {pod.name} {_stuck(snapshot, pod, key, domain)}"
     return Fix(summary, fixes.kubectl("describe", f"pod/{pod.name}", "-n", pod.namespace))

@@ -90,7 +90,8 @@ def _row(number: int, finding: Finding) -> tuple[str | Text, ...]:
 
 def _print_fix(out: Terminal, number: int, fix: Fix) -> None:
     out.say(f"Fix {number}: {fix.summary}", "bold")
-    out.verbatim(wrapped_command(fix.command, out.width), "cyan", indent=0)
+    if fix.command:
+        out.verbatim(wrapped_command(fix.command, out.width), "cyan", indent=0)
     if manifest := _yaml(fix):
         out.say("or in Git:", indent=2)
         out.verbatim(manifest.splitlines(), "dim", indent=4)

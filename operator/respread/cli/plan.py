@@ -14,7 +14,7 @@ from respread.plan.failure import Damage, fail
 from respread.plan.moves import Placement, Plan, play_out
 from respread.rebalance.methods import METHODS, methods_of
 from respread.state import Node, Pod, Snapshot
-from respread.state.kinds import READ_FOR_PVCS
+from respread.state.kinds import READ_FOR_PVCS, VM, VMI
 from respread.workloads import member_of
 
 _LONGEST_BAR = 10
@@ -159,7 +159,7 @@ def _print_damage(out: Terminal, damage: Damage) -> None:
 def _blind_spots(inventory: Inventory) -> Iterator[tuple[str, str]]:
     """The missing kinds that could have changed the plan."""
     snapshot = inventory.snapshot
-    idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver"}
+    idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver", VM.name, VMI.name}
     if not any(True for _ in snapshot.pods_claiming):
         idle |= {kind.name for kind in READ_FOR_PVCS}
     spreads = (policy.spec.spread for policy in snapshot.policies if policy.spec)

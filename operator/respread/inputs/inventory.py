@@ -13,7 +13,7 @@ from respread.workloads import WATCHED
 
 _EXTENSIONS = (*kinds.OURS, kinds.KUBEVIRT, kinds.HYPER_CONVERGED)
 READ: tuple[Kind[Any], ...] = (
-    *(kind for kind in WATCHED if kind not in (kinds.VM, kinds.VMI)),
+    *WATCHED,
     kinds.KUBEVIRT,
     kinds.HYPER_CONVERGED,
 )

@@ -16,7 +16,8 @@ from respread.meta import Record
 from respread.scheduling import misfit
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot, Taint
-from respread.workloads import member_of, replicas_of
+from respread.state.kinds import VM, VMI
+from respread.workloads.owners import NO_WORKLOADS, holds_up_its_replacement, replicas_by_owner
 
 _UNREACHABLE = tuple(
     Taint("node.kubernetes.io/unreachable", e) for e in ("NoSchedule", "NoExecute")
@@ -45,13 +46,14 @@ def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
         snapshot.put(structs.replace(node, **dead, taints=node.taints + _UNREACHABLE))
     hit = [(pod, node) for node in nodes for pod in snapshot.pods_on[node.name] if pod.live]
     hit.sort(key=lambda each: (each[0].namespace, each[0].name))
-    damage.lose_every_replica = list(_wiped_out(snapshot, [pod for pod, _ in hit], names))
+    damage.lose_every_replica = list(_wiped_out(snapshot, names))
     for pod, _ in hit:
         snapshot.put(structs.replace(pod, deleting=True, ready_since=None))
-    damage.stranded = [(p, _outlook(snapshot, p, node, now)) for p, node in hit if member_of(p)]
+    stuck = ((pod, node) for pod, node in hit if holds_up_its_replacement(snapshot, pod))
+    damage.stranded = [(pod, _outlook(snapshot, pod, node, now)) for pod, node in stuck]
     survivors = sorted(snapshot.nodes_by_readiness[True], key=lambda node: node.name)
     for pod, _ in hit:
-        if member_of(pod) or _is_replica(pod):
+        if pod.owner and pod.owner.kind not in NO_WORKLOADS:
             if why := _place_again(snapshot, pod, survivors):
                 damage.unplaceable.append((pod, why))
         elif not pod.owner:
@@ -59,23 +61,13 @@ def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
     return damage
 
 
-def _is_replica(pod: Pod) -> bool:
-    """Whether some controller, of whatever kind, would want it elsewhere."""
-    bound_to_a_node = ("DaemonSet", "Node", "Pod", "VirtualMachineInstance")
-    return pod.owner is not None and pod.owner.kind not in bound_to_a_node
-
-
-def _wiped_out(snapshot: Snapshot, hit: list[Pod], dead: set[str]) -> Iterator[tuple[str, Record]]:
-    seen = set()
-    for pod in filter(_is_replica, hit):
-        workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
-        if not pod.owner or (uid := workload.uid if workload else pod.owner.uid) in seen:
-            continue
-        seen.add(uid)
-        replicas = replicas_of(snapshot, workload) if workload else snapshot.pods_owned_by[uid]
-        if all(each.node in dead or not each.ready_since for each in replicas):
-            owner = Record(uid=uid, name=pod.owner.name, namespace=pod.namespace)
-            yield (workload.kind, workload) if workload else (pod.owner.kind, owner)
+def _wiped_out(snapshot: Snapshot, dead: set[str]) -> Iterator[tuple[str, Record]]:
+    """A lone VM is no set of replicas; it is reported as stranded."""
+    by_owner = replicas_by_owner(snapshot).items()
+    for owner, pods in sorted(by_owner, key=lambda each: (each[1][0].namespace, each[0].name)):
+        is_hit = owner.kind not in (VM.name, VMI.name) and any(pod.node in dead for pod in pods)
+        if is_hit and all(pod.node in dead or not pod.ready_since for pod in pods):
+            yield owner.kind, Record(uid=owner.uid, name=owner.name, namespace=pods[0].namespace)
 
 
 def _outlook(snapshot: Snapshot, pod: Pod, node: Node, now: datetime) -> str:

@@ -2,17 +2,18 @@
 
 from msgspec import convert
 
-from respread.meta import Json, Labels, Record, Wire, WireObject
+from respread.meta import Json, Labels, Owner, Record, Wire, WireObject
 from respread.meta.objects import shared, shared_labels
 from respread.state.nodes import Toleration
 
 
 class VirtualMachine(Record, frozen=True, kw_only=True):
+    controller: Owner | None
     run_strategy: str
 
 
 class VirtualMachineInstance(Record, frozen=True, kw_only=True):
-    owner_kind: str | None
+    controller: Owner | None
     labels: Labels
     """Its launcher inherits them."""
     running: bool
@@ -70,17 +71,18 @@ def parse_vm(body: Json) -> VirtualMachine:
     wire = convert(body, _Object)
     implied = "Always" if wire.spec.running else "Halted"
     return VirtualMachine(
-        **wire.metadata.identity(), run_strategy=shared(wire.spec.run_strategy or implied)
+        **wire.metadata.identity(),
+        controller=wire.metadata.controller(),
+        run_strategy=shared(wire.spec.run_strategy or implied),
     )
 
 
 def parse_vmi(body: Json) -> VirtualMachineInstance:
     wire = convert(body, _Object)
-    owner = wire.metadata.controller()
     sources = filter(None, (v.persistent_volume_claim or v.data_volume for v in wire.spec.volumes))
     return VirtualMachineInstance(
         **wire.metadata.identity(),
-        owner_kind=owner.kind if owner else None,
+        controller=wire.metadata.controller(),
         labels=shared_labels(wire.metadata.labels),
         shares_host_disk=any(volume.host_disk.shared for volume in wire.spec.volumes),
         running=wire.status.phase == "Running",

@@ -83,6 +83,8 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True):
     spread: tuple[SpreadConstraint, ...]
     images: frozenset[str]
     grace_seconds: int
+    runs_to_an_end: bool
+    """As the pods of Jobs and pipelines do."""
     writes_host_path: bool
     unjudgeable: str | None
     """What it uses that makes its scheduling impossible to predict."""
@@ -116,6 +118,7 @@ def needs_of(
         ),
         images=shared(frozenset(container.image for container in spec.containers)),
         grace_seconds=spec.termination_grace_period_seconds,
+        runs_to_an_end=spec.restart_policy != "Always",
         writes_host_path=_writes_host_path(spec),
         unjudgeable=_unjudgeable(spec),
     )

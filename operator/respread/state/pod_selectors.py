@@ -2,7 +2,7 @@
 
 from msgspec import convert
 
-from respread.meta import Json, Record, Selector, Wire, WireObject
+from respread.meta import Json, Owner, Record, Selector, Wire, WireObject
 from respread.meta.selectors import NOTHING, WireSelector, parse_selector
 
 
@@ -13,6 +13,7 @@ class PodDisruptionBudget(Record, frozen=True, kw_only=True):
     """Whether it has fewer healthy pods than it asks for."""
     current: bool
     """Whether its controller has looked at this spec."""
+    owner: Owner | None
     manager: str | None
 
 
@@ -41,6 +42,7 @@ def parse_pdb(body: Json) -> PodDisruptionBudget:
         allowed=wire.status.disruptions_allowed if current else 0,
         short=not current or wire.status.current_healthy < wire.status.desired_healthy,
         current=current and wire.status.observed_generation > 0,
+        owner=next(iter(wire.metadata.owner_references), None),
         manager=wire.metadata.manager(),
     )
 

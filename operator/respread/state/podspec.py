@@ -128,6 +128,7 @@ class PodSpec(Wire, frozen=True):
     host_network: bool = False
     priority_class_name: str = ""
     scheduler_name: str = ""
+    restart_policy: str = "Always"
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
     resources: Resources = Resources()

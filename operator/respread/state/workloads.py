@@ -28,6 +28,7 @@ class Workload(Record, frozen=True, kw_only=True):
     kind: str
     parent: str | None
     """For a ReplicaSet that is only a part of a Deployment, that Deployment's UID."""
+    controller: Owner | None
     wanted: int
     generation: int
     revision: str
@@ -35,6 +36,8 @@ class Workload(Record, frozen=True, kw_only=True):
     """Its controller has seen the spec and has no update left to roll out."""
     surges: bool
     """Whether its strategy ever runs more pods than it wants."""
+    recreates: bool
+    """Whether its strategy is Recreate."""
     min_ready: timedelta
     changed_at: datetime
     selector: Selector
@@ -88,6 +91,7 @@ def parse_workload(kind: str, body: Json, *, counts_updates: bool = False) -> Wo
         **metadata.identity(),
         kind=kind,
         parent=_deployment(metadata.controller()),
+        controller=metadata.controller(),
         wanted=spec.replicas,
         generation=metadata.generation,
         revision=status.update_revision
@@ -95,6 +99,7 @@ def parse_workload(kind: str, body: Json, *, counts_updates: bool = False) -> Wo
         settled=updated and status.observed_generation >= metadata.generation,
         surges=spec.strategy.type != "Recreate"
         and spec.strategy.rolling_update.max_surge not in (0, "0%"),
+        recreates=spec.strategy.type == "Recreate",
         min_ready=timedelta(seconds=spec.min_ready_seconds),
         changed_at=metadata.last_write(),
         manager=metadata.manager(),

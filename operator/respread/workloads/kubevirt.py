@@ -40,9 +40,9 @@ class VirtualMachineAdapter(StatefulAdapter):
 
     def restart(self, snapshot: Snapshot, namespace: str, name: str) -> tuple[Restart, str]:
         vm, vmi = snapshot.vms.named(name, namespace), snapshot.vmis.named(name, namespace)
-        if vmi and vmi.owner_kind not in (None, "VirtualMachine"):
+        if vmi and vmi.controller and vmi.controller.kind != "VirtualMachine":
             return Restart.REPLACED, ""
-        if not vm or (vmi and not vmi.owner_kind):
+        if not vm or (vmi and not vmi.controller):
             why = "having no VirtualMachine: create it again"
         elif vm.run_strategy in ("Always", "RerunOnFailure"):
             return Restart.AUTOMATIC, ""
