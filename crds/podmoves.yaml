@@ -227,7 +227,7 @@ spec:
                     description: While it is set, the taints or the gate are wanted, up to this time.
                   note:
                     type: string
-                    description: Why the move is unsteered, or why steering ended early.
+                    description: Why the move is unsteered, or why steering failed or ended early.
                 type: object
                 description: How the replacement is steered.
               releasedAt:

@@ -86,9 +86,9 @@ class SetTaint:
 @dataclass(frozen=True)
 class LiftGate:
     subject: Pod
-    node: str | None
-    """The node to nominate first."""
-    escape: "tuple[Write, ...]"
+    move: PodMove | None = None
+    """If it is that move's replacement, the destination is nominated first."""
+    escape: "tuple[Write, ...]" = ()
     """What frees its workload in another way, if the gate cannot be lifted."""
     done = f"lifted the scheduling gate {GATE}"
     verb = "lifting the gate of pod"
@@ -106,6 +106,8 @@ class AskToConfirm:
     """An empty edit, in which the steering admission policy can show that it sees the move."""
 
     subject: PodMove
+    otherwise: MoveStatus | None
+    """What to record if this was its last chance."""
     done = "asked for its confirmation"
     verb = "confirming PodMove"
 

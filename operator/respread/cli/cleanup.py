@@ -12,11 +12,11 @@ from respread.failover.steps import is_marked_stranded, stranded_mark
 from respread.kube.api import Api
 from respread.kube.errors import ApiError, unless_overtaken
 from respread.kube.kubeconfig import Access
-from respread.kube.writes import apply, disarm_all
+from respread.kube.writes import apply, armed_moves, gated_pods
 from respread.messages import RespreadError
 from respread.rebalance.methods import METHODS
 from respread.rebalance.progress import mark_writes
-from respread.state import Pod, Snapshot
+from respread.state import Snapshot
 from respread.state.kinds import NODE, POD, VMI
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
@@ -49,15 +49,10 @@ async def _clean_up(api: Api) -> int:
             except ApiError as error:
                 refusals.append(f"{name}: {error}")
 
-    for move in await disarm_all(api):
-        click.echo(f"podmove {move.path}: {Disarm.done}")
-        done += 1
-    await asyncio.sleep(
-        clock.A_MOMENT.total_seconds() if done else 0
-    )  # For the API server to see that.
     for _ in range(_ROUNDS):
         snapshot = await _marked_objects(api)
-        writes = list(_removals(snapshot))
+        writes: list[Write] = [Disarm(move) for move in await armed_moves(api)]
+        writes += _removals(snapshot)
         marked = (m.marked(snapshot, ns) for m in METHODS.values() for ns in snapshot.pods_in)
         if not writes and not any(marked):
             return done
@@ -75,9 +70,8 @@ async def _marked_objects(api: Api) -> Snapshot:
     await api.load(snapshot, NODE)
     for label in filter(None, (STRANDED, *(method.label for method in METHODS.values()))):
         await api.load(snapshot, POD, labelSelector=label)
-    async for body in api.list(POD.path(), {"fieldSelector": "spec.nodeName="}):
-        if isinstance(pod := POD.read(body), Pod) and pod.gated:
-            snapshot.put(pod)
+    for pod in await gated_pods(api):
+        snapshot.put(pod)
     for namespace in list(snapshot.pods_in):
         for kind in (POD, *REQUIRED_WORKLOAD_KINDS):
             await api.load(snapshot, kind, namespace)

@@ -82,6 +82,9 @@ class PodMoveController(Controller[str]):
         step = next_step(self.snapshot, move, clock.now())
         if isinstance(step, AskToConfirm):
             await self.client.apply(step)
+            answered = self.snapshot.moves.get(move.uid)
+            if step.otherwise and answered and not answered.confirmed:
+                await self._set_status(answered, step.otherwise)
             return clock.now() + clock.A_MOMENT
         if isinstance(step, Write):
             if not await self._is_current(move):

@@ -1,7 +1,8 @@
 """Finds out whether exact steering works, and leaves no pod at the gate when a term ends."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import structlog
@@ -18,18 +19,20 @@ from respread.api.steering_policy import (
     probe,
 )
 from respread.api.v1alpha1.podmove import GATE
+from respread.decisions import Disarm, LiftGate
 from respread.kube.errors import ApiError, HeldBackError, unless_overtaken
-from respread.kube.writes import apply, disarm_all
+from respread.kube.writes import apply, armed_moves, gated_pods
 from respread.meta import Json, Record
-from respread.rebalance.steering.nominate import held_pods, lift
+from respread.rebalance.steering.nominate import is_held
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller, Controllers
-from respread.state.kinds import POD, READ_BY_ALL
+from respread.state.kinds import READ_BY_ALL
 
 log = structlog.get_logger()
 
 _LOOK_AGAIN = timedelta(seconds=5)
 _PROBE_SECONDS = 10
+_DISARM_SECONDS = 1.5
 _MISSING, _FAILS = PolicyReason.ADMISSION_POLICY_MISSING, PolicyReason.ADMISSION_POLICY_FAILS
 
 
@@ -71,19 +74,23 @@ class SteeringController(Controller[None]):
         return metrics.mark_gauges(self.snapshot)
 
     async def on_exit(self) -> None:
-        """The watches may be gone already, and there may be no other replica."""
+        """The watches may be gone, no other replica may come, and time is short."""
         snapshot, api = self.snapshot, self._api
-        if not (self._proven or snapshot.moves_armed[True] or snapshot.pods_gated[True]):
-            return
-        armed = await disarm_all(api)
-        namespaces = {each.namespace for each in (*armed, *snapshot.pods_gated[True])}
-        # Twice, for a pod that the API server admitted before it had seen that.
-        for pause in (0, clock.A_MOMENT.total_seconds()) if namespaces else ():
-            await asyncio.sleep(pause)
-            for namespace in namespaces:
-                await api.load(snapshot, POD, namespace, fieldSelector="spec.nodeName=")
-            lifts = (apply(api, lift(snapshot, pod)) for pod in held_pods(snapshot))
-            await asyncio.gather(*lifts, return_exceptions=True)
+        known = [*snapshot.moves_armed[True], *snapshot.pods_gated[True]]
+        if self._proven or known:
+            with suppress(ApiError, TimeoutError):  # The gates go even so.
+                async with asyncio.timeout(_DISARM_SECONDS):
+                    known += (armed := await armed_moves(api))
+                    await _all(apply(api, Disarm(move)) for move in armed)
+        await _all(self._lift_all_in(namespace) for namespace in {each.namespace for each in known})
+
+    async def _lift_all_in(self, namespace: str) -> None:
+        # For a pod that the API server admits before it has seen its move disarmed.
+        await asyncio.sleep(clock.A_MOMENT.total_seconds())
+        held = (
+            pod for pod in await gated_pods(self._api, namespace) if is_held(self.snapshot, pod)
+        )
+        await _all(apply(self._api, LiftGate(pod)) for pod in held)
 
     async def _find_out(self) -> ExactSteering:
         for version in VERSIONS:
@@ -118,3 +125,9 @@ class SteeringController(Controller[None]):
                 async for each in self._api.list(f"/apis/{ADMISSION_GROUP}/{version}/{plural}", {})
             ]
         return None
+
+
+async def _all(calls: Iterable[Awaitable[object]]) -> None:
+    for result in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(result, Exception):
+            log.warning("steering was not wound up", cause=str(result))

@@ -8,6 +8,7 @@ from respread import clock
 from respread.api import PodMove, Policy
 from respread.decisions import EvictPod, LiftGate, Write
 from respread.kube.errors import ApiError, HeldBackError
+from respread.kube.writes import LIFT_SECONDS
 from respread.meta import Kinds, Record, Unreadable
 from respread.rebalance.methods import METHODS
 from respread.rebalance.progress import may_evict_to_undo
@@ -18,7 +19,7 @@ from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.kinds import POD
 
 _AT_ONCE = 2 * MOST_NODES
-_GATE_PATIENCE = timedelta(seconds=15)
+_GATE_PATIENCE = timedelta(seconds=LIFT_SECONDS)
 
 
 class SweepController(Controller[None]):
@@ -63,12 +64,16 @@ class SweepController(Controller[None]):
             is_stalled = isinstance(write, EvictPod) or not error.is_overtaken
             if is_stalled and isinstance(write.subject, Pod):
                 self.events.emit(POD, write.subject, "UndoStalled", str(error), warning=True)
-            if isinstance(write, LiftGate) and self._calls.has_failed_for(
-                Call.of(write), _GATE_PATIENCE
-            ):
+            if self._calls.has_failed_for(Call.of(write), _GATE_PATIENCE):
+                await self._escape(Call.of(write))
+            raise
+
+    async def _escape(self, call: Call) -> None:
+        """Decided anew, as the pod has changed if it was nominated."""
+        for write in list(self._writes(self.snapshot, clock.now())):
+            if isinstance(write, LiftGate) and Call.of(write) == call:
                 for step in write.escape:
                     await self.client.apply(step)
-            raise
 
     async def _may_evict(self, pod: Pod) -> bool:
         is_current = await self.client.confirms_policies()

@@ -1,13 +1,12 @@
 """Carries out the writes that decisions ask for."""
 
 import asyncio
+from collections.abc import Awaitable
 from http import HTTPStatus
-
-import structlog
 
 from respread.api import MOVE, PodMove
 from respread.api.reasons import Refusal
-from respread.api.v1alpha1.podmove import GATE
+from respread.api.v1alpha1.podmove import GATE, NOT_EXACT
 from respread.decisions import (
     AskToConfirm,
     ClearNomination,
@@ -25,9 +24,8 @@ from respread.meta import Json, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kinds import NODE, POD
 
-log = structlog.get_logger()
-
 _NOMINATE_SECONDS = 5
+LIFT_SECONDS = 15
 
 
 class EvictionRefusedError(ApiError):
@@ -50,29 +48,49 @@ async def apply(api: Api, write: Write) -> Pod | PodMove | None:
             await api.delete(POD, pod, gracePeriodSeconds=0)
         case SetTaint(node, taint, present):
             await api.patch(NODE, node, _taint_operation(node, taint, present))
-        case LiftGate(pod, node):
-            await _lift_gate(api, pod, node)
+        case LiftGate(pod, move):
+            await _lift_gate(api, pod, move)
         case ClearNomination(pod):
             await api.merge_anyhow(POD, pod, {"status": {"nominatedNodeName": None}}, "/status")
         case AskToConfirm(move):
             return await api.merge(MOVE, move, {})
         case Disarm(move):
-            await _disarm(api, move)
+            await api.merge_anyhow(MOVE, move, {"metadata": {"labels": {GATE: None}}})
     return None
 
 
-async def disarm_all(api: Api) -> list[Record]:
-    """Every armed PodMove, whether or not this version can read it."""
-    armed: list[Record] = []
+async def armed_moves(api: Api) -> list[Record]:
+    """Whether or not this version can read them."""
     with unless_overtaken():  # The CRD may be gone.
-        armed = [MOVE.read(each) async for each in api.list(MOVE.path(), {"labelSelector": GATE})]
-    await asyncio.gather(*(_disarm(api, move) for move in armed))
-    return armed
+        return [MOVE.read(each) async for each in api.list(MOVE.path(), {"labelSelector": GATE})]
+    return []
 
 
-async def _disarm(api: Api, move: Record) -> None:
-    with unless_overtaken():
-        await api.merge_anyhow(MOVE, move, {"metadata": {"labels": {GATE: None}}})
+async def gated_pods(api: Api, namespace: str = "") -> list[Pod]:
+    unbound = api.list(POD.path(namespace), {"fieldSelector": "spec.nodeName="})
+    return [pod async for each in unbound if isinstance(pod := POD.read(each), Pod) and pod.gated]
+
+
+async def _lift_gate(api: Api, pod: Pod, move: PodMove | None) -> None:
+    """Landing well matters less than landing, so the gate goes even if the nomination fails."""
+    failure = None
+    if move and pod.nominated_node != (node := move.spec.destinations[0]):
+        nomination = {"status": {"nominatedNodeName": node}}
+        try:
+            await _within(_NOMINATE_SECONDS, api.merge_anyhow(POD, pod, nomination, "/status"))
+        except ApiError as error:
+            failure = {"note": f"{NOT_EXACT}no node could be nominated: {error}"}
+    lifted = {"spec": {"schedulingGates": [{"name": GATE, "$patch": "delete"}]}}
+    await _within(LIFT_SECONDS, api.merge_anyhow(POD, pod, lifted, style=STRATEGIC_PATCH))
+    if move and failure:
+        await api.merge_anyhow(MOVE, move, {"status": {"steering": failure}}, "/status")
+
+
+async def _within(seconds: int, request: Awaitable[None]) -> None:
+    try:
+        await asyncio.wait_for(request, seconds)
+    except TimeoutError as error:
+        raise ApiError(f"no answer in {seconds} s") from error
 
 
 async def _edit(api: Api, pod: Pod, metadata: Json) -> Pod:
@@ -80,18 +98,6 @@ async def _edit(api: Api, pod: Pod, metadata: Json) -> Pod:
     if any(edited.labels.get(key) != value for key, value in metadata.get("labels", {}).items()):
         raise ApiError("a mutating webhook reverts the change", HTTPStatus.FORBIDDEN)
     return edited
-
-
-async def _lift_gate(api: Api, pod: Pod, node: str | None) -> None:
-    """Landing well matters less than landing, so the gate goes even if the nomination fails."""
-    if node and pod.nominated_node != node:
-        try:
-            async with asyncio.timeout(_NOMINATE_SECONDS):
-                await api.merge_anyhow(POD, pod, {"status": {"nominatedNodeName": node}}, "/status")
-        except (ApiError, TimeoutError) as error:
-            log.warning("no node was nominated", pod=pod.path, cause=str(error) or "no answer")
-    gates = [{"name": GATE, "$patch": "delete"}]
-    await api.merge_anyhow(POD, pod, {"spec": {"schedulingGates": gates}}, style=STRATEGIC_PATCH)
 
 
 def _taint_operation(node: Node, taint: Taint, present: bool) -> Json:

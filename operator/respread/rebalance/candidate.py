@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from respread.api import PodMove, Policy
@@ -13,7 +13,7 @@ from respread.rebalance.goals.domains import Alike, eligible_groups
 from respread.rebalance.goals.goal import Balance
 from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.selection import selecting
-from respread.workloads import replicas_of
+from respread.workloads import ADAPTERS, replicas_of
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Candidate:
     @property
     def has_a_slot(self) -> bool:
         return self.snapshot.slots_used(self.policy.name) < self.spread.max_concurrent_moves
+
+    def replacement_delay(self, victim: Pod) -> timedelta:
+        """How long after its eviction the new pod may still not exist."""
+        waits = ADAPTERS[self.workload.kind].waits_for_old_pod
+        return timedelta(seconds=min(max(victim.needs.grace_seconds, 0), 2**31) if waits else 0)
 
     def unhelpful_nodes(self, victim: Pod) -> Iterator[Node]:
         """Those that could take its replacement, and would be no better."""

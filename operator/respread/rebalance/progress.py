@@ -35,7 +35,8 @@ def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
     if candidate and candidate.policy.name != record.spec.policy:
         candidate = None
     until = status.steering.until if status.steering else None
-    if until and (until <= now or not candidate):
+    is_disarmed = record.spec.steering == SteeringName.NOMINATE and not record.armed
+    if until and (until <= now or not candidate or is_disarmed):
         return status.unsteered("steering ended before the replacement had a node")
     landed_well = partial(arbiter.landed_well, snapshot, workload, record.spec)
     move = Move(snapshot, record, workload, now, landed_well)

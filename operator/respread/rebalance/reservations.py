@@ -60,9 +60,14 @@ class Reservations:
         if not (workload := self.snapshot.workloads.get(move.spec.workload.uid)):
             return
         replicas, victim = replicas_of(self.snapshot, workload), move.spec.pod.uid
-        placed = sum(bool(p.node or p.nominated_node) for p in replicas if p.uid != victim)
-        model = self.snapshot.pods.get(victim) or next(iter(replicas), None)
-        if model and placed < workload.wanted:  # Otherwise it is in the snapshot already.
+        others = [pod for pod in replicas if pod.uid != victim]
+        if nominated := [pod for pod in others if pod.nominated_node and not pod.node]:
+            yield from (
+                structs.replace(p, name=move.path, node=p.nominated_node) for p in nominated
+            )
+        elif sum(bool(pod.node) for pod in others) < workload.wanted and (
+            model := self.snapshot.pods.get(victim) or next(iter(replicas), None)
+        ):
             pod = replacement_for(model, workload)
             for node in move.spec.destinations:
                 yield structs.replace(pod, uid=move.uid, name=move.path, node=node, finished=False)

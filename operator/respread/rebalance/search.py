@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain, groupby, islice
 
 from respread.api import Unmet, timestamp
-from respread.api.v1alpha1.podmove import MAX_DESTINATIONS
+from respread.api.v1alpha1.podmove import MAX_DESTINATIONS, SteeringStatus
 from respread.decisions import Blocker
 from respread.messages import some_of
 from respread.rebalance.candidate import Candidate
@@ -126,25 +126,33 @@ class _Search:
                     yield rank, node
 
     def _could_land_worse(self, victim: Pod, check: Filter) -> Blocker[Unmet] | None:
-        """A soft taint outweighs all else that the scheduler scores, but for preferred affinity."""
         candidate = self._candidate
         if self._method.takes_back_a_miss:
             return None
         harmful = (node for node in candidate.harmful_nodes(victim) if not check(node))
         if not (first := next(harmful, None)):
             return None
-        plan, leans = self._steering.plan(candidate, victim), candidate.workload.template.leans
-        kept_off = () if leans else plan.nodes
-        if not (node := next((n for n in chain([first], harmful) if n.name not in kept_off), None)):
+        plan = self._steering.plan(candidate, victim)
+        doubt = _doubt_about(plan, candidate, victim)
+        open_to_it = (n for n in chain([first], harmful) if doubt or n.name not in plan.nodes)
+        if not (node := next(open_to_it, None)):
             return None
-        why = plan.note or (
-            "its preferred affinity can outweigh a taint" if leans else "that node is excluded"
-        )
+        why = doubt or "that node is excluded"
         message = (
             f"the replacement could land on {node.name} and make it worse ({why}); "
             "use exact steering, or method Surge"
         )
         return Blocker(Unmet.COULD_LAND_WORSE, message)
+
+
+def _doubt_about(plan: SteeringStatus, candidate: Candidate, victim: Pod) -> str | None:
+    """A soft taint outweighs all else that the scheduler scores, but for preferred affinity."""
+    if not plan.until:
+        return plan.note
+    if plan.until < candidate.now + candidate.replacement_delay(victim):
+        return "its grace period outlasts a taint"
+    leans = candidate.workload.template.leans
+    return "its preferred affinity can outweigh a taint" if leans else None
 
 
 @dataclass

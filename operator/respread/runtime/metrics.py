@@ -15,7 +15,7 @@ from respread.api.v1alpha1.nodefailover import FailoverPhase
 from respread.coverage import DaemonSetCoverage
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.methods import METHODS
-from respread.rebalance.steering.nominate import held_pods
+from respread.rebalance.steering.nominate import is_held
 from respread.state import Snapshot
 from respread.workloads import WATCHED
 
@@ -105,7 +105,7 @@ def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metr
 def mark_gauges(snapshot: Snapshot) -> Iterator[Metric]:
     steered = len(snapshot.nodes_steered[True])
     yield GaugeMetricFamily("respread_steered_nodes", "Nodes with the steering taint.", steered)
-    gated = sum(1 for _ in held_pods(snapshot))
+    gated = sum(is_held(snapshot, pod) for pod in snapshot.pods_gated[True])
     yield GaugeMetricFamily("respread_gated_pods", "Pods that wait at our scheduling gate.", gated)
     works = bool(snapshot.exact_steering and snapshot.exact_steering.works)
     yield GaugeMetricFamily("respread_exact_steering", "1 while exact steering works.", works)

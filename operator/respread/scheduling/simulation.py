@@ -23,7 +23,9 @@ class Simulation:
     """A pod of the snapshot, with the labels that it will have by then."""
 
     def others_on(self, node: Node) -> Iterator[Pod]:
-        expected = (pod for pod in self.expected if pod.node == node.name)
+        # One that is nominated holds its room in the snapshot already.
+        here = (pod for pod in self.expected if pod.node == node.name)
+        expected = (pod for pod in here if not self.snapshot.pods.get(pod.uid))
         return self._others(self.snapshot.pods_on[node.name], expected)
 
     def others_in(self, namespace: str) -> Iterator[Pod]:

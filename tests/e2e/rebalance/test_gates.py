@@ -231,20 +231,34 @@ def test_its_own_pods_are_never_held(stage):
 
 
 @pytest.mark.parametrize("review", [refuse, hang])
-def test_a_nomination_that_fails_does_not_keep_the_gate(cluster, review):
+def test_a_nomination_that_fails_keeps_no_gate_and_is_not_relied_on_again(cluster, review):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0])
     with Webhook(cluster, "pods/status", ["UPDATE"], review) as hook:
-        cluster.spread()
+        cluster.spread(steering="Nominate")
         wait_for("the nomination", lambda: hook.requests)
         assert_whole(cluster)
+        cluster.deploy("api", [2, 0])
+        assert "no node could be nominated" in cluster.until_held("api", "NoExactSteering")
 
 
-def test_a_pod_whose_gate_cannot_be_lifted_is_replaced(cluster):
+def test_sigterm_does_not_wait_for_a_nomination(stage):
+    stage.nodes(2)
+    stage.deploy("web", [2, 0])
+    operator = stage.installation.start()
+    with Webhook(stage, "pods/status", ["UPDATE"], hang) as hook:
+        stage.spread()
+        wait_for("the nomination", lambda: hook.requests)
+        operator.stop()
+        assert gates(stage) == []
+
+
+@pytest.mark.parametrize("review", [refuse, hang])
+def test_a_pod_whose_gate_cannot_be_lifted_is_replaced(cluster, review):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0])
-    with Webhook(cluster, "pods", ["UPDATE"], refuse) as hook:
+    with Webhook(cluster, "pods", ["UPDATE"], review) as hook:
         cluster.spread()
-        wait_for("the refusal", lambda: hook.requests)
+        wait_for("the attempt", lambda: hook.requests)
         assert_whole(cluster)
     assert cluster.events("UndoStalled")

@@ -17,6 +17,8 @@ MoveMethod = Literal[MethodName.EVICT, MethodName.SURGE]
 MoveSteering = Literal[SteeringName.NOMINATE, SteeringName.SOFT_TAINT, SteeringName.NONE]
 GATE = "respread.io/steer"
 """Our scheduling gate, and the label that arms a PodMove, so that new pods get that gate."""
+NOT_EXACT = "not steered exactly: "
+"""How the note begins of a move in whose namespace Nominate should not be relied on."""
 CONFIRMED = "confirmed"
 """What the steering admission policy makes of that label's value."""
 
@@ -95,7 +97,7 @@ class SteeringStatus(Schema):
     until: Time | None = None
     """While it is set, the taints or the gate are wanted, up to this time."""
     note: str | None = None
-    """Why the move is unsteered, or why steering ended early."""
+    """Why the move is unsteered, or why steering failed or ended early."""
 
 
 class MoveStatus(Schema):
@@ -134,7 +136,9 @@ class MoveStatus(Schema):
     def unsteered(self, note: str | None = None) -> Self:
         if not self.steering or not self.steers:
             return self
-        return self.replace(steering=self.steering.replace(until=None, note=note))
+        return self.replace(
+            steering=self.steering.replace(until=None, note=self.steering.note or note)
+        )
 
     def detached(self, now: datetime) -> Self:
         return self._entering(MovePhase.SURGING).replace(detached_at=now)

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from respread.api import Outcome, PodMove, Unmet
 from respread.api.steering_policy import OWN_PODS, SPARE_SECONDS
-from respread.api.v1alpha1.podmove import SteeringStatus
+from respread.api.v1alpha1.podmove import NOT_EXACT, SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import (
     AskToConfirm,
@@ -25,13 +25,12 @@ from respread.rebalance.candidate import Candidate
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import READ_BY_ALL
-from respread.workloads import replicas_of
+from respread.workloads import ADAPTERS, replicas_of
+from respread.workloads.owners import has_adapter
 
 _TIME_TO_CONFIRM = timedelta(seconds=5)
-
-_UNCONFIRMED = (
-    "the steering admission policy does not act on its PodMoves; is its namespace left out?"
-)
+_TIME_TO_REPLACE = timedelta(seconds=30)
+_UNCONFIRMED = "the steering admission policy does not act on it; is its namespace left out?"
 
 
 class Nominate(Steering):
@@ -40,31 +39,29 @@ class Nominate(Steering):
     reads = READ_BY_ALL
 
     def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
-        spare = timedelta(seconds=min(max(victim.needs.grace_seconds, 0), 2**31) + SPARE_SECONDS)
-        until = candidate.now.replace(microsecond=0) + candidate.spread.move_timeout + spare
-        return SteeringStatus(mode=self.name, until=until)
+        return SteeringStatus(mode=self.name)
 
     def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStep | None:
-        status, now, found = move.status, candidate.now, candidate.snapshot.exact_steering
-        if not move.armed or (status.steering and not status.steers):
-            return status.ended(Outcome.WITHDRAWN, "its steering was called off", now)
-        if found and not found.works:
-            return status.ended(Outcome.WITHDRAWN, found.message, now)
-        if not move.confirmed:  # The API server's own watch may be behind, so ask more than once.
-            is_late = now >= move.created + _TIME_TO_CONFIRM
-            return (
-                status.ended(Outcome.WITHDRAWN, _UNCONFIRMED, now)
-                if is_late
-                else AskToConfirm(move)
+        status, now, plan = move.status, candidate.now, self.plan(candidate, victim)
+        # From then on, the admission policy holds no pod for it.
+        until = move.created + timedelta(seconds=move.spec.timeout_seconds + SPARE_SECONDS)
+        if why := _cannot_begin(candidate, move, until - candidate.replacement_delay(victim)):
+            # With a steering it counts as begun, and so backs off if this keeps happening.
+            return status.replace(steering=status.steering or plan).ended(
+                Outcome.WITHDRAWN, why, now
             )
-        if (
-            not status.steering
-        ):  # Nothing is left to set up, so one write announces the request too.
-            return status.replace(steering=self.plan(candidate, victim), requested_at=now)
+        if not move.confirmed:  # The API server's own watch may be behind, so ask more than once.
+            unconfirmed = status.replace(steering=plan.replace(note=NOT_EXACT + _UNCONFIRMED))
+            ending = unconfirmed.ended(Outcome.WITHDRAWN, _UNCONFIRMED, now)
+            return AskToConfirm(move, ending if now >= move.created + _TIME_TO_CONFIRM else None)
+        if not status.steering:  # Nothing is left to set up, so this announces the request too.
+            return status.replace(steering=plan.replace(until=until), requested_at=now)
         return None
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterator[Write]:
-        yield from (lift(snapshot, pod) for pod in held_pods(snapshot))
+        yield from (
+            _lift(snapshot, pod) for pod in snapshot.pods_gated[True] if is_held(snapshot, pod)
+        )
         for pod in snapshot.pods_still_nominated[True]:
             moves = snapshot.moves_of(snapshot.workload_uid(pod) or "")
             if any(_was_nominated_by(move, pod) for move in moves):
@@ -84,47 +81,66 @@ def why_not_exact(candidate: Candidate) -> Blocker[Unmet] | None:
         return Blocker(Unmet.NO_EXACT_STEERING, found.message)
     if OWN_PODS in candidate.workload.template.labels.items():
         return Blocker(Unmet.NO_EXACT_STEERING, "Respread's own pods are never held at its gate")
-    unconfirmed = (move for move in candidate.history if move.status.message == _UNCONFIRMED)
-    until = max((move.ended + candidate.spread.retry_after for move in unconfirmed), default=None)
-    if until and candidate.now < until:
-        return Blocker(Unmet.NO_EXACT_STEERING, _UNCONFIRMED, until)
+    for move in candidate.snapshot.moves.index(_namespace_if_not_exact)[
+        candidate.workload.namespace
+    ]:
+        until = move.ended + candidate.spread.retry_after
+        if move.status.steering and candidate.now < until:
+            message = f"PodMove {move.name} was {move.status.steering.note}"
+            return Blocker(Unmet.NO_EXACT_STEERING, message, until)
     return None
 
 
-def held_pods(snapshot: Snapshot) -> Iterator[Pod]:
-    """A gate of that name in a template is its author's."""
-    for pod in snapshot.pods_gated[True]:
-        owner = snapshot.workloads.get(pod.owner.uid) if pod.owner else None
-        if not pod.deleting and not (owner and owner.template.gated):
-            yield pod
+def is_held(snapshot: Snapshot, pod: Pod) -> bool:
+    """A gate of that name is its author's in a template, or on a kind of pod that never moves."""
+    if not pod.gated or pod.deleting or (pod.owner and not has_adapter(pod.owner)):
+        return False
+    owner = snapshot.workloads.get(pod.owner.uid) if pod.owner else None
+    return not (owner and owner.template.gated)
 
 
-def lift(snapshot: Snapshot, pod: Pod) -> LiftGate:
+def _cannot_begin(candidate: Candidate, move: PodMove, last_moment: datetime) -> str | None:
+    if not move.armed or (move.status.steering and not move.status.steers):
+        return "its steering was called off"
+    if (found := candidate.snapshot.exact_steering) and not found.works:
+        return found.message
+    if candidate.now + _TIME_TO_REPLACE > last_moment:
+        return "its steering would run out before the replacement came"
+    return None
+
+
+def _namespace_if_not_exact(move: PodMove) -> list[str]:
+    note = (move.status.steering and move.status.steering.note) or ""
+    return [move.namespace] if note.startswith(NOT_EXACT) else []
+
+
+def _lift(snapshot: Snapshot, pod: Pod) -> LiftGate:
     workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
-    if not workload or not pod.owner:
-        return LiftGate(pod, None, ())
+    if not workload or not (owner := pod.owner):
+        return LiftGate(pod)
     armed = [
-        m for m in snapshot.moves_of(workload.uid) if m.armed and m.spec.controller == pod.owner.uid
+        m for m in snapshot.moves_of(workload.uid) if m.armed and m.spec.controller == owner.uid
     ]
-    awaited = (m.spec.destinations[0] for m in armed if _replaces(snapshot, workload, m, pod))
+    awaiting = (move for move in armed if _replaces(snapshot, workload, move, pod))
     # It has never run, and its controller makes another, which nothing holds.
     eviction = EvictPod(pod, only_if_unchanged=True)
-    return LiftGate(pod, next(awaited, None), (*(Disarm(move) for move in armed), eviction))
+    return LiftGate(pod, next(awaiting, None), (*(Disarm(move) for move in armed), eviction))
 
 
 def _replaces(snapshot: Snapshot, workload: Workload, move: PodMove, pod: Pod) -> bool:
     """The workload was complete, so that is the oldest pod to take the victim's place."""
     if not move.status.steers or workload.generation != move.spec.workload.generation:
         return False
+    if ADAPTERS[workload.kind].waits_for_old_pod:
+        return pod.name == move.spec.pod.name
     replicas = replicas_of(snapshot, workload)
-    held = [each for each in replicas if each.gated]
-    if any(each.uid == move.spec.pod.uid for each in replicas) or pod not in held:
+    if any(each.uid == move.spec.pod.uid for each in replicas):
         return False
-    is_short = len(replicas) - len(held) < workload.wanted
-    return is_short and pod is min(held, key=lambda each: (not each.nominated_node, each.recency))
+    nominated = [each for each in replicas if _was_nominated_by(move, each)]
+    held = (each for each in replicas if each.gated)
+    return pod is min(nominated or held, key=lambda each: each.recency, default=None)
 
 
 def _was_nominated_by(move: PodMove, pod: Pod) -> bool:
-    landed = move.status.replacement
-    is_ours = move.spec.steering == SteeringName.NOMINATE and landed and landed.uid == pod.uid
-    return bool(is_ours) and pod.nominated_node == move.spec.destinations[0]
+    is_ours = move.spec.steering == SteeringName.NOMINATE and pod.created >= move.created
+    return is_ours and pod.nominated_node == move.spec.destinations[0]

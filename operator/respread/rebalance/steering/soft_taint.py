@@ -11,7 +11,6 @@ from respread.rebalance.candidate import Candidate
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot
 from respread.state.nodes import STEER
-from respread.workloads import ADAPTERS
 
 MOST_NODES = 50
 _LONGEST = timedelta(seconds=30)
@@ -29,8 +28,7 @@ class SoftTaint(Steering):
         if len(names) > MOST_NODES:
             return _unsteered(f"over {MOST_NODES} nodes would need a taint")
         until = candidate.now.replace(microsecond=0) + _LONGEST
-        if ADAPTERS[candidate.workload.kind].waits_for_old_pod:
-            until += min(timedelta(seconds=victim.needs.grace_seconds), _LONGEST_GRACE)
+        until += min(candidate.replacement_delay(victim), _LONGEST_GRACE)
         return SteeringStatus(mode=self.name, nodes=sorted(names), until=until)
 
     def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
