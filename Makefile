@@ -16,13 +16,13 @@ sandbox: $(READY)
 	$(BIN)/respread sandbox
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 test-oldest: $(READY)
-	$(BIN)/pytest -n 2 --dist worksteal --kubernetes 1.30 $(addprefix tests/e2e/,$(MAIN_SCENARIOS))
+	$(BIN)/pytest -n 3 --dist worksteal --kubernetes 1.30 $(addprefix tests/e2e/,$(MAIN_SCENARIOS))
 
 chaos: $(READY)
-	$(BIN)/pytest -n 2 --dist worksteal -m chaos -rP
+	$(BIN)/pytest -n 3 --dist worksteal -m chaos -rP
 
 image:
 	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) -t $(IMAGE) .

@@ -19,9 +19,11 @@ def killed_after_every_write(installation, proxy):
     writes, deaths = [], queue.Queue()
 
     def kill(request):
-        if is_step(request) and installation.running:
+        if not is_step(request):
+            return
+        writes.append(f"{request.method} {request.path}")
+        if installation.running:  # Another write may have been on its way beside the fatal one.
             installation.operator.kill()
-            writes.append(f"{request.method} {request.path}")
             deaths.put(True)
 
     def revive():

@@ -75,7 +75,7 @@ class StatusController(Controller[str]):
             pauses = filter(None, (each.paused_until for each in self._policies))
             return min((until for until in pauses if until > clock.now()), default=None)
         policy = self._policies.named(name)
-        if not policy:
+        if not policy or not self.snapshot.exact_steering:  # Finding that out enqueues all again.
             return None
         status = await self._summarize(policy)
         if policy is not self._policies.named(name):

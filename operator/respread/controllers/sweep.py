@@ -19,6 +19,7 @@ from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.kinds import POD
 
 _AT_ONCE = 2 * MOST_NODES
+_LOOK_AT_GATES = timedelta(seconds=1)
 _GATE_PATIENCE = timedelta(seconds=LIFT_SECONDS)
 
 
@@ -42,7 +43,9 @@ class SweepController(Controller[None]):
         match after or before:
             case PodMove() | Node() | Policy() | Unreadable():
                 self.enqueue_all()
-            case Pod() as pod if pod.gated or pod.nominated_node:
+            case Pod(nominated_node=node) if node:
+                self.enqueue_all()
+            case Pod() | Workload() if self.snapshot.pods_gated[True]:
                 self.enqueue_all()
             case Pod(namespace=namespace) | Workload(namespace=namespace):
                 if any(method.marked(self.snapshot, namespace) for method in METHODS.values()):
@@ -53,7 +56,8 @@ class SweepController(Controller[None]):
         self._calls.keep_only(wanted)
         for call in self._calls.due(wanted, self._calls.in_flight(overdue_too=False), _AT_ONCE):
             self._calls.start(call, partial(self._write, wanted[call]))
-        return self._calls.next_look()
+        soon = clock.now() + _LOOK_AT_GATES if self.snapshot.pods_gated[True] else None
+        return clock.earliest(self._calls.next_look(), soon)
 
     async def _write(self, write: Write) -> None:
         try:

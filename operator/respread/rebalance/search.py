@@ -110,6 +110,7 @@ class _Search:
         self, proposal: Proposal, victim: Pod, check: Filter, passed_over: "_PassedOver"
     ) -> Iterator[tuple[Rank, Node]]:
         """Best first. Where the node is ours to choose, the emptiest among equals."""
+        current = self._candidate.snapshot.nodes  # Proposals are not redone for a soft taint.
         for rank, groups in groupby(proposal.destinations, key=lambda each: each[0]):
             nodes: Iterable[Node] = (node for _, group in groups for node in group)
             for node in (
@@ -118,7 +119,7 @@ class _Search:
                 stable_at = node.since + self._candidate.spread.stable_for
                 if refusal := check(node):
                     passed_over.refused[refusal].append(node.name)
-                elif taint := victim.needs.node_rules.shunned(node):
+                elif taint := victim.needs.node_rules.shunned(current.get(node.uid) or node):
                     passed_over.refused[f"taint {taint} is not tolerated"].append(node.name)
                 elif stable_at > self._candidate.now:
                     passed_over.unstable.append((stable_at, node.name))

@@ -83,6 +83,7 @@ class ControlPlane:
             "--node-monitor-period=500ms",
             "--node-monitor-grace-period=6s",
             "--node-eviction-rate=100",
+            "--pvclaimbinder-sync-period=1s",
         )
 
     @contextmanager

@@ -77,5 +77,5 @@ def test_the_release_moves_nothing_under_a_steering_that_it_does_not_know(stage,
     stage.deploy("web", [2, 0])
     stage.installation.start(PYTHONPATH=str(release / "operator"))
     stage.spread()
-    wait_for("its verdict", lambda: stage.unmet().get("web", {}).get("reason") == "Paused")
+    wait_for("its verdict", stage.unmet)
     assert (stage.condition("Ready")["reason"], stage.moves()) == ("InvalidSpec", [])

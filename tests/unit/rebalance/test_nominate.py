@@ -24,8 +24,8 @@ def recreate(world, pod, name):
     return world.change(pod, uid=f"new {name}", name=name, node="", gated=True, created=NOW)
 
 
-def nominations(world):
-    lifts = (each for each in mark_writes(world.snapshot, NOW) if isinstance(each, LiftGate))
+def nominations(world, now=NOW):
+    lifts = (each for each in mark_writes(world.snapshot, now) if isinstance(each, LiftGate))
     return {each.subject.name: each.move and each.move.spec.destinations[0] for each in lifts}
 
 
@@ -38,6 +38,17 @@ def test_only_one_pod_is_nominated_when_a_sibling_is_lost_too():
     assert nominations(world) == {"a": "n2", "b": None}
     world.change(first, gated=False, nominated_node="n2")
     assert nominations(world) == {second.name: None}
+
+
+def test_a_replacement_that_is_seen_before_its_victims_going_is_still_nominated():
+    world, _, move = granted()
+    world.advance(move)
+    victim = world.snapshot.pods.get(move.spec.pod.uid)
+    world.change(victim, uid="new", name="new", node="", gated=True, created=NOW)
+    assert nominations(world) == {}
+    assert nominations(world, NOW + timedelta(seconds=5)) == {"new": None}
+    world.change(victim, deleting=True)
+    assert nominations(world) == {"new": "n2"}
 
 
 def test_in_a_stateful_set_the_replacement_has_the_victims_name():

@@ -29,6 +29,7 @@ from respread.workloads import ADAPTERS, replicas_of
 from respread.workloads.owners import has_adapter
 
 _TIME_TO_CONFIRM = timedelta(seconds=5)
+_TIME_TO_CATCH_UP = timedelta(seconds=5)
 _TIME_TO_REPLACE = timedelta(seconds=30)
 _UNCONFIRMED = "the steering admission policy does not act on it; is its namespace left out?"
 
@@ -59,9 +60,8 @@ class Nominate(Steering):
         return None
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterator[Write]:
-        yield from (
-            _lift(snapshot, pod) for pod in snapshot.pods_gated[True] if is_held(snapshot, pod)
-        )
+        held = (pod for pod in snapshot.pods_gated[True] if is_held(snapshot, pod))
+        yield from filter(None, (_lift(snapshot, pod, now) for pod in held))
         for pod in snapshot.pods_still_nominated[True]:
             moves = snapshot.moves_of(snapshot.workload_uid(pod) or "")
             if any(_was_nominated_by(move, pod) for move in moves):
@@ -114,14 +114,21 @@ def _namespace_if_not_exact(move: PodMove) -> list[str]:
     return [move.namespace] if note.startswith(NOT_EXACT) else []
 
 
-def _lift(snapshot: Snapshot, pod: Pod) -> LiftGate:
+def _lift(snapshot: Snapshot, pod: Pod, now: datetime) -> LiftGate | None:
     workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
     if not workload or not (owner := pod.owner):
         return LiftGate(pod)
     armed = [
         m for m in snapshot.moves_of(workload.uid) if m.armed and m.spec.controller == owner.uid
     ]
-    awaiting = (move for move in armed if _replaces(snapshot, workload, move, pod))
+    steering = [
+        m for m in armed if m.status.steers and m.spec.workload.generation == workload.generation
+    ]
+    # Events of different pods can overtake each other, and this one has yet to find its reason.
+    is_surplus = sum(not each.gated for each in replicas_of(snapshot, workload)) >= workload.wanted
+    if steering and is_surplus and abs(now - pod.created) < _TIME_TO_CATCH_UP:
+        return None
+    awaiting = (move for move in steering if _replaces(snapshot, workload, move, pod))
     # It has never run, and its controller makes another, which nothing holds.
     eviction = EvictPod(pod, only_if_unchanged=True)
     return LiftGate(pod, next(awaiting, None), (*(Disarm(move) for move in armed), eviction))
@@ -129,8 +136,6 @@ def _lift(snapshot: Snapshot, pod: Pod) -> LiftGate:
 
 def _replaces(snapshot: Snapshot, workload: Workload, move: PodMove, pod: Pod) -> bool:
     """The workload was complete, so that is the oldest pod to take the victim's place."""
-    if not move.status.steers or workload.generation != move.spec.workload.generation:
-        return False
     if ADAPTERS[workload.kind].waits_for_old_pod:
         return pod.name == move.spec.pod.name
     replicas = replicas_of(snapshot, workload)
