@@ -61,7 +61,7 @@ def repair(steering, nodes, workloads, pile):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", type=int, default=200)
-    parser.add_argument("--nodes", type=int, default=100, help="in three zones")
+    parser.add_argument("--nodes", type=int, default=150, help="in three zones")
     options = parser.parse_args()
     nodes, workloads = options.nodes, options.workloads
     for pile in (in_one_zone, on_one_node):
