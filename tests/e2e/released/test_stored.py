@@ -5,6 +5,7 @@ the same scene again, and gives the file that scene's names, UIDs and times.
 """
 
 import re
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -73,6 +74,9 @@ def move_in(scene, phase, age=timedelta()):
     """Returns the record and its pod."""
     scene.nodes(2)
     scene.deploy("web", [2, 0])
+    # No move starts before stableFor is over, so a replacement is never as old as its siblings.
+    newest = max(moment(each["metadata"]["creationTimestamp"]) for each in scene.pods("web"))
+    wait_for("its pods to be stable", lambda: datetime.now(UTC) > newest + timedelta(seconds=1))
     pod, then = scene.pods("web")[0]["metadata"], stored(f"podmove-{phase}")
     names = {
         then["metadata"]["namespace"]: scene.namespace,
@@ -85,10 +89,11 @@ def move_in(scene, phase, age=timedelta()):
     return store(scene, stored(f"podmove-{phase}", names, later_by)), pod
 
 
-def replace_on_n2(scene, pod):
+@contextmanager
+def replacement_on_n2(scene):
     """Bound by the test, as the scheduler may not have seen the taint yet."""
     with scene.plane.scheduler_paused():
-        scene.client.delete("Pod", pod["name"], scene.namespace)
+        yield
         (new,) = wait_for(
             "its successor", lambda: [p for p in scene.pods("web") if "nodeName" not in p["spec"]]
         )
@@ -101,13 +106,15 @@ def test_an_open_move_is_finished(stage, phase):
     if "steering" in move["status"]:
         stage.edit_node("n1", taints=[{"key": "respread.io/steer", "effect": "PreferNoSchedule"}])
     if phase == "replacing":
-        replace_on_n2(stage, pod)
+        with replacement_on_n2(stage):
+            stage.client.delete("Pod", pod["name"], stage.namespace)
     if phase == "surging":
         (deployment,) = move["metadata"]["ownerReferences"]
         labels = {"pod-template-hash": None}
         labels["respread.io/surge"] = pod["labels"]["pod-template-hash"]
-        owners = [*pod["ownerReferences"], deployment]
-        stage.edit("Pod", pod["name"], {"metadata": {"labels": labels, "ownerReferences": owners}})
+        detached = {"labels": labels, "ownerReferences": [*pod["ownerReferences"], deployment]}
+        with replacement_on_n2(stage):
+            stage.edit("Pod", pod["name"], {"metadata": detached})
 
     stage.installation.start()
 
