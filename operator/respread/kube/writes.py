@@ -88,7 +88,8 @@ async def _lift_gate(api: Api, pod: Pod, move: PodMove | None) -> None:
 
 async def _within(seconds: int, request: Awaitable[None]) -> None:
     try:
-        await asyncio.wait_for(request, seconds)
+        async with asyncio.timeout(seconds):
+            await request
     except TimeoutError as error:
         raise ApiError(f"no answer in {seconds} s") from error
 

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import os
 import signal
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 
@@ -29,8 +29,6 @@ from respread.runtime.replica import Replica
 from respread.workloads import WATCHED
 
 log = structlog.get_logger()
-
-_SHUTDOWN_SECONDS = 15  # Half of a pod's grace period, to disarm moves and free the Lease.
 
 
 async def operate(
@@ -72,15 +70,8 @@ async def _until_signal(api: Api, informer: Informer, sync: SyncState, replica: 
         ]
         await stop.wait()
         log.info("stopping")
-        await cancel_until_done(tasks, _SHUTDOWN_SECONDS)
-
-
-async def cancel_until_done(tasks: Collection[asyncio.Task[None]], patience: float) -> None:
-    """A task can swallow a cancellation that meets one of its own, and would then run for ever."""
-    while tasks:
         for task in tasks:
             task.cancel()
-        _, tasks = await asyncio.wait(tasks, timeout=patience)
 
 
 @asynccontextmanager

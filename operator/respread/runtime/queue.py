@@ -64,7 +64,8 @@ class WorkQueue(Generic[K]):
         while not marker.is_set() and not self._guard.is_blind:
             self._add(marker, first=False)
             with suppress(TimeoutError):
-                await asyncio.wait_for(marker.wait(), _LOOK_SECONDS)
+                async with asyncio.timeout(_LOOK_SECONDS):
+                    await marker.wait()
 
     async def run(self) -> None:
         try:

@@ -79,7 +79,8 @@ class Replica:
         try:
             await self._guard.until_open()
             with suppress(TimeoutError):  # Or each start would report some kinds as out of sight.
-                await asyncio.wait_for(self._guard.sync.until_current(), BLIND_AFTER_SECONDS)
+                async with asyncio.timeout(BLIND_AFTER_SECONDS):
+                    await self._guard.sync.until_current()
             with self._informer.notifying(*(each.on_change for each in self._controllers)):
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._note_blindness())

@@ -1,19 +1,27 @@
 import asyncio
-from contextlib import suppress
+from unittest.mock import Mock
 
-from respread.runtime.process import cancel_until_done
+import pytest
+
+from respread import clock
+from respread.informer.cache import Informer
+from respread.informer.sync import SyncState
+from respread.runtime.client import WriteGuard
+from respread.runtime.controller import Context
+from respread.runtime.replica import Replica
 
 
-def test_a_task_that_swallows_a_cancellation_is_still_stopped():
-    async def stubborn():
-        with suppress(asyncio.CancelledError):
-            await asyncio.Event().wait()
-        await asyncio.Event().wait()
+@pytest.mark.parametrize("turns", range(1, 6))
+def test_a_term_ends_whichever_turn_of_the_event_loop_the_signal_meets(turns):
+    async def is_ended():
+        guard = WriteGuard(SyncState((), clock), None, reads=())
+        context = Context(Mock(), Informer(), guard, Mock(), Mock())
+        term = asyncio.create_task(Replica(context, lambda context: (), "").run())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        term.cancel()
+        for _ in range(100):
+            await asyncio.sleep(0)
+        return term.cancelled()
 
-    async def stop_it():
-        task = asyncio.create_task(stubborn())
-        await asyncio.sleep(0)
-        await cancel_until_done([task], patience=0.01)
-        return task.cancelled()
-
-    assert asyncio.run(stop_it())
+    assert asyncio.run(is_ended())
