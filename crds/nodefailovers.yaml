@@ -224,16 +224,13 @@ spec:
                 items:
                   properties:
                     kind:
-                      enum:
-                      - VirtualMachine
-                      - StatefulSet
+                      description: 'The workload''s kind: a short name such as StatefulSet, or Kind.group.'
                       type: string
-                      description: The workload's kind.
                     namespace:
                       description: The workload's namespace.
                       type: string
                     name:
-                      description: The name of the VM, or of the StatefulSet's pod.
+                      description: The name of the VM, or else of the pod.
                       type: string
                     owner:
                       properties:
@@ -247,7 +244,7 @@ spec:
                       - name
                       - uid
                       type: object
-                      description: The VirtualMachineInstance or StatefulSet that owned the pod.
+                      description: The VirtualMachineInstance that owned the pod, or else its top controller.
                     policy:
                       description: The PlacementPolicy that it follows.
                       type: string

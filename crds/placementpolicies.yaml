@@ -209,17 +209,31 @@ spec:
                   workloads:
                     default:
                     - Deployment
-                    description: The kinds of workload to spread. ReplicaSet means one that no Deployment
-                      owns.
+                    description: 'The kinds of workload to spread: Deployment, StatefulSet, ReplicaSet
+                      (one that no Deployment
+
+                      owns), VirtualMachine, or any controller as Kind.group.'
                     items:
-                      enum:
-                      - Deployment
-                      - StatefulSet
-                      - ReplicaSet
+                      maxLength: 317
+                      pattern: ^(Deployment|StatefulSet|ReplicaSet|ReplicationController|VirtualMachine|[A-Z][-A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+)$
                       type: string
-                    maxItems: 3
+                      x-kubernetes-validations:
+                      - message: the pods of DaemonSets and Jobs never move
+                        rule: '!self.matches(''^(DaemonSet|Job|CronJob)[.]'')'
+                    maxItems: 64
                     minItems: 1
                     type: array
+                  groupBy:
+                    items:
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    description: 'Pods or VMs of one namespace that have equal values for all these labels
+                      are one workload,
+
+                      whoever owns them.'
                   stableFor:
                     default: 1m
                     description: How long a destination must have been Ready, and the workload unchanged
@@ -231,16 +245,18 @@ spec:
                     - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
                       rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
                   method:
+                    default: Evict
+                    description: 'How a replica is moved. Evict removes it and lets its controller replace
+                      it. Surge starts the
+
+                      replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.
+
+                      A VM always migrates.'
                     enum:
                     - Evict
                     - Surge
                     - SurgeOrEvict
                     type: string
-                    default: Evict
-                    description: 'How a replica is moved. Evict removes it and lets its controller replace
-                      it. Surge starts the
-
-                      replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.'
                   steering:
                     enum:
                     - Auto
@@ -344,13 +360,18 @@ spec:
                   workloads:
                     default:
                     - VirtualMachine
-                    description: The kinds of workload to get off dead nodes.
+                    description: 'The kinds of workload to get off dead nodes: VirtualMachine, StatefulSet,
+                      Deployment, or any
+
+                      controller as Kind.group.'
                     items:
-                      enum:
-                      - VirtualMachine
-                      - StatefulSet
+                      maxLength: 317
+                      pattern: ^(Deployment|StatefulSet|ReplicaSet|ReplicationController|VirtualMachine|[A-Z][-A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+)$
                       type: string
-                    maxItems: 2
+                      x-kubernetes-validations:
+                      - message: the pods of DaemonSets and Jobs never move
+                        rule: '!self.matches(''^(DaemonSet|Job|CronJob)[.]'')'
+                    maxItems: 64
                     minItems: 1
                     type: array
                   after:
@@ -427,7 +448,7 @@ spec:
                 - fieldPath: .fencing
                   message: 'fencing makes no sense with release: Never'
                   rule: '!has(self.fencing) || self.release != ''Never'''
-                description: Get VMs and StatefulSet pods off dead nodes. Off when absent.
+                description: Get VMs and stateful pods off dead nodes. Off when absent.
               coverage:
                 properties:
                   nodeSelector:
@@ -506,7 +527,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Ready, Balanced, ExactSteering, Vetoed or Covered.
+                      description: Ready, Handled, Balanced, ExactSteering, Vetoed or Covered.
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -582,6 +603,22 @@ spec:
                       - message
                       type: object
                     type: array
+                  unhandled:
+                    items:
+                      properties:
+                        kind:
+                          description: The entry in `workloads` that would handle them.
+                          type: string
+                        pods:
+                          description: How many pods there are of that kind.
+                          type: integer
+                      required:
+                      - kind
+                      - pods
+                      type: object
+                    type: array
+                    description: The selected pods that no policy spreads, as `workloads` lacks their
+                      kind.
                   overriddenBy:
                     description: Policies that win workloads which this one also selects.
                     items:
@@ -608,7 +645,7 @@ spec:
               failover:
                 properties:
                   workloads:
-                    description: How many VMs and StatefulSet pods this policy looks after.
+                    description: How many VMs and stateful pods this policy looks after.
                     type: integer
                   stranded:
                     description: How many of them are on a node that is down. The NodeFailovers say what
@@ -642,6 +679,22 @@ spec:
                     type: array
                     description: Policies whose pods share nodes with this one's, and would bar the fence
                       or the taint.
+                  unhandled:
+                    items:
+                      properties:
+                        kind:
+                          description: The entry in `workloads` that would handle them.
+                          type: string
+                        pods:
+                          description: How many pods there are of that kind.
+                          type: integer
+                      required:
+                      - kind
+                      - pods
+                      type: object
+                    type: array
+                    description: The selected pods that no policy fails over, as `workloads` lacks their
+                      kind.
                   overriddenBy:
                     description: Policies that win workloads which this one also selects.
                     items:

@@ -69,12 +69,8 @@ spec:
               workload:
                 properties:
                   kind:
-                    enum:
-                    - Deployment
-                    - StatefulSet
-                    - ReplicaSet
+                    description: 'The workload''s kind: a short name such as Deployment, or Kind.group.'
                     type: string
-                    description: The workload's kind.
                   name:
                     description: The workload's name.
                     type: string
@@ -84,6 +80,9 @@ spec:
                   generation:
                     description: The generation that the move was planned for.
                     type: integer
+                  replicas:
+                    type: integer
+                    description: How many replicas it had, where its wanted count cannot be read.
                 required:
                 - kind
                 - name
@@ -91,6 +90,24 @@ spec:
                 - generation
                 type: object
                 description: The workload that it belongs to.
+              group:
+                additionalProperties:
+                  type: string
+                type: object
+                description: The labels by which groupBy makes it a member of a larger workload.
+              vmi:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+                description: For a migration, the VirtualMachineInstance.
               sequence:
                 description: The move's place among the recorded moves of this workload.
                 minimum: 1
@@ -103,6 +120,7 @@ spec:
                 enum:
                 - Evict
                 - Surge
+                - Migrate
                 type: string
               steering:
                 enum:
@@ -184,15 +202,16 @@ spec:
                 - Planned
                 - Surging
                 - Replacing
+                - Migrating
                 - Succeeded
                 - Failed
                 - Cancelled
                 type: string
                 default: Planned
                 description: 'Planned, Surging while an extra pod starts, Replacing once the pod is evicted,
-                  and then
+                  or Migrating,
 
-                  Succeeded, Failed or Cancelled.'
+                  and then Succeeded, Failed or Cancelled.'
               outcome:
                 description: How it ended, as one stable word.
                 enum:
@@ -200,6 +219,7 @@ spec:
                 - LandedNoBetter
                 - TimedOut
                 - EvictionRefused
+                - MigrationFailed
                 - Withdrawn
                 - Interrupted
                 type: string
@@ -237,7 +257,8 @@ spec:
               requestedAt:
                 format: date-time
                 type: string
-                description: Set before Respread asks to detach or evict the pod, until it has the answer.
+                description: Set before Respread asks to detach, evict or migrate the pod, until it has
+                  the answer.
               evictedAt:
                 format: date-time
                 type: string

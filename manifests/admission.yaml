@@ -43,6 +43,47 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: respread-migrations
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [kubevirt.io]
+        apiVersions: ["*"]
+        resources: [virtualmachineinstancemigrations]
+        operations: [CREATE, DELETE]
+  matchConditions:
+    - name: is-respread
+      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+  variables:
+    - name: metadata
+      expression: "(request.operation == 'DELETE' ? oldObject : object).metadata"
+  validations:
+    - message: Respread may create and delete only migrations of its own
+      reason: Forbidden
+      expression: >-
+        variables.metadata.?ownerReferences.orValue([]).exists(owner,
+          owner.kind == 'PodMove' && variables.metadata.name == 'respread-' + owner.uid &&
+          variables.metadata.?labels[?'respread.io/move'].orValue('') == owner.uid)
+    # Without a node, a dry run shows whether this KubeVirt drops the selector.
+    - message: Respread may migrate a VM only to one named node of this cluster
+      reason: Forbidden
+      expression: >-
+        request.operation == 'DELETE' ||
+        !has(object.spec.sendTo) && !has(object.spec.receive) &&
+        (request.dryRun || 'kubernetes.io/hostname' in object.spec.?addedNodeSelector.orValue({}))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: respread-migrations
+spec:
+  policyName: respread-migrations
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: respread-pod-edits
 spec:
   failurePolicy: Fail
@@ -102,12 +143,15 @@ spec:
     - message: Respread may change no owner but a Deployment that is not the controller
       reason: Forbidden
       expression: variables.othersOwners[0] == variables.othersOwners[1]
-    - message: Respread may mark only the pods of VMs and StatefulSets as stranded
+    - message: Respread may mark as stranded only the pods of VMs and StatefulSets, and replicas that are not Ready
       reason: Forbidden
       expression: >-
         !('respread.io/stranded' in variables.labels) || 'respread.io/stranded' in variables.oldLabels ||
-        object.metadata.?ownerReferences.orValue([]).exists(owner,
-          owner.kind in ['StatefulSet', 'VirtualMachineInstance', 'Pod'])
+        oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+          owner.kind in ['StatefulSet', 'VirtualMachineInstance', 'Pod'] ||
+          owner.?controller.orValue(false) && !(owner.kind in ['DaemonSet', 'Job', 'Node']) && (
+            has(oldObject.metadata.deletionTimestamp) ||
+            !oldObject.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -138,7 +182,10 @@ spec:
       reason: Forbidden
       expression: >-
         oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
-          owner.kind in ['StatefulSet', 'VirtualMachineInstance', 'Pod'])
+          owner.kind in ['StatefulSet', 'VirtualMachineInstance', 'Pod'] ||
+          owner.?controller.orValue(false) && !(owner.kind in ['DaemonSet', 'Job', 'Node']) && (
+            has(oldObject.metadata.deletionTimestamp) ||
+            !oldObject.status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True')))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

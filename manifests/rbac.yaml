@@ -28,7 +28,8 @@ rules:
     resources: [csidrivers, csinodes, volumeattachments]
     verbs: [list, watch]
   - apiGroups: [kubevirt.io]
-    resources: [virtualmachines, virtualmachineinstances]
+    resources:
+      [kubevirts, virtualmachines, virtualmachineinstances, virtualmachineinstancemigrations]
     verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -37,6 +38,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # It migrates VMs. The admission policy keeps this to Respread's own migrations.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstancemigrations]
+    verbs: [create, delete]
   # Failover labels stranded pods and force-deletes them, which no eviction can do.
   # A surge relabels pods, and exact steering lifts its gate.
   - apiGroups: [""]

@@ -9,4 +9,5 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--kubernetes", default=KUBERNETES, help="the control plane's version")
     parser.addoption("--released", action="store_true", help="try the released operator instead")
+    parser.addoption("--virt-controller", help="a binary of KubeVirt's, to replace the stand-in")
     parser.addoption("--image", default="respread:0.1.0", help="for `make image-check`")

@@ -9,8 +9,8 @@ spec:
   mode: Observe
   priority: -100
   spread:
-    workloads: [Deployment, StatefulSet]
+    workloads: [Deployment, StatefulSet, VirtualMachine]
   failover:
-    workloads: [VirtualMachine, StatefulSet]
+    workloads: [VirtualMachine, StatefulSet, Deployment]
     # Or the pods that it observes would keep other policies from fencing their nodes.
     veto: false

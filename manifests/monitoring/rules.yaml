@@ -33,7 +33,7 @@ spec:
         - alert: RespreadMovesBlocked
           expr: |-
             max by (policy, reason) (
-              respread_unmet_workloads{reason=~"BlockedByBudget|OverlappingBudgets|TooManyMoves|NoExactSteering"}) > 0
+              respread_unmet_workloads{reason=~"BlockedByBudget|OverlappingBudgets|TooManyMoves|NoExactSteering|CannotMigrate|WaitingToMigrate"}) > 0
           for: 30m
           labels:
             severity: warning
@@ -162,6 +162,17 @@ spec:
             description: >-
               For the fault, run: kubectl describe placementpolicy {{ $labels.policy }}
             runbook_url: docs/alerts.md#respreadpolicynotready
+        - alert: RespreadPolicySelectsNothing
+          expr: |-
+            max by (policy) (respread_policy_selects_nothing) == 1
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A selector of a policy matches nothing.
+            description: >-
+              For the selector, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadpolicyselectsnothing
         - alert: RespreadUnreadableObjects
           expr: |-
             max by (kind) (respread_unreadable_objects) > 0

@@ -13,6 +13,7 @@ from respread.api import MoveStatus, PodMove
 from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Json, Kind, Record
 from respread.state import Node, Pod, Taint
+from respread.state.kubevirt import Migration
 
 Reason = TypeVar("Reason", bound=StrEnum)
 
@@ -120,7 +121,24 @@ class Disarm:
     verb = "disarming PodMove"
 
 
+@dataclass(frozen=True)
+class CreateMigration:
+    subject: PodMove
+    hostname: str
+    """The destination's value for that label, which need not be its name."""
+    done = "created its migration"
+    verb = "creating the migration of PodMove"
+
+
+@dataclass(frozen=True)
+class DeleteMigration:
+    subject: Migration
+    done = "deleted"
+    verb = "deleting migration"
+
+
+MigrationWrite = CreateMigration | DeleteMigration
 SteeringWrite = LiftGate | ClearNomination | AskToConfirm | Disarm
-Write = EditPod | EvictPod | ForceDelete | SetTaint | SteeringWrite
+Write = EditPod | EvictPod | ForceDelete | SetTaint | SteeringWrite | MigrationWrite
 MoveStep = Write | MoveStatus | Wait
 """A status is one to be recorded."""

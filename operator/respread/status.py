@@ -5,11 +5,12 @@ from collections import Counter
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from respread.api import Fate, Policy, PolicyReason, Unmet, timestamp
+from respread.api import Fate, Policy, PolicyReason, Unmet, WorkloadKind, timestamp
 from respread.api.steering_policy import ExactSteering
-from respread.api.v1alpha1.policy import Spread, SteeringName
+from respread.api.v1alpha1.policy import PolicySpec, Spread, SteeringName
 from respread.api.v1alpha1.policy_status import (
     EXACT_STEERING,
+    HANDLED,
     CoverageSummary,
     FailoverSummary,
     Override,
@@ -19,16 +20,19 @@ from respread.api.v1alpha1.policy_status import (
     UnmetWorkload,
 )
 from respread.coverage import READ_BY_COVERAGE, DaemonSetCoverage
-from respread.failover import READ_BY_FAILOVER
+from respread.failover import READ_BY_FAILOVER, READ_FOR_MEMBERS
 from respread.failover.vetoes import FailoverOverview
 from respread.messages import count_of, some_of
+from respread.meta import Kinds
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import Assessment, Assessments
 from respread.state import Snapshot
+from respread.state.kinds import READ_BY_ALL, READ_FOR_VMS
 from respread.state.selection import Assignments
+from respread.workloads.apps import REPLICA_SET
+from respread.workloads.reach import Reach, advice, selects_nothing, unhandled
 
 LISTED = 20
-_READS = {"Balanced": READ_BY_REBALANCE, "Vetoed": READ_BY_FAILOVER, "Covered": READ_BY_COVERAGE}
 
 
 class _State(NamedTuple):
@@ -43,6 +47,7 @@ class Found(NamedTuple):
     spread: Assessments
     failover: FailoverOverview
     coverage: Assignments[DaemonSetCoverage]
+    reach: Reach
 
 
 def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -> PolicyStatus:
@@ -52,13 +57,16 @@ def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -
         spread = _spread_status(policy, found.spread)
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
-        spread = spread.replace(steering=in_force)
+        spread = spread.replace(steering=in_force, unhandled=unhandled(found.reach.spread) or None)
     if spec and spec.failover:
         states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, found.failover))
+        failover = failover.replace(unhandled=unhandled(found.reach.failover) or None)
     if spec and spec.coverage:
         states["Covered"] = _covered(coverage := _coverage(policy, found.coverage))
-    for name in states.keys() & _READS.keys():
-        if unseen := snapshot.blind_to & {kind.plural for kind in _READS[name]}:
+    if spec:
+        states[HANDLED] = _handled(snapshot, spec, found.reach)
+    for name, kinds in _reads(snapshot, spec).items():
+        if name in states and (unseen := snapshot.blind_to & {kind.plural for kind in kinds}):
             message = f"there is no current view of {some_of(unseen)}"
             states[name] = _State("Unknown", PolicyReason.STALE_VIEW, message)
     return PolicyStatus(
@@ -68,6 +76,26 @@ def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -
         failover=failover,
         coverage=coverage,
     )
+
+
+def _reads(snapshot: Snapshot, spec: PolicySpec | None) -> dict[str, Kinds]:
+    """By condition, what it rests on."""
+    spreads_vms = spec and spec.spread and WorkloadKind.VIRTUAL_MACHINE in spec.spread.workloads
+    for_vms = READ_FOR_VMS if spreads_vms and snapshot.launchers[True] else ()
+    return {
+        "Balanced": (*READ_BY_REBALANCE, *for_vms),
+        "Vetoed": READ_BY_FAILOVER,
+        "Covered": READ_BY_COVERAGE,
+        HANDLED: (*READ_BY_ALL, *(READ_FOR_MEMBERS if spec and spec.failover else [REPLICA_SET])),
+    }
+
+
+def _handled(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> _State:
+    if why := selects_nothing(snapshot, spec, reach):
+        return _State("False", PolicyReason.NOTHING_SELECTED, why)
+    if lacking := advice(reach):
+        return _State("False", PolicyReason.PODS_UNHANDLED, "; ".join(lacking))
+    return _State("True", PolicyReason.ALL_HANDLED, "no selected pod needs an entry in workloads")
 
 
 def _condition(policy: Policy, name: str, state: _State, now: datetime) -> PolicyCondition:
@@ -177,6 +205,9 @@ def _balanced(snapshot: Snapshot, spread: Spread, status: SpreadStatus) -> _Stat
     if status.unmet:
         message = f"goals are unmet for {status.unmet} of {workloads}{lost}"
         return _State("False", PolicyReason.GOALS_UNMET, message)
+    if not status.workloads and not status.overridden_by:
+        message = "it spreads no workload; see the condition Handled"
+        return _State("Unknown", PolicyReason.NO_WORKLOADS, message)
     keys = (goal.topology_key for goal in spread.goals)
     if unknown := [key for key in keys if not any(key in node.labels for node in snapshot.nodes)]:
         message = f"no node has the label {some_of(unknown)}"

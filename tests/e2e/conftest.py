@@ -6,10 +6,13 @@ import os
 import pytest
 
 from respread.sandbox.cluster import running_sandbox
-from respread.sandbox.kubevirt import KubeVirtStandIn
+from respread.sandbox.kubevirt import KubeVirt
+from tests.e2e.guests import Guests
 from tests.e2e.installation import Installation
+from tests.e2e.ledgers import Ledgers
 from tests.e2e.outages import Outages
 from tests.e2e.proxy import Proxy
+from tests.e2e.real_kubevirt import RealKubeVirt
 from tests.e2e.release import ROOT, check_out
 from tests.e2e.scene import Scene
 
@@ -54,12 +57,24 @@ def cluster(sandbox, installation):
 
 
 @pytest.fixture
-def kubevirt(sandbox):
+def kubevirt(sandbox, pytestconfig):
     """Installed and removed around each test, while the operator runs."""
-    stand_in = KubeVirtStandIn(sandbox)
-    stand_in.install()
-    yield
-    stand_in.uninstall()
+    binary = pytestconfig.getoption("virt_controller")
+    installed = RealKubeVirt(sandbox, binary) if binary else KubeVirt(sandbox)
+    installed.install()
+    yield installed
+    installed.uninstall()
+
+
+@pytest.fixture
+def guests(cluster, kubevirt):
+    return Guests(cluster, kubevirt)
+
+
+@pytest.fixture
+def ledgers(cluster):
+    with Ledgers(cluster) as running:
+        yield running
 
 
 @pytest.fixture

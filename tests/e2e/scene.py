@@ -266,7 +266,7 @@ class Scene:
         owners = [
             [owner["kind"] for owner in p["metadata"].get("ownerReferences", ())]
             for p in pods
-            if "generateName" in p["metadata"]
+            if "generateName" in p["metadata"] and "kubevirt.io" not in p["metadata"]["labels"]
         ]
         ours = [key for key in taints + keys if key.startswith(("respread.io/s", "controller."))]
         return ours + [kinds for kinds in owners if kinds not in (["ReplicaSet"], ["StatefulSet"])]

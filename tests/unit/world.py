@@ -13,7 +13,7 @@ from respread.rebalance.candidate import candidate_of
 from respread.rebalance.progress import next_step
 from respread.sandbox import samples
 from respread.state import Snapshot, kinds
-from respread.workloads import ADAPTERS, replicas_of
+from respread.workloads import KINDS, replicas_of
 
 NOW = datetime(2030, 1, 1, 12, tzinfo=UTC)
 YESTERDAY = NOW - timedelta(days=1)
@@ -74,7 +74,7 @@ class World:
     def deploy(self, name, placement, kind="Deployment", annotations=None, labels=None, **pod_spec):
         spec = samples.workload(kind, name, NAMESPACE, sum(placement), **pod_spec)["spec"]
         owner = workload = self.put(
-            ADAPTERS[kind].kind,
+            KINDS[kind],
             name,
             spec=spec,
             status={"updateRevision": "1"} if kind == "StatefulSet" else {},
@@ -82,7 +82,7 @@ class World:
         if kind == "Deployment":
             kind = "ReplicaSet"
             spec["selector"]["matchLabels"] |= labels or {}
-            owner = self.put(ADAPTERS[kind].kind, name, owned_by("Deployment", workload), spec=spec)
+            owner = self.put(KINDS[kind], name, owned_by("Deployment", workload), spec=spec)
         labels = {"app": name, "controller-revision-hash": "1"} | (labels or {})
         metadata = {"labels": labels, "annotations": annotations or {}}
         for node, count in zip(self.node_names(), placement, strict=True):
@@ -115,7 +115,7 @@ class World:
         return [nodes.count(name) for name in self.node_names()]
 
     def candidate(self, workload):
-        return candidate_of(self.snapshot, self.snapshot.workloads.get(workload.uid), self.now)
+        return candidate_of(self.snapshot, workload.uid, self.now)
 
     def decide(self, workload):
         return decide(self.candidate(workload))

@@ -73,7 +73,11 @@ def affected_by(snapshot: Snapshot, kind: str) -> list[Risk]:
             for node in snapshot.nodes_by_readiness[False]
             for pod in snapshot.pods_on[node.name]
         )
-        return [Risk.STRANDED] if any(pod.claims and not member_of(pod) for pod in down) else []
+        return (
+            [Risk.STRANDED]
+            if any(pod.claims and not member_of(snapshot, pod) for pod in down)
+            else []
+        )
     if kind == "PlacementPolicy":
         return [Risk.AGENT_MISSING]
     if kind == "Namespace" and any(p.spec and p.spec.coverage for p in snapshot.policies):

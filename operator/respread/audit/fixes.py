@@ -11,7 +11,7 @@ from respread.audit.finding import Fix
 from respread.meta import HOSTNAME, Kind, Record
 from respread.state import DaemonSet, Pod, Snapshot, Taint, Workload, kinds
 from respread.state.nodes import Toleration
-from respread.workloads import ADAPTERS
+from respread.workloads import KINDS, adapter_for
 
 _TEMPLATE = ("spec", "template", "spec")
 
@@ -49,17 +49,17 @@ def add_spread_rule(workload: Workload, keys: Iterable[str], *, hard: bool) -> F
     strictness = "DoNotSchedule" if hard else "ScheduleAnyway"
     rule = {"maxSkew": 1, "whenUnsatisfiable": strictness, "nodeTaintsPolicy": "Honor"}
     rule["labelSelector"] = workload.selector.to_json()
-    if (adapter := ADAPTERS[workload.kind]).match_label_keys:
+    if (adapter := adapter_for(workload.kind)).match_label_keys:
         rule["matchLabelKeys"] = adapter.match_label_keys
     effect = "which restarts the pods" if adapter.rolls_out else "for new pods"
     return patch(
         f"add a spread constraint, {effect}",
-        adapter.kind,
+        KINDS[workload.kind],
         workload,
         (*_TEMPLATE, "topologySpreadConstraints"),
         [{"topologyKey": key} | rule for key in keys],
         workload.manager,
-        style="strategic" if adapter.kind.group == "apps" else "merge",
+        style="strategic",
     )
 
 

@@ -8,12 +8,11 @@ from respread.audit import fixes
 from respread.audit.finding import Finding, Fix, Risk
 from respread.audit.scope import Scope
 from respread.coverage import coverage_of, describe, gaps_of
-from respread.meta import Owner
 from respread.state import Node
 from respread.state.kinds import DAEMON_SET, POD
 from respread.state.nodes import OUT_OF_SERVICE
-from respread.workloads import member_of
-from respread.workloads.owners import holds_up_its_replacement, top_owner
+from respread.workloads import adapter_for
+from respread.workloads.census import stranded_member
 
 _EVERYWHERE = LabelSelector()
 
@@ -41,19 +40,19 @@ def stranded(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
     for node in snapshot.nodes_by_readiness[False]:
         for pod in snapshot.pods_on[node.name]:
-            if pod.node and holds_up_its_replacement(snapshot, pod):
-                member, owner = member_of(pod), top_owner(snapshot, pod)
-                who = member or owner or Owner()
-                what = f"{who.kind} {who.name}" if member else f"a replica of {who.kind} {who.name}"
+            if pod.node and (member := stranded_member(snapshot, pod)):
+                has_a_name = adapter_for(member.kind).keeps_names
+                owner = f"a replica of {member.owner.kind} {member.owner.name}"
+                what = f"{member.kind} {member.name}" if has_a_name else owner
                 evidence = f"{what} is stuck on {node.name}, which is not Ready"
-                yield Finding(Risk.STRANDED, POD.name, pod, evidence, _release(node, bool(member)))
+                yield Finding(Risk.STRANDED, POD.name, pod, evidence, _release(node, member.kind))
 
 
-def _release(node: Node, can_fail_over: bool) -> Fix:
-    ours = f"run `respread confirm-off {node.name}`, or " if can_fail_over else ""
+def _release(node: Node, kind: str) -> Fix:
     summary = (
-        f"only once {node.name} is powered off, {ours}set this taint and remove it when the node "
-        "is back; otherwise the workload can run twice"
+        f"only once {node.name} is powered off, run `respread confirm-off {node.name}` if a policy "
+        f"has {kind} in failover.workloads, or set this taint and remove it when the node is "
+        "back; otherwise the workload can run twice"
     )
     taint = f"{OUT_OF_SERVICE.key}=nodeshutdown:NoExecute"
     return Fix(summary, fixes.kubectl("taint", "node", node.name, taint))

@@ -13,7 +13,8 @@ from respread.rebalance.goals.topology import Topology
 from respread.state import Pod
 from respread.state.kinds import PDB
 from respread.state.pod_selectors import PodDisruptionBudget
-from respread.workloads.owners import has_adapter, top_owner
+from respread.workloads.census import is_read
+from respread.workloads.owners import top_owner
 
 _BY_NODE = [TopologyGoal(topology_key=HOSTNAME)]
 
@@ -40,11 +41,10 @@ def _is_a_guard(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> bool
 
     Not every operator owns its budget. The sign is then that it picks one of several replicas.
     """
-    if len(pods) != 1 or not (owner := top_owner(scope.snapshot, pods[0])):
+    owner = top_owner(scope.snapshot, pods[0]) if len(pods) == 1 else None
+    if not owner or owner not in scope.replicas:
         return False
-    return (
-        bool(pdb.owner) or not has_adapter(pods[0].owner or owner) or len(scope.replicas[owner]) > 1
-    )
+    return bool(pdb.owner) or not is_read(pods[0].owner or owner) or len(scope.replicas[owner]) > 1
 
 
 def _overlap(pdb: PodDisruptionBudget, rivals: set[str], is_guard: bool) -> Finding | None:

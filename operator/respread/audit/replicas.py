@@ -13,7 +13,7 @@ from respread.meta.objects import AUDIT_IGNORE
 from respread.rebalance.goals.topology import Topology
 from respread.state import Snapshot, Workload
 from respread.state.pods import newest_of
-from respread.workloads import ADAPTERS
+from respread.workloads import KINDS
 
 _LEVELS = (
     (TopologyGoal(topology_key=HOSTNAME), "on node", Risk.ALL_ON_ONE_NODE, Risk.CROWDED_NODE),
@@ -152,6 +152,4 @@ def _accept(workload: Workload) -> Fix:
     ignored = ",".join(filter(None, (workload.audit_ignore, Risk.STRICT_SPREAD_RULE)))
     summary = "add a node or soften the rule; if it is meant this way, as for a quorum, say so"
     path = ("metadata", "annotations", AUDIT_IGNORE)
-    return fixes.patch(
-        summary, ADAPTERS[workload.kind].kind, workload, path, ignored, workload.manager
-    )
+    return fixes.patch(summary, KINDS[workload.kind], workload, path, ignored, workload.manager)

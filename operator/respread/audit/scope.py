@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from respread.api.v1alpha1.policy import WorkloadKind
+from respread.api import WorkloadKind
 from respread.audit import fixes
 from respread.audit.finding import Finding, Fix, Risk
 from respread.meta import Owner, Record, Selector
@@ -18,8 +18,10 @@ from respread.scheduling import misfit
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot, Workload
 from respread.state.pods import newest_of
-from respread.workloads import member_of, replicas_of
-from respread.workloads.owners import has_adapter, replicas_by_owner, top_owner
+from respread.workloads import replicas_of
+from respread.workloads.census import is_read, replicas_by_owner
+from respread.workloads.launchers import vmi_of
+from respread.workloads.owners import keeps_replicas
 
 
 class Audited(NamedTuple):
@@ -115,10 +117,9 @@ def relief(
     """If a pod can leave the domain, the given rule or else its eviction. If none can, why not."""
     there = (pod for pod in pods if snapshot.node_labels(pod.node).get(key) == domain)
     ordered = sorted(there, key=lambda pod: pod.recency, reverse=True)
-    if member := next(filter(None, map(member_of, (p for p in ordered if p.is_launcher))), None):
-        command = shlex.join(["virtctl", "migrate", "-n", member.namespace, member.name])
-        return Fix(f"live-migrate {member.name}, as an eviction can shut a VM down", command)
-    if (owner := ordered[0].owner) and not has_adapter(owner) and top_owner(snapshot, ordered[0]):
+    if launchers := [pod for pod in ordered if pod.is_launcher and pod.owner]:
+        return _migration(snapshot, launchers)
+    if (owner := ordered[0].owner) and not is_read(owner) and keeps_replicas(owner):
         return rule or Fix(f"have {owner.kind} {owner.name} move one of them off {domain}")
     for pod in ordered:
         if not _stuck(snapshot, pod, key, domain):
@@ -130,6 +131,18 @@ def relief(
     pod = ordered[0]
     summary = f"none of them can simply be evicted: {pod.name} {_stuck(snapshot, pod, key, domain)}"
     return Fix(summary, fixes.kubectl("describe", f"pod/{pod.name}", "-n", pod.namespace))
+
+
+def _migration(snapshot: Snapshot, launchers: list[Pod]) -> Fix:
+    """Of the first VM that can migrate, as far as is known."""
+    why = ""
+    for pod in launchers:
+        name, vmi = pod.owner.name if pod.owner else "", vmi_of(snapshot, pod)
+        if not vmi or not vmi.running or not vmi.unmigratable:
+            command = shlex.join(["virtctl", "migrate", "-n", pod.namespace, name])
+            return Fix(f"live-migrate {name}, as an eviction can shut a VM down", command)
+        why = f"{name}: {vmi.unmigratable}"
+    return Fix(f"restart one of them, as none can be live-migrated; {why}")
 
 
 def _stuck(snapshot: Snapshot, pod: Pod, key: str, domain: str) -> str | None:

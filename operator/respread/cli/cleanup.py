@@ -7,7 +7,7 @@ import click
 
 from respread import clock
 from respread.cli.cluster import with_cluster
-from respread.decisions import Disarm, SetTaint, Write
+from respread.decisions import DeleteMigration, Disarm, SetTaint, Write
 from respread.failover.steps import is_marked_stranded, stranded_mark
 from respread.kube.api import Api
 from respread.kube.errors import ApiError, unless_overtaken
@@ -17,7 +17,8 @@ from respread.messages import RespreadError
 from respread.rebalance.methods import METHODS
 from respread.rebalance.progress import mark_writes
 from respread.state import Snapshot
-from respread.state.kinds import NODE, POD, VMI
+from respread.state.kinds import MIGRATION, NODE, POD, VMI
+from respread.state.kubevirt import MOVE_LABEL
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
 from respread.workloads import REQUIRED_WORKLOAD_KINDS
@@ -68,6 +69,8 @@ async def _marked_objects(api: Api) -> Snapshot:
     """With the templates, in which a label may only look like ours."""
     snapshot = Snapshot()
     await api.load(snapshot, NODE)
+    with unless_overtaken():
+        await api.load(snapshot, MIGRATION, labelSelector=MOVE_LABEL)
     for label in filter(None, (STRANDED, *(method.label for method in METHODS.values()))):
         await api.load(snapshot, POD, labelSelector=label)
     for pod in await gated_pods(api):
@@ -83,6 +86,9 @@ async def _marked_objects(api: Api) -> Snapshot:
 
 def _removals(snapshot: Snapshot) -> Iterator[Write]:
     yield from mark_writes(snapshot, clock.now())
+    for migration in snapshot.migrations:
+        if migration.move and migration.finished and not migration.deleting:
+            yield DeleteMigration(migration)
     for node in snapshot.nodes:
         if node.carries(OUT_OF_SERVICE):
             yield SetTaint(node, OUT_OF_SERVICE, present=False)

@@ -12,10 +12,10 @@ from respread.messages import RespreadError, count_of, some_of
 from respread.meta import ZONE, Record
 from respread.plan.failure import Damage, fail
 from respread.plan.moves import Placement, Plan, play_out
-from respread.rebalance.methods import METHODS, methods_of
+from respread.rebalance.methods import METHODS, MIGRATE, methods_of
 from respread.state import Node, Pod, Snapshot
-from respread.state.kinds import READ_FOR_PVCS, VM, VMI
-from respread.workloads import member_of
+from respread.state.kinds import READ_FOR_PVCS, VM
+from respread.workloads.reach import advice, unhandled
 
 _LONGEST_BAR = 10
 
@@ -78,6 +78,13 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
                 | {"policy": each.policy, "reason": each.reason, "message": each.message}
                 for each in plan.unmet
             ],
+            "unhandled": [
+                {"policy": policy, "section": section} | each.to_json()
+                for policy, reach in plan.reach.items()
+                for section, pods in (("spread", reach.spread), ("failover", reach.failover))
+                for each in unhandled(pods)
+            ],
+            "selectNothing": [{"policy": name, "message": why} for name, why in plan.idle.items()],
             "failure": damage
             and {
                 "nodes": damage.nodes,
@@ -101,6 +108,9 @@ def _print_table(plan: Plan, damage: Damage | None, inventory: Inventory) -> Non
         rows = ((_name(f.kind, f), styled(str(f.reason), "yellow"), f.message) for f in plan.unmet)
         out.table(("LEFT AS IT IS", "REASON", "WHY"), rows)
         out.say()
+    for policy, reach in plan.reach.items():
+        for note in filter(None, (plan.idle.get(policy), *advice(reach))):
+            out.say(f"Policy {policy}: {note}.", "yellow")
     if gaps := [why for _, why in _blind_spots(inventory)] + sorted(inventory.unreadable):
         out.say(f"The plan may be wrong, with {'; '.join(gaps)}.", "yellow")
     if plan.workloads:
@@ -159,11 +169,13 @@ def _print_damage(out: Terminal, damage: Damage) -> None:
 def _blind_spots(inventory: Inventory) -> Iterator[tuple[str, str]]:
     """The missing kinds that could have changed the plan."""
     snapshot = inventory.snapshot
-    idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver", VM.name, VMI.name}
+    idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver"}
     if not any(True for _ in snapshot.pods_claiming):
         idle |= {kind.name for kind in READ_FOR_PVCS}
-    spreads = (policy.spec.spread for policy in snapshot.policies if policy.spec)
-    used = {kind for s in spreads if s for method in methods_of(s) for kind in method.reads}
+    spreads = [p.spec.spread for p in snapshot.policies if p.spec and p.spec.spread]
+    used = {kind for spread in spreads for method in methods_of(spread) for kind in method.reads}
+    if snapshot.launchers[True] and any(VM.name in spread.workloads for spread in spreads):
+        used.update(MIGRATE.reads)
     idle |= {kind.name for each in METHODS.values() for kind in each.reads if kind not in used}
     return ((kind, why) for kind, why in sorted(inventory.missing.items()) if kind not in idle)
 
@@ -174,8 +186,8 @@ def _bar(placement: Placement, node: str) -> str:
 
 
 def _subject(pod: Pod) -> tuple[str, Record]:
-    if pod.is_launcher and (member := member_of(pod)):
-        return member.kind, Record(uid="", name=member.name, namespace=pod.namespace)
+    if pod.is_launcher and pod.owner:
+        return VM.name, Record(uid="", name=pod.owner.name, namespace=pod.namespace)
     return "Pod", pod
 
 

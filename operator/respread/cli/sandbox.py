@@ -10,7 +10,7 @@ from respread.messages import RespreadError
 from respread.meta import ZONE
 from respread.sandbox import picture
 from respread.sandbox.cluster import Sandbox
-from respread.sandbox.kubevirt import KubeVirtStandIn
+from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 
 _HELP = """\
@@ -27,7 +27,7 @@ def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
     for number in range(nodes):
         kubelets.join(f"n{number + 1}", {ZONE: "abc"[number % 3]})
     kubelets.until_schedulable()
-    KubeVirtStandIn(cluster).install()
+    KubeVirt(cluster).install()
     cluster.install_steering()
     if with_operator:
         operator = OperatorProcess(plane, plane.kubeconfig).until_ready()

@@ -24,7 +24,7 @@ from respread.state.kinds import LEASE, NODE
 from respread.state.nodes import NODE_LEASES, OUT_OF_SERVICE
 from respread.state.pods import STRANDED
 from respread.state.volumes import CSIDriver, PersistentVolume
-from respread.workloads import member_of
+from respread.workloads.launchers import launchers_beside
 
 _EVERY_OUTAGE = None
 _LOOK_AGAIN = timedelta(seconds=1)
@@ -69,8 +69,8 @@ class FailoverController(Controller[str | None]):
                     and before.status.phase == FailoverPhase.FENCING
                 ):
                     self.queue.enqueue(_EVERY_OUTAGE)  # It may be another node's turn.
-            case Pod() as pod if member_of(pod) or pod.is_hotplug or STRANDED in pod.labels:
-                self.queue.enqueue(pod.node)
+            case Pod() as pod:
+                self._enqueue_hosts(pod, *launchers_beside(self.snapshot, pod))
                 self._enqueue_followers(pod.namespace)
             case PersistentVolume() | CSIDriver():
                 self.queue.enqueue_within(_EVERY_OUTAGE, clock.A_MOMENT.total_seconds())
@@ -79,10 +79,18 @@ class FailoverController(Controller[str | None]):
                 self.queue.enqueue(_EVERY_OUTAGE)
             case Record(namespace=namespace):  # Such as a VM, a StatefulSet or a claim.
                 self._enqueue_followers(namespace)
+                if self.snapshot.nodes_by_readiness[False]:  # It may strand a pod there.
+                    self.queue.enqueue_within(_EVERY_OUTAGE, _LOOK_AGAIN.total_seconds())
 
     def _reconsider_storms(self) -> None:
         self._storms_are_outdated = True
         self.queue.enqueue(_EVERY_OUTAGE, first=True)
+
+    def _enqueue_hosts(self, *pods: Pod) -> None:
+        for pod in pods:
+            is_down = not self._is_ready_or_gone(pod.node)
+            if is_down or STRANDED in pod.labels or self.snapshot.failovers_of(pod.node):
+                self.queue.enqueue(pod.node)
 
     def _enqueue_followers(self, namespace: str) -> None:
         for record in self.snapshot.failovers_following[namespace]:

@@ -9,7 +9,7 @@ from respread.kube.events import Recorder
 from respread.meta import Record
 from respread.runtime.metrics import Totals
 from respread.state import Snapshot, kinds
-from respread.workloads import STATEFUL
+from respread.workloads import adapter_for
 
 _TROUBLES = (Fate.STRANDED, Fate.STALLED, Fate.WILL_NOT_RESTART)
 
@@ -48,5 +48,6 @@ class FailoverEvents:
         if caught.fate == Fate.RUNNING:
             self.totals.failover.observe((clock.now() - record.spec.since).total_seconds())
         message = f"NodeFailover {record.name}: {caught.name}: {caught.message}"
-        kind, subject = STATEFUL[caught.kind].subject(self.snapshot, caught)
+        pod = Record(uid=caught.pods[-1].uid, name=caught.name, namespace=caught.namespace)
+        kind, subject = adapter_for(caught.kind).subject(self.snapshot, caught) or (kinds.POD, pod)
         self.events.emit(kind, subject, caught.fate, message, warning=caught.fate in _TROUBLES)

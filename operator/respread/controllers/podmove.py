@@ -9,17 +9,22 @@ from respread.api import MOVE, MovePhase, MoveSpec, MoveStatus, Outcome, PodMove
 from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import AskToConfirm, EvictPod, Wait, Write
 from respread.kube.errors import ApiError, HeldBackError
+from respread.kube.migrations import MigrationRefusedError
 from respread.kube.writes import EvictionRefusedError
 from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.arbiter import also_reads
+from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.history import expiries
+from respread.rebalance.membership import key_of
 from respread.rebalance.methods import METHODS
 from respread.rebalance.progress import next_step
 from respread.runtime.controller import Context, Controller
 from respread.state import Node, Pod, Workload, places_differently
-from respread.state.kinds import NODE, POD
-from respread.workloads import ADAPTERS, replicas_of
+from respread.state.kinds import MIGRATION, NODE, POD, VMI
+from respread.state.kubevirt import migration_name
+from respread.workloads import KINDS, kind_of, workload_of
+from respread.workloads.owners import moves_about
 
 
 class PodMoveController(Controller[str]):
@@ -39,13 +44,14 @@ class PodMoveController(Controller[str]):
             return
         match changed := after or before:
             case Pod():
-                pods = (each for each in (before, after) if isinstance(each, Pod))
-                for uid in filter(None, map(self.snapshot.workload_uid, pods)):
-                    self._enqueue(self.snapshot.moves_of(uid))
+                for pod in (each for each in (before, after) if isinstance(each, Pod)):
+                    self._enqueue(moves_about(self.snapshot, pod))
+                self._enqueue_groups(changed.namespace)
             case Workload():
                 states = (each for each in (before, after) if isinstance(each, Workload))
-                for uid in {each.parent or each.uid for each in states}:
+                for uid in {r.uid for each in states for r in (each, each.controller) if r}:
                     self._enqueue(self.snapshot.moves_of(uid))
+                self._enqueue_groups(changed.namespace)
             case Policy() if intent_of(before) == intent_of(after):
                 pass
             case PodMove():
@@ -69,6 +75,11 @@ class PodMoveController(Controller[str]):
     def _enqueue(self, moves: Iterable[PodMove]) -> None:
         for move in moves:
             self.queue.enqueue(move.spec.workload.uid)
+
+    def _enqueue_groups(self, namespace: str) -> None:
+        """Their moves also wait on other owners' pods."""
+        under_way = self.snapshot.moves_with_slots()
+        self._enqueue(m for m in under_way if m.spec.group and m.namespace == namespace)
 
     def _taking_turns(self) -> Iterator[PodMove]:
         """They may be waiting for another move to end, or for their taints."""
@@ -106,21 +117,36 @@ class PodMoveController(Controller[str]):
 
     async def _is_current(self, move: PodMove) -> bool:
         """Whether the API server still has what the step rests on."""
-        snapshot, confirms = self.snapshot, self.client.confirms
-        workload = snapshot.workloads.get(move.spec.workload.uid)
-        if not workload or not (replicas := replicas_of(snapshot, workload)):
+        snapshot, client, spec = self.snapshot, self.client, move.spec
+        if not (candidate := candidate_of(snapshot, key_of(move), clock.now())):
             return False
-        victim = snapshot.pods.get(move.spec.pod.uid)
-        replicas += [victim] if victim and victim not in replicas else []
-        common = set.intersection(*(set(pod.labels.items()) for pod in replicas))
-        selector = ",".join(f"{key}={value}" for key, value in common)
-        return (
-            await self.client.confirms_policies()
-            and await confirms(NODE, snapshot.nodes.named(move.spec.destinations[0]))
-            and await confirms(ADAPTERS[workload.kind].kind, workload)
-            and await confirms(POD, *replicas, labelSelector=selector)
-            and self.guard.sync.current(also_reads(replicas, [METHODS[move.spec.method]]))
+        replicas = [pod for part in candidate.parts for pod in part.replicas]
+        # As they are stored, since a VM's replica has its VMI's labels.
+        pods = list(
+            filter(None, map(snapshot.pods.get, {spec.pod.uid, *(p.uid for p in replicas)}))
         )
+        common = set.intersection(*(set(pod.labels.items()) for pod in pods)) if pods else ()
+        selector = ",".join(f"{key}={value}" for key, value in common)
+        owners = filter(None, map(snapshot.workloads.get, _owner_uids(candidate)))
+        checks = (
+            client.confirms_policies(),
+            client.confirms(NODE, snapshot.nodes.named(spec.destinations[0])),
+            *(client.confirms(KINDS[each.kind], each) for each in owners),
+            client.confirms(POD, *pods, labelSelector=selector),
+            self._is_yet_to_migrate(move),
+        )
+        is_confirmed = all(await asyncio.gather(*checks))
+        return is_confirmed and self.guard.sync.current(
+            also_reads(replicas, [METHODS[spec.method]])
+        )
+
+    async def _is_yet_to_migrate(self, move: PodMove) -> bool:
+        """True also for a move that is no migration."""
+        if not (vmi := move.spec.vmi):
+            return True
+        client, name = self.client, migration_name(move.uid)
+        is_known = await client.confirms(VMI, self.snapshot.vmis.get(vmi.uid))
+        return is_known and await client.confirms_absence(MIGRATION, name, move.namespace)
 
     async def _write(self, move: PodMove, write: Write) -> None:
         """A move with a message has met trouble, and ends at its deadline."""
@@ -135,6 +161,11 @@ class PodMoveController(Controller[str]):
                 return
             await self._set_status(move, status.replace(message=str(error), requested_at=None))
             raise
+        except MigrationRefusedError as error:
+            await self._set_status(
+                move, status.ended(Outcome.MIGRATION_FAILED, str(error), clock.now())
+            )
+            return
         except HeldBackError:
             raise
         except ApiError as error:  # The request may still have worked.
@@ -150,14 +181,22 @@ class PodMoveController(Controller[str]):
             return
         if status.outcome:
             self.totals.moves.labels(move.spec.method, status.outcome).inc()
-        if workload := self.snapshot.workloads.get(move.spec.workload.uid):
-            kind, failed = ADAPTERS[workload.kind].kind, status.phase == MovePhase.FAILED
+        workload = workload_of(self.snapshot, move.spec.workload.uid)
+        if workload and (kind := kind_of(workload)):
+            failed = status.phase == MovePhase.FAILED
             self.events.emit(kind, workload, *_event(move.spec, status), warning=failed)
+
+
+def _owner_uids(candidate: Candidate) -> set[str]:
+    """What says how many replicas each part wants: itself, or else its ReplicaSets."""
+    snapshot, uids = candidate.snapshot, {part.workload.uid for part in candidate.parts}
+    unread = (uid for uid in uids if not snapshot.workloads.get(uid))
+    return uids | {each.uid for uid in unread for each in snapshot.replica_sets_of[uid]}
 
 
 def _event(spec: MoveSpec, status: MoveStatus) -> tuple[str, str]:
     if status.phase == MovePhase.SURGING:
         return "SurgeStarted", f"starting an extra pod to replace {spec.pod.name} on {spec.source}"
-    if status.phase == MovePhase.REPLACING:
+    if status.phase in (MovePhase.REPLACING, MovePhase.MIGRATING):
         return "MoveStarted", f"{spec.pod.name} is leaving {spec.source}, to repair: {spec.cause}"
     return f"Move{status.phase}", f"{spec.pod.name}: {status.message}"

@@ -1,5 +1,6 @@
 """Keeps the status of policies up to date, writing only what has changed."""
 
+import asyncio
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -14,10 +15,12 @@ from respread.failover.vetoes import FailoverOverview, overview_of
 from respread.meta import Record
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
-from respread.state import Namespace, Node, Pod, places_differently
+from respread.state import Namespace, Node, Pod, Workload, places_differently
 from respread.state.kinds import READ_BY_ALL
+from respread.state.volumes import PersistentVolumeClaim
 from respread.status import Found, status_of
 from respread.workloads import member_of
+from respread.workloads.reach import Reach, reach_in, total_reach
 
 _ALL = ""
 _GATHER_SECONDS = 0.25
@@ -34,12 +37,15 @@ class StatusController(Controller[str]):
         self._policies = self.snapshot.policies
         self._rebalance, self._coverage = rebalance, coverage
         self._overview: FailoverOverview | None = None
+        self._reach: dict[str, dict[str, Reach]] = {}
+        """By namespace, for those in which nothing has changed that bears on it."""
         rebalance.assessments.on_change = coverage.found.on_change = self.refresh
 
     def refresh(self, policy_name: str) -> None:
         self.queue.enqueue_within(policy_name, _GATHER_SECONDS)
 
     def enqueue_all(self) -> None:
+        self._reach.clear()
         self._recount(0)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
@@ -48,10 +54,23 @@ class StatusController(Controller[str]):
                 self.refresh(name)
             case Node() if not places_differently(before, after):
                 pass
-            case Policy() | Node() | Namespace() | NodeFailover():
+            case Policy() | Node() | Namespace():
+                self._reach.clear()
                 self._recount(_GATHER_SECONDS)
-            case Pod() as pod if member_of(pod):
-                self._recount(_RECOUNT_SECONDS)
+            case NodeFailover():
+                self._recount(_GATHER_SECONDS)
+            case Pod() if _standing(before) == _standing(after):
+                pass
+            case Pod() | Workload() | PersistentVolumeClaim() as changed:
+                self._on_count_changed(changed)
+
+    def _on_count_changed(self, changed: Record) -> None:
+        self._reach.pop(changed.namespace, None)
+        for policy in self.snapshot.policies_over(changed.namespace):
+            self.queue.enqueue_within(policy.name, _RECOUNT_SECONDS)
+        is_member = isinstance(changed, Pod) and member_of(self.snapshot, changed)
+        if is_member or isinstance(changed, PersistentVolumeClaim):
+            self._recount(_RECOUNT_SECONDS)
 
     def collect(self) -> Iterable[Metric]:
         return metrics.policy_gauges(self.snapshot)
@@ -60,9 +79,18 @@ class StatusController(Controller[str]):
         # Twice, since a group in a queue puts its members behind the first marker.
         for queue in (self._rebalance.queue, self._coverage.queue) * 2:
             await queue.caught_up()
+        reach = total_reach(
+            policy.name, [await self._reach_in(ns) for ns in list(self.snapshot.pods_in)]
+        )
         self._overview = self._overview or overview_of(self.snapshot, clock.now())
-        found = Found(self._rebalance.assessments, self._overview, self._coverage.found)
+        found = Found(self._rebalance.assessments, self._overview, self._coverage.found, reach)
         return status_of(self.snapshot, policy, found, clock.now())
+
+    async def _reach_in(self, namespace: str) -> dict[str, Reach]:
+        if (found := self._reach.get(namespace)) is None:
+            found = self._reach[namespace] = reach_in(self.snapshot, namespace)
+            await asyncio.sleep(0)
+        return found
 
     def _recount(self, seconds: float) -> None:
         self.queue.enqueue_within(_ALL, seconds)
@@ -83,3 +111,10 @@ class StatusController(Controller[str]):
         elif status != policy.status:
             await self.client.set_status(POLICY, policy, status)
         return None
+
+
+def _standing(pod: Record | None) -> object:
+    """What the counts go by."""
+    return (
+        (pod.labels, pod.owner, pod.node, pod.live, pod.finished) if isinstance(pod, Pod) else None
+    )

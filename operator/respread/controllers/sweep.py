@@ -17,6 +17,7 @@ from respread.runtime.calls import Call, Calls
 from respread.runtime.controller import Context, Controller
 from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.kinds import POD
+from respread.state.kubevirt import Migration
 
 _AT_ONCE = 2 * MOST_NODES
 _LOOK_AT_GATES = timedelta(seconds=1)
@@ -41,7 +42,7 @@ class SweepController(Controller[None]):
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
-            case PodMove() | Node() | Policy() | Unreadable():
+            case PodMove() | Node() | Policy() | Unreadable() | Migration():
                 self.enqueue_all()
             case Pod(nominated_node=node) if node:
                 self.enqueue_all()

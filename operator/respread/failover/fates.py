@@ -5,13 +5,15 @@ from datetime import datetime
 
 from respread.api import CaughtWorkload, Fate, Hold, Reference
 from respread.api.v1alpha1.nodefailover import Restart
-from respread.api.v1alpha1.policy import Failover, FailoverKind
+from respread.api.v1alpha1.policy import Failover
 from respread.decisions import Blocker
+from respread.failover import READ_FOR_MEMBERS
 from respread.failover.holds import holds
 from respread.failover.members import StatefulMember, failover_policy
 from respread.failover.outage import NodeState, Outage
+from respread.messages import some_of
 from respread.state import Pod, Snapshot
-from respread.workloads import STATEFUL, member_of, pods_by_member
+from respread.workloads import adapter_for
 
 
 def caught_workloads(outage: Outage) -> list[CaughtWorkload]:
@@ -34,15 +36,15 @@ def old_pods(snapshot: Snapshot, caught: CaughtWorkload) -> Iterator[Pod]:
 def _stranded(
     outage: Outage, member: StatefulMember, blocker: Blocker[Hold] | None
 ) -> CaughtWorkload:
-    namespace, kind, name = member.key
+    namespace, kind, name, owner = member.who
     if not blocker and (stuck := next((pod for pod in member.pods if pod.force_deleted), None)):
         blocker = Blocker(Hold.FINALIZER, f"pod {stuck.name} is deleted, but a finalizer keeps it")
-    restart, advice = STATEFUL[kind].restart(outage.state.snapshot, namespace, name)
+    restart, advice = adapter_for(kind).restart(outage.state.snapshot, namespace, name)
     return CaughtWorkload(
-        kind=FailoverKind(kind),
+        kind=kind,
         namespace=namespace,
         name=name,
-        owner=Reference(name=member.owner.name, uid=member.owner.uid),
+        owner=Reference(name=owner.name, uid=owner.uid),
         policy=member.policy.name,
         pods=[Reference(name=pod.name, uid=pod.uid) for pod in member.pods],
         restart=restart,
@@ -59,29 +61,45 @@ def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
     if caught.fate.is_final:
         return caught
     caught = caught.replace(waiting_for=None)
-    if any(member_of(pod) and not pod.finished for pod in old_pods(state.snapshot, caught)):
-        returned = caught.replace(fate=Fate.NODE_RETURNED, message="its node returned first")
-        return returned if outage.is_over else None
+    if any(not (pod.is_hotplug or pod.finished) for pod in old_pods(state.snapshot, caught)):
+        if outage.is_over:
+            return caught.replace(fate=Fate.NODE_RETURNED, message="its node returned first")
+        unseen = state.snapshot.blind_to & {kind.plural for kind in READ_FOR_MEMBERS}
+        message = f"there is no current view of {some_of(unseen)}"
+        return caught.replace(waiting_for=Hold.SETTLING, message=message) if unseen else None
     caught = caught.replace(released_at=caught.released_at or state.now.replace(microsecond=0))
-    successor = _successor(state.snapshot, caught)
-    if successor and STATEFUL[caught.kind].runs_in(state.snapshot, caught, successor):
+    successor = _successor(outage, caught)
+    if successor and adapter_for(caught.kind).runs_in(state.snapshot, caught, successor):
         return caught.replace(
             fate=Fate.RUNNING, node=successor.node, message=f"runs on {successor.node}"
         )
-    fate, message = _starting(state, caught, successor) if successor else _absent(state, caught)
+    fate, message = _starting(state, caught, successor) if successor else _absent(outage, caught)
     return caught.replace(fate=fate, message=message)
 
 
-def _successor(snapshot: Snapshot, caught: CaughtWorkload) -> Pod | None:
-    live = (pod for pod in pods_by_member(snapshot)[caught.key] if pod.live)
-    return max(live, key=lambda pod: pod.created, default=None)
+def _successor(outage: Outage, caught: CaughtWorkload) -> Pod | None:
+    """Where names do not tell, the members of one owner share its new pods out in order."""
+    adapter, record = adapter_for(caught.kind), outage.record
+    pods = adapter.successors(outage.state.snapshot, caught, record.spec.since)
+    live = sorted((pod for pod in pods if pod.live), key=lambda pod: pod.recency)
+    if namesakes := [pod for pod in live if adapter.keeps_names or pod.name == caught.name]:
+        return namesakes[-1]
+    peers = {each.name for each in record.status.workloads if each.owner == caught.owner}
+    waiting = sorted(peers - {pod.name for pod in live})
+    return dict(zip(waiting, (p for p in live if p.name not in peers), strict=False)).get(
+        caught.name
+    )
 
 
-def _absent(state: NodeState, caught: CaughtWorkload) -> tuple[Fate, str]:
-    snapshot, adapter = state.snapshot, STATEFUL[caught.kind]
+def _absent(outage: Outage, caught: CaughtWorkload) -> tuple[Fate, str]:
+    state = outage.state
+    snapshot, adapter = state.snapshot, adapter_for(caught.kind)
     if caught.restart == Restart.REPLACED:
         return Fate.LEFT_TO_OWNER, "its replica set starts another under a new name"
-    if not adapter.is_wanted(snapshot, caught):
+    is_wanted = adapter.is_wanted(snapshot, caught)
+    if is_wanted is None and outage.is_over:
+        return Fate.LEFT_TO_OWNER, "its controller made no new pod while the node was down"
+    if is_wanted is False:
         return Fate.NOT_WANTED, "it was stopped, scaled down or deleted"
     restart, advice = adapter.restart(snapshot, caught.namespace, caught.name)
     if restart == Restart.MANUAL:

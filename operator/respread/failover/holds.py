@@ -13,6 +13,7 @@ from respread.failover.proofs import void_taints
 from respread.failover.writers import shared_storage
 from respread.state import Pod
 from respread.state.nodes import OUT_OF_SERVICE
+from respread.workloads import adapter_for
 
 
 def holds(outage: Outage) -> list[tuple[StatefulMember, Blocker[Hold] | None]]:
@@ -62,7 +63,10 @@ def _unproven(
         notes += [f"not fenced: {unfenced.message}"] if unfenced else []
         message = "; ".join((f"nothing proves that {node.name} is off", *notes, advice(outage)))
         return Blocker(Hold.NO_PROOF, message)
-    risk = shared_storage(outage.state.snapshot, member)
+    snapshot = outage.state.snapshot
+    if why := adapter_for(member.who.kind).needs_proof(snapshot, member.pods[-1]):
+        return Blocker(Hold.NO_PROOF, f"{why}, so it needs proof; {advice(outage)}")
+    risk = shared_storage(snapshot, member)
     if risk and not failover.allow_shared_volumes:
         message = f"{risk}, so it needs proof; {advice(outage)}"
         return Blocker(Hold.SHARED_VOLUME, message)

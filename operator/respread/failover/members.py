@@ -1,4 +1,4 @@
-"""The VMs and StatefulSet pods on a node, each under its winning policy."""
+"""The VMs and stateful pods on a node, each under its winning policy."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from respread.api import Policy
 from respread.api.v1alpha1.policy import Failover, Release
-from respread.meta import Owner
 from respread.state import Node, Pod, Snapshot
 from respread.state.selection import selecting
-from respread.workloads import STATEFUL, MemberKey, member_of
+from respread.workloads import Member, adapter_for, member_of
+from respread.workloads.owners import kinds_of
 
 
 class FailoverPolicy(NamedTuple):
@@ -38,8 +38,7 @@ class FailoverPolicy(NamedTuple):
 class StatefulMember:
     """Its pods are selected, held and released as one."""
 
-    key: MemberKey
-    owner: Owner
+    who: Member
     pods: list[Pod]
     """A launcher comes after its hotplug pods, since its going lets the VM start again."""
     policy: FailoverPolicy
@@ -50,20 +49,21 @@ def members_on(snapshot: Snapshot, node: Node) -> list[StatefulMember]:
     members = []
     for pod in snapshot.pods_on[node.name]:
         policy = next(policies_over_pod(snapshot, pod, node), None)
-        if policy and (key := member_of(pod)) and pod.owner:
-            helpers = STATEFUL[key.kind].helper_pods(snapshot, pod)
+        if policy and (who := member_of(snapshot, pod)):
+            helpers = adapter_for(who.kind).helper_pods(snapshot, pod)
             pods = sorted((p for p in helpers if p.node == node.name), key=lambda p: p.name)
-            members.append(StatefulMember(key, pod.owner, [*pods, pod], policy))
-    return sorted(members, key=lambda m: (m.policy.record.rank, m.key.namespace, m.pods[-1].name))
+            members.append(StatefulMember(who, [*pods, pod], policy))
+    return sorted(members, key=lambda m: (m.policy.record.rank, m.who.namespace, m.pods[-1].name))
 
 
 def policies_over_pod(snapshot: Snapshot, pod: Pod, node: Node) -> Iterator[FailoverPolicy]:
     """The winner first."""
-    if not (key := member_of(pod)) or pod.finished or pod.node != node.name:
+    if pod.finished or pod.node != node.name or not member_of(snapshot, pod):
         return
+    kinds = set(kinds_of(snapshot, pod))
     for policy, spec in selecting(snapshot, pod.namespace, [pod.labels]):
         found = FailoverPolicy(policy, spec.failover) if spec.failover else None
-        if found and key.kind in found.failover.workloads and found.looks_after(node):
+        if found and kinds & set(found.failover.workloads) and found.looks_after(node):
             yield found
 
 

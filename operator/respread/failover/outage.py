@@ -13,6 +13,7 @@ from respread.failover.members import FailoverPolicy, StatefulMember, failover_p
 from respread.failover.proofs import last_sign_of_life, silent_from, valid_proof
 from respread.failover.vetoes import veto_over
 from respread.state import Lease, Node, Snapshot
+from respread.workloads import adapter_for
 
 StormFree = Mapping[str, datetime]
 """By policy name, since when it has seen no storm. A policy in a storm is absent."""
@@ -55,11 +56,15 @@ class Outage:
 
     def _was_put_back(self, member: StatefulMember) -> bool:
         """A replacement that tolerates the dead node's taints. Releasing it would never end."""
-        pod = member.pods[-1]
-        return pod.created > self.life.at and any(
-            caught.key == member.key and all(old.uid != pod.uid for old in caught.pods)
+        pod, who = member.pods[-1], member.who
+        kin = [
+            caught
             for caught in self.record.status.workloads
-        )
+            if caught.key == who.key
+            or (caught.owner.uid == who.owner.uid and not adapter_for(who.kind).keeps_names)
+        ]
+        is_new = all(old.uid != pod.uid for caught in kin for old in caught.pods)
+        return bool(kin) and is_new and pod.created > self.life.at
 
     @cached_property
     def node_policy(self) -> FailoverPolicy | None:

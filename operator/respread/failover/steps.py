@@ -17,7 +17,8 @@ from respread.failover.writers import evidence_on
 from respread.state import Lease, Node, Pod, Snapshot
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
-from respread.workloads import inherited_labels, member_of
+from respread.workloads import inherited_labels
+from respread.workloads.owners import keeps_replicas
 
 KEPT_FOR = timedelta(days=7)
 KEPT_PER_NODE = 10
@@ -91,7 +92,7 @@ def disruptions(state: NodeState) -> list[SetTaint | ForceDelete]:
 def is_marked_stranded(snapshot: Snapshot, pod: Pod) -> bool:
     return (
         pod.labels.get(STRANDED) == "true"
-        and (member_of(pod) is not None or pod.is_hotplug)
+        and (keeps_replicas(pod.owner) or pod.is_hotplug)
         and STRANDED not in inherited_labels(snapshot, pod)
     )
 

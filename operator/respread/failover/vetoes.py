@@ -9,7 +9,7 @@ from respread.api import PolicyReason
 from respread.api.v1alpha1.policy_status import Veto, VetoSummary
 from respread.failover.members import FailoverPolicy, StatefulMember, members_on, policies_over_pod
 from respread.state import Snapshot
-from respread.workloads import pods_by_member
+from respread.workloads.launchers import runs_its_vm
 
 _LIFT = "to lift that, set its failover.veto to false"
 
@@ -59,13 +59,13 @@ class FailoverOverview:
 def overview_of(snapshot: Snapshot, now: datetime) -> FailoverOverview:
     overview = FailoverOverview()
     winners_on: dict[str, set[str]] = defaultdict(set)
-    by_member = pods_by_member(snapshot)
-    for key in by_member:
-        pods = (pod for pod in by_member[key] if not pod.finished)
-        if (pod := next(pods, None)) and (node := snapshot.nodes.named(pod.node)):
+    is_asked_for = any(policy.spec and policy.spec.failover for policy in snapshot.policies)
+    for node in snapshot.nodes if is_asked_for else ():
+        for pod in snapshot.pods_on[node.name]:
             names = [policy.name for policy in policies_over_pod(snapshot, pod, node)]
             winners_on[node.name].update(names[:1])
-            for name in names:
+            # A VM that is migrating counts once.
+            for name in names if not pod.is_launcher or runs_its_vm(snapshot, pod) else ():
                 overview.winners[name][names[0]] += 1
     shared = sorted(name for name, winners in winners_on.items() if len(winners) > 1)
     for node in filter(None, map(snapshot.nodes.named, shared)):

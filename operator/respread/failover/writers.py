@@ -7,7 +7,7 @@ from respread.failover.members import StatefulMember
 from respread.meta.selectors import NodeAffinity
 from respread.state import Snapshot
 from respread.state.kinds import CSI_DRIVER, PV, PVC
-from respread.workloads import STATEFUL
+from respread.workloads import adapter_for
 from respread.workloads.adapter import Disks
 
 
@@ -18,14 +18,14 @@ def shared_storage(snapshot: Snapshot, member: StatefulMember) -> str | None:
         if pod.written_share:
             return f"it writes to the inline volume {pod.written_share}"
     for name in _written_claims(snapshot, member):
-        if why := _open_to_others(snapshot, member.key.namespace, name):
+        if why := _open_to_others(snapshot, member.who.namespace, name):
             return f"it writes to the shared volume {name}, which {why}"
     return None
 
 
 def evidence_on(snapshot: Snapshot, member: StatefulMember) -> Iterator[Evidence]:
     """What has to be current before it is released without proof."""
-    namespace = member.key.namespace
+    namespace = member.who.namespace
     yield from _disks(snapshot, member).evidence
     for name in _written_claims(snapshot, member):
         yield Evidence(PVC, name, namespace, claim := snapshot.pvcs.named(name, namespace))
@@ -36,8 +36,8 @@ def evidence_on(snapshot: Snapshot, member: StatefulMember) -> Iterator[Evidence
 
 
 def _disks(snapshot: Snapshot, member: StatefulMember) -> Disks:
-    namespace, kind, name = member.key
-    return STATEFUL[kind].disks(snapshot, namespace, name)
+    who = member.who
+    return adapter_for(who.kind).disks(snapshot, who.namespace, who.name)
 
 
 def _written_claims(snapshot: Snapshot, member: StatefulMember) -> list[str]:

@@ -11,12 +11,8 @@ from respread.meta import Json, Kind, Unreadable
 from respread.state import Namespace, Snapshot, kinds
 from respread.workloads import WATCHED
 
-_EXTENSIONS = (*kinds.OURS, kinds.KUBEVIRT, kinds.HYPER_CONVERGED)
-READ: tuple[Kind[Any], ...] = (
-    *WATCHED,
-    kinds.KUBEVIRT,
-    kinds.HYPER_CONVERGED,
-)
+_EXTENSIONS = (*kinds.OURS, kinds.HYPER_CONVERGED)
+READ: tuple[Kind[Any], ...] = (*WATCHED, kinds.HYPER_CONVERGED)
 BUILT_IN = tuple(kind for kind in READ if kind not in _EXTENSIONS and not kind.optional)
 
 

@@ -10,6 +10,8 @@ from respread.api.v1alpha1.podmove import GATE, NOT_EXACT
 from respread.decisions import (
     AskToConfirm,
     ClearNomination,
+    CreateMigration,
+    DeleteMigration,
     Disarm,
     EditPod,
     EvictPod,
@@ -20,9 +22,11 @@ from respread.decisions import (
 )
 from respread.kube.api import STRATEGIC_PATCH, Api
 from respread.kube.errors import ApiError, HeldBackError, unless_overtaken
+from respread.kube.migrations import create_migration
 from respread.meta import Json, Record
 from respread.state import Node, Pod, Taint
-from respread.state.kinds import NODE, POD
+from respread.state.kinds import MIGRATION, NODE, POD
+from respread.state.kubevirt import Migration
 
 _NOMINATE_SECONDS = 5
 LIFT_SECONDS = 15
@@ -37,7 +41,7 @@ class EvictionRefusedError(ApiError):
         self.refusal = refusal
 
 
-async def apply(api: Api, write: Write) -> Pod | PodMove | None:
+async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
     """Returns the object, if the next step can go by the answer."""
     match write:
         case EditPod(pod, metadata):
@@ -56,6 +60,10 @@ async def apply(api: Api, write: Write) -> Pod | PodMove | None:
             return await api.merge(MOVE, move, {})
         case Disarm(move):
             await api.merge_anyhow(MOVE, move, {"metadata": {"labels": {GATE: None}}})
+        case CreateMigration(move, hostname):
+            return await create_migration(api, move, hostname)
+        case DeleteMigration(migration):
+            await api.delete(MIGRATION, migration)
     return None
 
 

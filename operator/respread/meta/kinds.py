@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
+
+from msgspec import convert
 
 from respread.meta.objects import Json, Record
 
@@ -35,6 +38,11 @@ class Kind(Generic[R_co]):
     namespaced: bool = True
     optional: bool = False
     """Whether a cluster may lack it. It is then watched while it is served."""
+
+    @classmethod
+    def unread(cls, api_version: str, name: str) -> "Kind[Record]":
+        """One that we only refer to."""
+        return Kind(api_version, name, plural="", parse=partial(convert, type=Record))
 
     @property
     def group(self) -> str:

@@ -17,11 +17,14 @@ from respread.scheduling import misfit
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot, Taint
 from respread.state.kinds import VM, VMI
-from respread.workloads.owners import NO_WORKLOADS, holds_up_its_replacement, replicas_by_owner
+from respread.workloads.census import replicas_by_owner, stranded_member
+from respread.workloads.launchers import as_restarted
 
 _UNREACHABLE = tuple(
     Taint("node.kubernetes.io/unreachable", e) for e in ("NoSchedule", "NoExecute")
 )
+_TIED = ("DaemonSet", "Node", "Pod")
+"""Their pods are not placed again."""
 _ON_RELEASE = {
     Release.WHEN_FENCED: "released once there is proof that the machine is off",
     Release.AFTER_TIMEOUT: "released after a timeout, unless it writes to a shared volume",
@@ -49,11 +52,11 @@ def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
     damage.lose_every_replica = list(_wiped_out(snapshot, names))
     for pod, _ in hit:
         snapshot.put(structs.replace(pod, deleting=True, ready_since=None))
-    stuck = ((pod, node) for pod, node in hit if holds_up_its_replacement(snapshot, pod))
+    stuck = ((pod, node) for pod, node in hit if stranded_member(snapshot, pod))
     damage.stranded = [(pod, _outlook(snapshot, pod, node, now)) for pod, node in stuck]
     survivors = sorted(snapshot.nodes_by_readiness[True], key=lambda node: node.name)
     for pod, _ in hit:
-        if pod.owner and pod.owner.kind not in NO_WORKLOADS:
+        if pod.owner and pod.owner.kind not in _TIED:
             if why := _place_again(snapshot, pod, survivors):
                 damage.unplaceable.append((pod, why))
         elif not pod.owner:
@@ -87,7 +90,7 @@ def _place_again(snapshot: Snapshot, pod: Pod, survivors: list[Node]) -> str | N
     """On the emptiest node that fits, much as the scheduler would. Else, why not."""
     if pod.needs.unjudgeable:
         return f"there is no telling, as it uses {pod.needs.unjudgeable}"
-    check = misfit(Simulation(snapshot, pod))
+    check = misfit(Simulation(snapshot, as_restarted(snapshot, pod)))
     siblings = Counter(p.node for p in snapshot.pods_owned_by[pod.owner.uid if pod.owner else ""])
     refusals = Counter[str]()
     for node in sorted(survivors, key=lambda n: (siblings[n.name], len(snapshot.pods_on[n.name]))):

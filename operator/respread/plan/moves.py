@@ -1,6 +1,7 @@
 """The moves that the operator would make, if each landed on its best destination."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -14,8 +15,10 @@ from respread.decisions import Blocker
 from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import Assessment, assessment_of
 from respread.rebalance.candidate import Candidate, candidate_of
-from respread.state import Snapshot, Workload
-from respread.workloads import replicas_of
+from respread.rebalance.membership import keys_in
+from respread.state import Pod, Snapshot, Workload
+from respread.workloads.launchers import vmi_of
+from respread.workloads.reach import Reach, reach_in, selects_nothing, total_reach
 
 Placement = dict[str, int]
 
@@ -36,18 +39,23 @@ class Plan:
     """What the operator would go on reporting."""
     pictures: dict[str, tuple[Workload, Placement, Placement]] = field(default_factory=dict)
     """For each workload that moves, its replicas per node before and after."""
+    reach: dict[str, Reach] = field(default_factory=dict)
+    idle: dict[str, str] = field(default_factory=dict)
+    """By policy, which of its selectors matches nothing."""
 
 
 def play_out(snapshot: Snapshot, now: datetime) -> Plan:
     """Changes the snapshot. Workloads take turns, as they do under the operator."""
     plan, unmet = Plan(), {}
     snapshot.exact_steering = _reported_steering(snapshot)
-    turn = sorted(snapshot.workloads, key=lambda w: (w.namespace, w.name, w.kind))
-    turn = [workload for workload in turn if candidate_of(snapshot, workload, now)]
+    _survey(snapshot, plan)
+    keys = (key for each in snapshot.namespaces for key in keys_in(snapshot, each.name))
+    found = (each.workload for key in keys if (each := candidate_of(snapshot, key, now)))
+    turn = sorted(found, key=lambda w: (w.namespace, w.name, w.kind))
     plan.workloads = len(turn)
     while True:
         made, still_unmet = len(plan.moves), []
-        for candidate in filter(None, (candidate_of(snapshot, workload, now) for workload in turn)):
+        for candidate in filter(None, (candidate_of(snapshot, each.uid, now) for each in turn)):
             enforced = candidate.policy.enforces(now)
             decision = decide(candidate)
             if enforced or candidate.workload.uid not in unmet:
@@ -62,6 +70,14 @@ def play_out(snapshot: Snapshot, now: datetime) -> Plan:
             plan.unmet = sorted((f for f in unmet.values() if f.reason), key=lambda f: f.severity)
             return plan
         turn = still_unmet
+
+
+def _survey(snapshot: Snapshot, plan: Plan) -> None:
+    namespaces = [reach_in(snapshot, name) for name in snapshot.pods_in]
+    for policy in sorted(snapshot.policies, key=lambda each: each.name):
+        plan.reach[policy.name] = reach = total_reach(policy.name, namespaces)
+        if why := policy.spec and selects_nothing(snapshot, policy.spec, reach):
+            plan.idle[policy.name] = why
 
 
 def _reported_steering(snapshot: Snapshot) -> ExactSteering:
@@ -81,14 +97,17 @@ def _as_if_enforced(candidate: Candidate) -> Candidate:
 
 
 def _make(plan: Plan, candidate: Candidate, move: PlannedMove) -> None:
-    snapshot, workload = candidate.snapshot, candidate.workload
+    snapshot, workload, node = candidate.snapshot, candidate.workload, move.spec.destinations[0]
     earlier = plan.pictures.get(workload.uid)
-    before = earlier[1] if earlier else _placement(snapshot, workload)
+    before = earlier[1] if earlier else _placement(candidate.replicas)
     (victim,) = (pod for pod in candidate.replicas if pod.uid == move.spec.pod.uid)
-    snapshot.put(structs.replace(victim, node=move.spec.destinations[0]))
+    snapshot.put(moved := structs.replace(victim, node=node))
+    if vmi := vmi_of(snapshot, victim):
+        snapshot.put(structs.replace(vmi, node=node))
     plan.moves.append(move)
-    plan.pictures[workload.uid] = workload, before, _placement(snapshot, workload)
+    after = _placement(moved if pod is victim else pod for pod in candidate.replicas)
+    plan.pictures[workload.uid] = workload, before, after
 
 
-def _placement(snapshot: Snapshot, workload: Workload) -> Placement:
-    return dict(sorted(Counter(pod.node for pod in replicas_of(snapshot, workload)).items()))
+def _placement(replicas: Iterable[Pod]) -> Placement:
+    return dict(sorted(Counter(pod.node for pod in replicas).items()))

@@ -3,23 +3,24 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from respread.api import MoveSpec, PolicyReason, Reference, Unmet, timestamp
+from respread.api import Cause, MoveSpec, PolicyReason, Reference, Unmet, timestamp
 from respread.api.v1alpha1.podmove import WorkloadReference
+from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import Blocker
 from respread.messages import some_of
 from respread.meta import Kinds
 from respread.rebalance import health, history
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.goals import balance_of
+from respread.rebalance.goals.clashes import Clashes
 from respread.rebalance.goals.goal import Proposal
-from respread.rebalance.methods import METHODS, methods_of
+from respread.rebalance.methods import METHODS, MIGRATE, methods_of
 from respread.rebalance.methods.method import Method
-from respread.rebalance.search import Choice, best_move
-from respread.rebalance.steering import steering_for
+from respread.rebalance.search import Choice, best_move, most_telling
+from respread.rebalance.steering import BY_MIGRATION, steering_for
 from respread.rebalance.steering.steering import Steering
-from respread.state import Pod, Snapshot, Workload
+from respread.state import Pod, Snapshot
 from respread.state.kinds import READ_FOR_PVCS
-from respread.workloads import replicas_of
 
 
 def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
@@ -28,23 +29,22 @@ def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
         return blocker
     if candidate.is_balanced:
         return None
-    if blocker := history.backing_off(candidate) or _unhealthy(candidate):
+    if blocker := history.backing_off(candidate) or health.unhealthy(candidate):
         return blocker
     if blocker := history.repacked(candidate) or _out_of_sight(candidate):
         return blocker
-    if isinstance(steering := steering_for(candidate), Blocker):
-        return steering
-    choice = best_move(candidate, _proposals(candidate), methods_of(candidate.spread), steering)
-    if isinstance(choice, Blocker):
+    if isinstance(choice := _choose(candidate), Blocker):
         return choice
     blocker = health.settling(candidate) or _not_enforced(candidate, choice) or _no_slot(candidate)
-    return blocker or _record(candidate, choice, steering)
+    return blocker or _record(candidate, choice)
 
 
 def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Blocker[Unmet] | None:
     """What has come up against a move that was granted, and has not begun."""
-    if blocker := _unhealthy(candidate) or _out_of_sight(candidate):
+    if blocker := health.unhealthy(candidate) or _out_of_sight(candidate):
         return blocker
+    if earlier := [m for m in candidate.history if m.is_open and _order(m.spec) < _order(move)]:
+        return Blocker(Unmet.MOVING, f"PodMove {earlier[0].name} is under way")
     own = [
         replace(proposal, victims=[pod])
         for proposal in _proposals(candidate)
@@ -61,18 +61,51 @@ def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Block
     return choice if isinstance(choice, Blocker) else health.settling(candidate)
 
 
-def landed_well(snapshot: Snapshot, workload: Workload, move: MoveSpec, pod: Pod) -> bool:
+def landed_well(snapshot: Snapshot, replicas: Sequence[Pod], move: MoveSpec, pod: Pod) -> bool:
     if pod.node in move.destinations:
         return True
     source, landing = snapshot.node_labels(move.source), snapshot.node_labels(pod.node)
-    after = balance_of(snapshot, replicas_of(snapshot, workload), move.goals)
-    return after.moved(landing, source).if_helped(source, landing) is not None
+    after = balance_of(snapshot, replicas, move.goals)
+    if move.cause == Cause.BROKEN_ANTI_AFFINITY and (clashes := after.of(Clashes)):
+        return not clashes[0].singles_out(pod)  # Those of the old pod have gone with it.
+    return after.moved(pod, landing, source).if_helped(pod, source, landing) is not None
 
 
 def also_reads(replicas: Sequence[Pod], methods: Iterable[Method]) -> Kinds:
     """The kinds that matter to some moves only."""
     for_pvcs = READ_FOR_PVCS if any(pod.claims for pod in replicas) else ()
     return (*for_pvcs, *(kind for method in methods for kind in method.reads))
+
+
+def _choose(candidate: Candidate) -> Choice | Blocker[Unmet]:
+    """VMs go their own way. Among equals they go first, as that costs no downtime."""
+    proposals, found = _proposals(candidate), list[Choice | Blocker[Unmet]]()
+    if vms := _only(proposals, launchers=True):
+        found.append(best_move(candidate, vms, [MIGRATE], BY_MIGRATION))
+    if not all(pod.is_launcher for pod in candidate.replicas):
+        pods, steering = _only(proposals, launchers=False), steering_for(candidate)
+        found.append(
+            steering
+            if isinstance(steering, Blocker)
+            else best_move(candidate, pods, methods_of(candidate.spread), steering)
+        )
+    choices = (each for each in found if isinstance(each, Choice))
+    best = min(choices, key=lambda each: each.rank, default=None)
+    return best or most_telling([each for each in found if isinstance(each, Blocker)])
+
+
+def _only(proposals: list[Proposal], *, launchers: bool) -> list[Proposal]:
+    split = ((each, [p for p in each.victims if p.is_launcher == launchers]) for each in proposals)
+    return [replace(proposal, victims=victims) for proposal, victims in split if victims]
+
+
+def _methods(candidate: Candidate) -> list[Method]:
+    has_vms = any(pod.is_launcher for pod in candidate.replicas)
+    return [*methods_of(candidate.spread), *([MIGRATE] if has_vms else [])]
+
+
+def _order(move: MoveSpec) -> tuple[int, str]:
+    return move.sequence, move.workload.uid
 
 
 def _proposals(candidate: Candidate) -> list[Proposal]:
@@ -86,23 +119,20 @@ def _moving(candidate: Candidate) -> Blocker[Unmet] | None:
         if move.is_open:
             detail = f": {move.status.message}" if move.status.message else ""
             return Blocker(Unmet.MOVING, f"PodMove {move.name} is under way{detail}")
-    snapshot, workload = candidate.snapshot, candidate.workload
-    if unknown := snapshot.unreadable_move_of(workload.uid):
-        message = f"this version cannot read PodMove {unknown.name}; upgrade, or delete it"
-        return Blocker(Unmet.UNREADABLE_RECORD, message)
-    for method in METHODS.values():
-        marked = method.marked(snapshot, workload.namespace)
-        if any(snapshot.workload_uid(pod) == workload.uid for pod in marked):
-            return Blocker(Unmet.MOVING, f"a move by {method.name} is being undone")
+    snapshot = candidate.snapshot
+    for workload in (part.workload for part in candidate.parts):
+        if unknown := snapshot.unreadable_move_of(workload.uid):
+            message = f"this version cannot read PodMove {unknown.name}; upgrade, or delete it"
+            return Blocker(Unmet.UNREADABLE_RECORD, message)
+        for method in METHODS.values():
+            marked = method.marked(snapshot, workload.namespace)
+            if any(snapshot.workload_uid(pod) == workload.uid for pod in marked):
+                return Blocker(Unmet.MOVING, f"a move by {method.name} is being undone")
     return None
 
 
-def _unhealthy(candidate: Candidate) -> Blocker[Unmet] | None:
-    return health.rolling_out(candidate) or health.degraded(candidate) or health.draining(candidate)
-
-
 def _out_of_sight(candidate: Candidate) -> Blocker[Unmet] | None:
-    needed = {kind.plural for kind in also_reads(candidate.replicas, methods_of(candidate.spread))}
+    needed = {kind.plural for kind in also_reads(candidate.replicas, _methods(candidate))}
     if unseen := needed & candidate.snapshot.blind_to:
         return Blocker(Unmet.STALE_VIEW, f"there is no current view of {some_of(unseen)}")
     return None
@@ -128,19 +158,26 @@ def _no_slot(candidate: Candidate) -> Blocker[Unmet] | None:
     return Blocker(Unmet.TOO_MANY_MOVES, message)
 
 
-def _record(candidate: Candidate, choice: Choice, steering: Steering) -> MoveSpec:
-    workload, victim = candidate.workload, choice.victim
+def _record(candidate: Candidate, choice: Choice) -> MoveSpec:
+    victim, steering = choice.victim, choice.steering
+    workload, owner = candidate.part_with(victim).workload, victim.owner
     timeout = int((candidate.spread.move_timeout + workload.min_ready).total_seconds())
     return MoveSpec(
         pod=Reference(name=victim.name, uid=victim.uid),
         workload=WorkloadReference(
-            kind=workload.kind, name=workload.name, uid=workload.uid, generation=workload.generation
+            kind=workload.kind,
+            name=workload.name,
+            uid=workload.uid,
+            generation=workload.generation,
+            replicas=workload.wanted if workload.is_counted else None,
         ),
-        sequence=candidate.history[-1].spec.sequence + 1 if candidate.history else 1,
+        group=candidate.group and dict(candidate.group.labels),
+        vmi=Reference(name=owner.name, uid=owner.uid) if owner and victim.is_launcher else None,
+        sequence=max((move.spec.sequence for move in candidate.history), default=0) + 1,
         policy=candidate.policy.name,
         method=choice.method.name,
         steering=steering.name,
-        controller=victim.owner.uid if steering.is_exact and victim.owner else None,
+        controller=owner.uid if owner and steering.name == SteeringName.NOMINATE else None,
         cause=candidate.balance.cause_of(choice.rank),
         goals=candidate.spread.goals,
         source=victim.node,

@@ -1,11 +1,12 @@
 """What was last found for each workload. Status and metrics are read from here."""
 
+from dataclasses import replace
 from datetime import datetime
 
-from respread.api import MoveSpec, Unmet
+from respread.api import Cause, MoveSpec, Unmet
 from respread.decisions import Blocker
+from respread.meta import LONG_AGO
 from respread.rebalance.candidate import Candidate
-from respread.rebalance.goals.anti_affinity import AntiAffinity
 from respread.rebalance.goals.topology import Topology
 from respread.state.selection import Assigned, Assignments
 
@@ -18,6 +19,12 @@ class Assessment(Assigned, frozen=True, kw_only=True):
     skews: tuple[tuple[str, int], ...] = ()
     broken_pairs: int = 0
     unmet_since: datetime | None = None
+    owners: tuple[str, ...] = ()
+    """For a group, the UIDs of its members' owners."""
+    minds_other_vms: bool = False
+    count: int | None = None
+    """Where the wanted count is unknown, how many replicas it has."""
+    recounted_at: datetime = LONG_AGO
 
     @property
     def severity(self) -> tuple[bool, int, int, str, str]:
@@ -32,6 +39,26 @@ class Assessments(Assignments[Assessment]):
         super().__init__()
         self.held_by = self.by(lambda each: each.reason)
         self.unmet_in = self.by(lambda each: each.namespace if each.reason else None)
+        self.groups_with = self.index(lambda each: each.owners)
+        self.minding_other_vms = self.by(lambda each: each.minds_other_vms)
+
+
+def following(candidate: Candidate, last: Assessment | None) -> Candidate:
+    """Dates a change of its count. A first sight has to stand in for one."""
+    if not candidate.workload.is_counted:
+        return candidate
+    is_steady = last and last.count == _count(candidate, last)
+    return replace(
+        candidate, recounted_at=last.recounted_at if last and is_steady else candidate.now
+    )
+
+
+def _count(candidate: Candidate, last: Assessment | None) -> int | None:
+    """What our own move does to it is no change."""
+    if last and any(move.is_open for move in candidate.history):
+        return last.count
+    counts = (len(part.replicas) for part in candidate.parts)
+    return sum(counts) if candidate.workload.is_counted else None
 
 
 def assessment_of(
@@ -50,6 +77,12 @@ def assessment_of(
         reason=decision.reason if decision else None,
         message=": ".join(filter(None, (str(balance), decision.message))) if decision else "",
         skews=tuple((t.tally.key, t.skew) for t in balance.of(Topology)) if decision else (),
-        broken_pairs=sum(goal.crowding for goal in balance.of(AntiAffinity)),
+        broken_pairs=sum(
+            goal.crowding for goal in balance.goals if goal.cause == Cause.BROKEN_ANTI_AFFINITY
+        ),
         unmet_since=((last and last.unmet_since) or candidate.now) if decision else None,
+        owners=tuple(part.workload.uid for part in candidate.parts) if candidate.group else (),
+        minds_other_vms=any(p.is_launcher and p.needs.anti_affinity for p in candidate.replicas),
+        count=_count(candidate, last),
+        recounted_at=candidate.recounted_at,
     )

@@ -8,12 +8,17 @@ from functools import cached_property
 from respread.api import PodMove, Policy
 from respread.api.schema import LabelSelector
 from respread.api.v1alpha1.policy import Spread
+from respread.meta import LONG_AGO
 from respread.rebalance.goals import balance_of
 from respread.rebalance.goals.domains import Alike, eligible_groups
 from respread.rebalance.goals.goal import Balance
+from respread.rebalance.membership import GroupKey, Part, moves_of_group, part_of, parts_of
 from respread.state import Node, Pod, Snapshot, Workload
-from respread.state.selection import selecting
-from respread.workloads import ADAPTERS, replicas_of
+from respread.state.workloads import Template
+from respread.workloads import adapter_for, template_of
+from respread.workloads.controllers import counted
+
+GROUP_KIND = "Group"
 
 
 @dataclass(frozen=True)
@@ -22,11 +27,15 @@ class Candidate:
     now: datetime
     workload: Workload
     replicas: list[Pod]
+    parts: list[Part]
     policy: Policy
     pod_selector: LabelSelector
     spread: Spread
     overridden: tuple[str, ...]
     """The policies that select the workload too, and lose."""
+    group: GroupKey | None = None
+    recounted_at: datetime = LONG_AGO
+    """Where the wanted count is unknown, when the count was last seen to change."""
 
     @cached_property
     def balance(self) -> Balance:
@@ -34,7 +43,12 @@ class Candidate:
 
     @cached_property
     def history(self) -> list[PodMove]:
-        return self.snapshot.moves_of(self.workload.uid)
+        """Oldest first. That of a group has all moves of its members' owners."""
+        moves = [m for part in self.parts for m in self.snapshot.moves_of(part.workload.uid)]
+        if not self.group:
+            return moves
+        distinct = {m.uid: m for m in (*moves, *moves_of_group(self.snapshot, self.group))}
+        return sorted(distinct.values(), key=lambda move: (move.created, move.spec.sequence))
 
     @property
     def is_balanced(self) -> bool:
@@ -44,45 +58,86 @@ class Candidate:
     def has_a_slot(self) -> bool:
         return self.snapshot.slots_used(self.policy.name) < self.spread.max_concurrent_moves
 
+    def part_with(self, pod: Pod) -> Part:
+        return self._parts_by_pod.get(pod.uid) or self.parts[0]
+
+    def template_for(self, victim: Pod) -> Template:
+        return template_of(self.snapshot, self.part_with(victim).workload, victim)
+
     def replacement_delay(self, victim: Pod) -> timedelta:
         """How long after its eviction the new pod may still not exist."""
-        waits = ADAPTERS[self.workload.kind].waits_for_old_pod
+        waits = adapter_for(self.part_with(victim).workload.kind).waits_for_old_pod
         return timedelta(seconds=min(max(victim.needs.grace_seconds, 0), 2**31) if waits else 0)
+
+    def crowds_its_owner(self, victim: Pod, node: Node) -> bool:
+        """Whether the group would gain at the cost of the spread of the victim's own owner."""
+        if not (own := self._balances_of_owners.get(self.part_with(victim).workload.uid)):
+            return False
+        return (
+            own.moved(victim, self.snapshot.node_labels(victim.node), node.labels).rank > own.rank
+        )
 
     def unhelpful_nodes(self, victim: Pod) -> Iterator[Node]:
         """Those that could take its replacement, and would be no better."""
         source = self.snapshot.node_labels(victim.node)
-        for group in self._eligible(victim):
-            if not self.balance.if_helped(source, group.labels):
-                yield from group
+        for alike in self._eligible(victim):
+            if not self.balance.if_helped(victim, source, alike.labels_for(victim)):
+                yield from alike
+            elif self._balances_of_owners:
+                yield from (node for node in alike if self.crowds_its_owner(victim, node))
 
     def harmful_nodes(self, victim: Pod) -> Iterator[Node]:
         """Those on which its replacement would leave the spread worse than it is."""
-        source = self.snapshot.node_labels(victim.node)
-        for group in self._eligible(victim):
-            # Its own node is in a group with those that hold as many replicas.
-            others = (node for node in group if node.name != victim.node)
-            first = next(others, None)
-            if first and self.balance.moved(source, first.labels).cost > self.balance.cost:
-                yield from (first, *others)
+        source, balance = self.snapshot.node_labels(victim.node), self.balance
+        for alike in self._eligible(victim):
+            # Its own node is among those that hold as many replicas.
+            others = (node for node in alike if node.name != victim.node)
+            if balance.moved(victim, source, alike.labels_for(victim)).cost > balance.cost:
+                yield from others
+            elif self._balances_of_owners:
+                yield from (node for node in others if self.crowds_its_owner(victim, node))
 
     def _eligible(self, victim: Pod) -> list[Alike]:
         return eligible_groups(self.snapshot, self.replicas, self.balance, victim.needs.node_rules)
 
+    @cached_property
+    def _parts_by_pod(self) -> dict[str, Part]:
+        return {pod.uid: part for part in self.parts for pod in part.replicas}
 
-def candidate_of(snapshot: Snapshot, workload: Workload, now: datetime) -> Candidate | None:
-    """None if no policy spreads the workload."""
-    namespace = snapshot.namespaces.named(workload.namespace)
-    if workload.parent or workload.deleting or (namespace and namespace.deleting):
+    @cached_property
+    def _balances_of_owners(self) -> dict[str, Balance]:
+        return {
+            part.workload.uid: balance_of(self.snapshot, part.replicas, self.spread.goals)
+            for part in self.parts
+            if self.group and len(part.replicas) > 1
+        }
+
+
+def candidate_of(snapshot: Snapshot, key: str, now: datetime) -> Candidate | None:
+    """By the UID of a controller or of a GroupKey. None if no policy spreads such a workload."""
+    group = GroupKey.parse(key)
+    found = _of_group(snapshot, group, now) if group else _of_controller(snapshot, key, now)
+    namespace = snapshot.namespaces.named(found.workload.namespace) if found else None
+    return None if namespace and namespace.deleting else found
+
+
+def _of_controller(snapshot: Snapshot, uid: str, now: datetime) -> Candidate | None:
+    part = part_of(snapshot, uid)
+    if not part or not part.policies or all(map(part.group_of, part.pod_labels)):
         return None
-    replicas = replicas_of(snapshot, workload)
-    labels = [pod.labels for pod in replicas] or [workload.template.labels]
-    rivals = [
-        (policy, spec.pod_selector, spec.spread)
-        for policy, spec in selecting(snapshot, workload.namespace, labels)
-        if spec.spread and workload.kind in spec.spread.workloads
+    winner, *losers = part.policies
+    names = tuple(each.record.name for each in losers)
+    return Candidate(snapshot, now, part.workload, part.replicas, [part], *winner, names)
+
+
+def _of_group(snapshot: Snapshot, group: GroupKey, now: datetime) -> Candidate | None:
+    parts = parts_of(snapshot, group)
+    members = [
+        p for part in parts for p in part.replicas if part.group_of(p.labels) == group.labels
     ]
-    if not rivals:
+    winners = (p.policies[0] for p in parts if group.labels in map(p.group_of, p.pod_labels))
+    if not (winner := min(winners, key=lambda each: each.record.rank, default=None)):
         return None
-    losers = tuple(policy.name for policy, _, _ in rivals[1:])
-    return Candidate(snapshot, now, workload, replicas, *rivals[0], losers)
+    losers = {each.record.name for part in parts for each in part.policies} - {winner.record.name}
+    workload = counted(group.uid, GROUP_KIND, group.name, group.namespace, members)
+    return Candidate(snapshot, now, workload, members, parts, *winner, tuple(sorted(losers)), group)

@@ -1,15 +1,19 @@
 """Only healthy, quiet workloads move."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import product
 
 from respread.api import Unmet, timestamp
 from respread.decisions import Blocker
 from respread.messages import some_of
 from respread.meta import LONG_AGO
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.membership import Part
 from respread.state import Pod, Snapshot, Workload
-from respread.workloads import ADAPTERS
+from respread.workloads import adapter_for
 
 _CLOCK_SLACK = timedelta(seconds=1)
 
@@ -22,46 +26,82 @@ def available_at(snapshot: Snapshot, workload: Workload, pod: Pod) -> datetime |
     return pod.ready_since + workload.min_ready
 
 
-def rolling_out(candidate: Candidate) -> Blocker[Unmet] | None:
-    workload = candidate.workload
-    if not workload.settled or len(candidate.replicas) > workload.wanted:
-        return Blocker(Unmet.ROLLING_OUT, "waiting for a rollout or scaling to end")
-    is_current = partial(ADAPTERS[workload.kind].is_current, candidate.snapshot, workload)
-    if outdated := [pod.name for pod in candidate.replicas if not is_current(pod)]:
-        message = f"waiting for pods of an old revision to be replaced: {some_of(outdated)}"
-        return Blocker(Unmet.ROLLING_OUT, message)
-    return None
+def unhealthy(candidate: Candidate) -> Blocker[Unmet] | None:
+    return _first(candidate, _migrating, _rolling_out, _degraded, _draining)
 
 
 def degraded(candidate: Candidate) -> Blocker[Unmet] | None:
-    times = [available_at(candidate.snapshot, candidate.workload, p) for p in candidate.replicas]
-    available = sum(time is not None and time <= candidate.now for time in times)
-    if available >= candidate.workload.wanted:
-        return None
-    return Blocker(
-        Unmet.DEGRADED,
-        f"{available} of {candidate.workload.wanted} replicas are available; all have to be",
-        until=min((time for time in times if time and time > candidate.now), default=None),
-    )
+    return _first(candidate, _degraded)
 
 
 def draining(candidate: Candidate) -> Blocker[Unmet] | None:
-    nodes = (candidate.snapshot.nodes.named(pod.node) for pod in candidate.replicas)
-    if cordoned := {node.name for node in nodes if node and node.cordoned}:
-        message = f"a replica is on cordoned {some_of(cordoned)}; waiting for the drain or uncordon"
-        return Blocker(Unmet.DRAINING, message)
-    return None
+    return _first(candidate, _draining)
 
 
 def settling(candidate: Candidate) -> Blocker[Unmet] | None:
     ours = {m.status.replacement.uid: m.ended for m in candidate.history if m.status.replacement}
     arrivals = (
         arrival
-        for pod in candidate.replicas
+        for part in candidate.parts
+        for pod in part.replicas
         if (arrival := max(pod.created, pod.ready_since or pod.created))
         > ours.get(pod.uid, LONG_AGO) + _CLOCK_SLACK
     )
-    until = max((candidate.workload.changed_at, *arrivals)) + candidate.spread.stable_for
+    changes = (part.workload.changed_at for part in candidate.parts)
+    until = max((candidate.recounted_at, *changes, *arrivals)) + candidate.spread.stable_for
     if until <= candidate.now:
         return None
     return Blocker(Unmet.SETTLING, f"it changed lately; waiting until {timestamp(until)}", until)
+
+
+def _first(
+    candidate: Candidate, *checks: Callable[[Candidate, Part], Blocker[Unmet] | None]
+) -> Blocker[Unmet] | None:
+    """A group is only as healthy as each of its members' owners."""
+    for check, part in product(checks, candidate.parts):
+        if blocker := check(candidate, part):
+            whose = f"{part.workload.kind} {part.workload.name}: " if candidate.group else ""
+            return replace(blocker, message=whose + blocker.message)
+    return None
+
+
+def _migrating(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
+    vmis = (pod.owner for pod in part.replicas if pod.is_launcher and pod.owner)
+    for vmi in vmis:
+        for each in candidate.snapshot.migrations_of[part.workload.namespace, vmi.name]:
+            if not each.deleting:
+                message = f"VM {vmi.name} is being migrated by {each.name}; waiting for its end"
+                return Blocker(Unmet.WAITING_TO_MIGRATE, message)
+    return None
+
+
+def _rolling_out(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
+    workload = part.workload
+    if not workload.settled or len(part.replicas) > workload.wanted:
+        return Blocker(Unmet.ROLLING_OUT, "waiting for a rollout or scaling to end")
+    is_current = partial(adapter_for(workload.kind).is_current, candidate.snapshot, workload)
+    if outdated := [pod.name for pod in part.replicas if not is_current(pod)]:
+        message = f"waiting for pods of an old revision to be replaced: {some_of(outdated)}"
+        return Blocker(Unmet.ROLLING_OUT, message)
+    return None
+
+
+def _degraded(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
+    times = [available_at(candidate.snapshot, part.workload, pod) for pod in part.replicas]
+    available = sum(time is not None and time <= candidate.now for time in times)
+    wanted = part.workload.wanted + len(part.terminating)
+    if available >= wanted:
+        return None
+    message = f"{available} of {wanted} replicas are available; all have to be"
+    if part.workload.is_counted and part.workload.wanted > len(times):
+        message += ", or if it was scaled down, delete its last PodMove"
+    until = min((time for time in times if time and time > candidate.now), default=None)
+    return Blocker(Unmet.DEGRADED, message, until)
+
+
+def _draining(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
+    nodes = (candidate.snapshot.nodes.named(pod.node) for pod in part.replicas)
+    if cordoned := {node.name for node in nodes if node and node.cordoned}:
+        message = f"a replica is on cordoned {some_of(cordoned)}; waiting for the drain or uncordon"
+        return Blocker(Unmet.DRAINING, message)
+    return None

@@ -15,8 +15,9 @@ KEPT_PER_WORKLOAD = 20
 _DOUBLINGS_TO_LONGEST = 17  # From the shortest retryAfter, one second.
 
 
-def backing_off(candidate: Candidate) -> Blocker[Unmet] | None:
-    failures = _failures_in_a_row(candidate.history)
+def backing_off(candidate: Candidate, vmi: str | None = None) -> Blocker[Unmet] | None:
+    """A failed migration has cost nothing, so only that VM backs off, and not its workload."""
+    failures = _failures_in_a_row(candidate.history, vmi)
     if not failures:
         return None
     last = failures[-1]
@@ -33,8 +34,8 @@ def backing_off(candidate: Candidate) -> Blocker[Unmet] | None:
 
 
 def repacked(candidate: Candidate) -> Blocker[Unmet] | None:
-    evictions = (move.status.evicted_at for move in candidate.history)
-    recent = sorted(time for time in evictions if time and time + PACKING_WINDOW > candidate.now)
+    departures = map(_departure, candidate.history)
+    recent = sorted(time for time in departures if time and time + PACKING_WINDOW > candidate.now)
     allowance = max(candidate.workload.wanted, 2)
     if len(recent) < allowance:
         return None
@@ -48,14 +49,14 @@ def repacked(candidate: Candidate) -> Blocker[Unmet] | None:
 
 def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:
     """When each record may go. They go oldest first, or two runs of failures would become one."""
-    failures = _failures_in_a_row(history)[-KEPT_PER_WORKLOAD:]
-    resting = {move.uid for move in failures}
+    runs = (_failures_in_a_row(history, vmi) for vmi in set(map(_vmi, history)))
+    resting = {move.uid: run[-1].ended for run in runs for move in run[-KEPT_PER_WORKLOAD:]}
     result: list[tuple[PodMove, datetime]] = []
     for place, move in enumerate(history):
         if move.is_open or move.status.holds_slot:
             break
         if move.uid in resting:
-            expiry = failures[-1].ended + KEPT_FOR
+            expiry = resting[move.uid] + KEPT_FOR
         elif place < len(history) - KEPT_PER_WORKLOAD:
             expiry = move.ended + PACKING_WINDOW
         else:
@@ -64,11 +65,20 @@ def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:
     return result
 
 
-def _failures_in_a_row(history: Sequence[PodMove]) -> list[PodMove]:
+def _vmi(move: PodMove) -> str | None:
+    return move.spec.vmi.uid if move.spec.vmi else None
+
+
+def _departure(move: PodMove) -> datetime | None:
+    has_migrated = move.spec.vmi and move.status.phase == MovePhase.SUCCEEDED
+    return move.ended if has_migrated else move.status.evicted_at
+
+
+def _failures_in_a_row(history: Sequence[PodMove], vmi: str | None) -> list[PodMove]:
     """Of the moves that were begun and then cancelled, the first is forgiven."""
     failures: list[PodMove] = []
     forgiven = False
-    for move in history:
+    for move in (each for each in history if _vmi(each) == vmi):
         if move.status.phase == MovePhase.SUCCEEDED:
             failures, forgiven = [], False
         elif move.status.phase == MovePhase.FAILED:

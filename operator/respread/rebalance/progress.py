@@ -12,11 +12,13 @@ from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import MoveStep, Wait, Write
 from respread.rebalance import arbiter, health
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.membership import key_of, keys_around
 from respread.rebalance.methods import METHODS
 from respread.rebalance.methods.method import Move
 from respread.rebalance.steering import STEERINGS, steering_of
 from respread.state import Pod, Snapshot, Workload
-from respread.workloads import replicas_of
+from respread.state.kinds import READ_FOR_VMS
+from respread.workloads import replicas_of, workload_of
 
 _LOOK_AGAIN = timedelta(seconds=1)
 _REFUSED_FOR = timedelta(seconds=15)
@@ -24,21 +26,23 @@ _REFUSED_FOR = timedelta(seconds=15)
 
 def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
     status = record.status
-    workload = snapshot.workloads.get(record.spec.workload.uid)
+    if until := _blind_until(snapshot, record, now):
+        return Wait(until)
+    workload = workload_of(snapshot, record.spec.workload.uid)
     if not workload or workload.deleting or workload.namespace != record.namespace:
         if record.is_open:
             return status.ended(Outcome.INTERRUPTED, "the workload was deleted", now)
         return status.replace(holds_slot=False) if status.holds_slot else Wait()
     if not record.is_open:
         return _free_slot(snapshot, workload, record, now) if status.holds_slot else Wait()
-    candidate = _enforced(snapshot, workload, now)
+    candidate = _enforced(snapshot, key_of(record), now)
     if candidate and candidate.policy.name != record.spec.policy:
         candidate = None
     until = status.steering.until if status.steering else None
     is_disarmed = record.spec.steering == SteeringName.NOMINATE and not record.armed
     if until and (until <= now or not candidate or is_disarmed):
         return status.unsteered("steering ended before the replacement had a node")
-    landed_well = partial(arbiter.landed_well, snapshot, workload, record.spec)
+    landed_well = partial(_landed_well, snapshot, record, workload, now)
     move = Move(snapshot, record, workload, now, landed_well)
     step = METHODS[record.spec.method].observe(move) or _act(move, candidate)
     return Wait(min(step.until or until, until)) if until and isinstance(step, Wait) else step
@@ -58,12 +62,26 @@ def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
 
 def may_evict_to_undo(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
     """Unlike the rest of an undo it ends a pod, so it stops when its policy does."""
-    workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
-    return pod.finished or bool(workload and _enforced(snapshot, workload, now))
+    return pod.finished or any(_enforced(snapshot, k, now) for k in keys_around(snapshot, pod))
 
 
-def _enforced(snapshot: Snapshot, workload: Workload, now: datetime) -> Candidate | None:
-    candidate = candidate_of(snapshot, workload, now)
+def _blind_until(snapshot: Snapshot, record: PodMove, now: datetime) -> datetime | None:
+    """A VM that is out of sight has not stopped. KubeVirt may be gone, so the wait has an end."""
+    is_blind = any(kind.plural in snapshot.blind_to for kind in READ_FOR_VMS)
+    until = record.created + timedelta(seconds=record.spec.timeout_seconds)
+    return until if record.spec.vmi and record.is_open and is_blind and now < until else None
+
+
+def _landed_well(
+    snapshot: Snapshot, record: PodMove, workload: Workload, now: datetime, pod: Pod
+) -> bool:
+    group = candidate_of(snapshot, key_of(record), now) if record.spec.group else None
+    replicas = group.replicas if group else replicas_of(snapshot, workload)
+    return arbiter.landed_well(snapshot, replicas, record.spec, pod)
+
+
+def _enforced(snapshot: Snapshot, key: str, now: datetime) -> Candidate | None:
+    candidate = candidate_of(snapshot, key, now)
     return candidate if candidate and candidate.policy.enforces(now) else None
 
 

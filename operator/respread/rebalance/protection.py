@@ -1,15 +1,18 @@
-"""Pods that never move."""
+"""Pods that never move, or cannot have a second copy beside them."""
 
 from respread.api import Unmet
 from respread.decisions import Blocker
 from respread.rebalance.candidate import Candidate
 from respread.state import Pod, Snapshot
+from respread.workloads.owners import kinds_of
+
+_CPU = ("cpu", "requests.cpu", "limits.cpu")
 
 
 def protected(candidate: Candidate, pod: Pod) -> Blocker[Unmet] | None:
     if why := _unmovable(candidate, pod):
         return Blocker(Unmet.UNMOVABLE, f"pod {pod.name} {why}")
-    if what := pod.needs.unjudgeable or candidate.workload.template.needs.unjudgeable:
+    if what := pod.needs.unjudgeable or candidate.template_for(pod).needs.unjudgeable:
         message = f"pod {pod.name} uses {what}, so there is no telling whether a replacement fits"
         return Blocker(Unmet.CANNOT_JUDGE, message)
     return None
@@ -18,15 +21,26 @@ def protected(candidate: Candidate, pod: Pod) -> Blocker[Unmet] | None:
 def _unmovable(candidate: Candidate, pod: Pod) -> str | None:
     if not candidate.pod_selector.matches(pod.labels):
         return "is not selected by the policy's podSelector"
+    kinds = kinds_of(candidate.snapshot, pod)
+    if kinds and not any(kind in candidate.spread.workloads for kind in kinds):
+        return f"needs the entry {kinds[0]} in the policy's workloads"
+    if not candidate.group and candidate.part_with(pod).group_of(pod.labels):
+        return "moves only with its group"
+    if pod.is_launcher:
+        return _asked_to_stay(pod)
     if len(candidate.replicas) < 2:
         return "is the only replica"
     return tied_down(candidate.snapshot, pod)
 
 
+def _asked_to_stay(pod: Pod) -> str | None:
+    return f"is annotated {pod.kept_by}" if pod.kept_by else None
+
+
 def tied_down(snapshot: Snapshot, pod: Pod) -> str | None:
     """Why this pod must not be evicted, whatever its workload."""
-    if pod.kept_by:
-        return f"is annotated {pod.kept_by}"
+    if why := _asked_to_stay(pod):
+        return why
     if pod.is_launcher:
         return "runs a virtual machine, which an eviction can shut down"
     written = snapshot.pvcs_named(pod.written_claims, pod.namespace)
@@ -37,4 +51,20 @@ def tied_down(snapshot: Snapshot, pod: Pod) -> str | None:
         users = snapshot.pods_claiming[pod.namespace, pvc.name]
         if pvc.single_node and any(each.uid != pod.uid and not each.finished for each in users):
             return f"shares the ReadWriteOnce claim {pvc.name} with another pod"
+    return None
+
+
+def over_quota(candidate: Candidate, pod: Pod) -> str | None:
+    needs = pod.needs
+    costs = {"pods": 1, "count/pods": 1}
+    costs |= {prefix + name: n for name, n in needs.requests for prefix in ("", "requests.")}
+    costs |= {f"limits.{name}": n for name, n in needs.limits}
+    sized = any(n and name in ("cpu", "memory") for name, n in needs.requests + needs.limits)
+    scopes = {"NotTerminating": "", "NotBestEffort" if sized else "BestEffort": ""}
+    scopes |= {"PriorityClass": needs.priority_class} if needs.priority_class else {}
+    for quota in candidate.snapshot.quotas_in[pod.namespace]:
+        for name, left in quota.left.items() if quota.scope.matches(scopes) else ():
+            cost = costs.get(name, 0)
+            if cost and cost > left * (1000 if name in _CPU else 1):
+                return f"ResourceQuota {quota.name} has too little {name} left for an extra pod"
     return None

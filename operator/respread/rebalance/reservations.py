@@ -9,18 +9,24 @@ from msgspec import structs
 
 from respread.api import PodMove, Unmet
 from respread.decisions import Blocker
+from respread.rebalance.candidate import Candidate
 from respread.rebalance.methods.method import Method
 from respread.scheduling import misfit
 from respread.scheduling.simulation import Filter, Simulation
-from respread.state import Node, Pod, Snapshot, Workload
-from respread.workloads import ADAPTERS, replicas_of
+from respread.state import Node, Pod, Snapshot
+from respread.state.workloads import Template
+from respread.workloads import adapter_for, replicas_of, template_of, workload_of
+from respread.workloads.launchers import launchers_beside
 
 
 @dataclass(frozen=True)
 class Reservations:
-    snapshot: Snapshot
-    workload: Workload
+    candidate: Candidate
     method: Method
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.candidate.snapshot
 
     def misfit(self, victim: Pod) -> Filter:
         return misfit(*self._simulations(victim))
@@ -54,39 +60,44 @@ class Reservations:
     def _awaited(self) -> list[PodMove]:
         """The other moves whose replacement has no node yet."""
         unplaced = (m for m in self.snapshot.moves_with_slots() if not m.status.replacement)
-        return [move for move in unplaced if move.spec.workload.uid != self.workload.uid]
+        own = {part.workload.uid for part in self.candidate.parts}
+        return [move for move in unplaced if move.spec.workload.uid not in own]
 
     def _arrivals(self, move: PodMove) -> Iterator[Pod]:
-        if not (workload := self.snapshot.workloads.get(move.spec.workload.uid)):
+        snapshot, victim = self.snapshot, move.spec.pod.uid
+        if not (workload := workload_of(snapshot, move.spec.workload.uid)):
             return
-        replicas, victim = replicas_of(self.snapshot, workload), move.spec.pod.uid
+        replicas = replicas_of(snapshot, workload)
         others = [pod for pod in replicas if pod.uid != victim]
         if nominated := [pod for pod in others if pod.nominated_node and not pod.node]:
             yield from (
                 structs.replace(p, name=move.path, node=p.nominated_node) for p in nominated
             )
-        elif sum(bool(pod.node) for pod in others) < workload.wanted and (
-            model := self.snapshot.pods.get(victim) or next(iter(replicas), None)
-        ):
-            pod = replacement_for(model, workload)
-            for node in move.spec.destinations:
+            return
+        own = next((pod for pod in replicas if pod.uid == victim), None)
+        model = own or snapshot.pods.get(victim) or next(iter(replicas), None)
+        if model and sum(bool(pod.node) for pod in others) < workload.wanted:
+            pod = replacement_for(model, template_of(snapshot, workload, model))
+            taken = {target.node for target in launchers_beside(snapshot, model)}
+            for node in (each for each in move.spec.destinations if each not in taken):
                 yield structs.replace(pod, uid=move.uid, name=move.path, node=node, finished=False)
 
     def _simulations(self, victim: Pod) -> Iterator[Simulation]:
         victims = {victim.uid, *(move.spec.pod.uid for move in self._awaited)}
-        pod = replacement_for(victim, self.workload)
+        template = self.candidate.template_for(victim)
+        pod = replacement_for(victim, template)
         plain = Simulation(self.snapshot, pod, is_leaving=lambda p: p.deleting or p.uid in victims)
         yield (simulation := self.method.simulate(plain, victim))
-        if not ADAPTERS[self.workload.kind].rolls_out:
+        rolls_out = adapter_for(self.candidate.part_with(victim).workload.kind).rolls_out
+        if not rolls_out and template != Template.like(victim):
             # Its template may have changed since the pod was made.
-            template = self.workload.template
             as_written = {part: getattr(template, part) for part in ("labels", "needs", "claims")}
             yield replace(simulation, pod=structs.replace(victim, **as_written))
 
 
-def replacement_for(pod: Pod, workload: Workload) -> Pod:
+def replacement_for(pod: Pod, template: Template) -> Pod:
     """The pod as it was admitted, with the larger of its own and the template's requests."""
-    requests = dict(workload.template.needs.requests)
+    requests = dict(template.needs.requests)
     for resource, amount in pod.needs.requests:
         requests[resource] = max(amount, requests.get(resource, 0))
     needs = structs.replace(pod.needs, requests=tuple(sorted(requests.items())))

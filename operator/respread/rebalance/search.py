@@ -22,12 +22,16 @@ from respread.state import Node, Pod, Snapshot
 # When every candidate is held up, the one that got furthest says best what would unblock it.
 _FURTHEST_FIRST = (
     Unmet.WAITING_FOR_ROOM,
+    Unmet.WAITING_TO_MIGRATE,
     Unmet.COULD_LAND_WORSE,
     Unmet.OVERLAPPING_BUDGETS,
     Unmet.BLOCKED_BY_BUDGET,
     Unmet.NODE_NOT_STABLE,
     Unmet.DOES_NOT_FIT,
+    Unmet.NO_EXACT_STEERING,
+    Unmet.BACKING_OFF,
     Unmet.CANNOT_SURGE,
+    Unmet.CANNOT_MIGRATE,
     Unmet.CANNOT_JUDGE,
     Unmet.UNMOVABLE,
 )
@@ -38,6 +42,7 @@ _METHOD_IMPOSSIBLE = (Unmet.CANNOT_SURGE, Unmet.DOES_NOT_FIT)
 class Choice:
     victim: Pod
     method: Method
+    steering: Steering
     destinations: list[str]
     rank: Rank
 
@@ -56,7 +61,7 @@ def best_move(
 class _Search:
     def __init__(self, candidate: Candidate, method: Method, steering: Steering) -> None:
         self._candidate, self._method, self._steering = candidate, method, steering
-        self._reservations = Reservations(candidate.snapshot, candidate.workload, method)
+        self._reservations = Reservations(candidate, method)
         self._blockers: list[Blocker[Unmet]] = []
 
     def best_of(self, proposals: list[Proposal]) -> Choice | Blocker[Unmet]:
@@ -72,13 +77,15 @@ class _Search:
                     self._blockers.append(result)
                 elif not best or result.rank < best.rank:
                     best = result
-        return best or _most_telling(self._blockers)
+        return best or most_telling(self._blockers)
 
     def _distinct(self, victims: list[Pod]) -> Iterator[Pod]:
         """Skip the protected, noting why, and the twins of one that was tried already."""
         tried = set()
         for pod in victims:
-            place = pod.node if pod.needs.minds_neighbours else None
+            # A VM is judged by more than its launcher, and a member of a group by its owner too.
+            is_apart = pod.is_launcher or self._candidate.group
+            place = pod.uid if is_apart else pod.node if pod.needs.minds_neighbours else None
             twin = pod.needs, pod.claims, place, frozenset(pod.labels.items())
             if blocker := protected(self._candidate, pod):
                 self._blockers.append(blocker)
@@ -96,7 +103,9 @@ class _Search:
         fitting, contended = chain([first], fitting), self._reservations.contention(victim)
         if self._steering.is_exact:
             rank, node = next((each for each in fitting if not contended(each[1])), first)
-            return contended(node) or Choice(victim, self._method, [node.name], rank)
+            return contended(node) or Choice(
+                victim, self._method, self._steering, [node.name], rank
+            )
         # The scheduler picks the node and the order, so two moves must not want the same room.
         names = {pod.node for pod in self._reservations.expected}
         reserved = filter(None, map(self._candidate.snapshot.nodes.named, sorted(names)))
@@ -104,7 +113,7 @@ class _Search:
             filter(None, map(contended, reserved)), None
         )
         destinations = [node.name for _, node in islice(fitting, MAX_DESTINATIONS)]
-        return blocker or Choice(victim, self._method, destinations, first[0])
+        return blocker or Choice(victim, self._method, self._steering, destinations, first[0])
 
     def _fitting(
         self, proposal: Proposal, victim: Pod, check: Filter, passed_over: "_PassedOver"
@@ -121,6 +130,8 @@ class _Search:
                     passed_over.refused[refusal].append(node.name)
                 elif taint := victim.needs.node_rules.shunned(current.get(node.uid) or node):
                     passed_over.refused[f"taint {taint} is not tolerated"].append(node.name)
+                elif self._candidate.crowds_its_owner(victim, node):
+                    passed_over.refused["it would crowd its own owner's pods"].append(node.name)
                 elif stable_at > self._candidate.now:
                     passed_over.unstable.append((stable_at, node.name))
                 else:
@@ -152,7 +163,7 @@ def _doubt_about(plan: SteeringStatus, candidate: Candidate, victim: Pod) -> str
         return plan.note
     if plan.until < candidate.now + candidate.replacement_delay(victim):
         return "its grace period outlasts a taint"
-    leans = candidate.workload.template.leans
+    leans = candidate.template_for(victim).leans
     return "its preferred affinity can outweigh a taint" if leans else None
 
 
@@ -171,6 +182,8 @@ class _PassedOver:
 
 
 def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet] | None:
+    if not method.evicts:
+        return None
     pdbs = [pdb for pdb in snapshot.pdbs_in[pod.namespace] if pdb.selector.matches(pod.labels)]
     names = some_of(pdb.name for pdb in pdbs)
     if len(pdbs) > 1:
@@ -181,7 +194,7 @@ def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet]
     return None
 
 
-def _most_telling(blockers: list[Blocker[Unmet]]) -> Blocker[Unmet]:
+def most_telling(blockers: list[Blocker[Unmet]]) -> Blocker[Unmet]:
     if not blockers:
         message = "no move helps without harming a more important goal; add a node or relax a goal"
         return Blocker(Unmet.NO_HELPFUL_MOVE, message)

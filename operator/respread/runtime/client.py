@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from respread.api import MOVE, POLICY, intent_of
 from respread.api.schema import Schema
-from respread.decisions import Write
+from respread.decisions import DeleteMigration, Write
 from respread.informer.cache import Informer
 from respread.informer.sync import SyncState
 from respread.kube.api import Api
@@ -17,7 +17,8 @@ from respread.kube.writes import apply
 from respread.meta import Json, Kind, Kinds, Record
 from respread.runtime.election import Election
 from respread.state import Pod
-from respread.state.kinds import OURS, POD, READ_BY_ALL
+from respread.state.kinds import MIGRATION, OURS, POD, READ_BY_ALL
+from respread.state.kubevirt import Migration
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,13 @@ class CachedClient:
 
     async def apply(self, write: Write) -> None:
         """A taint is not noted: once our watch shows it, the scheduler's does too."""
-        if edited := await apply(self.api, write):
-            self.note(POD if isinstance(edited, Pod) else MOVE, edited)
+        if isinstance(write, DeleteMigration):
+            with self._unless_gone(MIGRATION, write.subject):
+                await apply(self.api, write)
+        elif isinstance(answer := await apply(self.api, write), Migration):
+            self.informer.accept(MIGRATION, answer)
+        elif answer:
+            self.note(POD if isinstance(answer, Pod) else MOVE, answer)
 
     async def confirms(self, kind: Kind[Any], *records: Record | None, **query: str) -> bool:
         """Whether these records of one namespace are current. A watch can stall unnoticed."""

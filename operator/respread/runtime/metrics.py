@@ -9,7 +9,7 @@ import prometheus_client as prometheus
 from prometheus_client import CollectorRegistry, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from respread.api import Fate, Outcome
+from respread.api import Fate, Outcome, PolicyReason
 from respread.api.reasons import Refusal
 from respread.api.v1alpha1.nodefailover import FailoverPhase
 from respread.coverage import DaemonSetCoverage
@@ -78,6 +78,21 @@ def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
     vetoed = {(name, v.policy): v.nodes for name, s in summaries if s for v in s.vetoed_by or ()}
     meaning = "Nodes on which another policy would bar a policy's fence or taint."
     yield _gauge("respread_vetoed_nodes", meaning, ["policy", "vetoed_by"], vetoed)
+    statuses = {policy.name: policy.status for policy in snapshot.policies if policy.status}
+    unhandled = {
+        (name, section, each.kind): each.pods
+        for name, status in statuses.items()
+        for section, summary in (("spread", status.spread), ("failover", status.failover))
+        for each in (summary and summary.unhandled) or ()
+    }
+    meaning = "Selected pods that need their kind in the section's workloads."
+    yield _gauge("respread_unhandled_pods", meaning, ["policy", "section", "kind"], unhandled)
+    idle = {
+        (name,): any(each.reason == PolicyReason.NOTHING_SELECTED for each in status.conditions)
+        for name, status in statuses.items()
+    }
+    meaning = "1 for a policy with a selector that matches nothing."
+    yield _gauge("respread_policy_selects_nothing", meaning, ["policy"], idle)
     unreadable = Counter((each.kind,) for each in snapshot.unreadable)
     meaning = "Objects that this version cannot parse."
     yield _gauge("respread_unreadable_objects", meaning, ["kind"], unreadable)

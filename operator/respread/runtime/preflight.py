@@ -41,6 +41,8 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
     yield Permission("patch", GROUP, "placementpolicies/status")
     yield from (Permission(verb, GROUP, "podmoves") for verb in ("create", "patch", "delete"))
     yield Permission("patch", "", "pods/status")
+    for verb in ("create", "delete"):
+        yield Permission(verb, kinds.MIGRATION.group, kinds.MIGRATION.plural)
     yield Permission("list", ADMISSION_GROUP, "mutatingadmissionpolicies")
     yield Permission("list", ADMISSION_GROUP, "mutatingadmissionpolicybindings")
     yield Permission("patch", GROUP, "podmoves/status")

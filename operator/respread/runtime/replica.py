@@ -15,6 +15,7 @@ from respread.kube.events import Recorder
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controllers
 from respread.runtime.election import Election
+from respread.workloads import WATCHED
 
 log = structlog.get_logger()
 
@@ -96,7 +97,7 @@ class Replica:
     async def _note_blindness(self) -> NoReturn:
         snapshot = self._informer.snapshot
         while True:
-            if (blind_to := frozenset(self._guard.sync.blind_to())) != snapshot.blind_to:
+            if (blind_to := frozenset(self._guard.sync.blind_to(WATCHED))) != snapshot.blind_to:
                 snapshot.blind_to = blind_to
                 for controller in self._controllers:
                     controller.enqueue_all()

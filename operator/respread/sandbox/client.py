@@ -25,7 +25,10 @@ _KINDS_BY_API = {
     "coordination.k8s.io/v1": "Lease",
     "discovery.k8s.io/v1": "EndpointSlice",
     "hco.kubevirt.io/v1beta1": "HyperConverged",
-    "kubevirt.io/v1": "KubeVirt VirtualMachine VirtualMachineInstance",
+    "kubevirt.io/v1": (
+        "KubeVirt VirtualMachine VirtualMachineInstance VirtualMachineInstanceMigration "
+        "VirtualMachineInstanceReplicaSet"
+    ),
     "node.k8s.io/v1": "RuntimeClass",
     "policy/v1": "PodDisruptionBudget",
     "respread.io/v1alpha1": "NodeFailover PlacementPolicy PodMove",

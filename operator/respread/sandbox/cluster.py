@@ -18,6 +18,8 @@ from respread.sandbox.machines import is_ready
 from respread.sandbox.processes import ProcessGroup
 from respread.sandbox.waiting import wait_for
 
+_ENDED = ("Succeeded", "Failed")
+
 
 @dataclass(frozen=True)
 class Sandbox:
@@ -46,7 +48,11 @@ class Sandbox:
     def pods(self, namespace: str, app: str) -> list[Object]:
         """The live ones."""
         pods = self.client.all("Pod", namespace, labelSelector=f"app={app}")
-        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+        return [
+            pod
+            for pod in pods
+            if "deletionTimestamp" not in pod["metadata"] and pod["status"]["phase"] not in _ENDED
+        ]
 
     def placement(self, namespace: str, app: str) -> list[int]:
         """Ready replicas per node."""
@@ -58,13 +64,19 @@ class Sandbox:
         self.place_all([(workload, placement)])
 
     def place_all(self, placements: Sequence[tuple[Object, Sequence[int]]]) -> None:
-        with self.plane.scheduler_paused():
+        with self.binding([(workload["metadata"], where) for workload, where in placements]):
             for workload, _ in placements:
                 self.client.create(workload)
-            for workload, placement in placements:
-                self._bind_all(workload["metadata"], placement)
-        for workload, placement in placements:
-            self._until_placed(workload["metadata"], placement)
+
+    @contextmanager
+    def binding(self, placements: Sequence[tuple[Object, Sequence[int]]]) -> Iterator[None]:
+        """Places the replicas of the workloads with this metadata, which are created meanwhile."""
+        with self.plane.scheduler_paused():
+            yield
+            for metadata, placement in placements:
+                self._bind_all(metadata, placement)
+        for metadata, placement in placements:
+            self._until_placed(metadata, placement)
 
     def _bind_all(self, metadata: Object, placement: Sequence[int]) -> None:
         name, namespace = metadata["name"], metadata["namespace"]

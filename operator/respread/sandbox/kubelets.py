@@ -113,6 +113,14 @@ class Kubelets:
             for pod in self._client.all("Pod", namespace):
                 self._tend(pod)
 
+    def hand_over(self, source: Object, target: Object) -> None:
+        """What ran in one pod goes on in the other, as at the end of a live migration."""
+        with self._lock:
+            left, reached = (self.machines[pod["spec"]["nodeName"]] for pod in (source, target))
+            uid = source["metadata"]["uid"]
+            identity, left.running[uid] = left.running.get(uid, uid), uid
+            self._run(reached, target["metadata"]["uid"], identity)
+
     def _beat(self) -> None:
         while not self._stop.wait(1):
             with self._lock, suppress(RequestError):
@@ -159,8 +167,7 @@ class Kubelets:
                 version = {"resourceVersion": metadata["resourceVersion"]}
                 patch = {"metadata": version, "status": running_status(pod)}
                 self._client.patch("Pod", name, patch, namespace, part="status")
-                identity = metadata.get("annotations", {}).get("kubevirt.io/domain", name)
-                self._run(machine, uid, f"{namespace}/{identity}")
+                self._run(machine, uid, machine.running.get(uid) or _identity(pod))
 
     def _run(self, machine: Machine, uid: str, identity: str) -> None:
         others = (
@@ -169,6 +176,14 @@ class Kubelets:
         if any(identity in other.running.values() for other in others):
             self.overlaps.append(identity)
         machine.running[uid] = identity
+
+
+def _identity(pod: Object) -> str:
+    """A launcher runs its VM, but the target of a migration does so only from the hand-over."""
+    metadata = pod["metadata"]
+    is_target = "kubevirt.io/migrationJobUID" in metadata.get("labels", {})
+    vm = None if is_target else metadata.get("annotations", {}).get("kubevirt.io/domain")
+    return f"{metadata['namespace']}/{vm or metadata['name']}"
 
 
 def _renewal(name: str) -> Object:

@@ -11,7 +11,7 @@ from respread.sandbox.machines import is_ready
 
 
 def show(sandbox: Sandbox) -> None:
-    pods = sandbox.client.all("Pod")
+    pods = sandbox.client.all("Pod", fieldSelector="status.phase!=Succeeded")
     table = Table(box=box.ROUNDED, show_header=False, show_lines=True)
     for node in sandbox.client.all("Node"):
         name = node["metadata"]["name"]

@@ -25,11 +25,24 @@ def workload(kind: str, name: str, namespace: str, replicas: int, **pod_spec: ob
 def virtual_machine(
     name: str, namespace: str, run_strategy: str = "Always", **spec: object
 ) -> Object:
-    template = {"metadata": {"labels": {"app": name}}, "spec": spec}
     return {
         "kind": "VirtualMachine",
         "metadata": {"name": name, "namespace": namespace},
-        "spec": {"runStrategy": run_strategy, "template": template},
+        "spec": {"runStrategy": run_strategy, "template": vmi_template({"app": name}, **spec)},
+    }
+
+
+def vmi_template(labels: dict[str, str], **spec: object) -> Object:
+    """With the defaults that KubeVirt's webhook would fill in."""
+    domain = {
+        "cpu": {"model": "host-model"},
+        "machine": {"type": "q35"},
+        "devices": {},
+        "resources": {"requests": {"memory": "1Gi"}},
+    }
+    return {
+        "metadata": {"labels": labels},
+        "spec": {"architecture": "amd64", "domain": domain} | spec,
     }
 
 

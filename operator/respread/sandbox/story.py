@@ -13,7 +13,7 @@ from rich.text import Text
 from respread.sandbox import picture, samples
 from respread.sandbox.client import Object
 from respread.sandbox.cluster import Sandbox
-from respread.sandbox.kubevirt import KubeVirtStandIn
+from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
 
@@ -42,6 +42,7 @@ class Story:
         self._a_strict_budget_is_no_obstacle()
         self._workloads_get_stuck()
         self._workloads_fail_over()
+        self._vms_migrate_back()
 
     def _replicas_pile_up(self) -> None:
         self._step("Two Deployments prefer to keep their replicas apart, and they are spread.")
@@ -95,15 +96,15 @@ class Story:
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
 
     def _workloads_get_stuck(self) -> None:
-        self._step("Act two: a VM and a StatefulSet pod on n2. A stand-in plays KubeVirt.")
+        self._step("Act two: two VMs, and a StatefulSet pod. A stand-in plays KubeVirt.")
         self._client.delete("PlacementPolicy", "kubevirt")
         self._client.delete("Deployment", namespace=_NAMESPACE)
-        KubeVirtStandIn(self._sandbox).install()
-        self._sandbox.place(samples.virtual_machine("vm", _NAMESPACE), [0, 1])
+        KubeVirt(self._sandbox).install()
+        self._sandbox.place_all([(_guest("vm-a"), [1, 0]), (_guest("vm-b"), [0, 1])])
         self._sandbox.place(samples.workload("StatefulSet", "db", _NAMESPACE, 1), [0, 1])
         failover = {"workloads": ["VirtualMachine", "StatefulSet"], "after": "5s"}
         self._apply(samples.policy("failover", _NAMESPACE, failover=failover))
-        wait_for("act one to clear", lambda: len(self._client.all("Pod", _NAMESPACE)) == 2)
+        wait_for("act one to clear", lambda: len(self._client.all("Pod", _NAMESPACE)) == 3)
         picture.show(self._sandbox)
 
         self._step("n2 loses power. Its pods are stuck. Respread marks them, and waits for proof.")
@@ -125,8 +126,21 @@ class Story:
             self._quote(confirming.communicate()[0])
 
         self._step(f"The old pods were gone {took:.2f} s after the proof. Both run again on n1.")
-        self._show_once_placed([1, 0], ("vm", "db"))
+        self._show_once_placed([1, 0], ("vm-b", "db"))
         self._kubectl("get", "nodefailovers")
+
+    def _vms_migrate_back(self) -> None:
+        self._step("n2 is repaired, and stands empty. The two VMs are one cluster, on one host.")
+        self._kubelets.power_on("n2")
+        self._kubelets.until_schedulable()
+        picture.show(self._sandbox)
+
+        self._step("Grouped by their label, they are one workload. One migrates back, running.")
+        spread = {"workloads": ["VirtualMachine"], "groupBy": ["cluster"], "stableFor": "3s"}
+        self._apply(samples.policy("vms", _NAMESPACE, spread=spread))
+        self._kubectl("wait", "placementpolicy/vms", "--for=condition=Balanced", "--timeout=2m")
+        self._kubectl("get", "podmoves", "-n", _NAMESPACE)
+        picture.show(self._sandbox)
 
     def _marked(self) -> list[Object]:
         return self._client.all("Pod", _NAMESPACE, labelSelector="respread.io/stranded")
@@ -155,3 +169,9 @@ class Story:
     def _quote(self, text: str) -> None:
         indented = "".join(f"  {line}\n" for line in text.splitlines())
         self._console.print(Text(indented, "cyan"), soft_wrap=True, end="")
+
+
+def _guest(name: str) -> Object:
+    vm = samples.virtual_machine(name, _NAMESPACE)
+    vm["spec"]["template"]["metadata"]["labels"]["cluster"] = "blue"
+    return vm

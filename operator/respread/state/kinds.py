@@ -5,7 +5,7 @@ from functools import partial
 from respread.api import FAILOVER, MOVE, POLICY
 from respread.meta import Kind, Kinds
 from respread.state import volumes
-from respread.state.kubevirt import parse_installation, parse_vm, parse_vmi
+from respread.state.kubevirt import parse_installation, parse_migration, parse_vm, parse_vmi
 from respread.state.namespaces import parse_namespace, parse_quota
 from respread.state.nodes import parse_lease, parse_node
 from respread.state.pod_selectors import (
@@ -41,7 +41,16 @@ ATTACHMENT = Kind(
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases", parse_lease)
 VM = Kind(_KUBEVIRT, "VirtualMachine", "virtualmachines", parse_vm, optional=True)
 VMI = Kind(_KUBEVIRT, "VirtualMachineInstance", "virtualmachineinstances", parse_vmi, optional=True)
-KUBEVIRT = Kind(_KUBEVIRT, "KubeVirt", "kubevirts", partial(parse_installation, "KubeVirt"))
+MIGRATION = Kind(
+    _KUBEVIRT,
+    f"{VMI.name}Migration",
+    "virtualmachineinstancemigrations",
+    parse_migration,
+    optional=True,
+)
+KUBEVIRT = Kind(
+    _KUBEVIRT, "KubeVirt", "kubevirts", partial(parse_installation, "KubeVirt"), optional=True
+)
 HYPER_CONVERGED = Kind(
     "hco.kubevirt.io/v1beta1",
     "HyperConverged",
@@ -56,5 +65,6 @@ OURS: Kinds = (POLICY, MOVE, FAILOVER)
 READ_BY_ALL: Kinds = (NODE, POD, NAMESPACE, POLICY)
 READ_FOR_PVCS: Kinds = (PVC, PV, CSI_NODE, ATTACHMENT)
 READ_FOR_SURGE: Kinds = (SERVICE, QUOTA, DAEMON_SET, JOB, REPLICATION_CONTROLLER)
-_OTHERS: Kinds = (PDB, CSI_DRIVER, VMI, MOVE, FAILOVER)
+READ_FOR_VMS: Kinds = (VM, VMI, MIGRATION)
+_OTHERS: Kinds = (PDB, CSI_DRIVER, VMI, MIGRATION, KUBEVIRT, MOVE, FAILOVER)
 ALWAYS_WATCHED = READ_BY_ALL + READ_FOR_PVCS + READ_FOR_SURGE + _OTHERS

@@ -1,10 +1,17 @@
-"""KubeVirt's VirtualMachines, their running instances, and its own configuration."""
+"""KubeVirt's VirtualMachines, their running instances and migrations, and its configuration."""
 
 from msgspec import convert
 
-from respread.meta import Json, Labels, Owner, Record, Wire, WireObject
-from respread.meta.objects import shared, shared_labels
+from respread.api import MOVE
+from respread.meta import HOSTNAME, Json, Labels, Owner, Record, Wire, WireObject
+from respread.meta.objects import Metadata, shared, shared_labels
+from respread.state.needs import Needs, needs_of
 from respread.state.nodes import Toleration
+from respread.state.pods import keep_in_place_annotation
+from respread.state.podspec import Affinity, Constraint, PodSpec
+
+MOVE_LABEL = "respread.io/move"
+"""On a migration of ours, the UID of its PodMove."""
 
 
 class VirtualMachine(Record, frozen=True, kw_only=True):
@@ -17,17 +24,54 @@ class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     labels: Labels
     """Its launcher inherits them."""
     running: bool
+    node: str
+    needs: Needs
+    """Only the rules of placement. What it requests is its launcher's to say."""
+    cpu_model: str
+    unmigratable: str | None
+    """Why KubeVirt would not migrate it."""
+    kept_by: str | None
     shares_host_disk: bool
-    written_claims: tuple[str, ...]
+    claims: tuple[str, ...]
     """Hotplugged disks too, whose pods Kubernetes may have removed already."""
+    written_claims: tuple[str, ...]
+
+
+class Migration(Record, frozen=True, kw_only=True):
+    vmi_name: str
+    phase: str
+    failure: str
+    hostname: str | None
+    """That of the only node to which it may go."""
+    move: str | None
+    """The UID of its PodMove, if it has the exact form of ours."""
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+
+class MigrationLimits(Wire, frozen=True):
+    """The defaults are KubeVirt's."""
+
+    parallel_migrations_per_cluster: int = 5
+    parallel_outbound_migrations_per_node: int = 2
 
 
 class Installation(Record, frozen=True, kw_only=True):
-    """A KubeVirt or HyperConverged resource, from which virt-handler gets its tolerations."""
+    """A KubeVirt or HyperConverged resource."""
 
     kind: str
     managed: bool
     tolerations: tuple[Toleration, ...]
+    """Those that virt-handler gets."""
+    node_selector: Labels
+    """What every launcher gets."""
+    limits: MigrationLimits
+
+
+def migration_name(move_uid: str) -> str:
+    return f"respread-{move_uid}"
 
 
 class _Placement(Wire, frozen=True):
@@ -38,6 +82,15 @@ class _Components(Wire, frozen=True):
     node_placement: _Placement = _Placement()
 
 
+class _Developer(Wire, frozen=True):
+    node_selectors: dict[str, str] = {}
+
+
+class _Configuration(Wire, frozen=True):
+    migrations: MigrationLimits = MigrationLimits()
+    developer_configuration: _Developer = _Developer()
+
+
 class _Source(Wire, frozen=True):
     claim_name: str = ""
     name: str = ""
@@ -45,21 +98,58 @@ class _Source(Wire, frozen=True):
     shared: bool = False
 
 
+class _Overlay(Wire, frozen=True):
+    persistent_volume_claim: _Source | None = None
+
+
 class _Volume(Wire, frozen=True):
     persistent_volume_claim: _Source | None = None
     data_volume: _Source | None = None
+    ephemeral: _Overlay = _Overlay()
     host_disk: _Source = _Source()
 
 
+class _Cpu(Wire, frozen=True):
+    model: str = ""
+
+
+class _Domain(Wire, frozen=True):
+    cpu: _Cpu = _Cpu()
+
+
 class _Spec(Wire, frozen=True):
-    volumes: tuple[_Volume, ...] = ()
-    workloads: _Components = _Components()
+    """The fields that we read from the specs of all these kinds."""
+
     run_strategy: str = ""
     running: bool | None = None
+    domain: _Domain = _Domain()
+    volumes: tuple[_Volume, ...] = ()
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[Constraint, ...] = ()
+    vmi_name: str = ""
+    added_node_selector: dict[str, str] = {}
+    workloads: _Components = _Components()
+    configuration: _Configuration = _Configuration()
+
+
+class _Condition(Wire, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class _MigrationState(Wire, frozen=True):
+    failure_reason: str = ""
 
 
 class _Status(Wire, frozen=True):
     phase: str = ""
+    node_name: str = ""
+    conditions: tuple[_Condition, ...] | None = None
+    migration_state: _MigrationState | None = None
 
 
 class _Object(WireObject, frozen=True):
@@ -79,23 +169,66 @@ def parse_vm(body: Json) -> VirtualMachine:
 
 def parse_vmi(body: Json) -> VirtualMachineInstance:
     wire = convert(body, _Object)
-    sources = filter(None, (v.persistent_volume_claim or v.data_volume for v in wire.spec.volumes))
-    return VirtualMachineInstance(
-        **wire.metadata.identity(),
-        controller=wire.metadata.controller(),
-        labels=shared_labels(wire.metadata.labels),
-        shares_host_disk=any(volume.host_disk.shared for volume in wire.spec.volumes),
-        running=wire.status.phase == "Running",
-        written_claims=tuple(s.claim_name or s.name for s in sources if not s.read_only),
+    metadata, spec = wire.metadata, wire.spec
+    disks = [d for v in spec.volumes if (d := v.persistent_volume_claim or v.data_volume)]
+    backing = [d for v in spec.volumes if (d := v.ephemeral.persistent_volume_claim)]
+    placing = PodSpec(
+        node_selector=spec.node_selector,
+        affinity=spec.affinity,
+        tolerations=spec.tolerations,
+        topology_spread_constraints=spec.topology_spread_constraints,
     )
+    return VirtualMachineInstance(
+        **metadata.identity(),
+        controller=metadata.controller(),
+        labels=shared_labels(metadata.labels),
+        running=wire.status.phase == "Running",
+        node=shared(wire.status.node_name),
+        needs=needs_of(placing, metadata.namespace, metadata.labels),
+        cpu_model=shared(spec.domain.cpu.model),
+        unmigratable=_unmigratable(wire.status),
+        kept_by=keep_in_place_annotation(metadata.annotations),
+        shares_host_disk=any(volume.host_disk.shared for volume in spec.volumes),
+        claims=tuple(each.claim_name or each.name for each in (*disks, *backing)),
+        written_claims=tuple(each.claim_name or each.name for each in disks if not each.read_only),
+    )
+
+
+def _unmigratable(status: _Status) -> str | None:
+    for each in status.conditions or ():
+        if each.type == "LiveMigratable":
+            why = each.message or each.reason or "it is not LiveMigratable"
+            return None if each.status == "True" else why
+    return "KubeVirt has not said that it is LiveMigratable"
+
+
+def parse_migration(body: Json) -> Migration:
+    wire = convert(body, _Object)
+    state = wire.status.migration_state
+    return Migration(
+        **wire.metadata.identity(),
+        vmi_name=wire.spec.vmi_name,
+        phase=shared(wire.status.phase),
+        failure=state.failure_reason if state else "",
+        hostname=wire.spec.added_node_selector.get(HOSTNAME),
+        move=_move_of(wire.metadata),
+    )
+
+
+def _move_of(metadata: Metadata) -> str | None:
+    uid = metadata.labels.get(MOVE_LABEL, "")
+    owners = [(each.kind, each.uid) for each in metadata.owner_references]
+    return uid if metadata.name == migration_name(uid) and owners == [(MOVE.name, uid)] else None
 
 
 def parse_installation(kind: str, body: Json) -> Installation:
     wire = convert(body, _Object)
-    manager = wire.metadata.manager() or ""
+    manager, configuration = wire.metadata.manager() or "", wire.spec.configuration
     return Installation(
         **wire.metadata.identity(),
         kind=kind,
         managed=manager.startswith(("HyperConverged", "hco-operator")),
         tolerations=wire.spec.workloads.node_placement.tolerations,
+        node_selector=configuration.developer_configuration.node_selectors,
+        limits=configuration.migrations,
     )

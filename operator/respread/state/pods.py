@@ -12,6 +12,7 @@ from respread.state.podspec import ContainerStatus, PodSpec
 
 STRANDED = "respread.io/stranded"
 TEMPLATE_HASH = "pod-template-hash"
+REVISION_HASH = "controller-revision-hash"
 SURGE = "respread.io/surge"
 """On a pod that a surge detached, its template hash. On a replacement that is to go, EXTRA."""
 EXTRA = "extra"
@@ -50,6 +51,7 @@ class Pod(Record, frozen=True, kw_only=True):
     finished: bool
     needs: Needs
     claims: tuple[str, ...]
+    ephemeral_claims: tuple[str, ...]
     read_only_claims: tuple[str, ...]
     written_share: str | None
     """The name of an inline volume that it writes to, and that another node could reach."""
@@ -127,9 +129,10 @@ def parse_pod(body: Json) -> Pod:
         finished=status.phase in ("Succeeded", "Failed"),
         needs=needs_of(spec, metadata.namespace, metadata.labels, statuses),
         claims=_claims(spec, metadata.name),
+        ephemeral_claims=tuple(f"{metadata.name}-{v.name}" for v in spec.volumes if v.ephemeral),
         read_only_claims=_read_only_claims(spec),
         written_share=_written_share(spec),
-        kept_by=_kept_by(annotations),
+        kept_by=keep_in_place_annotation(annotations),
     )
 
 
@@ -167,7 +170,7 @@ def _written_share(spec: PodSpec) -> str | None:
     return next((volume.name for volume in shares), None)
 
 
-def _kept_by(annotations: Labels) -> str | None:
+def keep_in_place_annotation(annotations: Labels) -> str | None:
     for key, value in _KEEP_IN_PLACE.items():
         if key in annotations and value in (None, annotations[key].lower()):
             return key

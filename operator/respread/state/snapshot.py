@@ -1,12 +1,12 @@
 """Everything that Respread knows of the cluster, indexed for the questions that decisions ask."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
-from respread.api import NodeFailover, PodMove, Policy
+from respread.api import NodeFailover, PodMove, Policy, WorkloadKind
 from respread.api.steering_policy import ExactSteering
 from respread.meta import Labels, Record, Unreadable
-from respread.state.kubevirt import Installation, VirtualMachine, VirtualMachineInstance
+from respread.state.kubevirt import Installation, Migration, VirtualMachine, VirtualMachineInstance
 from respread.state.namespaces import Namespace, ResourceQuota
 from respread.state.needs import NodeRules, PodTerm
 from respread.state.nodes import STEER, Node, places_differently
@@ -32,7 +32,7 @@ class Snapshot:
     def __init__(self) -> None:
         self._tables: dict[type[Record], Table[Any]] = {}
         self.blind_to: frozenset[str] = frozenset()
-        """The kinds, in the plural, whose records may be out of date."""
+        """The kinds, in the plural, whose records may be out of date, or that are not served."""
         self.exact_steering: ExactSteering | None = None
         """None until it has been found out."""
         self.unreadable = self._table(Unreadable)
@@ -42,7 +42,13 @@ class Snapshot:
         self.nodes_by_readiness = self.nodes.index(lambda node: [node.ready])
         self.nodes_steered = self.nodes.by(lambda node: node.carries(STEER))
         self.vms = self._named(VirtualMachine)
+        self.vms_owned_by = self.vms.by(lambda vm: vm.controller and vm.controller.uid)
         self.vmis = self._named(VirtualMachineInstance)
+        self.vmis_owned_by = self.vmis.by(lambda vmi: vmi.controller and vmi.controller.uid)
+        self.migrations = self._named(Migration)
+        self.migrations_of = self.migrations.by(
+            lambda m: None if m.finished else (m.namespace, m.vmi_name)
+        )
         self.namespaces = self._named(Namespace)
         self.policies = self._named(Policy)
         self.pvcs = self._named(PersistentVolumeClaim)
@@ -57,13 +63,14 @@ class Snapshot:
         self.pods_claiming = self.pods.index(lambda p: [(p.namespace, name) for name in p.claims])
         self.pods_repelling_by = self.pods.index(lambda pod: pod.needs.anti_affinity)
         self.marked_on = self.pods.index(lambda pod: [pod.node] if STRANDED in pod.labels else [])
+        self.launchers = self.pods.by(lambda pod: pod.is_launcher and pod.live)
         self.pods_gated = self.pods.by(lambda pod: pod.gated)
         self.pods_still_nominated = self.pods.by(lambda pod: bool(pod.node and pod.nominated_node))
         self.surge_marked_in = self.pods.by(lambda p: p.namespace if SURGE in p.labels else None)
 
         self.workloads = self._table(Workload)
         self.workloads_in = self.workloads.by(lambda each: None if each.parent else each.namespace)
-        self.replica_sets_of = self.workloads.by(lambda each: each.parent)
+        self.replica_sets_of = self.workloads.by(_replica_set_owner)
 
         self.daemon_sets = self._table(DaemonSet)
         self.daemon_sets_in = self.daemon_sets.index(lambda daemon_set: [daemon_set.namespace])
@@ -84,6 +91,7 @@ class Snapshot:
 
         self.moves = self._table(PodMove)
         self._moves_of = self.moves.index(lambda move: [move.spec.workload.uid])
+        self.moves_migrating = self.moves.by(lambda m: m.is_open and m.spec.vmi and m.spec.vmi.uid)
         self.moves_armed = self.moves.by(lambda move: move.armed)
         self.slots_of = self.moves.by(lambda m: m.spec.policy if m.status.holds_slot else None)
 
@@ -178,6 +186,9 @@ class Snapshot:
     def moves_with_slots(self) -> list[PodMove]:
         return [move for policy in self.slots_of for move in self.slots_of[policy]]
 
+    def migrations_under_way(self) -> list[Migration]:
+        return [each for vmi in self.migrations_of for each in self.migrations_of[vmi]]
+
     def failovers_of(self, node_name: str) -> list[NodeFailover]:
         """The recorded outages of nodes by that name, oldest first."""
         return sorted(self._failovers_of[node_name], key=lambda record: record.spec.since)
@@ -185,12 +196,17 @@ class Snapshot:
     def eligible_nodes(self, rules: NodeRules) -> list[Node]:
         return [node for node in self.nodes if node.takes_pods and rules.admit(node)]
 
-    def eligible_domains(self, rules: NodeRules, topology_key: str) -> Collection[str]:
+    def eligible_domains(self, rules: NodeRules, topology_key: str) -> frozenset[str]:
         return self.about_nodes(_eligible_domains, rules, topology_key)
 
 
 def _eligible_domains(snapshot: Snapshot, rules: NodeRules, key: str) -> frozenset[str]:
     return frozenset(n.labels[key] for n in snapshot.eligible_nodes(rules) if key in n.labels)
+
+
+def _replica_set_owner(workload: Workload) -> str | None:
+    owner = workload.controller
+    return owner.uid if owner and workload.kind == WorkloadKind.REPLICA_SET else None
 
 
 def _occupied_node(pod: Pod) -> str | None:

@@ -10,6 +10,7 @@ from respread.meta.objects import shared_labels
 from respread.meta.selectors import WireSelector, parse_selector
 from respread.state.needs import Needs, NodeRules, needs_of
 from respread.state.nodes import Toleration
+from respread.state.pods import Pod
 from respread.state.podspec import Affinity, PodTemplate
 
 
@@ -23,9 +24,19 @@ class Template(Wire, frozen=True):
     """Whether it has a preferred affinity that can draw it to its siblings."""
     gated: bool
 
+    @classmethod
+    def like(cls, pod: Pod) -> Self:
+        """Stands in for one that cannot be read. Preferences are not kept, so it may have any."""
+        return cls(pod.labels, pod.needs, pod.claims, keeps_apart=False, leans=True, gated=False)
+
 
 class Workload(Record, frozen=True, kw_only=True):
     kind: str
+    """As a policy would name it."""
+    api_version: str = "apps/v1"
+    """Empty where there is no object to refer to."""
+    is_counted: bool = False
+    """Whether `wanted` is only how many replicas it was seen to have."""
     parent: str | None
     """For a ReplicaSet that is only a part of a Deployment, that Deployment's UID."""
     controller: Owner | None

@@ -1,15 +1,17 @@
 """One adapter for each kind of workload: its members, their health, and how they restart."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from respread.meta import Kinds, Labels
+from respread.api import WorkloadKind, kind_name
+from respread.meta import Kind, Kinds, Labels, Owner
 from respread.state import Pod, Snapshot, Workload
-from respread.state.kinds import ALWAYS_WATCHED
-from respread.state.tables import Index
-from respread.workloads.adapter import Adapter, StatefulAdapter
+from respread.state.kinds import ALWAYS_WATCHED, VMI
+from respread.state.workloads import Template
+from respread.workloads.adapter import Adapter
 from respread.workloads.apps import DeploymentAdapter, ReplicaSetAdapter, StatefulSetAdapter
+from respread.workloads.controllers import ControllerAdapter, infer_workload
 from respread.workloads.kubevirt import VirtualMachineAdapter
+from respread.workloads.owners import top_owner
 
 _LISTED: tuple[Adapter, ...] = (
     DeploymentAdapter(),
@@ -17,34 +19,61 @@ _LISTED: tuple[Adapter, ...] = (
     ReplicaSetAdapter(),
     VirtualMachineAdapter(),
 )
-ADAPTERS = {each.kind.name: each for each in _LISTED}
-STATEFUL = {each.kind.name: each for each in _LISTED if isinstance(each, StatefulAdapter)}
-WATCHED: Kinds = (*ALWAYS_WATCHED, *(each.kind for each in _LISTED))
-REQUIRED_WORKLOAD_KINDS: Kinds = tuple(each.kind for each in _LISTED if not each.kind.optional)
+_ANY_OTHER = ControllerAdapter()
+_BY_KIND = {each.kind.name: each for each in _LISTED if each.kind}
+
+KINDS = {each.kind.name: each.kind for each in _LISTED if each.kind}
+WATCHED: Kinds = (*ALWAYS_WATCHED, *KINDS.values())
+REQUIRED_WORKLOAD_KINDS: Kinds = tuple(kind for kind in KINDS.values() if not kind.optional)
 
 
-class MemberKey(NamedTuple):
+class Member(NamedTuple):
+    """A VM or pod that cannot run elsewhere until its old pod is gone."""
+
     namespace: str
     kind: str
     name: str
+    owner: Owner
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.namespace, self.kind, self.name
+
+
+def adapter_for(kind: str) -> Adapter:
+    return _BY_KIND.get(kind, _ANY_OTHER)
+
+
+def workload_of(snapshot: Snapshot, uid: str | None) -> Workload | None:
+    """By the UID of its controller."""
+    return (snapshot.workloads.get(uid) or infer_workload(snapshot, uid)) if uid else None
+
+
+def kind_of(workload: Workload) -> Kind[Any] | None:
+    """What references to it and Events about it name. None if it is no object."""
+    unread = Kind.unread(workload.api_version, workload.kind.partition(".")[0])
+    return KINDS.get(workload.kind, unread) if workload.api_version else None
 
 
 def replicas_of(snapshot: Snapshot, workload: Workload) -> list[Pod]:
     """Its live pods, bound or not."""
-    pods = ADAPTERS[workload.kind].replicas(snapshot, workload)
+    pods = adapter_for(workload.kind).replicas(snapshot, workload.uid)
     return [pod for pod in pods if pod.live and pod.namespace == workload.namespace]
 
 
-def member_of(pod: Pod) -> MemberKey | None:
-    """The VM or StatefulSet member that cannot start elsewhere until this pod is gone."""
-    for kind, adapter in STATEFUL.items():
-        if name := adapter.member_name(pod):
-            return MemberKey(pod.namespace, kind, name)
-    return None
+def template_of(snapshot: Snapshot, workload: Workload, pod: Pod) -> Template:
+    return adapter_for(workload.kind).template(snapshot, workload, pod)
 
 
-def pods_by_member(snapshot: Snapshot) -> Index[tuple[str, str, str], Pod]:
-    return snapshot.pods.index(_member_keys)
+def member_of(snapshot: Snapshot, pod: Pod) -> Member | None:
+    """None for a pod that holds nothing up by staying on a dead node."""
+    if pod.is_launcher and pod.owner and pod.owner.kind == VMI.name:
+        return Member(pod.namespace, WorkloadKind.VIRTUAL_MACHINE.value, pod.owner.name, pod.owner)
+    if pod.is_launcher or not (owner := top_owner(snapshot, pod)):
+        return None
+    kind = kind_name(owner)
+    is_one = adapter_for(kind).holds_up_its_replacement(snapshot, pod)
+    return Member(pod.namespace, kind, pod.name, owner) if is_one else None
 
 
 def inherited_labels(snapshot: Snapshot, pod: Pod) -> Labels:
@@ -55,7 +84,3 @@ def inherited_labels(snapshot: Snapshot, pod: Pod) -> Labels:
         return workload.template.labels
     vmi = snapshot.vmis.get(pod.owner.uid)
     return vmi.labels if vmi else {}
-
-
-def _member_keys(pod: Pod) -> Iterable[tuple[str, str, str]]:
-    return (key,) if (key := member_of(pod)) else ()

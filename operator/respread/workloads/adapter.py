@@ -1,7 +1,7 @@
 """The seam for kinds of workload."""
 
-from abc import abstractmethod
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
 from respread.api import CaughtWorkload
@@ -9,26 +9,8 @@ from respread.api.v1alpha1.nodefailover import Restart
 from respread.decisions import Evidence
 from respread.meta import Kind, Record
 from respread.state import Pod, Snapshot, Workload
-
-
-class Adapter(Protocol):
-    """The defaults suit a controller that owns its pods directly, and never rolls them."""
-
-    kind: Kind[Any]
-    """It is watched, and Events and fixes are about it. To be spread, it parses to a Workload."""
-    rolls_out: bool = False
-    """Whether an edit of the template replaces the running pods."""
-    match_label_keys: tuple[str, ...] = ()
-    """The labels that keep a spread constraint to one revision."""
-    waits_for_old_pod: bool = False
-    """Whether a replacement is made only once the old pod is gone."""
-
-    def replicas(self, snapshot: Snapshot, workload: Workload) -> Iterable[Pod]:
-        return snapshot.pods_owned_by[workload.uid]
-
-    def is_current(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> bool:
-        """Whether its replacement would run the same software."""
-        return workload.template.needs.images <= pod.needs.images
+from respread.state.workloads import Template
+from respread.workloads.owners import pods_under
 
 
 class Disks(NamedTuple):
@@ -40,20 +22,63 @@ class Disks(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
 
 
-class StatefulAdapter(Adapter):
-    """For a kind whose members cannot start elsewhere until their old pod is gone."""
+class Adapter(Protocol):
+    """The defaults suit a controller that never rolls its pods, and names each anew."""
 
-    @abstractmethod
-    def member_name(self, pod: Pod) -> str | None:
-        """The name that outlasts the pod. None for a pod of another kind."""
+    kind: Kind[Any] | None = None
+    """If there is one it is watched, and fixes are about it."""
+    rolls_out: bool = False
+    """Whether an edit of the template replaces the running pods."""
+    match_label_keys: tuple[str, ...] = ()
+    """The labels that keep a spread constraint to one revision."""
+    waits_for_old_pod: bool = False
+    """Whether a replacement may be made only once the old pod is gone."""
+    keeps_names: bool = False
+    """Whether a replacement is sure to have the name of what it replaces."""
 
-    @abstractmethod
-    def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool:
-        """For a member that has no pod."""
+    # For spread.
+
+    def replicas(self, snapshot: Snapshot, uid: str) -> Iterable[Pod]:
+        return pods_under(snapshot, uid)
+
+    def is_current(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> bool:
+        """Whether its replacement would run the same software."""
+        return workload.template.needs.images <= pod.needs.images
+
+    def template(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> Template:
+        """What its replacement would be made from."""
+        return workload.template
+
+    # For failover.
+
+    def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
+        """Whether, on a dead node, it is stranded."""
+        # An ephemeral volume's claim is the pod's own, and its replacement gets another.
+        shared = (name for name in pod.claims if name not in pod.ephemeral_claims)
+        return any(pvc.single_node for pvc in snapshot.pvcs_named(shared, pod.namespace))
+
+    def successors(
+        self, snapshot: Snapshot, caught: CaughtWorkload, since: datetime
+    ) -> Iterable[Pod]:
+        """The pods that may have taken its place, in an outage that began then."""
+        pods = self.replicas(snapshot, caught.owner.uid)
+        if self.keeps_names:
+            return (pod for pod in pods if pod.name == caught.name)
+        return (pod for pod in pods if pod.created >= since)
+
+    def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool | None:
+        """For a member that has no pod. None if there is no telling."""
+        if not (owner := snapshot.workloads.get(caught.owner.uid)) or owner.deleting:
+            return False
+        return sum(pod.live for pod in self.replicas(snapshot, owner.uid)) < owner.wanted
 
     def helper_pods(self, snapshot: Snapshot, pod: Pod) -> Iterable[Pod]:
         """Those that have to go before it."""
         return ()
+
+    def needs_proof(self, snapshot: Snapshot, pod: Pod) -> str | None:
+        """Why no timeout may release it, whatever its policy allows."""
+        return None
 
     def disks(self, snapshot: Snapshot, namespace: str, name: str) -> Disks:
         return Disks()
@@ -65,7 +90,9 @@ class StatefulAdapter(Adapter):
     def runs_in(self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod) -> bool:
         return pod.ready_since is not None
 
-    def subject(self, snapshot: Snapshot, caught: CaughtWorkload) -> tuple[Kind[Any], Record]:
+    def subject(
+        self, snapshot: Snapshot, caught: CaughtWorkload
+    ) -> tuple[Kind[Any], Record] | None:
         """What Events about it are attached to."""
-        owner = caught.owner
-        return self.kind, Record(uid=owner.uid, name=owner.name, namespace=caught.namespace)
+        owner = Record(uid=caught.owner.uid, name=caught.owner.name, namespace=caught.namespace)
+        return (self.kind, owner) if self.kind else None

@@ -1,54 +1,50 @@
 """The workloads of the API group apps."""
 
-from collections.abc import Iterable
 from functools import partial
 
-from respread.api import CaughtWorkload
-from respread.meta import Kind, Owner
+from respread.meta import Kind
 from respread.state import Pod, Snapshot, Workload
-from respread.state.pods import TEMPLATE_HASH
+from respread.state.pods import REVISION_HASH, TEMPLATE_HASH
 from respread.state.workloads import parse_workload
-from respread.workloads.adapter import Adapter, StatefulAdapter
+from respread.workloads.adapter import Adapter
+
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets", partial(parse_workload, "ReplicaSet"))
+DEPLOYMENT = Kind(
+    "apps/v1",
+    "Deployment",
+    "deployments",
+    partial(parse_workload, "Deployment", counts_updates=True),
+)
+STATEFUL_SET = Kind(
+    "apps/v1", "StatefulSet", "statefulsets", partial(parse_workload, "StatefulSet")
+)
 
 
 class ReplicaSetAdapter(Adapter):
-    kind = Kind("apps/v1", "ReplicaSet", "replicasets", partial(parse_workload, "ReplicaSet"))
+    kind = REPLICA_SET
 
 
 class DeploymentAdapter(Adapter):
-    kind = Kind(
-        "apps/v1",
-        "Deployment",
-        "deployments",
-        partial(parse_workload, "Deployment", counts_updates=True),
-    )
+    kind = DEPLOYMENT
     rolls_out = True
     match_label_keys = (TEMPLATE_HASH,)
-
-    def replicas(self, snapshot: Snapshot, workload: Workload) -> Iterable[Pod]:
-        owners = (workload, *snapshot.replica_sets_of[workload.uid])
-        return [pod for owner in owners for pod in snapshot.pods_owned_by[owner.uid]]
 
     def is_current(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> bool:
         replica_set = snapshot.workloads.get(pod.owner.uid) if pod.owner else None
         return replica_set is not None and replica_set.revision == workload.revision
 
+    def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
+        deployment = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
+        recreates = deployment is not None and deployment.recreates
+        return recreates or super().holds_up_its_replacement(snapshot, pod)
 
-class StatefulSetAdapter(StatefulAdapter):
-    kind = Kind("apps/v1", "StatefulSet", "statefulsets", partial(parse_workload, "StatefulSet"))
-    rolls_out = True
-    waits_for_old_pod = True
+
+class StatefulSetAdapter(Adapter):
+    kind = STATEFUL_SET
+    rolls_out = waits_for_old_pod = keeps_names = True
 
     def is_current(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> bool:
-        return pod.labels.get("controller-revision-hash") == workload.revision
+        return pod.labels.get(REVISION_HASH) == workload.revision
 
-    def member_name(self, pod: Pod) -> str | None:
-        match pod.owner:
-            case Owner(kind="StatefulSet", api_version="apps/v1"):
-                return pod.name
-        return None
-
-    def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool:
-        if not (owner := snapshot.workloads.get(caught.owner.uid)) or owner.deleting:
-            return False
-        return sum(pod.live for pod in self.replicas(snapshot, owner)) < owner.wanted
+    def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
+        return True

@@ -1,25 +1,39 @@
 """KubeVirt's VMs. Each runs in a launcher pod, which its VMI owns."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from respread.api import CaughtWorkload
 from respread.api.v1alpha1.nodefailover import Restart
 from respread.decisions import Evidence
-from respread.meta import Kind, Owner, Record
+from respread.meta import Kind, Record
 from respread.state import Pod, Snapshot
 from respread.state.kinds import VM, VMI
-from respread.workloads.adapter import Disks, StatefulAdapter
+from respread.workloads.adapter import Disks
+from respread.workloads.controllers import ControllerAdapter
+from respread.workloads.launchers import launchers_beside, runs_its_vm, vmi_of
+
+_TARGET = "kubevirt.io/migrationJobUID"
+"""On each launcher that a migration has made."""
 
 
-class VirtualMachineAdapter(StatefulAdapter):
+class VirtualMachineAdapter(ControllerAdapter):
     kind = VM
+    keeps_names = True
 
-    def member_name(self, pod: Pod) -> str | None:
-        match pod.owner:
-            case Owner(kind="VirtualMachineInstance", name=name) if pod.is_launcher:
-                return name
-        return None
+    def successors(
+        self, snapshot: Snapshot, caught: CaughtWorkload, since: datetime
+    ) -> Iterable[Pod]:
+        launchers = snapshot.pods.index(_vmi_name)[caught.namespace, caught.name]
+        return (pod for pod in launchers if runs_its_vm(snapshot, pod))
+
+    def needs_proof(self, snapshot: Snapshot, pod: Pod) -> str | None:
+        """The VM can be running at either end, whatever its VMI last said."""
+        vmi = vmi_of(snapshot, pod)
+        may_be_elsewhere = vmi.node not in ("", pod.node) if vmi else _TARGET in pod.labels
+        in_doubt = may_be_elsewhere or launchers_beside(snapshot, pod)
+        return "it was caught in a migration" if in_doubt else None
 
     def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool:
         if not (vm := snapshot.vms.named(caught.name, caught.namespace)):
@@ -54,8 +68,13 @@ class VirtualMachineAdapter(StatefulAdapter):
 
     def runs_in(self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod) -> bool:
         vmi = snapshot.vmis.named(caught.name, caught.namespace)
-        return pod.ready_since is not None and (vmi is None or vmi.running)
+        return pod.ready_since is not None and (not vmi or (vmi.running and vmi.node == pod.node))
 
     def subject(self, snapshot: Snapshot, caught: CaughtWorkload) -> tuple[Kind[Any], Record]:
         vm = snapshot.vms.named(caught.name, caught.namespace)
-        return (VM, vm) if vm else (VMI, super().subject(snapshot, caught)[1])
+        vmi = Record(uid=caught.owner.uid, name=caught.owner.name, namespace=caught.namespace)
+        return (VM, vm) if vm else (VMI, vmi)
+
+
+def _vmi_name(pod: Pod) -> list[tuple[str, str]]:
+    return [(pod.namespace, pod.owner.name)] if pod.owner and pod.is_launcher else []

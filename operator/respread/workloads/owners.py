@@ -1,60 +1,58 @@
-"""Workloads of any controller, known from owner references alone."""
+"""Who owns a pod, from owner references alone."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 
-from respread.api.v1alpha1.policy import WorkloadKind
+from respread.api import PodMove, WorkloadKind, kind_name
+from respread.api.workload_kinds import NEVER_MOVED
 from respread.meta import Owner
-from respread.state import Pod, Snapshot, Workload
-from respread.state.kinds import REPLICATION_CONTROLLER
-from respread.workloads import ADAPTERS, member_of
+from respread.state import Pod, Snapshot
 
-# Their pods belong to one node, or to one other pod.
-NO_WORKLOADS = ("DaemonSet", "Node", "Pod")
+# The pods of these belong to one node or to one other pod, or run to an end.
+_NO_WORKLOADS = {*NEVER_MOVED, "Node", "Pod"}
+
+
+def keeps_replicas(owner: Owner | None) -> bool:
+    return owner is not None and owner.kind not in _NO_WORKLOADS
 
 
 def top_owner(snapshot: Snapshot, pod: Pod) -> Owner | None:
     """The controller whose replica it is, past ReplicaSets, VMIs and VMs. None if it is none's."""
-    owner = pod.owner
-    if (
-        not owner
-        or owner.kind in NO_WORKLOADS
-        or (pod.needs.runs_to_an_end and not pod.is_launcher)
-    ):
+    if not (owner := pod.owner) or not keeps_replicas(owner):
         return None
-    for table in (snapshot.workloads, snapshot.vmis, snapshot.vms):
+    if known := snapshot.workloads.get(owner.uid):
+        return (known.kind == WorkloadKind.REPLICA_SET and known.controller) or owner
+    for table in (snapshot.vmis, snapshot.vms):
         part = table.get(owner.uid)
-        is_part = not isinstance(part, Workload) or part.kind == WorkloadKind.REPLICA_SET
-        owner = (part and is_part and part.controller) or owner
+        owner = (part and part.controller) or owner
     return owner
 
 
-def has_adapter(owner: Owner) -> bool:
-    adapter = ADAPTERS.get(owner.kind)
-    return bool(adapter and adapter.kind.group == owner.api_version.rpartition("/")[0])
+def workload_uids(snapshot: Snapshot, pod: Pod) -> set[str]:
+    """Two, where a policy may name either its ReplicaSet or what controls that."""
+    top = top_owner(snapshot, pod)
+    return {uid for uid in (snapshot.workload_uid(pod), top and top.uid) if uid}
 
 
-def replicas_by_owner(snapshot: Snapshot) -> dict[Owner, list[Pod]]:
-    """The live pods. A VM that is migrating counts once, where it came from."""
-    replicas: dict[Owner, dict[str, Pod]] = defaultdict(dict)
-    for pod in sorted((pod for pod in snapshot.pods if pod.live), key=lambda pod: pod.recency):
-        if (owner := top_owner(snapshot, pod)) and pod.owner:
-            replicas[owner].setdefault(pod.owner.uid if pod.is_launcher else pod.uid, pod)
-    return {owner: list(pods.values()) for owner, pods in replicas.items()}
+def moves_about(snapshot: Snapshot, pod: Pod) -> list[PodMove]:
+    """The recorded moves of its workload."""
+    return [move for uid in workload_uids(snapshot, pod) for move in snapshot.moves_of(uid)]
 
 
-def holds_up_its_replacement(snapshot: Snapshot, pod: Pod) -> bool:
-    """Whether, on a dead node, it is stranded. Of a controller that we do not know, assume so."""
-    if member_of(pod):
-        return True
-    if not (owner := top_owner(snapshot, pod)) or not pod.owner:
-        return False
-    if pod.owner.kind != WorkloadKind.REPLICA_SET:
-        return pod.owner.kind != REPLICATION_CONTROLLER.name or _has_one_writer(snapshot, pod)
-    deployment = snapshot.workloads.get(owner.uid)
-    return bool(deployment and deployment.recreates) or _has_one_writer(snapshot, pod)
+def kinds_of(snapshot: Snapshot, pod: Pod) -> tuple[str, ...]:
+    """The entries in `workloads` that would handle it, the one that says most first."""
+    if not pod.owner or not (top := top_owner(snapshot, pod)):
+        return ()
+    if pod.is_launcher:
+        return (WorkloadKind.VIRTUAL_MACHINE,)
+    name = kind_name(top)
+    if top is pod.owner or name == WorkloadKind.DEPLOYMENT:
+        return (name,)
+    return name, kind_name(pod.owner)
 
 
-def _has_one_writer(snapshot: Snapshot, pod: Pod) -> bool:
-    """An ephemeral volume's claim is the pod's own, and its replacement gets another."""
-    shared = (name for name in pod.claims if not name.startswith(f"{pod.name}-"))
-    return any(pvc.single_node for pvc in snapshot.pvcs_named(shared, pod.namespace))
+def pods_under(snapshot: Snapshot, uid: str) -> Iterator[Pod]:
+    """The walk of top_owner, downwards."""
+    vms = [uid, *(vm.uid for vm in snapshot.vms_owned_by[uid])]
+    vmis = (vmi.uid for vm in vms for vmi in snapshot.vmis_owned_by[vm])
+    for owner in (uid, *(each.uid for each in snapshot.replica_sets_of[uid]), *vmis):
+        yield from snapshot.pods_owned_by[owner]

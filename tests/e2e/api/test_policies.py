@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from respread.api import POLICY, timestamp
+from respread.api import POLICY, WorkloadKind, timestamp
 from respread.api.v1alpha1.policy import PolicySpec
 from respread.meta import HOSTNAME
 from respread.sandbox.client import RequestError
@@ -33,6 +33,11 @@ def try_policy(sandbox, spec):
         ({"spread": {"moveTimeout": "0s"}}, "spec.spread.moveTimeout"),
         ({"spread": {"retryAfter": "9999999999h"}}, "spec.spread.retryAfter"),
         ({"spread": {"workloads": ["Job"]}}, "spec.spread.workloads[0]"),
+        ({"spread": {"workloads": ["Job.batch"]}}, "never move"),
+        ({"spread": {"workloads": ["clusters.postgresql.cnpg.io"]}}, "spec.spread.workloads[0]"),
+        ({"failover": {"workloads": ["Cluster"]}}, "spec.failover.workloads[0]"),
+        ({"spread": {"groupBy": ["a b"]}}, "spec.spread.groupBy[0]"),
+        ({"spread": {"method": "Migrate"}}, "spec.spread.method"),
         ({"spread": {"maxConcurrentMoves": 0}}, "spec.spread.maxConcurrentMoves"),
         ({"failover": {"maxUnhealthyNodes": "half"}}, "spec.failover.maxUnhealthyNodes"),
         ({"failover": {"maxUnhealthyNodes": -1}}, "spec.failover.maxUnhealthyNodes"),
@@ -63,6 +68,14 @@ def test_the_api_server_and_the_models_fill_in_the_same_defaults(sandbox):
         "coverage": {},
     }
     assert try_policy(sandbox, least)["spec"] == PolicySpec.model_validate(least).to_json()
+
+
+def test_every_short_name_and_any_kind_with_its_group_is_taken(sandbox):
+    listed = {"workloads": [*WorkloadKind, "StatefulSet.apps.kruise.io"]}
+    spec = try_policy(sandbox, {"namespaceSelector": {}, "spread": listed, "failover": listed})[
+        "spec"
+    ]
+    assert PolicySpec.model_validate(spec).spread.workloads == listed["workloads"]
 
 
 def test_the_highest_priority_wins_and_the_loser_says_so(cluster):

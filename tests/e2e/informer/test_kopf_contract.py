@@ -37,7 +37,8 @@ def watching(proxy, scenario):
         async with connect(Access(str(proxy.kubeconfig))) as api:
             kopf = asyncio.create_task(watch_cluster(api, informer, sync, lambda: starts.append(1)))
             try:
-                await asyncio.wait_for(sync.until_current(), 60)
+                async with asyncio.timeout(60):
+                    await sync.until_current()
                 await asyncio.to_thread(scenario, informer)
             finally:
                 kopf.cancel()

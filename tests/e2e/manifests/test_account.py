@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from respread.meta import HOSTNAME
 from respread.sandbox.client import RequestError, path_of
+from respread.sandbox.kubevirt.objects import MIGRATION
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.e2e.installation import NAMESPACE
@@ -82,6 +84,29 @@ def test_the_account_lifts_only_its_own_gate_and_nominates_only_there(stage):
         assert "Respread may" in refusal(patch, "Pod", name, change, stage.namespace, part), change
     patch("Pod", "held", nomination, stage.namespace, "status")
     patch("Pod", "held", {"spec": {"schedulingGates": [theirs]}}, stage.namespace)
+    stage.forget_writes()
+
+
+def test_the_account_creates_and_deletes_only_migrations_of_its_own(stage, kubevirt):
+    account, somewhere = stage.installation.account, {"addedNodeSelector": {HOSTNAME: "n1"}}
+    move = {"apiVersion": "respread.io/v1alpha1", "kind": "PodMove", "name": "a", "uid": "1"}
+    ours = {"name": "respread-1", "labels": {"respread.io/move": "1"}, "ownerReferences": [move]}
+
+    def migration(metadata, **spec):
+        metadata = metadata | {"namespace": stage.namespace}
+        return {"kind": MIGRATION, "metadata": metadata, "spec": {"vmiName": "vm"} | spec}
+
+    for body in (
+        migration(ours | {"name": "other"}, **somewhere),
+        migration(ours | {"labels": {}}, **somewhere),
+        migration(ours | {"ownerReferences": []}, **somewhere),
+        migration(ours),
+        migration(ours, sendTo={"connectURL": "elsewhere.example.com"}, **somewhere),
+    ):
+        assert "Respread may" in refusal(account.create, body), body
+    stage.client.create(migration({"name": "theirs", "labels": ours["labels"]}))
+    assert "Respread may" in refusal(account.delete, MIGRATION, "theirs", stage.namespace)
+    assert "forbidden" in refusal(account.patch, MIGRATION, "theirs", {}, stage.namespace)
     stage.forget_writes()
 
 

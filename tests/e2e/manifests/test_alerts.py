@@ -162,6 +162,8 @@ def test_a_faulty_policy_a_closed_budget_and_an_unreadable_record(cluster, prome
     annotations = {"respread.io/paused-until": "tomorrow"}
     cluster.client.patch("PlacementPolicy", "main", {"metadata": {"annotations": annotations}})
     prometheus.until_firing("RespreadPolicyNotReady")
+    cluster.edit_policy(podSelector={"matchLabels": {"app": "misspelt"}})
+    prometheus.until_firing("RespreadPolicyNotReady", "RespreadPolicySelectsNothing")
 
 
 def test_a_failover_in_which_everything_goes_wrong(cluster, prometheus):

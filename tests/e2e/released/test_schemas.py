@@ -1,6 +1,7 @@
 """The CRDs take whatever the released ones took, and give it the same meaning."""
 
 import copy
+import re
 
 import pytest
 import yaml
@@ -27,6 +28,7 @@ def narrowings(old, new, path=""):
     if new is None:
         yield f"{path} is gone"
         return
+    words_of_old = old.get("enum", ())
     kept = {
         **{key: new.get(key) == old.get(key) for key in FIXED},
         **{key: key not in new or new[key] >= old.get(key, float("inf")) for key in UPPER},
@@ -37,6 +39,9 @@ def narrowings(old, new, path=""):
         "default": ("default" in new) == ("default" in old),
         "rules": rules(new) <= rules(old),
     }
+    if words_of_old and "pattern" in new:  # The API server judges its rules, in test_policies.py.
+        takes_all = all(re.search(new["pattern"], word) for word in words_of_old)
+        kept |= dict.fromkeys(("pattern", "rules", "maxLength"), takes_all)
     yield from (f"{path}: {key}" for key, holds in kept.items() if not holds)
     for name, field in old.get("properties", {}).items():
         yield from narrowings(field, new.get("properties", {}).get(name), f"{path}.{name}")
@@ -90,7 +95,7 @@ def test_no_new_word_in_the_status_of_an_outage(release):
         dict(words(version(definition(root, "nodefailovers"))["schema"]["openAPIV3Schema"]))
         for root in (release, ROOT)
     )
-    changed = {path for path in old if new[path] != old[path]}
+    changed = {path for path in old if new.get(path) != old[path]}
     assert changed <= {
         ".status.workloads.kind"
     }  # Only a policy that asks for it brings a new kind.

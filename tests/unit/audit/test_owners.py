@@ -3,18 +3,15 @@
 import pytest
 
 from respread.audit import audit
-from respread.meta import Owner, Record
+from respread.meta import Owner
 from respread.plan.failure import fail
 from respread.sandbox import samples
 from respread.state import kinds
 from respread.workloads import replicas_of
+from tests.unit.vm_world import custom
 from tests.unit.world import NOW, World, owned_by, ready
 
 DATA = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
-
-
-def custom(kind, name):
-    return owned_by(kind, Record(uid=f"{kind}/{name}", name=name), "example.com/v1")
 
 
 def findings(world):
@@ -65,7 +62,12 @@ def test_what_a_controller_would_revert_is_neither_named_nor_patched(kind, evide
 
 def launcher(world, name, node, pool=None, **spec):
     vm = world.put(kinds.VM, name, custom("VirtualMachinePool", pool) if pool else {})
-    vmi = world.put(kinds.VMI, name, owned_by("VirtualMachine", vm, "kubevirt.io/v1"))
+    vmi = world.put(
+        kinds.VMI,
+        name,
+        owned_by("VirtualMachine", vm, "kubevirt.io/v1") | {"labels": {"app": "guest"}},
+        spec=spec,
+    )
     labels = {"labels": {"kubevirt.io": "virt-launcher", "app": "guest"}}
     metadata = owned_by("VirtualMachineInstance", vmi, "kubevirt.io/v1") | labels
     world.pod(f"{name}-on-{node}", node, metadata, restartPolicy="Never", **spec)

@@ -2,10 +2,12 @@ from datetime import timedelta
 
 import pytest
 
+from respread.api import timestamp
 from respread.api.v1alpha1.policy import Failover
 from respread.failover.outage import is_storm
 from respread.state import kinds
 from tests.unit.failover.outage_world import OutageWorld
+from tests.unit.vm_world import custom
 from tests.unit.world import NOW, World, owned_by, ready
 
 CLOUDS = {"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"}
@@ -250,3 +252,28 @@ def test_the_taint_does_not_wait_for_marks_that_may_be_refused():
     world.confirm()
     world.step()
     assert [type(step).__name__ for step in world.step()] == ["SetTaint", "EditPod"]
+
+
+def test_a_new_pod_under_another_name_on_the_dead_node_is_not_released_again():
+    world = OutageWorld(vm=False)
+    world.failover(workloads=["Ledger.example.com"], release="AfterTimeout")
+    world.pod("first", "n1", custom("Ledger", "books"))
+    world.go_down()
+    assert world.pods_left == []
+    world.pod(
+        "second",
+        "n1",
+        custom("Ledger", "books") | {"creationTimestamp": timestamp(world.now)},
+        ready("Unknown"),
+    )
+    world.settle()
+    (caught,) = world.open_record.status.workloads
+    assert (world.pods_left, "on the dead node" in caught.message) == (["second"], True)
+
+
+def test_the_only_launcher_needs_proof_if_its_vmi_names_another_node():
+    world = OutageWorld()
+    world.failover(release="AfterTimeout", allowSharedVolumes=True)
+    world.change(next(iter(world.snapshot.vmis)), node="n2")
+    world.go_down()
+    assert (world.pods_left, world.open_record.status.waiting_for) == (["launcher-vm"], "NoProof")

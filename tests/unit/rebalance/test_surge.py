@@ -7,7 +7,7 @@ from respread.meta import ZONE
 from respread.rebalance.progress import mark_writes, next_step
 from respread.sandbox.samples import container
 from respread.state import kinds
-from respread.workloads import ADAPTERS
+from respread.workloads import KINDS
 from tests.unit.world import NOW, World
 
 HASH = {"pod-template-hash": "abc"}
@@ -78,7 +78,7 @@ def test_surge_refuses_and_surge_or_evict_falls_back(kind, change, words):
 )
 def test_a_strategy_without_extra_pods_is_respected(strategy):
     world, web = crowded()
-    parsed = World().put(ADAPTERS["Deployment"].kind, "web", spec={"strategy": strategy})
+    parsed = World().put(KINDS["Deployment"], "web", spec={"strategy": strategy})
     world.change(web, surges=parsed.surges)
     assert "Recreate, or has maxSurge 0" in method_or_message(world, web, "Surge")
 

@@ -9,7 +9,6 @@ from pydantic import Field
 
 from respread.api.reasons import Fate, Hold
 from respread.api.schema import API_VERSION, Reference, Schema, Time, rule
-from respread.api.v1alpha1.policy import FailoverKind
 from respread.api.v1alpha1.policy_status import Veto
 from respread.meta import Json, Kind, Record, WireObject
 from respread.meta.objects import ManagedFields
@@ -98,14 +97,14 @@ class Fence(Schema):
 
 
 class CaughtWorkload(Schema):
-    kind: FailoverKind
-    """The workload's kind."""
+    kind: str
+    """The workload's kind: a short name such as StatefulSet, or Kind.group."""
     namespace: str
     """The workload's namespace."""
     name: str
-    """The name of the VM, or of the StatefulSet's pod."""
+    """The name of the VM, or else of the pod."""
     owner: Reference
-    """The VirtualMachineInstance or StatefulSet that owned the pod."""
+    """The VirtualMachineInstance that owned the pod, or else its top controller."""
     policy: str
     """The PlacementPolicy that it follows."""
     pods: list[Reference]
@@ -127,7 +126,7 @@ class CaughtWorkload(Schema):
     """Where it runs now."""
 
     @property
-    def key(self) -> tuple[str, FailoverKind, str]:
+    def key(self) -> tuple[str, str, str]:
         return self.namespace, self.kind, self.name
 
 

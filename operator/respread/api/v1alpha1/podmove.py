@@ -9,11 +9,11 @@ from pydantic import Field
 
 from respread.api.reasons import Cause, Outcome
 from respread.api.schema import API_VERSION, Reference, Schema, Time, checked, rule
-from respread.api.v1alpha1.policy import MethodName, SteeringName, TopologyGoal, WorkloadKind
+from respread.api.v1alpha1.policy import MethodName, SteeringName, TopologyGoal
 from respread.meta import LONG_AGO, Json, Kind, Record, WireObject
 
 MAX_DESTINATIONS = 20
-MoveMethod = Literal[MethodName.EVICT, MethodName.SURGE]
+MoveMethod = Literal[MethodName.EVICT, MethodName.SURGE, MethodName.MIGRATE]
 MoveSteering = Literal[SteeringName.NOMINATE, SteeringName.SOFT_TAINT, SteeringName.NONE]
 GATE = "respread.io/steer"
 """Our scheduling gate, and the label that arms a PodMove, so that new pods get that gate."""
@@ -27,6 +27,7 @@ class MovePhase(StrEnum):
     PLANNED = "Planned"
     SURGING = "Surging"
     REPLACING = "Replacing"
+    MIGRATING = "Migrating"
     SUCCEEDED = "Succeeded"
     FAILED = "Failed"
     CANCELLED = "Cancelled"
@@ -37,20 +38,23 @@ _PHASE_AFTER = {
     Outcome.LANDED_NO_BETTER: MovePhase.FAILED,
     Outcome.TIMED_OUT: MovePhase.FAILED,
     Outcome.EVICTION_REFUSED: MovePhase.FAILED,
+    Outcome.MIGRATION_FAILED: MovePhase.FAILED,
     Outcome.WITHDRAWN: MovePhase.CANCELLED,
     Outcome.INTERRUPTED: MovePhase.CANCELLED,
 }
 
 
 class WorkloadReference(Schema):
-    kind: WorkloadKind
-    """The workload's kind."""
+    kind: str
+    """The workload's kind: a short name such as Deployment, or Kind.group."""
     name: str
     """The workload's name."""
     uid: str
     """The workload's UID."""
     generation: int
     """The generation that the move was planned for."""
+    replicas: int | None = None
+    """How many replicas it had, where its wanted count cannot be read."""
 
 
 class Replacement(Reference):
@@ -67,6 +71,10 @@ class MoveSpec(Schema):
     """The pod to move."""
     workload: WorkloadReference
     """The workload that it belongs to."""
+    group: dict[str, str] | None = None
+    """The labels by which groupBy makes it a member of a larger workload."""
+    vmi: Reference | None = None
+    """For a migration, the VirtualMachineInstance."""
     sequence: int = Field(ge=1)
     """The move's place among the recorded moves of this workload."""
     policy: str
@@ -104,8 +112,8 @@ class MoveStatus(Schema):
     """How far the move has come."""
 
     phase: MovePhase = MovePhase.PLANNED
-    """Planned, Surging while an extra pod starts, Replacing once the pod is evicted, and then
-    Succeeded, Failed or Cancelled."""
+    """Planned, Surging while an extra pod starts, Replacing once the pod is evicted, or Migrating,
+    and then Succeeded, Failed or Cancelled."""
     outcome: Outcome | None = None
     """How it ended, as one stable word."""
     message: str | None = None
@@ -115,7 +123,7 @@ class MoveStatus(Schema):
     detached_at: Time | None = Field(default=None, alias="releasedAt")
     """When a surge took the pod from its ReplicaSet."""
     requested_at: Time | None = None
-    """Set before Respread asks to detach or evict the pod, until it has the answer."""
+    """Set before Respread asks to detach, evict or migrate the pod, until it has the answer."""
     evicted_at: Time | None = None
     """When the pod was evicted."""
     finished_at: Time | None = None
@@ -145,6 +153,9 @@ class MoveStatus(Schema):
 
     def evicted(self, now: datetime) -> Self:
         return self._entering(MovePhase.REPLACING).replace(evicted_at=now)
+
+    def migrating(self) -> Self:
+        return self._entering(MovePhase.MIGRATING)
 
     def _entering(self, phase: MovePhase) -> Self:
         return self.replace(phase=phase, requested_at=None, message=None)

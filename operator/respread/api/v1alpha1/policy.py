@@ -3,10 +3,10 @@
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from respread.api.reasons import PolicyReason
 from respread.api.schema import (
@@ -22,26 +22,17 @@ from respread.api.schema import (
     rule,
 )
 from respread.api.v1alpha1.policy_status import PolicyStatus
+from respread.api.workload_kinds import ListedKind, WorkloadKind
 from respread.meta import HOSTNAME, Json, Kind, Record, WireObject
 
 PAUSED_UNTIL = "respread.io/paused-until"
+_MOST_KINDS = 64
 
 # The API server says these through CEL, and the validators below say them of a file.
 _NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
 _NO_FENCING = "fencing makes no sense with release: Never"
 _KEYS_ONCE = "each topologyKey may appear once"
 _ONLY_AFTER_TIMEOUT = "allowSharedVolumes applies only to release: AfterTimeout"
-
-
-class WorkloadKind(StrEnum):
-    DEPLOYMENT = "Deployment"
-    STATEFUL_SET = "StatefulSet"
-    REPLICA_SET = "ReplicaSet"
-
-
-class FailoverKind(StrEnum):
-    VIRTUAL_MACHINE = "VirtualMachine"
-    STATEFUL_SET = "StatefulSet"
 
 
 class Mode(StrEnum):
@@ -53,6 +44,10 @@ class MethodName(StrEnum):
     EVICT = "Evict"
     SURGE = "Surge"
     SURGE_OR_EVICT = "SurgeOrEvict"
+    MIGRATE = "Migrate"
+
+
+PodMethod = Literal[MethodName.EVICT, MethodName.SURGE, MethodName.SURGE_OR_EVICT]
 
 
 class SteeringName(StrEnum):
@@ -82,15 +77,21 @@ class Spread(Schema):
         },
     )
     """What to spread over, most important first."""
-    workloads: list[WorkloadKind] = Field(
-        default=[WorkloadKind.DEPLOYMENT], min_length=1, max_length=len(WorkloadKind)
+    workloads: list[ListedKind] = Field(
+        default=[WorkloadKind.DEPLOYMENT], min_length=1, max_length=_MOST_KINDS
     )
-    """The kinds of workload to spread. ReplicaSet means one that no Deployment owns."""
+    """The kinds of workload to spread: Deployment, StatefulSet, ReplicaSet (one that no Deployment
+    owns), VirtualMachine, or any controller as Kind.group."""
+    # No default in the CRD: a replica of the first release would stop at the unknown field.
+    group_by: list[LabelKey] | None = Field(default=None, max_length=8)
+    """Pods or VMs of one namespace that have equal values for all these labels are one workload,
+    whoever owns them."""
     stable_for: Duration = lasting("1m")
     """How long a destination must have been Ready, and the workload unchanged by others."""
-    method: MethodName = MethodName.EVICT
+    method: PodMethod = MethodName.EVICT
     """How a replica is moved. Evict removes it and lets its controller replace it. Surge starts the
-    replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible."""
+    replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.
+    A VM always migrates."""
     steering: SteeringName = SteeringName.AUTO
     """Nominate puts the replacement on the chosen node, and needs the steering admission policy.
     SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement. Auto
@@ -141,10 +142,11 @@ class Failover(Schema):
 
     node_selector: LabelSelector = LabelSelector()
     """The nodes to look after, and the base of maxUnhealthyNodes. Absent or empty selects all."""
-    workloads: list[FailoverKind] = Field(
-        default=[FailoverKind.VIRTUAL_MACHINE], min_length=1, max_length=len(FailoverKind)
+    workloads: list[ListedKind] = Field(
+        default=[WorkloadKind.VIRTUAL_MACHINE], min_length=1, max_length=_MOST_KINDS
     )
-    """The kinds of workload to get off dead nodes."""
+    """The kinds of workload to get off dead nodes: VirtualMachine, StatefulSet, Deployment, or any
+    controller as Kind.group."""
     after: Duration = lasting("2m")
     """How long a node is not Ready before its pods are marked as stranded."""
     release: Release = Release.WHEN_FENCED
@@ -194,7 +196,7 @@ class PolicySpec(Schema):
     spread: Spread | None = None
     """Spread replicas again when they have piled up. Off when absent."""
     failover: Failover | None = None
-    """Get VMs and StatefulSet pods off dead nodes. Off when absent."""
+    """Get VMs and stateful pods off dead nodes. Off when absent."""
     coverage: Coverage | None = None
     """Report nodes that a DaemonSet does not cover, or would not after a reboot.
     Off when absent."""
@@ -279,14 +281,20 @@ def _readable_part(spec: Any) -> PolicySpec | None:
         return PolicySpec.model_validate(spec)
     with suppress(ValidationError, AttributeError):
         scope = {key: spec.get(key) for key in ("namespaceSelector", "podSelector", "priority")}
-        sections = {
-            "spread": {"workloads": list(WorkloadKind)},
-            "failover": {"workloads": list(FailoverKind)},
-            "coverage": {},
-        }
-        known = {key: value for key, value in (scope | sections).items() if key in spec}
-        return PolicySpec.model_validate(known)
+        sections = {key: {"workloads": _kinds_in(spec.get(key))} for key in ("spread", "failover")}
+        readable: Json = scope | sections | {"coverage": {}}
+        return PolicySpec.model_validate({k: v for k, v in readable.items() if k in spec})
     return None
+
+
+def _kinds_in(section: Any) -> list[str]:
+    """All that it may have meant."""
+    kinds: list[str] = list(WorkloadKind)
+    with suppress(TypeError, KeyError):
+        for name in section["workloads"]:
+            with suppress(ValidationError):
+                kinds.append(TypeAdapter(ListedKind).validate_python(name))
+    return kinds[:_MOST_KINDS]
 
 
 def _time(text: str) -> datetime | None:

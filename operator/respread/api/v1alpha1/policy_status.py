@@ -7,11 +7,12 @@ from pydantic import Field
 from respread.api.schema import Schema, Time
 
 EXACT_STEERING = "ExactSteering"
+HANDLED = "Handled"
 
 
 class PolicyCondition(Schema):
     type: str
-    """Ready, Balanced, ExactSteering, Vetoed or Covered."""
+    """Ready, Handled, Balanced, ExactSteering, Vetoed or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -44,6 +45,13 @@ class Override(Schema):
     """How many workloads it takes from this one."""
 
 
+class Unhandled(Schema):
+    kind: str
+    """The entry in `workloads` that would handle them."""
+    pods: int
+    """How many pods there are of that kind."""
+
+
 class SpreadStatus(Schema):
     workloads: int
     """How many workloads this policy spreads."""
@@ -55,6 +63,8 @@ class SpreadStatus(Schema):
     """The steering in force: Nominate, SoftTaint or None. The condition ExactSteering says why."""
     worst: list[UnmetWorkload]
     """Up to 20 unmet workloads, worst first."""
+    unhandled: list[Unhandled] | None = None
+    """The selected pods that no policy spreads, as `workloads` lacks their kind."""
     overridden_by: list[Override]
     """Policies that win workloads which this one also selects."""
 
@@ -77,11 +87,13 @@ class VetoSummary(Veto):
 
 class FailoverSummary(Schema):
     workloads: int
-    """How many VMs and StatefulSet pods this policy looks after."""
+    """How many VMs and stateful pods this policy looks after."""
     stranded: int
     """How many of them are on a node that is down. The NodeFailovers say what they wait for."""
     vetoed_by: list[VetoSummary] | None = None
     """Policies whose pods share nodes with this one's, and would bar the fence or the taint."""
+    unhandled: list[Unhandled] | None = None
+    """The selected pods that no policy fails over, as `workloads` lacks their kind."""
     overridden_by: list[Override]
     """Policies that win workloads which this one also selects."""
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from respread.api import TopologyGoal
 from respread.rebalance.goals.anti_affinity import AntiAffinity
+from respread.rebalance.goals.clashes import Clashes
 from respread.rebalance.goals.goal import Balance, Goal
 from respread.rebalance.goals.topology import Topology
 from respread.state import Pod, Snapshot
 
-GOALS: tuple[type[Goal], ...] = (AntiAffinity, Topology)
+GOALS: tuple[type[Goal], ...] = (AntiAffinity, Clashes, Topology)
 """Most important first."""
 
 

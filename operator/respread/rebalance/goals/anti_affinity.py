@@ -1,4 +1,4 @@
-"""Replicas that share a domain against their own required anti-affinity."""
+"""Replicas of one template that share a domain against their own required anti-affinity."""
 
 import math
 from collections.abc import Sequence
@@ -10,23 +10,25 @@ from respread.api import Cause, TopologyGoal
 from respread.messages import count_of
 from respread.meta import Labels
 from respread.rebalance.goals.domains import moves_between_domains
-from respread.rebalance.goals.goal import Tally, count_by
+from respread.rebalance.goals.goal import Goal, Tally, are_uniform, count_by
 from respread.state import Pod, Snapshot
 from respread.state.pods import newest_of
 
 
 @dataclass(frozen=True)
-class AntiAffinity:
+class AntiAffinity(Goal):
     cause: ClassVar[Cause] = Cause.BROKEN_ANTI_AFFINITY
     propose = staticmethod(moves_between_domains)
 
-    tallies: tuple[Tally, ...]
+    apart: tuple[Tally, ...]
     """One for each key on which the replicas must be apart."""
 
     @classmethod
     def measure(
         cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
     ) -> list[Self]:
+        if not are_uniform(snapshot, replicas):
+            return []
         newest = newest_of(replicas)
         keys = {
             term.topology_key
@@ -38,6 +40,10 @@ class AntiAffinity:
         return [cls(tallies)] if tallies else []
 
     @property
+    def tallies(self) -> Sequence[Tally]:
+        return self.apart
+
+    @property
     def met(self) -> bool:
         return not self.crowding
 
@@ -46,8 +52,8 @@ class AntiAffinity:
         """The pairs that break it."""
         return sum(map(_pairs, self.tallies))
 
-    def moved(self, source: Labels, destination: Labels) -> Self:
-        return replace(self, tallies=tuple(t.moved(source, destination) for t in self.tallies))
+    def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
+        return replace(self, apart=tuple(t.moved(source, destination) for t in self.tallies))
 
     def __str__(self) -> str:
         return "; ".join(

@@ -8,7 +8,7 @@ from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from respread.meta import Labels
-from respread.rebalance.goals.goal import Balance, Proposal
+from respread.rebalance.goals.goal import Balance, Proposal, model_key, models_of
 from respread.state import Node, Pod, Snapshot
 from respread.state.needs import NodeRules
 
@@ -21,25 +21,29 @@ class Alike:
     def __iter__(self) -> Iterator[Node]:
         return (node for node in self.nodes if node.name not in self.leaving_out)
 
-    @property
-    def labels(self) -> Labels:
-        return next(iter(self)).labels
+    def labels_for(self, victim: Pod) -> Labels:
+        """Those of one that stands for all. Not the victim's own, if there is another."""
+        others = (node for node in self if node.name != victim.node)
+        return (next(others, None) or next(iter(self))).labels
 
 
 def moves_between_domains(
     snapshot: Snapshot, replicas: Sequence[Pod], balance: Balance
 ) -> list[Proposal]:
     """Best first. The replica that is newest, and so has the least to lose, leads its group."""
-    replicas = sorted(replicas, key=lambda pod: pod.recency, reverse=True)
-    sources: dict[Hashable, list[Pod]] = defaultdict(list)
-    for pod in replicas:
-        sources[_likeness(snapshot, balance, snapshot.node_labels(pod.node))].append(pod)
-    groups = eligible_groups(snapshot, replicas, balance, replicas[0].needs.node_rules)
+    models = models_of(snapshot, replicas)
+    sources: dict[tuple[NodeRules, Hashable], list[Pod]] = defaultdict(list)
+    for pod in sorted(replicas, key=lambda pod: pod.recency, reverse=True):
+        place = _likeness(snapshot, balance, snapshot.node_labels(pod.node))
+        is_single = any(goal.singles_out(pod) for goal in balance.goals)
+        rules = models[model_key(snapshot, pod)].needs.node_rules
+        sources[rules, pod.uid if is_single else place].append(pod)
+    groups = {r: eligible_groups(snapshot, replicas, balance, r) for r in {r for r, _ in sources}}
     proposals = []
-    for victims in sources.values():
-        source = snapshot.node_labels(victims[0].node)
-        better = [(after.rank, g) for g in groups if (after := balance.if_helped(source, g.labels))]
-        if better:
+    for (rules, _), victims in sources.items():
+        pod, source = victims[0], snapshot.node_labels(victims[0].node)
+        tried = ((balance.if_helped(pod, source, g.labels_for(pod)), g) for g in groups[rules])
+        if better := [(after.rank, group) for after, group in tried if after]:
             proposals.append(Proposal(victims, sorted(better, key=lambda each: each[0])))
     return sorted(proposals, key=lambda each: each.best_rank)
 
@@ -76,9 +80,11 @@ def _grouped(snapshot: Snapshot, rules: NodeRules, keys: tuple[str, ...]) -> lis
 
 def _shared_domain(snapshot: Snapshot, labels: Labels, key: str) -> tuple[str | None] | None:
     """None for a node that is a domain by itself, of which only the count matters."""
-    domain = labels.get(key)
-    is_alone = domain is not None and snapshot.about_nodes(_domain_sizes, key)[domain] == 1
-    return None if is_alone else (domain,)
+    return None if is_a_domain_by_itself(snapshot, labels, key) else (labels.get(key),)
+
+
+def is_a_domain_by_itself(snapshot: Snapshot, labels: Labels, key: str) -> bool:
+    return key in labels and snapshot.about_nodes(_domain_sizes, key)[labels[key]] == 1
 
 
 def _domain_sizes(snapshot: Snapshot, key: str) -> Counter[str | None]:

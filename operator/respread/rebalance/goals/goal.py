@@ -38,6 +38,21 @@ def count_by(snapshot: Snapshot, replicas: Sequence[Pod], key: str) -> Counter[s
     return Counter(labels[key] for labels in places if key in labels)
 
 
+def model_key(snapshot: Snapshot, pod: Pod) -> str:
+    """The same for pods that are known to be made from one template."""
+    return snapshot.workload_uid(pod) or pod.uid
+
+
+def models_of(snapshot: Snapshot, replicas: Sequence[Pod]) -> dict[str, Pod]:
+    """By model_key, the newest pod, which says most about the next."""
+    return {model_key(snapshot, pod): pod for pod in sorted(replicas, key=lambda p: p.recency)}
+
+
+def are_uniform(snapshot: Snapshot, replicas: Sequence[Pod]) -> bool:
+    uid = snapshot.workload_uid(replicas[0])
+    return uid is not None and all(snapshot.workload_uid(pod) == uid for pod in replicas)
+
+
 @dataclass(frozen=True)
 class Proposal:
     """Replicas whose leaving has the same effect, and the nodes where one would be better off."""
@@ -78,7 +93,11 @@ class Goal(Protocol):
     def crowding(self) -> int:
         """Lower is better."""
 
-    def moved(self, source: Labels, destination: Labels) -> Self:
+    def singles_out(self, pod: Pod) -> bool:
+        """Whether this replica's leaving does more than that of another on its node."""
+        return False
+
+    def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
         """As it would be after a move between nodes with these labels."""
 
     def propose(
@@ -112,15 +131,15 @@ class Balance:
     def rank(self) -> Rank:
         return self.cost, tuple(goal.crowding for goal in self.goals)
 
-    def moved(self, source: Labels, destination: Labels) -> "Balance":
-        return Balance(tuple(goal.moved(source, destination) for goal in self.goals))
+    def moved(self, pod: Pod, source: Labels, destination: Labels) -> "Balance":
+        return Balance(tuple(goal.moved(pod, source, destination) for goal in self.goals))
 
-    def if_helped(self, source: Labels, destination: Labels) -> "Balance | None":
+    def if_helped(self, pod: Pod, source: Labels, destination: Labels) -> "Balance | None":
         """The balance after such a move, if it is a better one."""
         # A node without a goal's label is in no domain; hiding a replica there spreads nothing.
         if any(t.key in source and t.key not in destination for t in self.tallies):
             return None
-        after = self.moved(source, destination)
+        after = self.moved(pod, source, destination)
         for place, (new, old) in enumerate(zip(after.cost, self.cost, strict=True)):
             if new != old:
                 # Filling the emptiest eligible domain from an ineligible one that is no fuller

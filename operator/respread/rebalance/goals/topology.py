@@ -8,15 +8,14 @@ from typing import ClassVar, Self
 from respread.api import Cause, TopologyGoal
 from respread.meta import Labels
 from respread.rebalance.goals.domains import moves_between_domains
-from respread.rebalance.goals.goal import Tally, count_by
+from respread.rebalance.goals.goal import Goal, Tally, count_by, models_of
 from respread.state import Pod, Snapshot
-from respread.state.pods import newest_of
 
 _COUNTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Topology:
+class Topology(Goal):
     cause: ClassVar[Cause] = Cause.SKEW
     propose = staticmethod(moves_between_domains)
 
@@ -27,10 +26,12 @@ class Topology:
     def measure(
         cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
     ) -> list[Self]:
-        rules = newest_of(replicas).needs.node_rules
+        first, *others = {pod.needs.node_rules for pod in models_of(snapshot, replicas).values()}
 
         def tally(key: str) -> Tally:
-            eligible = snapshot.eligible_domains(rules, key)
+            eligible = snapshot.eligible_domains(first, key)
+            for rules in others:
+                eligible |= snapshot.eligible_domains(rules, key)
             return Tally(key, count_by(snapshot, replicas, key), eligible)
 
         return [cls(spec, tally(spec.topology_key)) for spec in specs]
@@ -56,7 +57,7 @@ class Topology:
     def crowding(self) -> int:
         return sum(count * count for count in self.tally.counts.values())
 
-    def moved(self, source: Labels, destination: Labels) -> Self:
+    def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
         return type(self)(self.spec, self.tally.moved(source, destination))
 
     def __str__(self) -> str:

@@ -4,12 +4,14 @@ import re
 
 from respread.api.v1alpha1.policy import Spread
 from respread.rebalance.methods.method import Evict, Method
+from respread.rebalance.methods.migrate import Migrate
 from respread.rebalance.methods.surge import Surge
 
-_LISTED: tuple[Method, ...] = (Evict(), Surge())
+MIGRATE = Migrate()
+_LISTED: tuple[Method, ...] = (Evict(), Surge(), MIGRATE)
 METHODS: dict[str, Method] = {method.name: method for method in _LISTED}
 
 
 def methods_of(spread: Spread) -> list[Method]:
-    """In the order of preference, which a name such as SurgeOrEvict spells out."""
+    """For pods. In the order of preference, which a name such as SurgeOrEvict spells out."""
     return [METHODS[name] for name in re.split("Or(?=[A-Z])", spread.method)]

@@ -93,6 +93,8 @@ class Method(Protocol):
     name: MoveMethod
     reads: Kinds = ()
     """The kinds that have to be current for it, beyond those that every move reads."""
+    evicts: bool = True
+    """Whether PodDisruptionBudgets have a say."""
     takes_back_a_miss: bool = False
     """Whether the old pod stays if the replacement lands badly."""
     label: str | None = None

@@ -5,21 +5,19 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from respread.api import MovePhase, MoveStatus, Outcome, Unmet
-from respread.api.v1alpha1.policy import MethodName, WorkloadKind
+from respread.api import MovePhase, MoveStatus, Outcome, Unmet, WorkloadKind
+from respread.api.v1alpha1.policy import MethodName
 from respread.decisions import Blocker, EvictPod, MoveStep
 from respread.rebalance import health
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.methods.method import Method, Move
 from respread.rebalance.methods.surge_marks import detach, marked_by_surges, undo_surges
-from respread.rebalance.protection import tied_down
+from respread.rebalance.protection import over_quota, tied_down
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Workload
 from respread.state.kinds import READ_FOR_SURGE
 from respread.state.pod_selectors import PodDisruptionBudget
 from respread.state.pods import SURGE, TEMPLATE_HASH
-
-_CPU = ("cpu", "requests.cpu", "limits.cpu")
 
 
 class Surge(Method):
@@ -33,7 +31,7 @@ class Surge(Method):
     undo = staticmethod(undo_surges)
 
     def blocker(self, candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
-        checks = (_strategy, _look_alike, _single_writer, _hash_selector, _adopter, _quota)
+        checks = (_strategy, _look_alike, _single_writer, _hash_selector, _adopter, over_quota)
         if why := next(filter(None, (check(candidate, victim) for check in checks)), None):
             return Blocker(Unmet.CANNOT_SURGE, f"{why}; change that, or use method SurgeOrEvict")
         return None
@@ -79,9 +77,10 @@ def _called_off(move: Move, candidate: Candidate, victim: Pod) -> MoveStatus | N
 
 
 def _strategy(candidate: Candidate, pod: Pod) -> str | None:
-    if candidate.workload.kind != WorkloadKind.DEPLOYMENT or TEMPLATE_HASH not in pod.labels:
+    workload = candidate.part_with(pod).workload
+    if workload.kind != WorkloadKind.DEPLOYMENT or TEMPLATE_HASH not in pod.labels:
         return "only a Deployment can run an extra replica"
-    return None if candidate.workload.surges else "its strategy is Recreate, or has maxSurge 0"
+    return None if workload.surges else "its strategy is Recreate, or has maxSurge 0"
 
 
 def _look_alike(candidate: Candidate, pod: Pod) -> str | None:
@@ -127,19 +126,3 @@ def _adopting_workloads(candidate: Candidate, pod: Pod) -> Iterator[Workload]:
             yield from snapshot.replica_sets_of[each.uid]
         elif each.kind == WorkloadKind.REPLICA_SET or pod.name.rpartition("-")[0] == each.name:
             yield each  # A StatefulSet adopts only pods that are named like its own.
-
-
-def _quota(candidate: Candidate, pod: Pod) -> str | None:
-    needs = pod.needs
-    costs = {"pods": 1, "count/pods": 1}
-    costs |= {prefix + name: n for name, n in needs.requests for prefix in ("", "requests.")}
-    costs |= {f"limits.{name}": n for name, n in needs.limits}
-    sized = any(n and name in ("cpu", "memory") for name, n in needs.requests + needs.limits)
-    scopes = {"NotTerminating": "", "NotBestEffort" if sized else "BestEffort": ""}
-    scopes |= {"PriorityClass": needs.priority_class} if needs.priority_class else {}
-    for quota in candidate.snapshot.quotas_in[pod.namespace]:
-        for name, left in quota.left.items() if quota.scope.matches(scopes) else ():
-            cost = costs.get(name, 0)
-            if cost and cost > left * (1000 if name in _CPU else 1):
-                return f"ResourceQuota {quota.name} has too little {name} left for an extra pod"
-    return None

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from respread.api.v1alpha1.policy import WorkloadKind
+from respread.api import WorkloadKind
 from respread.decisions import EditPod, EvictPod, Write
 from respread.state import Pod, Snapshot, Workload
 from respread.state.pods import DELETION_COST, EXTRA, LOWEST_COST, OWN_COST, SURGE, TEMPLATE_HASH
-from respread.workloads import ADAPTERS, inherited_labels, replicas_of
+from respread.workloads import inherited_labels, replicas_of
+from respread.workloads.apps import DEPLOYMENT
 
 
 def detach(pod: Pod, deployment: Workload) -> EditPod:
@@ -15,7 +16,7 @@ def detach(pod: Pod, deployment: Workload) -> EditPod:
     The Deployment becomes an owner in the same write, so the pod cannot outlive it.
     """
     labels = {TEMPLATE_HASH: None, SURGE: pod.labels[TEMPLATE_HASH]}
-    owners = [ADAPTERS[deployment.kind].kind.reference(deployment)]
+    owners = [DEPLOYMENT.reference(deployment)]
     return EditPod(pod, {"labels": labels, "ownerReferences": owners}, "detached")
 
 

@@ -6,10 +6,11 @@ from respread.decisions import Blocker
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.steering.nominate import Nominate, why_not_exact
 from respread.rebalance.steering.soft_taint import SoftTaint
-from respread.rebalance.steering.steering import Steering, Unsteered
+from respread.rebalance.steering.steering import ByMigration, Steering, Unsteered
 
 _LISTED: tuple[Steering, ...] = (Nominate(), SoftTaint(), Unsteered())
 STEERINGS: dict[str, Steering] = {steering.name: steering for steering in _LISTED}
+BY_MIGRATION = ByMigration()
 
 
 def steering_for(candidate: Candidate) -> Steering | Blocker[Unmet]:
@@ -23,6 +24,7 @@ def steering_for(candidate: Candidate) -> Steering | Blocker[Unmet]:
 
 
 def steering_of(move: MoveSpec, spread: Spread) -> Steering:
-    """The first release did not record it."""
-    unsteered = spread.steering == SteeringName.NONE
+    if move.vmi:
+        return BY_MIGRATION
+    unsteered = spread.steering == SteeringName.NONE  # The first release did not record it.
     return STEERINGS[move.steering or (SteeringName.NONE if unsteered else SteeringName.SOFT_TAINT)]

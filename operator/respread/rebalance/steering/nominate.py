@@ -25,8 +25,8 @@ from respread.rebalance.candidate import Candidate
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import READ_BY_ALL
-from respread.workloads import ADAPTERS, replicas_of
-from respread.workloads.owners import has_adapter
+from respread.workloads import adapter_for, replicas_of, workload_of
+from respread.workloads.owners import keeps_replicas, moves_about, workload_uids
 
 _TIME_TO_CONFIRM = timedelta(seconds=5)
 _TIME_TO_CATCH_UP = timedelta(seconds=5)
@@ -63,8 +63,7 @@ class Nominate(Steering):
         held = (pod for pod in snapshot.pods_gated[True] if is_held(snapshot, pod))
         yield from filter(None, (_lift(snapshot, pod, now) for pod in held))
         for pod in snapshot.pods_still_nominated[True]:
-            moves = snapshot.moves_of(snapshot.workload_uid(pod) or "")
-            if any(_was_nominated_by(move, pod) for move in moves):
+            if any(_was_nominated_by(move, pod) for move in moves_about(snapshot, pod)):
                 yield ClearNomination(pod)
         for move in snapshot.moves_armed[True]:
             # Once there is a replacement, the admission policy lets pods through by itself.
@@ -79,7 +78,7 @@ def why_not_exact(candidate: Candidate) -> Blocker[Unmet] | None:
         return Blocker(Unmet.STALE_VIEW, "it is not known yet whether exact steering works")
     if not found.works:
         return Blocker(Unmet.NO_EXACT_STEERING, found.message)
-    if OWN_PODS in candidate.workload.template.labels.items():
+    if any(OWN_PODS in pod.labels.items() for pod in candidate.replicas):
         return Blocker(Unmet.NO_EXACT_STEERING, "Respread's own pods are never held at its gate")
     for move in candidate.snapshot.moves.index(_namespace_if_not_exact)[
         candidate.workload.namespace
@@ -93,7 +92,12 @@ def why_not_exact(candidate: Candidate) -> Blocker[Unmet] | None:
 
 def is_held(snapshot: Snapshot, pod: Pod) -> bool:
     """A gate of that name is its author's in a template, or on a kind of pod that never moves."""
-    if not pod.gated or pod.deleting or (pod.owner and not has_adapter(pod.owner)):
+    if (
+        not pod.gated
+        or pod.deleting
+        or pod.is_launcher
+        or (pod.owner and not keeps_replicas(pod.owner))
+    ):
         return False
     owner = snapshot.workloads.get(pod.owner.uid) if pod.owner else None
     return not (owner and owner.template.gated)
@@ -115,12 +119,13 @@ def _namespace_if_not_exact(move: PodMove) -> list[str]:
 
 
 def _lift(snapshot: Snapshot, pod: Pod, now: datetime) -> LiftGate | None:
-    workload = snapshot.workloads.get(snapshot.workload_uid(pod) or "")
-    if not workload or not (owner := pod.owner):
+    if not (owner := pod.owner):
         return LiftGate(pod)
-    armed = [
-        m for m in snapshot.moves_of(workload.uid) if m.armed and m.spec.controller == owner.uid
-    ]
+    armed = [m for m in moves_about(snapshot, pod) if m.armed and m.spec.controller == owner.uid]
+    uids = [move.spec.workload.uid for move in armed] or sorted(workload_uids(snapshot, pod))
+    workload = workload_of(snapshot, next(iter(uids), None))
+    if not workload or pod not in replicas_of(snapshot, workload):
+        return LiftGate(pod)
     steering = [
         m for m in armed if m.status.steers and m.spec.workload.generation == workload.generation
     ]
@@ -136,7 +141,7 @@ def _lift(snapshot: Snapshot, pod: Pod, now: datetime) -> LiftGate | None:
 
 def _replaces(snapshot: Snapshot, workload: Workload, move: PodMove, pod: Pod) -> bool:
     """The workload was complete, so that is the oldest pod to take the victim's place."""
-    if ADAPTERS[workload.kind].waits_for_old_pod:
+    if adapter_for(workload.kind).keeps_names:
         return pod.name == move.spec.pod.name
     replicas = replicas_of(snapshot, workload)
     if any(each.uid == move.spec.pod.uid for each in replicas):

@@ -43,3 +43,12 @@ class Unsteered(Steering):
 
     def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
         return SteeringStatus(mode=self.name, note="unsteered, as the policy says")
+
+
+class ByMigration(Unsteered):
+    """A migration names its node, so there is nothing to steer."""
+
+    is_exact = True
+
+    def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
+        return SteeringStatus(mode=self.name, note="the migration names its node")

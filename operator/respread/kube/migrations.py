@@ -1,0 +1,50 @@
+"""Creates a live migration, but never one that could go anywhere."""
+
+from http import HTTPStatus
+
+from respread.api import MOVE, PodMove
+from respread.kube.api import Api
+from respread.kube.errors import ApiError
+from respread.meta import HOSTNAME
+from respread.state.kinds import MIGRATION
+from respread.state.kubevirt import MOVE_LABEL, Migration, migration_name
+
+_CLEAR_NO = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
+
+
+class MigrationRefusedError(ApiError):
+    """A clear no, as against no answer."""
+
+
+async def create_migration(api: Api, move: PodMove, hostname: str) -> Migration:
+    """An older KubeVirt lacks the selector, and the API server would drop it without a word."""
+    metadata = {
+        "name": migration_name(move.uid),
+        "labels": {MOVE_LABEL: move.uid},
+        "ownerReferences": [MOVE.reference(move)],
+    }
+    spec = {
+        "vmiName": move.spec.vmi and move.spec.vmi.name,
+        "addedNodeSelector": {HOSTNAME: hostname},
+    }
+    body = {
+        "apiVersion": MIGRATION.api_version,
+        "kind": MIGRATION.name,
+        "metadata": metadata,
+        "spec": spec,
+    }
+
+    async def post(**query: str) -> Migration:
+        path = MIGRATION.path(move.namespace)
+        try:
+            return MIGRATION.parse(await api.request("POST", path, body, query=query))
+        except ApiError as error:
+            if error.status in _CLEAR_NO:
+                raise MigrationRefusedError(f"the migration was refused: {error}") from error
+            raise
+
+    if (await post(dryRun="All")).hostname != hostname:
+        raise MigrationRefusedError(
+            "this KubeVirt drops addedNodeSelector, so a VM cannot be sent to a node; upgrade it"
+        )
+    return await post(fieldValidation="Strict")

@@ -1,0 +1,104 @@
+"""Required anti-affinity where each replica has rules of its own, pair by pair.
+
+A VM also clashes with the VMs of other workloads, as VMs seldom have an owner in common.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
+
+from respread.api import Cause, TopologyGoal
+from respread.messages import count_of
+from respread.meta import Labels
+from respread.rebalance.goals.domains import is_a_domain_by_itself, moves_between_domains
+from respread.rebalance.goals.goal import Goal, Tally, are_uniform
+from respread.state import Pod, Snapshot
+from respread.workloads.launchers import runs_its_vm
+
+
+class Clash(NamedTuple):
+    key: str
+    pods: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Clashes(Goal):
+    cause: ClassVar[Cause] = Cause.BROKEN_ANTI_AFFINITY
+    propose = staticmethod(moves_between_domains)
+
+    keys: tuple[str, ...]
+    pairs: frozenset[Clash]
+
+    @classmethod
+    def measure(
+        cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
+    ) -> list[Self]:
+        if are_uniform(snapshot, replicas):
+            return []
+        pairs = frozenset(_clashes(snapshot, replicas))
+        return [cls(tuple(sorted({each.key for each in pairs})), pairs)]
+
+    @property
+    def tallies(self) -> Sequence[Tally]:
+        return [Tally(key, Counter()) for key in self.keys]
+
+    @property
+    def met(self) -> bool:
+        return not self.pairs
+
+    @property
+    def crowding(self) -> int:
+        return len(self.pairs)
+
+    def singles_out(self, pod: Pod) -> bool:
+        return pod.uid in self._clashing
+
+    def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
+        """No clash is added, since the scheduler would not allow one."""
+        left = {key for key in self.keys if source.get(key) != destination.get(key)}
+        kept = (each for each in self.pairs if each.key not in left or pod.uid not in each.pods)
+        return replace(self, pairs=frozenset(kept))
+
+    @cached_property
+    def _clashing(self) -> set[str]:
+        return {uid for each in self.pairs for uid in each.pods}
+
+    def __str__(self) -> str:
+        return "; ".join(
+            f"required anti-affinity on {key} is broken by {count_of(pairs, 'pair')}"
+            for key, pairs in sorted(Counter(each.key for each in self.pairs).items())
+        )
+
+
+def _clashes(snapshot: Snapshot, replicas: Sequence[Pod]) -> Iterator[Clash]:
+    fellows = {pod.uid for pod in replicas}
+    for pod in replicas:
+        for term in pod.needs.anti_affinity:
+            key = term.topology_key
+            if (domain := snapshot.node_labels(pod.node).get(key)) is None:
+                continue
+            for other in _nearby(snapshot, replicas, pod, key):
+                if (
+                    other.uid != pod.uid
+                    and term.selector.matches(other.labels)
+                    and snapshot.covers(term, other.namespace)
+                    and snapshot.node_labels(other.node).get(key) == domain
+                    and (other.uid in fellows or (pod.is_launcher and _stays(snapshot, other)))
+                ):
+                    yield Clash(key, frozenset((pod.uid, other.uid)))
+
+
+def _nearby(snapshot: Snapshot, replicas: Sequence[Pod], pod: Pod, key: str) -> Iterable[Pod]:
+    if is_a_domain_by_itself(snapshot, snapshot.node_labels(pod.node), key):
+        return snapshot.pods_on[pod.node]
+    return (*replicas, *snapshot.launchers[pod.is_launcher])
+
+
+def _stays(snapshot: Snapshot, pod: Pod) -> bool:
+    """For a VM that is on its way out, no second one has to leave."""
+    if not pod.is_launcher or not (vmi := pod.owner) or not runs_its_vm(snapshot, pod):
+        return False
+    migrations = snapshot.migrations_of[pod.namespace, vmi.name]
+    return not snapshot.moves_migrating[vmi.uid] and all(each.deleting for each in migrations)

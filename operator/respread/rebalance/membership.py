@@ -1,0 +1,171 @@
+"""Which policy spreads a controller's pods, and which of them `groupBy` joins with others'."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from respread.api import PodMove, Policy, WorkloadKind, kind_name
+from respread.api.schema import LabelSelector
+from respread.api.v1alpha1.policy import Spread
+from respread.meta import Labels
+from respread.state import Pod, Snapshot, Workload
+from respread.state.kubevirt import VirtualMachineInstance
+from respread.state.selection import selecting
+from respread.workloads import replicas_of, workload_of
+from respread.workloads.controllers import terminating
+from respread.workloads.launchers import vmi_of
+from respread.workloads.owners import kinds_of, workload_uids
+
+_GROUP = "group:"
+
+
+class SpreadPolicy(NamedTuple):
+    """A policy that has a spread section."""
+
+    record: Policy
+    pod_selector: LabelSelector
+    spread: Spread
+
+    def group_of(self, labels: Labels) -> Labels | None:
+        keys = self.spread.group_by
+        is_member = (
+            keys and all(key in labels for key in keys) and self.pod_selector.matches(labels)
+        )
+        return {key: labels[key] for key in keys} if keys and is_member else None
+
+
+class Part(NamedTuple):
+    """The pods of one controller. A workload is one part, unless it is a group."""
+
+    workload: Workload
+    replicas: list[Pod]
+    terminating: list[Pod]
+    """Where the wanted count is unknown, those that may be missing from it."""
+    policies: list[SpreadPolicy]
+    """The winner first."""
+
+    @property
+    def pod_labels(self) -> list[Labels]:
+        pods = (*self.replicas, *self.terminating)
+        return [pod.labels for pod in pods] or [self.workload.template.labels]
+
+    def group_of(self, labels: Labels) -> Labels | None:
+        return self.policies[0].group_of(labels) if self.policies else None
+
+
+class GroupKey(NamedTuple):
+    """Its text stands where another workload has its UID."""
+
+    namespace: str
+    labels: Labels
+
+    @classmethod
+    def parse(cls, uid: str) -> "GroupKey | None":
+        if not uid.startswith(_GROUP):
+            return None
+        namespace, _, pairs = uid.removeprefix(_GROUP).partition("/")
+        return cls(namespace, dict(pair.partition("=")[::2] for pair in pairs.split(",")))
+
+    @property
+    def name(self) -> str:
+        return ",".join(f"{key}={value}" for key, value in sorted(self.labels.items()))
+
+    @property
+    def uid(self) -> str:
+        return f"{_GROUP}{self.namespace}/{self.name}"
+
+
+def part_of(snapshot: Snapshot, uid: str) -> Part | None:
+    """It has no policies if none spreads it."""
+    workload = workload_of(snapshot, uid)
+    if not workload or workload.parent or workload.deleting:
+        return None
+    leaving = terminating(snapshot, uid) if workload.is_counted else []
+    part = Part(workload, replicas_of(snapshot, workload), leaving, [])
+    return part._replace(policies=_policies_over(snapshot, part))
+
+
+def parts_of(snapshot: Snapshot, group: GroupKey) -> list[Part]:
+    """An owner stays a part while a move of the group has left it without a pod."""
+    key, value = min(group.labels.items())
+    where, having = (group.namespace, value), _having(key)
+    vmis = snapshot.vmis.index(having)[where]
+    pods = (
+        *snapshot.pods.index(having)[where],
+        *(pod for vmi in vmis for pod in snapshot.pods_owned_by[vmi.uid]),
+    )
+    short = {m.spec.workload.uid for m in moves_of_group(snapshot, group) if m.status.holds_slot}
+    uids = {uid for pod in pods for uid in workload_uids(snapshot, pod)}
+    uids.update(short, (each.uid for each in snapshot.workloads.index(having)[where]))
+    return [
+        part
+        for part in filter(None, (part_of(snapshot, uid) for uid in sorted(uids)))
+        if part.workload.uid in short or group.labels in map(part.group_of, part.pod_labels)
+    ]
+
+
+def moves_of_group(snapshot: Snapshot, group: GroupKey) -> Iterable[PodMove]:
+    return snapshot.moves.index(_group_uid)[group.uid]
+
+
+def key_of(move: PodMove) -> str:
+    """That of the workload for whose sake it is made."""
+    return next(iter(_group_uid(move)), move.spec.workload.uid)
+
+
+def keys_around(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
+    """Those of all workloads of which it may be a replica."""
+    yield from workload_uids(snapshot, pod)
+    for policy in snapshot.policies_over(pod.namespace):
+        if keys := policy.spec and policy.spec.spread and policy.spec.spread.group_by:
+            labels = {**pod.labels, **vmi.labels} if (vmi := vmi_of(snapshot, pod)) else pod.labels
+            if all(key in labels for key in keys):
+                yield GroupKey(pod.namespace, {key: labels[key] for key in keys}).uid
+
+
+def keys_in(snapshot: Snapshot, namespace: str) -> set[str]:
+    """Those of all workloads that a policy may spread there."""
+    if not any(each.spec and each.spec.spread for each in snapshot.policies_over(namespace)):
+        return set()
+    keys = {key for pod in snapshot.pods_in[namespace] for key in keys_around(snapshot, pod)}
+    return keys.union(each.uid for each in snapshot.workloads_in[namespace])
+
+
+def _policies_over(snapshot: Snapshot, part: Part) -> list[SpreadPolicy]:
+    kinds = _kinds(snapshot, part)
+    policies = [
+        SpreadPolicy(policy, spec.pod_selector, spec.spread)
+        for policy, spec in selecting(snapshot, part.workload.namespace, part.pod_labels)
+        if spec.spread and any(kind in spec.spread.workloads for kind in kinds)
+    ]
+    # A ReplicaSet and its controller have the same pods. The winner says which is the workload.
+    named = next((k for each in policies[:1] for k in kinds if k in each.spread.workloads), None)
+    is_meant = (named == WorkloadKind.REPLICA_SET) == (
+        part.workload.kind == WorkloadKind.REPLICA_SET
+    )
+    return policies if is_meant else []
+
+
+def _kinds(snapshot: Snapshot, part: Part) -> list[str]:
+    workload = part.workload
+    if workload.kind == WorkloadKind.REPLICA_SET and workload.controller:
+        return [kind_name(workload.controller), workload.kind]
+    if snapshot.workloads.get(workload.uid):
+        return [workload.kind]
+    pods = (*part.replicas, *part.terminating)
+    return list(dict.fromkeys(kind for pod in pods for kind in kinds_of(snapshot, pod)))
+
+
+def _group_uid(move: PodMove) -> list[str]:
+    return [GroupKey(move.namespace, move.spec.group).uid] if move.spec.group else []
+
+
+@cache
+def _having(key: str) -> Callable[[Pod | VirtualMachineInstance | Workload], list[tuple[str, str]]]:
+    """Indexes by one label. It is the same function each time, so the index is built once."""
+
+    def keys_of(each: Pod | VirtualMachineInstance | Workload) -> list[tuple[str, str]]:
+        labels = each.template.labels if isinstance(each, Workload) else each.labels
+        return [(each.namespace, labels[key])] if key in labels else []
+
+    return keys_of

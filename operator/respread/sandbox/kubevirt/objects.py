@@ -1,0 +1,70 @@
+"""KubeVirt's objects as they stand in one round of play."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from respread.sandbox.client import Client, Object, RequestError
+
+VM, VMI = "VirtualMachine", "VirtualMachineInstance"
+MIGRATION, REPLICA_SET = f"{VMI}Migration", f"{VMI}ReplicaSet"
+KINDS = (VM, VMI, MIGRATION, REPLICA_SET, "KubeVirt")
+
+CREATED_BY = "kubevirt.io/created-by"
+MIGRATION_UID = "kubevirt.io/migrationJobUID"
+VMI_FINALIZER = "kubevirt.io/foregroundDeleteVirtualMachine"
+MIGRATION_FINALIZER = "kubevirt.io/migrationJobFinalize"
+FINAL = ("Succeeded", "Failed")
+
+
+class Objects:
+    def __init__(self, client: Client) -> None:
+        """Each is read before what it leads to, so that none misses what it has caused."""
+        self._client = client
+        self.vms, self.replica_sets = client.all(VM), client.all(REPLICA_SET)
+        self.migrations, self.vmis = client.all(MIGRATION), client.all(VMI)
+        self._pods = client.all("Pod", labelSelector=CREATED_BY)
+        self.nodes = {node["metadata"]["name"]: node for node in client.all("Node")}
+
+    def vmi_named(self, name: str, beside: Object) -> Object | None:
+        namespace = beside["metadata"]["namespace"]
+        return next((each for each in self.vmis if _path(each) == (name, namespace)), None)
+
+    def pods(self, label: str, owner: Object) -> list[Object]:
+        uid = owner["metadata"]["uid"]
+        return [pod for pod in self._pods if pod["metadata"]["labels"].get(label) == uid]
+
+    def launcher_of(self, vmi: Object) -> Object | None:
+        """The newest on its node, once it has one."""
+        node = vmi.get("status", {}).get("nodeName")
+        there = (p for p in self.pods(CREATED_BY, vmi) if node in (None, p["spec"].get("nodeName")))
+        return max(there, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+
+    def edit(self, each: Object, patch: Object, part: str = "") -> None:
+        """Unless it has changed since it was read."""
+        version = {"resourceVersion": each["metadata"]["resourceVersion"]}
+        name, namespace = _path(each)
+        guarded = patch | {"metadata": patch.get("metadata", {}) | version}
+        self._client.patch(each.get("kind", "Pod"), name, guarded, namespace, part)
+
+    def delete(self, each: Object) -> None:
+        if not is_deleted(each):
+            only = {"uid": each["metadata"]["uid"]}
+            self._client.delete(each.get("kind", "Pod"), *_path(each), preconditions=only)
+
+
+def for_each(objects: Iterable[Object], tend: Callable[[Object], None]) -> None:
+    for each in objects:
+        with suppress(RequestError):  # The next round tries again.
+            tend(each)
+
+
+def phase_of(each: Object) -> str:
+    return str(each.get("status", {}).get("phase", ""))
+
+
+def is_deleted(each: Object) -> bool:
+    return "deletionTimestamp" in each["metadata"]
+
+
+def _path(each: Object) -> tuple[str, str]:
+    return each["metadata"]["name"], each["metadata"]["namespace"]

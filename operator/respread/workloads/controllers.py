@@ -1,0 +1,114 @@
+"""The workloads of controllers that we do not read. All that we know of them is in their pods."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from msgspec import structs
+
+from respread.api import CaughtWorkload, WorkloadKind, kind_name
+from respread.meta import LONG_AGO
+from respread.meta.selectors import NOTHING
+from respread.state import Pod, Snapshot, Workload
+from respread.state.needs import needs_of
+from respread.state.pods import REVISION_HASH
+from respread.state.podspec import PodSpec
+from respread.state.workloads import Template
+from respread.workloads.adapter import Adapter
+from respread.workloads.launchers import as_replica, launchers_beside, runs_its_vm
+from respread.workloads.owners import pods_under, top_owner
+
+_NO_TEMPLATE = Template({}, needs_of(PodSpec(), "", {}), (), False, False, False)
+_REPLACE_AT_ONCE = (WorkloadKind.REPLICA_SET, WorkloadKind.REPLICATION_CONTROLLER)
+
+
+class ControllerAdapter(Adapter):
+    """In doubt, it assumes that the controller waits for an old pod, as a StatefulSet does."""
+
+    waits_for_old_pod = True
+
+    def replicas(self, snapshot: Snapshot, uid: str) -> list[Pod]:
+        """A VM counts once. Beside pods that last, one that runs to an end is an errand."""
+        live = [pod for pod in pods_under(snapshot, uid) if pod.live]
+        vms = [as_replica(snapshot, p) for p in live if p.is_launcher and runs_its_vm(snapshot, p)]
+        pods = [pod for pod in live if not pod.is_launcher]
+        return [*vms, *(pod for pod in pods if not pod.needs.runs_to_an_end)] or pods
+
+    def is_current(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> bool:
+        return self.template(snapshot, workload, pod).needs.images <= pod.needs.images
+
+    def template(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> Template:
+        replica_set = snapshot.workloads.get(pod.owner.uid) if pod.owner else None
+        return replica_set.template if replica_set else Template.like(pod)
+
+    def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
+        may_wait = pod.owner is not None and kind_name(pod.owner) not in _REPLACE_AT_ONCE
+        return may_wait or super().holds_up_its_replacement(snapshot, pod)
+
+    def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool | None:
+        return None
+
+
+def infer_workload(snapshot: Snapshot, uid: str) -> Workload | None:
+    """From its pods, and from the move that has left it short of one."""
+    replicas = ControllerAdapter().replicas(snapshot, uid)
+    move = next((each for each in snapshot.moves_of(uid) if each.status.holds_slot), None)
+    pod = next(iter(replicas or terminating(snapshot, uid)), None)
+    owner = pod and top_owner(snapshot, pod)
+    if pod and owner and owner.uid == uid and owner.api_version != "apps/v1":
+        found = counted(uid, kind_name(owner), owner.name, pod.namespace, replicas)
+        found = structs.replace(found, api_version=owner.api_version)
+    elif move and move.spec.workload.replicas is not None:
+        recorded = move.spec.workload
+        found = counted(uid, recorded.kind, recorded.name, move.namespace, replicas)
+    else:
+        return None
+    if replica_sets := list(snapshot.replica_sets_of[uid]):
+        return _across(found, replica_sets)
+    had = move.spec.workload.replicas if move else None
+    revisions = {pod.labels.get(REVISION_HASH) for pod in replicas} - {None}
+    return structs.replace(found, wanted=had or found.wanted, settled=len(revisions) < 2)
+
+
+def terminating(snapshot: Snapshot, uid: str) -> list[Pod]:
+    """Replicas that may be missing, as their controller may be waiting for them to go."""
+    leaving = (pod for pod in pods_under(snapshot, uid) if pod.deleting and not pod.finished)
+    return [pod for pod in leaving if not any(p.live for p in launchers_beside(snapshot, pod))]
+
+
+def counted(uid: str, kind: str, name: str, namespace: str, replicas: Sequence[Pod]) -> Workload:
+    """One that is taken to want as many replicas as it has."""
+    return Workload(
+        uid=uid,
+        name=name,
+        namespace=namespace,
+        kind=kind,
+        api_version="",
+        is_counted=True,
+        parent=None,
+        controller=None,
+        wanted=len(replicas),
+        generation=0,
+        revision="",
+        settled=True,
+        surges=False,
+        recreates=False,
+        min_ready=timedelta(),
+        changed_at=LONG_AGO,
+        selector=NOTHING,
+        template=_NO_TEMPLATE,
+        manager=None,
+    )
+
+
+def _across(workload: Workload, replica_sets: Sequence[Workload]) -> Workload:
+    """Its ReplicaSets say what it wants. Two that want pods are a rollout."""
+    wanting = [each for each in replica_sets if each.wanted]
+    return structs.replace(
+        workload,
+        is_counted=False,
+        wanted=sum(each.wanted for each in wanting),
+        generation=sum(each.generation for each in wanting),
+        settled=len(wanting) < 2 and all(each.settled for each in replica_sets),
+        min_ready=max((each.min_ready for each in wanting), default=timedelta()),
+        changed_at=max(each.changed_at for each in replica_sets),
+    )

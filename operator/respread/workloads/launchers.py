@@ -1,0 +1,126 @@
+"""A VM as a replica: its launcher, with the needs that a migration's target would have.
+
+A launcher that a migration made keeps that migration's selector for good. So its rules of
+placement come from the VMI, and from the launcher only what KubeVirt itself derives.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import structs
+
+from respread.meta import HOSTNAME, Labels, Selector
+from respread.meta.selectors import Requirement
+from respread.state import Pod, Snapshot
+from respread.state.kubevirt import VirtualMachineInstance
+from respread.state.needs import NodeRules
+
+_VENDOR = "cpu-vendor.node.kubevirt.io/"
+_HOST_MODEL = "host-model-cpu.node.kubevirt.io/"
+_HOST_FEATURE = "host-model-required-features.node.kubevirt.io/"
+_TAKES_MODEL = "cpu-model-migration.node.kubevirt.io/"
+_HAS_FEATURE = "cpu-feature.node.kubevirt.io/"
+
+
+def vmi_of(snapshot: Snapshot, pod: Pod) -> VirtualMachineInstance | None:
+    return snapshot.vmis.get(pod.owner.uid) if pod.owner and pod.is_launcher else None
+
+
+def launchers_beside(snapshot: Snapshot, pod: Pod) -> list[Pod]:
+    """The other end of a migration, or what one has left behind."""
+    siblings = snapshot.pods_owned_by[pod.owner.uid] if pod.owner and pod.is_launcher else ()
+    return [each for each in siblings if each.uid != pod.uid and not each.finished]
+
+
+def runs_its_vm(snapshot: Snapshot, launcher: Pod) -> bool:
+    """Of a VM's live launchers, it holds for one."""
+    vmi = vmi_of(snapshot, launcher)
+    live = (each for each in (launcher, *launchers_beside(snapshot, launcher)) if each.live)
+    ranked = sorted(live, key=lambda each: (not vmi or each.node != vmi.node, each.recency))
+    return ranked[:1] == [launcher]
+
+
+def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
+    if not (vmi := vmi_of(snapshot, launcher)):
+        return launcher
+    needs = structs.replace(
+        launcher.needs,
+        node_rules=_node_rules(snapshot, vmi, launcher),
+        affinity=vmi.needs.affinity,
+        anti_affinity=vmi.needs.anti_affinity,
+        spread=vmi.needs.spread,
+    )
+    own = {key: value for key, value in launcher.labels.items() if _is_kubevirts(key)}
+    is_there = vmi.running and vmi.node == launcher.node and not vmi.deleting
+    return structs.replace(
+        launcher,
+        needs=needs,
+        labels={**own, **vmi.labels},
+        claims=vmi.claims,
+        kept_by=vmi.kept_by or launcher.kept_by,
+        ready_since=launcher.ready_since if is_there else None,
+    )
+
+
+def as_restarted(snapshot: Snapshot, pod: Pod) -> Pod:
+    """A VM that boots anew is not bound to the CPU of the node that it ran on."""
+    if not (vmi := vmi_of(snapshot, pod)):
+        return pod
+    replica = as_replica(snapshot, pod)
+    rules, own = replica.needs.node_rules, vmi.needs.node_rules.selector.requirements
+    of_the_host = (_VENDOR, _HOST_MODEL, _TAKES_MODEL, _HAS_FEATURE)
+    kept = (r for r in rules.selector.requirements if r in own or not r.key.startswith(of_the_host))
+    rules = structs.replace(rules, selector=Selector(tuple(kept)))
+    return structs.replace(replica, needs=structs.replace(replica.needs, node_rules=rules))
+
+
+def lacks_host_model(vmi: VirtualMachineInstance, replica: Pod) -> bool:
+    """Whether nothing tells which nodes could take its CPU."""
+    keys = (each.key for each in replica.needs.node_rules.selector.requirements)
+    is_the_hosts = vmi.cpu_model in ("host-model", "host-passthrough")
+    return is_the_hosts and not any(key.startswith((_TAKES_MODEL, _HOST_MODEL)) for key in keys)
+
+
+def _node_rules(snapshot: Snapshot, vmi: VirtualMachineInstance, launcher: Pod) -> NodeRules:
+    had, asked = launcher.needs.node_rules, vmi.needs.node_rules
+    derived = [each for each in had.selector.requirements if _is_kubevirts(each.key)]
+    terms = had.affinity.node_selector_terms[:1] if had.affinity else ()
+    shunned = (
+        each
+        for term in terms
+        for each in term.match_expressions
+        if each.operator == "DoesNotExist" and _is_kubevirts(each.key)
+    )
+    labels = _cpu_labels(vmi, snapshot.node_labels(launcher.node), derived)
+    for installation in snapshot.installations:
+        labels |= installation.node_selector
+    own = {each.key for each in asked.selector.requirements}
+    added = (*derived, *shunned, *Selector.equal_to(labels).requirements)
+    requirements = {*asked.selector.requirements, *(r for r in added if r.key not in own)}
+    requirements.add(Requirement(HOSTNAME, "Exists"))  # It is how a migration names its node.
+    # An admission plugin tolerates the taints that are named after a device which it requests.
+    devices = dict(launcher.needs.requests)
+    tolerations = asked.tolerations + tuple(t for t in had.tolerations if t.key in devices)
+    return NodeRules(Selector(tuple(sorted(requirements, key=str))), asked.affinity, tolerations)
+
+
+def _cpu_labels(
+    vmi: VirtualMachineInstance, host: Labels, derived: Iterable[Requirement]
+) -> dict[str, str]:
+    """A host-model VM keeps the model of the node that it started on."""
+
+    def suffixes(prefix: str) -> Iterator[str]:
+        return (key.removeprefix(prefix) for key in host if key.startswith(prefix))
+
+    keys = [_VENDOR + vendor for vendor in suffixes(_VENDOR)]
+    has_its_model = any(each.key.startswith(_TAKES_MODEL) for each in derived)
+    if vmi.cpu_model == "host-passthrough":
+        keys += [_HOST_MODEL + model for model in suffixes(_HOST_MODEL)]
+    elif vmi.cpu_model in ("", "host-model") and not has_its_model:
+        keys += [_TAKES_MODEL + model for model in suffixes(_HOST_MODEL)]
+        keys += [_HAS_FEATURE + feature for feature in suffixes(_HOST_FEATURE)]
+    return dict.fromkeys(keys, "true")
+
+
+def _is_kubevirts(key: str) -> bool:
+    domain = key.partition("/")[0]
+    return domain.endswith("kubevirt.io") or key in ("kubernetes.io/arch", "cpumanager")

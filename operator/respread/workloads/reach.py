@@ -1,0 +1,89 @@
+"""What each policy selects, and which of those pods no policy handles."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from respread.api.v1alpha1.policy import PolicySpec
+from respread.api.v1alpha1.policy_status import Unhandled
+from respread.messages import count_of, some_of
+from respread.state import Pod, Snapshot
+from respread.state.selection import selecting
+from respread.workloads import member_of
+from respread.workloads.launchers import runs_its_vm
+from respread.workloads.owners import kinds_of
+
+_MOST_LISTED = 20
+
+
+@dataclass
+class Reach:
+    pods: int = 0
+    spread: Counter[str] = field(default_factory=Counter)
+    """Pods, by the entry in `workloads` that would handle them."""
+    failover: Counter[str] = field(default_factory=Counter)
+
+
+def reach_in(snapshot: Snapshot, namespace: str) -> dict[str, Reach]:
+    """By the name of each policy that selects a pod there."""
+    found = defaultdict[str, Reach](Reach)
+    for pod in snapshot.pods_in[namespace] if snapshot.policies_over(namespace) else ():
+        if pod.finished or (pod.is_launcher and pod.live and not runs_its_vm(snapshot, pod)):
+            continue
+        specs = {p.name: spec for p, spec in selecting(snapshot, namespace, [pod.labels])}
+        for name in specs:
+            found[name].pods += 1
+        if specs and (kinds := kinds_of(snapshot, pod)):
+            spreading = {n: s.spread.workloads for n, s in specs.items() if s.spread and pod.live}
+            for name in _unless_listed(kinds, spreading):
+                found[name].spread[kinds[0]] += 1
+            for name in _unless_listed(kinds, _failing_over(snapshot, pod, specs)):
+                found[name].failover[kinds[0]] += 1
+    return dict(found)
+
+
+def total_reach(policy: str, namespaces: Iterable[dict[str, Reach]]) -> Reach:
+    total = Reach()
+    for each in filter(None, (by_policy.get(policy) for by_policy in namespaces)):
+        total.pods += each.pods
+        total.spread += each.spread
+        total.failover += each.failover
+    return total
+
+
+def unhandled(pods: Counter[str]) -> list[Unhandled]:
+    """The kind with the most pods first."""
+    kinds = sorted(pods, key=lambda kind: (-pods[kind], kind))[:_MOST_LISTED]
+    return [Unhandled(kind=kind, pods=pods[kind]) for kind in kinds]
+
+
+def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str | None:
+    if not any(spec.namespace_selector.matches(each.labels) for each in snapshot.namespaces):
+        return "namespaceSelector matches no namespace"
+    for name, section in (("failover", spec.failover), ("coverage", spec.coverage)):
+        if section and not any(section.node_selector.matches(n.labels) for n in snapshot.nodes):
+            return f"{name}.nodeSelector matches no node"
+    return None if reach.pods else "podSelector matches no pod in its namespaces"
+
+
+def advice(reach: Reach) -> list[str]:
+    return [
+        f"to handle {count_of(pods.total(), 'more pod')}, add {some_of(pods)} to {name}.workloads"
+        for name, pods in (("spread", reach.spread), ("failover", reach.failover))
+        if pods
+    ]
+
+
+def _failing_over(
+    snapshot: Snapshot, pod: Pod, specs: dict[str, PolicySpec]
+) -> dict[str, list[str]]:
+    labels = snapshot.node_labels(pod.node)
+    sections = {name: spec.failover for name, spec in specs.items() if spec.failover}
+    if not sections or not member_of(snapshot, pod):
+        return {}
+    return {n: each.workloads for n, each in sections.items() if each.node_selector.matches(labels)}
+
+
+def _unless_listed(kinds: tuple[str, ...], workloads: dict[str, list[str]]) -> Iterable[str]:
+    """The policies, if none of them lists one of these kinds."""
+    return () if any(k in listed for listed in workloads.values() for k in kinds) else workloads
