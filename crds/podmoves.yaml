@@ -95,6 +95,9 @@ spec:
                   type: string
                 type: object
                 description: The labels by which groupBy makes it a member of a larger workload.
+              members:
+                type: integer
+                description: How many members that group had.
               vmi:
                 properties:
                   name:

@@ -54,6 +54,8 @@ class StatusController(Controller[str]):
                 self.refresh(name)
             case Node() if not places_differently(before, after):
                 pass
+            case Node(labels=labels) if not isinstance(before, Node) or before.labels == labels:
+                self._recount(_GATHER_SECONDS)
             case Policy() | Node() | Namespace():
                 self._reach.clear()
                 self._recount(_GATHER_SECONDS)

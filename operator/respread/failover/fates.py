@@ -7,11 +7,10 @@ from respread.api import CaughtWorkload, Fate, Hold, Reference
 from respread.api.v1alpha1.nodefailover import Restart
 from respread.api.v1alpha1.policy import Failover
 from respread.decisions import Blocker
-from respread.failover import READ_FOR_MEMBERS
+from respread.failover.guards import blind_to_members
 from respread.failover.holds import holds
 from respread.failover.members import StatefulMember, failover_policy
 from respread.failover.outage import NodeState, Outage
-from respread.messages import some_of
 from respread.state import Pod, Snapshot
 from respread.workloads import adapter_for
 
@@ -64,9 +63,8 @@ def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
     if any(not (pod.is_hotplug or pod.finished) for pod in old_pods(state.snapshot, caught)):
         if outage.is_over:
             return caught.replace(fate=Fate.NODE_RETURNED, message="its node returned first")
-        unseen = state.snapshot.blind_to & {kind.plural for kind in READ_FOR_MEMBERS}
-        message = f"there is no current view of {some_of(unseen)}"
-        return caught.replace(waiting_for=Hold.SETTLING, message=message) if unseen else None
+        blind = blind_to_members(state.snapshot)
+        return caught.replace(waiting_for=blind.reason, message=blind.message) if blind else None
     caught = caught.replace(released_at=caught.released_at or state.now.replace(microsecond=0))
     successor = _successor(outage, caught)
     if successor and adapter_for(caught.kind).runs_in(state.snapshot, caught, successor):

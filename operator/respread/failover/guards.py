@@ -2,12 +2,17 @@
 
 from datetime import datetime
 
-from respread.api import Hold, PolicyReason, timestamp
+from respread.api import Hold, PolicyReason, WorkloadKind, timestamp
 from respread.api.v1alpha1.policy import Release
 from respread.decisions import Blocker
+from respread.failover import READ_FOR_MEMBERS
 from respread.failover.members import FailoverPolicy
 from respread.failover.outage import Outage
 from respread.failover.vetoes import standing_veto
+from respread.messages import some_of
+from respread.state import Snapshot
+
+_KNOWN_BY_THEIR_PODS = {WorkloadKind.VIRTUAL_MACHINE, WorkloadKind.STATEFUL_SET}
 
 
 def vetoed(outage: Outage, node_policy: FailoverPolicy) -> Blocker[Hold] | None:
@@ -15,7 +20,20 @@ def vetoed(outage: Outage, node_policy: FailoverPolicy) -> Blocker[Hold] | None:
     state = outage.state
     if standing_veto(state.members, state.now):
         return Blocker(Hold.NO_PROOF, "another policy vetoes it")
-    return forbidden(node_policy, state.now)
+    return forbidden(node_policy, state.now) or _veto_may_be_unseen(state.snapshot)
+
+
+def _veto_may_be_unseen(snapshot: Snapshot) -> Blocker[Hold] | None:
+    sections = (each.spec.failover for each in snapshot.policies if each.spec)
+    listed = {kind for each in sections if each for kind in each.workloads}
+    return blind_to_members(snapshot) if listed - _KNOWN_BY_THEIR_PODS else None
+
+
+def blind_to_members(snapshot: Snapshot) -> Blocker[Hold] | None:
+    unseen = snapshot.blind_to & {kind.plural for kind in READ_FOR_MEMBERS}
+    return (
+        Blocker(Hold.SETTLING, f"there is no current view of {some_of(unseen)}") if unseen else None
+    )
 
 
 def forbidden(policy: FailoverPolicy, now: datetime) -> Blocker[Hold] | None:

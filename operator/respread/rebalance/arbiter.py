@@ -45,6 +45,8 @@ def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Block
         return blocker
     if earlier := [m for m in candidate.history if m.is_open and _order(m.spec) < _order(move)]:
         return Blocker(Unmet.MOVING, f"PodMove {earlier[0].name} is under way")
+    if move.members not in (None, len(candidate.replicas)):
+        return Blocker(Unmet.SETTLING, "a member of its group has come or gone")
     own = [
         replace(proposal, victims=[pod])
         for proposal in _proposals(candidate)
@@ -172,6 +174,7 @@ def _record(candidate: Candidate, choice: Choice) -> MoveSpec:
             replicas=workload.wanted if workload.is_counted else None,
         ),
         group=candidate.group and dict(candidate.group.labels),
+        members=len(candidate.replicas) if candidate.group else None,
         vmi=Reference(name=owner.name, uid=owner.uid) if owner and victim.is_launcher else None,
         sequence=max((move.spec.sequence for move in candidate.history), default=0) + 1,
         policy=candidate.policy.name,

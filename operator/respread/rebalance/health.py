@@ -69,7 +69,7 @@ def _migrating(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
     vmis = (pod.owner for pod in part.replicas if pod.is_launcher and pod.owner)
     for vmi in vmis:
         for each in candidate.snapshot.migrations_of[part.workload.namespace, vmi.name]:
-            if not each.deleting:
+            if not each.deleting or each.phase == "Running":
                 message = f"VM {vmi.name} is being migrated by {each.name}; waiting for its end"
                 return Blocker(Unmet.WAITING_TO_MIGRATE, message)
     return None
@@ -89,11 +89,13 @@ def _rolling_out(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
 def _degraded(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
     times = [available_at(candidate.snapshot, part.workload, pod) for pod in part.replicas]
     available = sum(time is not None and time <= candidate.now for time in times)
-    wanted = part.workload.wanted + len(part.terminating)
+    wanted = part.workload.wanted + len(part.missing)
     if available >= wanted:
         return None
     message = f"{available} of {wanted} replicas are available; all have to be"
-    if part.workload.is_counted and part.workload.wanted > len(times):
+    if part.missing:
+        message += f", and {some_of(pod.name for pod in part.missing)} may not have been replaced"
+    elif part.workload.is_counted and part.workload.wanted > len(times):
         message += ", or if it was scaled down, delete its last PodMove"
     until = min((time for time in times if time and time > candidate.now), default=None)
     return Blocker(Unmet.DEGRADED, message, until)

@@ -12,7 +12,7 @@ from respread.state import Pod, Snapshot, Workload
 from respread.state.kubevirt import VirtualMachineInstance
 from respread.state.selection import selecting
 from respread.workloads import replicas_of, workload_of
-from respread.workloads.controllers import terminating
+from respread.workloads.controllers import missing
 from respread.workloads.launchers import vmi_of
 from respread.workloads.owners import kinds_of, workload_uids
 
@@ -39,14 +39,14 @@ class Part(NamedTuple):
 
     workload: Workload
     replicas: list[Pod]
-    terminating: list[Pod]
-    """Where the wanted count is unknown, those that may be missing from it."""
+    missing: list[Pod]
+    """Where the wanted count is unknown, those that may have left a gap."""
     policies: list[SpreadPolicy]
     """The winner first."""
 
     @property
     def pod_labels(self) -> list[Labels]:
-        pods = (*self.replicas, *self.terminating)
+        pods = (*self.replicas, *self.missing)
         return [pod.labels for pod in pods] or [self.workload.template.labels]
 
     def group_of(self, labels: Labels) -> Labels | None:
@@ -80,7 +80,7 @@ def part_of(snapshot: Snapshot, uid: str) -> Part | None:
     workload = workload_of(snapshot, uid)
     if not workload or workload.parent or workload.deleting:
         return None
-    leaving = terminating(snapshot, uid) if workload.is_counted else []
+    leaving = missing(snapshot, uid) if workload.is_counted else []
     part = Part(workload, replicas_of(snapshot, workload), leaving, [])
     return part._replace(policies=_policies_over(snapshot, part))
 
@@ -96,7 +96,8 @@ def parts_of(snapshot: Snapshot, group: GroupKey) -> list[Part]:
     )
     short = {m.spec.workload.uid for m in moves_of_group(snapshot, group) if m.status.holds_slot}
     uids = {uid for pod in pods for uid in workload_uids(snapshot, pod)}
-    uids.update(short, (each.uid for each in snapshot.workloads.index(having)[where]))
+    owners = snapshot.workloads.index(having)[where]
+    uids.update(short, (r.uid for each in owners for r in (each, each.controller) if r))
     return [
         part
         for part in filter(None, (part_of(snapshot, uid) for uid in sorted(uids)))
@@ -152,7 +153,9 @@ def _kinds(snapshot: Snapshot, part: Part) -> list[str]:
         return [kind_name(workload.controller), workload.kind]
     if snapshot.workloads.get(workload.uid):
         return [workload.kind]
-    pods = (*part.replicas, *part.terminating)
+    if snapshot.replica_sets_of[workload.uid] and not part.replicas:
+        return [workload.kind, WorkloadKind.REPLICA_SET]
+    pods = (*part.replicas, *part.missing)
     return list(dict.fromkeys(kind for pod in pods for kind in kinds_of(snapshot, pod)))
 
 

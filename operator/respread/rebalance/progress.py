@@ -90,7 +90,10 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
     if not (victim := move.victim):
         return move.end(Outcome.INTERRUPTED, "someone else deleted or ended the pod")
     if status.message and move.now >= move.deadline:
-        return move.end(Outcome.EVICTION_REFUSED, status.message)
+        refused = Outcome.MIGRATION_FAILED if spec.vmi else Outcome.EVICTION_REFUSED
+        return move.end(refused, status.message)
+    if victim.is_launcher and METHODS[spec.method].evicts:
+        return move.end(Outcome.WITHDRAWN, "the pod runs a virtual machine")
     if not candidate:
         return move.end(Outcome.WITHDRAWN, "its policy no longer acts on the workload")
     if move.workload.generation != spec.workload.generation:

@@ -28,6 +28,8 @@ def _unmovable(candidate: Candidate, pod: Pod) -> str | None:
         return "moves only with its group"
     if pod.is_launcher:
         return _asked_to_stay(pod)
+    if pod.needs.runs_to_an_end:
+        return "runs to an end, so its controller may not replace it"
     if len(candidate.replicas) < 2:
         return "is the only replica"
     return tied_down(candidate.snapshot, pod)

@@ -121,7 +121,9 @@ class _Search:
         """Best first. Where the node is ours to choose, the emptiest among equals."""
         current = self._candidate.snapshot.nodes  # Proposals are not redone for a soft taint.
         for rank, groups in groupby(proposal.destinations, key=lambda each: each[0]):
-            nodes: Iterable[Node] = (node for _, group in groups for node in group)
+            nodes: Iterable[Node] = (
+                node for _, group in groups for node in group if node.name != victim.node
+            )
             for node in (
                 self._reservations.emptiest_first(nodes) if self._steering.is_exact else nodes
             ):

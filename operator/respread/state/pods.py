@@ -11,6 +11,7 @@ from respread.state.needs import Needs, needs_of
 from respread.state.podspec import ContainerStatus, PodSpec
 
 STRANDED = "respread.io/stranded"
+LAUNCHER = {"kubevirt.io": "virt-launcher"}
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 SURGE = "respread.io/surge"
@@ -81,7 +82,7 @@ class Pod(Record, frozen=True, kw_only=True):
 
     @property
     def is_launcher(self) -> bool:
-        return self.labels.get("kubevirt.io") == "virt-launcher"
+        return self.labels.get("kubevirt.io") == LAUNCHER["kubevirt.io"]
 
     @property
     def is_hotplug(self) -> bool:

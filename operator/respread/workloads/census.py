@@ -18,7 +18,7 @@ def replicas_by_owner(snapshot: Snapshot) -> dict[Owner, list[Pod]]:
     """The live pods, oldest first. A VM that is migrating counts once."""
     replicas = defaultdict[Owner, list[Pod]](list)
     for pod in sorted((pod for pod in snapshot.pods if pod.live), key=lambda pod: pod.recency):
-        is_replica = runs_its_vm(snapshot, pod) if pod.is_launcher else _lasts(pod)
+        is_replica = runs_its_vm(snapshot, pod) if pod.is_launcher else lasts(pod)
         if is_replica and (owner := top_owner(snapshot, pod)):
             replicas[owner].append(as_replica(snapshot, pod))
     return dict(replicas)
@@ -26,9 +26,9 @@ def replicas_by_owner(snapshot: Snapshot) -> dict[Owner, list[Pod]]:
 
 def stranded_member(snapshot: Snapshot, pod: Pod) -> Member | None:
     """What would wait for this pod, were its node dead."""
-    return member_of(snapshot, pod) if _lasts(pod) else None
+    return member_of(snapshot, pod) if lasts(pod) else None
 
 
-def _lasts(pod: Pod) -> bool:
+def lasts(pod: Pod) -> bool:
     """Unless a policy says otherwise, one that runs to an end is a step of a pipeline."""
     return pod.is_launcher or not pod.needs.runs_to_an_end

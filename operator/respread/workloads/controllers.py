@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from msgspec import structs
 
-from respread.api import CaughtWorkload, WorkloadKind, kind_name
+from respread.api import CaughtWorkload, PodMove, WorkloadKind, kind_name
 from respread.meta import LONG_AGO
 from respread.meta.selectors import NOTHING
 from respread.state import Pod, Snapshot, Workload
@@ -31,7 +31,8 @@ class ControllerAdapter(Adapter):
         live = [pod for pod in pods_under(snapshot, uid) if pod.live]
         vms = [as_replica(snapshot, p) for p in live if p.is_launcher and runs_its_vm(snapshot, p)]
         pods = [pod for pod in live if not pod.is_launcher]
-        return [*vms, *(pod for pod in pods if not pod.needs.runs_to_an_end)] or pods
+        lasting = [*vms, *(pod for pod in pods if not pod.needs.runs_to_an_end)]
+        return lasting if lasting or _move_with_a_slot(snapshot, uid) else pods
 
     def is_current(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> bool:
         return self.template(snapshot, workload, pod).needs.images <= pod.needs.images
@@ -41,38 +42,45 @@ class ControllerAdapter(Adapter):
         return replica_set.template if replica_set else Template.like(pod)
 
     def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
-        may_wait = pod.owner is not None and kind_name(pod.owner) not in _REPLACE_AT_ONCE
-        return may_wait or super().holds_up_its_replacement(snapshot, pod)
+        return _may_be_waited_for(pod) or super().holds_up_its_replacement(snapshot, pod)
 
     def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool | None:
         return None
 
 
 def infer_workload(snapshot: Snapshot, uid: str) -> Workload | None:
-    """From its pods, and from the move that has left it short of one."""
+    """From its pods or ReplicaSets, and from the move that has left it short of one."""
     replicas = ControllerAdapter().replicas(snapshot, uid)
-    move = next((each for each in snapshot.moves_of(uid) if each.status.holds_slot), None)
-    pod = next(iter(replicas or terminating(snapshot, uid)), None)
-    owner = pod and top_owner(snapshot, pod)
-    if pod and owner and owner.uid == uid and owner.api_version != "apps/v1":
-        found = counted(uid, kind_name(owner), owner.name, pod.namespace, replicas)
+    move, replica_sets = _move_with_a_slot(snapshot, uid), list(snapshot.replica_sets_of[uid])
+    signs = (
+        *((each.controller, each.namespace) for each in replica_sets),
+        *((top_owner(snapshot, p), p.namespace) for p in replicas[:1] or missing(snapshot, uid)),
+    )
+    owner, namespace = signs[0] if signs else (None, "")
+    if owner and owner.uid == uid and owner.api_version != "apps/v1":
+        found = counted(uid, kind_name(owner), owner.name, namespace, replicas)
         found = structs.replace(found, api_version=owner.api_version)
     elif move and move.spec.workload.replicas is not None:
         recorded = move.spec.workload
         found = counted(uid, recorded.kind, recorded.name, move.namespace, replicas)
     else:
         return None
-    if replica_sets := list(snapshot.replica_sets_of[uid]):
+    if replica_sets:
         return _across(found, replica_sets)
     had = move.spec.workload.replicas if move else None
     revisions = {pod.labels.get(REVISION_HASH) for pod in replicas} - {None}
     return structs.replace(found, wanted=had or found.wanted, settled=len(revisions) < 2)
 
 
-def terminating(snapshot: Snapshot, uid: str) -> list[Pod]:
-    """Replicas that may be missing, as their controller may be waiting for them to go."""
-    leaving = (pod for pod in pods_under(snapshot, uid) if pod.deleting and not pod.finished)
-    return [pod for pod in leaving if not any(p.live for p in launchers_beside(snapshot, pod))]
+def missing(snapshot: Snapshot, uid: str) -> list[Pod]:
+    """Replicas that are terminating or have failed. Their controller may not have replaced them."""
+
+    def is_missed(pod: Pod) -> bool:
+        if pod.is_launcher:
+            return not (pod.finished or any(p.live for p in launchers_beside(snapshot, pod)))
+        return not pod.needs.runs_to_an_end and _may_be_waited_for(pod)
+
+    return [pod for pod in pods_under(snapshot, uid) if not pod.live and is_missed(pod)]
 
 
 def counted(uid: str, kind: str, name: str, namespace: str, replicas: Sequence[Pod]) -> Workload:
@@ -100,6 +108,14 @@ def counted(uid: str, kind: str, name: str, namespace: str, replicas: Sequence[P
     )
 
 
+def _may_be_waited_for(pod: Pod) -> bool:
+    return pod.owner is not None and kind_name(pod.owner) not in _REPLACE_AT_ONCE
+
+
+def _move_with_a_slot(snapshot: Snapshot, uid: str) -> PodMove | None:
+    return next((each for each in snapshot.moves_of(uid) if each.status.holds_slot), None)
+
+
 def _across(workload: Workload, replica_sets: Sequence[Workload]) -> Workload:
     """Its ReplicaSets say what it wants. Two that want pods are a rollout."""
     wanting = [each for each in replica_sets if each.wanted]
@@ -111,4 +127,5 @@ def _across(workload: Workload, replica_sets: Sequence[Workload]) -> Workload:
         settled=len(wanting) < 2 and all(each.settled for each in replica_sets),
         min_ready=max((each.min_ready for each in wanting), default=timedelta()),
         changed_at=max(each.changed_at for each in replica_sets),
+        template=wanting[0].template if wanting else workload.template,
     )

@@ -32,7 +32,7 @@ class VirtualMachineAdapter(ControllerAdapter):
         """The VM can be running at either end, whatever its VMI last said."""
         vmi = vmi_of(snapshot, pod)
         may_be_elsewhere = vmi.node not in ("", pod.node) if vmi else _TARGET in pod.labels
-        in_doubt = may_be_elsewhere or launchers_beside(snapshot, pod)
+        in_doubt = may_be_elsewhere or any(each.node for each in launchers_beside(snapshot, pod))
         return "it was caught in a migration" if in_doubt else None
 
     def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool:

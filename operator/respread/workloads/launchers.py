@@ -4,7 +4,7 @@ A launcher that a migration made keeps that migration's selector for good. So it
 placement come from the VMI, and from the launcher only what KubeVirt itself derives.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import structs
 
@@ -12,7 +12,8 @@ from respread.meta import HOSTNAME, Labels, Selector
 from respread.meta.selectors import Requirement
 from respread.state import Pod, Snapshot
 from respread.state.kubevirt import VirtualMachineInstance
-from respread.state.needs import NodeRules
+from respread.state.needs import NodeRules, PodTerm
+from respread.state.pods import LAUNCHER
 
 _VENDOR = "cpu-vendor.node.kubevirt.io/"
 _HOST_MODEL = "host-model-cpu.node.kubevirt.io/"
@@ -54,11 +55,20 @@ def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
     return structs.replace(
         launcher,
         needs=needs,
-        labels={**own, **vmi.labels},
+        labels={**own, **vmi.labels, **LAUNCHER},  # A VMI may have that key too.
         claims=vmi.claims,
         kept_by=vmi.kept_by or launcher.kept_by,
         ready_since=launcher.ready_since if is_there else None,
     )
+
+
+def with_newer_rules(snapshot: Snapshot, against: Callable[[PodTerm], bool]) -> Iterator[Pod]:
+    """The VMs that have been given such an anti-affinity since their launcher was made."""
+    repelling = snapshot.vmis.index(_anti_affinity)
+    for term in filter(against, repelling):
+        for pod in (pod for vmi in repelling[term] for pod in snapshot.pods_owned_by[vmi.uid]):
+            if term not in pod.needs.anti_affinity and runs_its_vm(snapshot, pod):
+                yield as_replica(snapshot, pod)
 
 
 def as_restarted(snapshot: Snapshot, pod: Pod) -> Pod:
@@ -119,6 +129,10 @@ def _cpu_labels(
         keys += [_TAKES_MODEL + model for model in suffixes(_HOST_MODEL)]
         keys += [_HAS_FEATURE + feature for feature in suffixes(_HOST_FEATURE)]
     return dict.fromkeys(keys, "true")
+
+
+def _anti_affinity(vmi: VirtualMachineInstance) -> Iterable[PodTerm]:
+    return vmi.needs.anti_affinity
 
 
 def _is_kubevirts(key: str) -> bool:

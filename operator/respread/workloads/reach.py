@@ -10,7 +10,8 @@ from respread.messages import count_of, some_of
 from respread.state import Pod, Snapshot
 from respread.state.selection import selecting
 from respread.workloads import member_of
-from respread.workloads.launchers import runs_its_vm
+from respread.workloads.census import lasts
+from respread.workloads.launchers import as_replica, runs_its_vm
 from respread.workloads.owners import kinds_of
 
 _MOST_LISTED = 20
@@ -27,13 +28,19 @@ class Reach:
 def reach_in(snapshot: Snapshot, namespace: str) -> dict[str, Reach]:
     """By the name of each policy that selects a pod there."""
     found = defaultdict[str, Reach](Reach)
+    selected: dict[int, dict[str, PolicySpec]] = {}  # Replicas share one copy of their labels.
     for pod in snapshot.pods_in[namespace] if snapshot.policies_over(namespace) else ():
         if pod.finished or (pod.is_launcher and pod.live and not runs_its_vm(snapshot, pod)):
             continue
-        specs = {p.name: spec for p, spec in selecting(snapshot, namespace, [pod.labels])}
+        if pod.is_launcher or id(pod.labels) not in selected:
+            labels = pod.labels, as_replica(snapshot, pod).labels
+            selected[id(pod.labels)] = {
+                p.name: s for p, s in selecting(snapshot, namespace, labels)
+            }
+        specs = selected[id(pod.labels)]
         for name in specs:
             found[name].pods += 1
-        if specs and (kinds := kinds_of(snapshot, pod)):
+        if specs and lasts(pod) and (kinds := kinds_of(snapshot, pod)):
             spreading = {n: s.spread.workloads for n, s in specs.items() if s.spread and pod.live}
             for name in _unless_listed(kinds, spreading):
                 found[name].spread[kinds[0]] += 1

@@ -277,3 +277,16 @@ def test_the_only_launcher_needs_proof_if_its_vmi_names_another_node():
     world.change(next(iter(world.snapshot.vmis)), node="n2")
     world.go_down()
     assert (world.pods_left, world.open_record.status.waiting_for) == (["launcher-vm"], "NoProof")
+
+
+def test_no_taint_while_a_pod_with_a_veto_could_be_out_of_sight():
+    world = OutageWorld()
+    world.failover("careful", mode="Observe", workloads=["Deployment"])
+    world.snapshot.blind_to = {"persistentvolumeclaims"}
+    world.go_down()
+    world.confirm()
+    world.settle()
+    assert (world.pods_left, world.is_tainted) == ([], False)
+    world.snapshot.blind_to = set()
+    world.settle()
+    assert world.is_tainted

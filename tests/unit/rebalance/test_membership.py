@@ -9,10 +9,12 @@ from msgspec import structs
 
 from respread.api import MovePhase, MoveSpec, Unmet
 from respread.api.steering_policy import WORKING
-from respread.meta import Record
+from respread.decisions import Wait
+from respread.meta import Owner, Record
 from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import assessment_of, following
 from respread.rebalance.membership import GroupKey
+from respread.rebalance.progress import next_step
 from respread.state import kinds
 from tests.unit.vm_world import custom
 from tests.unit.world import NAMESPACE, NOW, World
@@ -41,6 +43,7 @@ def test_a_guarded_primary_stays_and_an_errand_is_no_replica(ledger):
     ("change", "reason"),
     [
         ({"deleting": True}, Unmet.DEGRADED),
+        ({"finished": True}, Unmet.DEGRADED),
         ({"ready_since": None}, Unmet.DEGRADED),
         ({"labels": {"controller-revision-hash": "2"}}, Unmet.ROLLING_OUT),
     ],
@@ -93,15 +96,50 @@ def test_a_higher_policy_keeps_its_workload_out_of_a_group():
     assert world.decide(EAST).workload.name == "m1"
 
 
-@pytest.mark.parametrize("phase", [MovePhase.REPLACING, MovePhase.FAILED])
-def test_a_group_waits_for_a_member_whose_only_pod_is_gone(phase):
+def three_ledgers(through_replica_sets=False):
     world = World(nodes=3)
     world.spread(groupBy=["quorum"], workloads=["Ledger.example.com"], retryAfter="1s")
     for name in "abc":
-        world.pod(name, "n1", custom("Ledger", name) | {"labels": EAST.labels})
+        if through_replica_sets:
+            replica_set = world.deploy(name, [1, 0, 0], "ReplicaSet", labels=EAST.labels)
+            template = structs.replace(replica_set.template, labels=EAST.labels)
+            owner = Owner("example.com/v1", "Ledger", name, f"Ledger/{name}", True)
+            world.change(replica_set, controller=owner, template=template)
+        else:
+            world.pod(name, "n1", custom("Ledger", name) | {"labels": EAST.labels})
+    return world
+
+
+def test_a_planned_move_is_withdrawn_when_another_member_vanishes():
+    world = three_ledgers()
+    move = world.record(world.decide(EAST))
+    world.snapshot.remove(world.snapshot.pods.get("Pod/a"))
+    assert world.advance(move).status.message == "a member of its group has come or gone"
+
+
+def test_a_group_waits_for_an_owner_whose_replica_set_has_no_pod():
+    world = three_ledgers(through_replica_sets=True)
+    world.snapshot.remove(next(iter(world.snapshot.pods)))
+    assert world.decide(EAST).reason == Unmet.DEGRADED
+
+
+def test_pods_that_run_to_an_end_never_move():
+    world = World(nodes=2)
+    world.spread(workloads=["Ledger.example.com"])
+    for name in "ab":
+        world.pod(name, "n1", custom("Ledger", "books"), restartPolicy="Never")
+    assert world.decide(BOOKS).reason == Unmet.UNMOVABLE
+
+
+@pytest.mark.parametrize("through_replica_sets", [False, True])
+@pytest.mark.parametrize("phase", [MovePhase.REPLACING, MovePhase.FAILED])
+def test_a_group_waits_for_a_member_whose_only_pod_is_gone(phase, through_replica_sets):
+    world = three_ledgers(through_replica_sets)
     move = world.record(world.decide(EAST), phase=phase, evicted_at=NOW)
     world.snapshot.remove(world.snapshot.pods.get(move.spec.pod.uid))
-    world.now += timedelta(minutes=30)
+    world.pod("errand", "n2", custom("Ledger", move.spec.workload.name), restartPolicy="Never")
+    world.now += timedelta(minutes=2)
+    assert isinstance(next_step(world.snapshot, move, world.now), Wait)
     assert world.decide(EAST).reason == (Unmet.MOVING if move.is_open else Unmet.DEGRADED)
 
 

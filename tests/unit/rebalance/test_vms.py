@@ -167,3 +167,25 @@ def test_a_vm_that_is_out_of_sight_has_not_stopped(migrating):
     world.snapshot.remove(world.vmi("b"))
     world.snapshot.blind_to = {kinds.VMI.plural}
     assert isinstance(next_step(world.snapshot, move, NOW), Wait)
+
+
+def test_a_vmi_that_has_the_launchers_label_key_is_still_migrated():
+    world = pair_on_n1(VmWorld(hosts=2), labels={**BLUE.labels, "kubevirt.io": "mine"})
+    move = world.decide(BLUE)
+    assert move.method == "Migrate"
+    forged = world.record(move.replace(method="Evict", vmi=None))
+    assert world.advance(forged).status.message == "the pod runs a virtual machine"
+
+
+def test_a_rule_that_a_running_vm_was_given_keeps_others_off_its_node():
+    world = pair_on_n1(VmWorld(hosts=2), labels={**BLUE.labels, "app": "cp"})
+    world.vm("loner", "n2", labels={}, affinity=kept_apart("cp", required=True))
+    assert world.decide(BLUE).reason == Unmet.DOES_NOT_FIT
+
+
+def test_a_migration_that_has_not_begun_hides_no_clash():
+    world = VmWorld(hosts=2)
+    rule = {"labels": {"app": "cp"}, "affinity": kept_apart("cp", required=True)}
+    a, _ = (world.vm(name, "n1", **rule) for name in "ab")
+    world.migration("b", phase="Pending")
+    assert world.decide(a).reason == Unmet.WAITING_TO_MIGRATE

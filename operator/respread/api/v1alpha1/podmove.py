@@ -73,6 +73,8 @@ class MoveSpec(Schema):
     """The workload that it belongs to."""
     group: dict[str, str] | None = None
     """The labels by which groupBy makes it a member of a larger workload."""
+    members: int | None = None
+    """How many members that group had."""
     vmi: Reference | None = None
     """For a migration, the VirtualMachineInstance."""
     sequence: int = Field(ge=1)

@@ -101,4 +101,4 @@ def _stays(snapshot: Snapshot, pod: Pod) -> bool:
     if not pod.is_launcher or not (vmi := pod.owner) or not runs_its_vm(snapshot, pod):
         return False
     migrations = snapshot.migrations_of[pod.namespace, vmi.name]
-    return not snapshot.moves_migrating[vmi.uid] and all(each.deleting for each in migrations)
+    return not snapshot.moves_migrating[vmi.uid] and all(m.phase != "Running" for m in migrations)

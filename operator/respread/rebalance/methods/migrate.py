@@ -23,7 +23,12 @@ from respread.state.kubevirt import (
     VirtualMachineInstance,
     migration_name,
 )
-from respread.workloads.launchers import lacks_host_model, launchers_beside, vmi_of
+from respread.workloads.launchers import (
+    lacks_host_model,
+    launchers_beside,
+    vmi_of,
+    with_newer_rules,
+)
 
 
 class Migrate(Method):
@@ -45,7 +50,9 @@ class Migrate(Method):
 
     def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:
         """The target is a pod of its own, and finds the source still there."""
-        return replace(simulation, pod=structs.replace(simulation.pod, uid=""))
+        target = structs.replace(simulation.pod, uid="")
+        repelling = with_newer_rules(simulation.snapshot, lambda t: simulation.matches(t, target))
+        return replace(simulation, pod=target, expected=list(repelling))
 
     def observe(self, move: Move) -> MoveStep | None:
         record = move.record
