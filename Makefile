@@ -7,7 +7,7 @@ NODES ?= 1000
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo sandbox test test-oldest test-vms chaos image image-check bench bench-steering unit unit-lowest lint crds lock
+.PHONY: demo sandbox test test-oldest test-vms chaos image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -22,7 +22,7 @@ test-oldest: $(READY)
 	$(BIN)/pytest -n 3 --dist worksteal --kubernetes 1.30 $(addprefix tests/e2e/,$(MAIN_SCENARIOS))
 
 test-vms: $(READY)
-	$(BIN)/pytest -n 3 --dist worksteal tests/e2e/vms $(if $(VIRT_CONTROLLER),--virt-controller $(VIRT_CONTROLLER))
+	$(BIN)/pytest -n 3 --dist worksteal -m "" tests/e2e/vms $(if $(VIRT_CONTROLLER),--virt-controller $(VIRT_CONTROLLER))
 
 chaos: $(READY)
 	$(BIN)/pytest -n 3 --dist worksteal -m chaos -rP
@@ -40,6 +40,9 @@ bench: $(READY)
 
 bench-steering: $(READY)
 	$(BIN)/python -m tests.benchmarks.steering $(BENCH_FLAGS)
+
+bench-load: $(READY)
+	$(BIN)/python -m tests.benchmarks.load $(if $(DESCHEDULER),--descheduler $(DESCHEDULER)) $(BENCH_FLAGS)
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit

@@ -234,6 +234,98 @@ spec:
                       are one workload,
 
                       whoever owns them.'
+                  load:
+                    properties:
+                      nodeSelector:
+                        properties:
+                          matchLabels:
+                            additionalProperties:
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                              type: string
+                            maxProperties: 64
+                            type: object
+                            description: Labels that must have exactly these values.
+                            x-kubernetes-validations:
+                            - message: every key must be a label name
+                              rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                          matchExpressions:
+                            items:
+                              properties:
+                                key:
+                                  description: The label to look at.
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: How the label relates to the values.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  default: []
+                                  description: The values for In and NotIn.
+                                  items:
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .values
+                                message: In and NotIn need values; Exists and DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                            maxItems: 64
+                            type: array
+                            description: Requirements that must all hold.
+                        type: object
+                        default: {}
+                        description: 'The pool: nodes that should carry like shares. Absent or empty selects
+                          all.'
+                      resources:
+                        default:
+                        - cpu
+                        - memory
+                        description: What a node's share is taken of.
+                        items:
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        maxItems: 8
+                        minItems: 1
+                        type: array
+                      source:
+                        enum:
+                        - Requests
+                        - Usage
+                        type: string
+                        default: Requests
+                        description: Requests counts what pods request. Usage counts what metrics.k8s.io
+                          says that they use.
+                      tolerance:
+                        default: 10%
+                        description: How many points of its allocatable a node may be above or below the
+                          pool's mean.
+                        maxLength: 4
+                        pattern: ^(100|[0-9]{1,2})%$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .resources
+                      message: 'source: Usage knows only cpu and memory'
+                      rule: self.source != 'Usage' || self.resources.all(each, each in ['cpu', 'memory'])
+                    - fieldPath: .resources
+                      message: each resource may appear once
+                      rule: self.resources.all(a, self.resources.exists_one(b, a == b))
+                    description: Even out the load of nodes too, as far as that costs no spread. Off when
+                      absent.
                   stableFor:
                     default: 1m
                     description: How long a destination must have been Ready, and the workload unchanged
@@ -527,7 +619,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Ready, Handled, Balanced, ExactSteering, Vetoed or Covered.
+                      description: Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed or Covered.
                       type: string
                     status:
                       description: Whether the condition holds.

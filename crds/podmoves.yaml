@@ -141,6 +141,7 @@ spec:
                 enum:
                 - Skew
                 - BrokenAntiAffinity
+                - Load
                 type: string
               goals:
                 description: The goals by which the landing is judged.
@@ -166,6 +167,12 @@ spec:
                   type: object
                 maxItems: 8
                 type: array
+              load:
+                additionalProperties:
+                  type: integer
+                type: object
+                description: 'For the cause Load, what the pod takes to its destination: millicores, or
+                  whole units.'
               source:
                 description: The node that the pod leaves.
                 type: string

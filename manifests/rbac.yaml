@@ -31,6 +31,9 @@ rules:
     resources:
       [kubevirts, virtualmachines, virtualmachineinstances, virtualmachineinstancemigrations]
     verbs: [list, watch]
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes, pods]
+    verbs: [list]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]

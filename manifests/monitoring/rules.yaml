@@ -42,6 +42,17 @@ spec:
             description: >-
               {{ $value }} workloads of policy {{ $labels.policy }} are held by {{ $labels.reason }}.
             runbook_url: docs/alerts.md#respreadmovesblocked
+        - alert: RespreadLoadUneven
+          expr: |-
+            max by (policy) (respread_load_nodes_outside_band > 0 or respread_load_unknown > 0)
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A pool's load has been uneven, or unknown, for long.
+            description: >-
+              For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadloaduneven
         - alert: RespreadWorkloadsStranded
           expr: |-
             sum by (node, failover) (

@@ -2,15 +2,17 @@
 
 import heapq
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from respread.api import Fate, Policy, PolicyReason, Unmet, WorkloadKind, timestamp
+from respread.api import Fate, LoadGoal, Policy, PolicyReason, Unmet, WorkloadKind, timestamp
 from respread.api.steering_policy import ExactSteering
 from respread.api.v1alpha1.policy import PolicySpec, Spread, SteeringName
 from respread.api.v1alpha1.policy_status import (
     EXACT_STEERING,
     HANDLED,
+    LOAD_BALANCED,
     CoverageSummary,
     FailoverSummary,
     Override,
@@ -26,6 +28,7 @@ from respread.messages import count_of, some_of
 from respread.meta import Kinds
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import Assessment, Assessments
+from respread.rebalance.pool_reports import PoolReport
 from respread.state import Snapshot
 from respread.state.kinds import READ_BY_ALL, READ_FOR_VMS
 from respread.state.selection import Assignments
@@ -48,6 +51,7 @@ class Found(NamedTuple):
     failover: FailoverOverview
     coverage: Assignments[DaemonSetCoverage]
     reach: Reach
+    pools: Mapping[str, PoolReport]
 
 
 def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -> PolicyStatus:
@@ -58,6 +62,8 @@ def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
         spread = spread.replace(steering=in_force, unhandled=unhandled(found.reach.spread) or None)
+    if spec and spec.spread and spec.spread.load:
+        states[LOAD_BALANCED] = _load_balanced(policy.name, spec.spread.load, found.pools)
     if spec and spec.failover:
         states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, found.failover))
         failover = failover.replace(unhandled=unhandled(found.reach.failover) or None)
@@ -84,6 +90,7 @@ def _reads(snapshot: Snapshot, spec: PolicySpec | None) -> dict[str, Kinds]:
     for_vms = READ_FOR_VMS if spreads_vms and snapshot.launchers[True] else ()
     return {
         "Balanced": (*READ_BY_REBALANCE, *for_vms),
+        LOAD_BALANCED: (*READ_BY_REBALANCE, *for_vms),
         "Vetoed": READ_BY_FAILOVER,
         "Covered": READ_BY_COVERAGE,
         HANDLED: (*READ_BY_ALL, *(READ_FOR_MEMBERS if spec and spec.failover else [REPLICA_SET])),
@@ -134,6 +141,26 @@ def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | N
         return None, _State("False", found.reason, f"nothing is moved, as {found.message}")
     message = f"moves are steered by soft taint, as {found.message}"
     return SteeringName.SOFT_TAINT.value, _State("False", found.reason, message)
+
+
+def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport]) -> _State:
+    """Over all pools that have any of its nodes."""
+    if policy not in pools or pools[policy].pool.goal != goal:
+        return _State("Unknown", PolicyReason.STALE_VIEW, "its pool has not been measured yet")
+    own = [
+        r
+        for r in pools.values()
+        if any(goal.node_selector.matches(n.labels) for n in r.pool.eligible)
+    ]
+    if not own:
+        return _State("Unknown", PolicyReason.NO_POOL, "load.nodeSelector matches no eligible node")
+    worst = max(own, key=lambda each: (bool(each.trouble), bool(each.blocker)))
+    whose = "" if worst.pool.policy == policy else f"in the pool of {worst.pool.policy}, "
+    if worst.trouble:
+        return _State("Unknown", PolicyReason.NO_METRICS, whose + worst.summary)
+    if worst.blocker:
+        return _State("False", PolicyReason.OUTSIDE_BAND, whose + worst.summary)
+    return _State("True", PolicyReason.WITHIN_BAND, whose + worst.summary)
 
 
 def _spread_status(policy: Policy, assessments: Assessments) -> SpreadStatus:

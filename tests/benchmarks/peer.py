@@ -11,23 +11,23 @@ from tests.benchmarks.probes import megabytes
 
 _BALANCE = ["RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint"]
 _DESCHEDULE = ["RemovePodsViolatingInterPodAntiAffinity"]
-_POLICY = {
-    "apiVersion": "descheduler/v1alpha2",
-    "kind": "DeschedulerPolicy",
-    "profiles": [
-        {
-            "name": "spread",
-            "pluginConfig": [{"name": name} for name in _BALANCE + _DESCHEDULE],
-            "plugins": {"balance": {"enabled": _BALANCE}, "deschedule": {"enabled": _DESCHEDULE}},
-        }
-    ],
+SPREAD = {
+    "pluginConfig": [{"name": name} for name in _BALANCE + _DESCHEDULE],
+    "plugins": {"balance": {"enabled": _BALANCE}, "deschedule": {"enabled": _DESCHEDULE}},
+}
+_TEN_POINTS = {"cpu": 10, "memory": 10}
+_BAND = {"useDeviationThresholds": True, "thresholds": _TEN_POINTS, "targetThresholds": _TEN_POINTS}
+LOAD = {
+    "pluginConfig": [{"name": "LowNodeUtilization", "args": _BAND}],
+    "plugins": {"balance": {"enabled": ["LowNodeUtilization"]}},
 }
 
 
-def run_descheduler(plane, binary):
+def run_descheduler(plane, binary, profile=SPREAD):
     """Returns seconds to the end of its pass, seconds of those in the pass, and peak megabytes."""
     policy, log = plane.home / "descheduler.json", plane.home / "descheduler.log"
-    policy.write_text(json.dumps(_POLICY))
+    head = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"}
+    policy.write_text(json.dumps(head | {"profiles": [{"name": "bench"} | profile]}))
     flags = [f"--kubeconfig={plane.kubeconfig}", f"--policy-config-file={policy}", "-v=3"]
     flags += ["--bind-address=127.0.0.1", f"--secure-port={free_port()}", "--disable-metrics"]
     flags += ["--client-connection-qps=1000", "--client-connection-burst=1000"]

@@ -251,6 +251,19 @@ class Scene:
             plan = self.plan()
             assert (plan.moves, plan.unmet) == ([], [])
 
+    def until_load(self, reason, words="", seconds=60):
+        """Returns the message."""
+
+        def message():
+            found = self.condition("LoadBalanced")
+            return found.get("reason") == reason and words in found["message"] and found["message"]
+
+        return wait_for(f"LoadBalanced to be {reason} {words}", message, seconds)
+
+    def pods_per_node(self):
+        nodes = [pod["spec"].get("nodeName") for pod in self.all_pods() if is_ready(pod)]
+        return [nodes.count(name) for name in self.kubelets.machines]
+
     def marks(self):
         """Whatever shows that a move is under way."""
         nodes, pods = self.client.all("Node"), self.client.all("Pod", self.namespace)

@@ -4,5 +4,5 @@ from respread.api.reasons import Cause, Fate, Gap, Hold, Outcome, PolicyReason, 
 from respread.api.schema import Reference, timestamp
 from respread.api.v1alpha1.nodefailover import FAILOVER, CaughtWorkload, NodeFailover
 from respread.api.v1alpha1.podmove import MOVE, MovePhase, MoveSpec, MoveStatus, PodMove
-from respread.api.v1alpha1.policy import POLICY, Policy, TopologyGoal, intent_of
+from respread.api.v1alpha1.policy import POLICY, LoadGoal, Policy, TopologyGoal, intent_of
 from respread.api.workload_kinds import WorkloadKind, kind_name

@@ -42,6 +42,7 @@ class Cause(StrEnum):
 
     SKEW = "Skew"
     BROKEN_ANTI_AFFINITY = "BrokenAntiAffinity"
+    LOAD = "Load"
 
 
 class Outcome(StrEnum):
@@ -125,6 +126,10 @@ class PolicyReason(StrEnum):
     GOALS_MET = "GoalsMet"
     GOALS_UNMET = "GoalsUnmet"
     UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey"
+    WITHIN_BAND = "WithinBand"
+    OUTSIDE_BAND = "OutsideBand"
+    NO_METRICS = "NoMetrics"
+    NO_POOL = "NoPool"
     NO_WORKLOADS = "NoWorkloads"
     ALL_HANDLED = "AllHandled"
     PODS_UNHANDLED = "PodsUnhandled"

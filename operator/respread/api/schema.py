@@ -87,6 +87,7 @@ CountOrPercent = Annotated[
         )
     ),
 ]
+Percent = Annotated[str, Field(max_length=4, pattern=_PERCENT)]
 Time = Annotated[AwareDatetime, PlainSerializer(timestamp)]
 LabelKey = Annotated[str, Field(max_length=317, pattern=_LABEL_KEY)]
 LabelValue = Annotated[str, Field(max_length=63, pattern=rf"^({_NAME})?$")]

@@ -46,14 +46,17 @@ CHECKS = (
         (Risk.BUDGETS_OVERLAP, Risk.BUDGET_ALLOWS_NOTHING, Risk.BUDGET_ON_ONE_NODE),
         (*_PLACEMENT, "PodDisruptionBudget"),
     ),
+    Check(nodes.uneven_load, (Risk.UNEVEN_LOAD,), _PLACEMENT),
     Check(replicas.missing_rules, (Risk.NO_SPREAD_RULE,), (), _WORKLOADS),
     Check(replicas.strict_rules, (Risk.STRICT_SPREAD_RULE,), ("Node",), _WORKLOADS),
 )
 
 
-def audit(snapshot: Snapshot, missing: Collection[str], now: datetime) -> list[Finding]:
-    """The worst first."""
-    scope = Scope(snapshot, now)
+def audit(
+    snapshot: Snapshot, missing: Collection[str], now: datetime, *, is_whole: bool = True
+) -> list[Finding]:
+    """The worst first. A snapshot that is not whole has the pods of one namespace only."""
+    scope = Scope(snapshot, now, is_whole)
     runnable = (check for check in CHECKS if not any(kind in missing for kind in check.needs))
     findings = (
         each for check in runnable for each in check.run(scope) if not _is_ignored(snapshot, each)

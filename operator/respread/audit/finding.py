@@ -33,6 +33,7 @@ class Risk(StrEnum):
     BUDGETS_OVERLAP = "budgets-overlap"
     BUDGET_ALLOWS_NOTHING = "budget-allows-nothing"
     BUDGET_ON_ONE_NODE = "budget-on-one-node"
+    UNEVEN_LOAD = "uneven-load"
     NO_SPREAD_RULE = "no-spread-rule"
     STRICT_SPREAD_RULE = "strict-spread-rule"
 
@@ -40,7 +41,7 @@ class Risk(StrEnum):
     def severity(self) -> Severity:
         if self in (Risk.STRANDED, Risk.ALL_ON_ONE_NODE, Risk.BROKEN_ANTI_AFFINITY):
             return Severity.CRITICAL
-        is_advice = self in (Risk.NO_SPREAD_RULE, Risk.STRICT_SPREAD_RULE)
+        is_advice = self in (Risk.UNEVEN_LOAD, Risk.NO_SPREAD_RULE, Risk.STRICT_SPREAD_RULE)
         return Severity.INFO if is_advice else Severity.WARNING
 
 

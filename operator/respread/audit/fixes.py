@@ -86,6 +86,15 @@ def evict(pod: Pod, key: str, kind: str | None) -> Fix:
     )
 
 
+def balance_load(policy: str) -> Fix:
+    if policy:
+        return Fix(f"see why policy {policy} does not even it out", "respread plan")
+    spec = {"namespaceSelector": {}, "mode": "Observe", "priority": -100, "spread": {"load": {}}}
+    manifest = {"apiVersion": API_VERSION, "kind": POLICY.name, "metadata": {"name": "load"}}
+    summary = "give a policy spread.load; this one only reports until its mode is Enforce"
+    return Fix(summary, "", {**manifest, "spec": spec})
+
+
 def tolerate(snapshot: Snapshot, daemon_set: DaemonSet, taints: Iterable[Taint]) -> Fix:
     wanted = {
         Toleration(t.key, "Equal" if t.value else "Exists", t.value, t.effect) for t in taints

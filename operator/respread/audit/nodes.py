@@ -1,15 +1,18 @@
-"""Checks on what nodes do to their pods: agents kept off, and pods stranded."""
+"""Checks on nodes: agents kept off, pods stranded, and uneven load."""
 
 from collections.abc import Iterator
 
-from respread.api import Gap
+from respread.api import Gap, LoadGoal
 from respread.api.schema import LabelSelector
+from respread.api.v1alpha1.policy import Spread
 from respread.audit import fixes
 from respread.audit.finding import Finding, Fix, Risk
 from respread.audit.scope import Scope
 from respread.coverage import coverage_of, describe, gaps_of
+from respread.rebalance.pool_reports import fraction
+from respread.rebalance.pools import Pool, pools_of, shares_of
 from respread.state import Node
-from respread.state.kinds import DAEMON_SET, POD
+from respread.state.kinds import DAEMON_SET, NODE, POD
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.workloads import adapter_for
 from respread.workloads.census import stranded_member
@@ -46,6 +49,26 @@ def stranded(scope: Scope) -> Iterator[Finding]:
                 what = f"{member.kind} {member.name}" if has_a_name else owner
                 evidence = f"{what} is stuck on {node.name}, which is not Ready"
                 yield Finding(Risk.STRANDED, POD.name, pod, evidence, _release(node, member.kind))
+
+
+def uneven_load(scope: Scope) -> Iterator[Finding]:
+    """By requests, in the pools of policies or else among all nodes. One finding for each pool."""
+    snapshot = scope.snapshot
+    everywhere = Pool("", Spread(), LoadGoal(), sorted(snapshot.nodes, key=lambda node: node.name))
+    for pool in (pools_of(snapshot) or [everywhere]) if scope.is_whole else ():
+        shares = "" if pool.is_measured else shares_of(snapshot, pool, scope.now)
+        if isinstance(shares, str) or not shares.cost:
+            continue
+        name = max(shares.costs, key=shares.costs.__getitem__)
+        worst = max(range(len(shares.bands)), key=lambda each: abs(shares.distance(each, name)))
+        share, mean = (fraction(n) for n in (shares.of[worst][name], shares.bands[worst].mean))
+        evidence = (
+            f"{share:.0%} of its {shares.resources[worst]} is requested, against a mean of "
+            f"{mean:.0%}; over {pool.goal.tolerance} from the mean: {len(shares.costs)} of "
+            f"{len(shares.nodes)} nodes"
+        )
+        fix = fixes.balance_load(pool.policy)
+        yield Finding(Risk.UNEVEN_LOAD, NODE.name, shares.nodes[name], evidence, fix)
 
 
 def _release(node: Node, kind: str) -> Fix:

@@ -61,8 +61,8 @@ def _placed(pods: list[Pod]) -> list[Pod]:
 class Scope:
     """A snapshot with the indexes that only an audit can afford."""
 
-    def __init__(self, snapshot: Snapshot, now: datetime) -> None:
-        self.snapshot, self.now = snapshot, now
+    def __init__(self, snapshot: Snapshot, now: datetime, is_whole: bool) -> None:
+        self.snapshot, self.now, self.is_whole = snapshot, now, is_whole
         self._labelled: dict[tuple[str, str, str], list[Pod]] = defaultdict(list)
         for pod in snapshot.pods:
             for key, value in pod.labels.items():

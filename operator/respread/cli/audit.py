@@ -24,7 +24,7 @@ def report_audit(
     paths: Sequence[str], access: Access, namespace: str | None, output: str, fail_on: str
 ) -> int:
     inventory = read_inventory(paths, access, namespace)
-    findings = audit(inventory.snapshot, inventory.missing, clock.now())
+    findings = audit(inventory.snapshot, inventory.missing, clock.now(), is_whole=not namespace)
     if output == "json":
         _print_json(findings, inventory)
     else:

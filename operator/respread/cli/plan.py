@@ -1,23 +1,32 @@
 """`respread plan`, as tables or as JSON."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 from respread import clock
-from respread.cli.cluster import read_inventory, require_placement
+from respread.cli.cluster import read_inventory, require_placement, with_cluster
+from respread.cli.plan_load import pool_json, print_pool
 from respread.cli.terminal import Terminal, dump_json, styled
 from respread.inputs.files import read_policies
 from respread.inputs.inventory import Inventory
+from respread.kube.api import Api
+from respread.kube.errors import ApiError
 from respread.kube.kubeconfig import Access
+from respread.kube.usage import read_usage
 from respread.messages import RespreadError, count_of, some_of
 from respread.meta import ZONE, Record
 from respread.plan.failure import Damage, fail
 from respread.plan.moves import Placement, Plan, play_out
 from respread.rebalance.methods import METHODS, MIGRATE, methods_of
+from respread.rebalance.pools import pools_of, with_readings
 from respread.state import Node, Pod, Snapshot
 from respread.state.kinds import READ_FOR_PVCS, VM
+from respread.state.usage import Usage
 from respread.workloads.reach import advice, unhandled
 
 _LONGEST_BAR = 10
+_NO_USAGE = Usage(trouble="usage is read only from a cluster")
 
 
 def report_plan(
@@ -36,10 +45,20 @@ def report_plan(
         if applied := snapshot.policies.named(each.name):
             snapshot.remove(applied)
         snapshot.put(each)
+    if any(pool.is_measured for pool in pools_of(snapshot)):
+        snapshot.usage = _NO_USAGE if paths else with_cluster(access, partial(_usage, snapshot))
     failing = _failing(snapshot, fail_node, fail_zone)
     damage = fail(snapshot, failing, now) if failing else None
     show = _print_json if output == "json" else _print_table
     show(play_out(snapshot, now), damage, inventory)
+
+
+async def _usage(snapshot: Snapshot, api: Api) -> Usage:
+    try:
+        usage = with_readings(snapshot, await read_usage(api, "nodes"))
+        return replace(usage, pods=await read_usage(api, "pods"))
+    except ApiError as error:
+        return Usage(trouble=str(error))
 
 
 def _failing(snapshot: Snapshot, names: Sequence[str], zones: Sequence[str]) -> list[Node]:
@@ -78,6 +97,7 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
                 | {"policy": each.policy, "reason": each.reason, "message": each.message}
                 for each in plan.unmet
             ],
+            "load": [pool_json(*each) for each in plan.pools],
             "unhandled": [
                 {"policy": policy, "section": section} | each.to_json()
                 for policy, reach in plan.reach.items()
@@ -104,6 +124,8 @@ def _print_table(plan: Plan, damage: Damage | None, inventory: Inventory) -> Non
         _print_damage(out, damage)
     if plan.moves:
         _print_moves(out, plan)
+    for before, after in plan.pools:
+        print_pool(out, before, after)
     if plan.unmet:
         rows = ((_name(f.kind, f), styled(str(f.reason), "yellow"), f.message) for f in plan.unmet)
         out.table(("LEFT AS IT IS", "REASON", "WHY"), rows)

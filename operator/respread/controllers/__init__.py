@@ -3,11 +3,13 @@
 from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.fence import FenceController
+from respread.controllers.load import LoadController
 from respread.controllers.podmove import PodMoveController
 from respread.controllers.rebalance import RebalanceController
 from respread.controllers.status import StatusController
 from respread.controllers.steering import SteeringController
 from respread.controllers.sweep import SweepController
+from respread.controllers.usage import UsageController
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.progress import undo_writes
 from respread.rebalance.steering import STEERINGS
@@ -17,10 +19,13 @@ from respread.runtime.controller import Context, Controllers
 def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
     failover = FailoverController(context)
-    status = StatusController(context, rebalance, coverage)
+    load = LoadController(context, rebalance)
+    status = StatusController(context, rebalance, load, coverage)
     return (
-        SteeringController(context, readers=(rebalance, status)),
+        SteeringController(context, readers=(rebalance, load, status)),
         rebalance,
+        load,
+        UsageController(context, load.enqueue_all),
         PodMoveController(context),
         *(SweepController(context, each.reads, each.writes) for each in STEERINGS.values()),
         SweepController(context, READ_BY_REBALANCE, undo_writes),

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from datetime import datetime
 from functools import partial
 
@@ -50,14 +50,17 @@ class RebalanceController(Controller[str | Batch]):
                 self.queue.enqueue(Batch.WAITING_FOR_A_SLOT)
         self.totals.decisions.observe(time.perf_counter() - started)
         if candidate and isinstance(decision, MoveSpec):
-            await self._record(candidate, decision)
+            await self.record(candidate, decision)
         return decision.until if isinstance(decision, Blocker) else None
 
     def collect(self) -> Iterable[Metric]:
         return metrics.spread_gauges(self.snapshot, self.assessments)
 
-    async def _record(self, candidate: Candidate, spec: MoveSpec) -> None:
-        """The name is fixed by the workload's history, so a second try cannot add a second move."""
+    def record(self, candidate: Candidate, spec: MoveSpec) -> Awaitable[PodMove]:
+        """Other decisions count on the move from this call on, and until its creation fails.
+
+        The name is fixed by the workload's history, so a second try cannot add a second move.
+        """
         name = f"{_stem(candidate)}-{spec.sequence}"
         workload = next(p.workload for p in candidate.parts if p.workload.uid == spec.workload.uid)
         labels = {GATE: "armed"} if spec.steering == SteeringName.NOMINATE else {}
@@ -71,8 +74,9 @@ class RebalanceController(Controller[str | Batch]):
             spec=spec,
             status=MoveStatus(),
         )
-        with self.client.assuming(MOVE, assumed):
-            await self.client.create(MOVE, identity | {"ownerReferences": owners}, spec)
+        return self.client.create_assuming(
+            MOVE, assumed, identity | {"ownerReferences": owners}, spec
+        )
 
     def _announce(self, candidate: Candidate, new: Assessment, last: Assessment | None) -> None:
         emit = partial(self._emit, candidate)

@@ -10,6 +10,7 @@ from respread import clock
 from respread.api import POLICY, NodeFailover, Policy, intent_of
 from respread.api.v1alpha1.policy_status import PolicyStatus
 from respread.controllers.coverage import CoverageController
+from respread.controllers.load import LoadController
 from respread.controllers.rebalance import RebalanceController
 from respread.failover.vetoes import FailoverOverview, overview_of
 from respread.meta import Record
@@ -31,15 +32,19 @@ class StatusController(Controller[str]):
     reads = READ_BY_ALL
 
     def __init__(
-        self, context: Context, rebalance: RebalanceController, coverage: CoverageController
+        self,
+        context: Context,
+        rebalance: RebalanceController,
+        load: LoadController,
+        coverage: CoverageController,
     ) -> None:
         super().__init__(context)
         self._policies = self.snapshot.policies
-        self._rebalance, self._coverage = rebalance, coverage
+        self._rebalance, self._load, self._coverage = rebalance, load, coverage
         self._overview: FailoverOverview | None = None
         self._reach: dict[str, dict[str, Reach]] = {}
         """By namespace, for those in which nothing has changed that bears on it."""
-        rebalance.assessments.on_change = coverage.found.on_change = self.refresh
+        rebalance.assessments.on_change = coverage.found.on_change = load.on_report = self.refresh
 
     def refresh(self, policy_name: str) -> None:
         self.queue.enqueue_within(policy_name, _GATHER_SECONDS)
@@ -85,7 +90,13 @@ class StatusController(Controller[str]):
             policy.name, [await self._reach_in(ns) for ns in list(self.snapshot.pods_in)]
         )
         self._overview = self._overview or overview_of(self.snapshot, clock.now())
-        found = Found(self._rebalance.assessments, self._overview, self._coverage.found, reach)
+        found = Found(
+            self._rebalance.assessments,
+            self._overview,
+            self._coverage.found,
+            reach,
+            self._load.reports,
+        )
         return status_of(self.snapshot, policy, found, clock.now())
 
     async def _reach_in(self, namespace: str) -> dict[str, Reach]:

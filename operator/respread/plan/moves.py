@@ -15,7 +15,10 @@ from respread.decisions import Blocker
 from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import Assessment, assessment_of
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.leveller import Leveller
 from respread.rebalance.membership import keys_in
+from respread.rebalance.pool_reports import PoolReport, report_of
+from respread.rebalance.pools import Pool, pools_of, shares_of
 from respread.state import Pod, Snapshot, Workload
 from respread.workloads.launchers import vmi_of
 from respread.workloads.reach import Reach, reach_in, selects_nothing, total_reach
@@ -40,15 +43,26 @@ class Plan:
     pictures: dict[str, tuple[Workload, Placement, Placement]] = field(default_factory=dict)
     """For each workload that moves, its replicas per node before and after."""
     reach: dict[str, Reach] = field(default_factory=dict)
+    pools: list[tuple[PoolReport, PoolReport]] = field(default_factory=list)
+    """Each before and after."""
     idle: dict[str, str] = field(default_factory=dict)
     """By policy, which of its selectors matches nothing."""
 
 
 def play_out(snapshot: Snapshot, now: datetime) -> Plan:
-    """Changes the snapshot. Workloads take turns, as they do under the operator."""
-    plan, unmet = Plan(), {}
+    """Changes the snapshot."""
+    plan = Plan()
     snapshot.exact_steering = _reported_steering(snapshot)
     _survey(snapshot, plan)
+    before = [report_of(pool, shares_of(snapshot, pool, now)) for pool in pools_of(snapshot)]
+    _spread(snapshot, plan, now)
+    plan.pools = [(each, _level(snapshot, plan, each.pool, now)) for each in before]
+    return plan
+
+
+def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
+    """Workloads take turns, as they do under the operator."""
+    unmet = {}
     keys = (key for each in snapshot.namespaces for key in keys_in(snapshot, each.name))
     found = (each.workload for key in keys if (each := candidate_of(snapshot, key, now)))
     turn = sorted(found, key=lambda w: (w.namespace, w.name, w.kind))
@@ -68,8 +82,25 @@ def play_out(snapshot: Snapshot, now: datetime) -> Plan:
                 _make(plan, candidate, PlannedMove(candidate.workload, decision, enforced))
         if len(plan.moves) == made:
             plan.unmet = sorted((f for f in unmet.values() if f.reason), key=lambda f: f.severity)
-            return plan
+            return
         turn = still_unmet
+
+
+def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolReport:
+    """In a later round a pod may move again, as it may under the operator after retryAfter."""
+    if isinstance(shares := shares_of(snapshot, pool, now), str):
+        return report_of(pool, shares)
+    while shares.cost:
+        # It also counts moves that only wait their turn, so it gets a copy.
+        leveller, cost = Leveller(snapshot, pool, shares.copy(), now, _as_if_enforced), shares.cost
+        for candidate, spec in filter(None, leveller.grants()):
+            policy = snapshot.policies.named(spec.policy)
+            enforced = bool(policy and policy.enforces(now))
+            _make(plan, candidate, PlannedMove(candidate.workload, spec, enforced))
+            shares.shift(pool.size(spec.load or {}), spec.source, spec.destinations[0])
+        if shares.cost >= cost:
+            return replace(report_of(pool, shares), blocker=leveller.blocker())
+    return report_of(pool, shares)
 
 
 def _survey(snapshot: Snapshot, plan: Plan) -> None:
@@ -90,6 +121,8 @@ def _reported_steering(snapshot: Snapshot) -> ExactSteering:
 
 
 def _as_if_enforced(candidate: Candidate) -> Candidate:
+    if candidate.policy.enforces(candidate.now):
+        return candidate
     spec = candidate.policy.spec and candidate.policy.spec.replace(mode=Mode.ENFORCE)
     return replace(
         candidate, policy=structs.replace(candidate.policy, spec=spec, paused_until=None)

@@ -14,6 +14,7 @@ from respread.rebalance.candidate import Candidate
 from respread.rebalance.goals import balance_of
 from respread.rebalance.goals.clashes import Clashes
 from respread.rebalance.goals.goal import Proposal
+from respread.rebalance.load_rules import load_blocker
 from respread.rebalance.methods import METHODS, MIGRATE, methods_of
 from respread.rebalance.methods.method import Method
 from respread.rebalance.search import Choice, best_move, most_telling
@@ -33,7 +34,7 @@ def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
         return blocker
     if blocker := history.repacked(candidate) or _out_of_sight(candidate):
         return blocker
-    if isinstance(choice := _choose(candidate), Blocker):
+    if isinstance(choice := load_blocker(candidate) or _choose(candidate), Blocker):
         return choice
     blocker = health.settling(candidate) or _not_enforced(candidate, choice) or _no_slot(candidate)
     return blocker or _record(candidate, choice)
@@ -41,7 +42,11 @@ def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
 
 def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Blocker[Unmet] | None:
     """What has come up against a move that was granted, and has not begun."""
-    if blocker := health.unhealthy(candidate) or _out_of_sight(candidate):
+    if (
+        blocker := health.unhealthy(candidate)
+        or _out_of_sight(candidate)
+        or load_blocker(candidate)
+    ):
         return blocker
     if earlier := [m for m in candidate.history if m.is_open and _order(m.spec) < _order(move)]:
         return Blocker(Unmet.MOVING, f"PodMove {earlier[0].name} is under way")
@@ -66,6 +71,8 @@ def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Block
 def landed_well(snapshot: Snapshot, replicas: Sequence[Pod], move: MoveSpec, pod: Pod) -> bool:
     if pod.node in move.destinations:
         return True
+    if move.cause == Cause.LOAD:
+        return False
     source, landing = snapshot.node_labels(move.source), snapshot.node_labels(pod.node)
     after = balance_of(snapshot, replicas, move.goals)
     if move.cause == Cause.BROKEN_ANTI_AFFINITY and (clashes := after.of(Clashes)):
@@ -183,6 +190,7 @@ def _record(candidate: Candidate, choice: Choice) -> MoveSpec:
         controller=owner.uid if owner and steering.name == SteeringName.NOMINATE else None,
         cause=candidate.balance.cause_of(choice.rank),
         goals=candidate.spread.goals,
+        load=candidate.load and dict(candidate.load.amounts),
         source=victim.node,
         destinations=choice.destinations,
         timeout_seconds=min(timeout + max(victim.needs.grace_seconds, 0), 2**31),

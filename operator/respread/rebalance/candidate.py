@@ -12,6 +12,7 @@ from respread.meta import LONG_AGO
 from respread.rebalance.goals import balance_of
 from respread.rebalance.goals.domains import Alike, eligible_groups
 from respread.rebalance.goals.goal import Balance
+from respread.rebalance.goals.load import Load
 from respread.rebalance.membership import GroupKey, Part, moves_of_group, part_of, parts_of
 from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.workloads import Template
@@ -36,10 +37,11 @@ class Candidate:
     group: GroupKey | None = None
     recounted_at: datetime = LONG_AGO
     """Where the wanted count is unknown, when the count was last seen to change."""
+    load: Load | None = None
 
     @cached_property
     def balance(self) -> Balance:
-        return balance_of(self.snapshot, self.replicas, self.spread.goals)
+        return balance_of(self.snapshot, self.replicas, self.spread.goals, self.load)
 
     @cached_property
     def history(self) -> list[PodMove]:
@@ -79,6 +81,9 @@ class Candidate:
 
     def unhelpful_nodes(self, victim: Pod) -> Iterator[Node]:
         """Those that could take its replacement, and would be no better."""
+        if self.load:
+            yield from self._all_but(victim, self.load.destination)
+            return
         source = self.snapshot.node_labels(victim.node)
         for alike in self._eligible(victim):
             if not self.balance.if_helped(victim, source, alike.labels_for(victim)):
@@ -88,6 +93,9 @@ class Candidate:
 
     def harmful_nodes(self, victim: Pod) -> Iterator[Node]:
         """Those on which its replacement would leave the spread worse than it is."""
+        if self.load:  # Even its own node does harm, as the eviction was for nothing.
+            yield from self._all_but(victim, self.load.destination)
+            return
         source, balance = self.snapshot.node_labels(victim.node), self.balance
         for alike in self._eligible(victim):
             # Its own node is among those that hold as many replicas.
@@ -96,6 +104,10 @@ class Candidate:
                 yield from others
             elif self._balances_of_owners:
                 yield from (node for node in others if self.crowds_its_owner(victim, node))
+
+    def _all_but(self, victim: Pod, chosen: Node) -> Iterator[Node]:
+        nodes = (node for alike in self._eligible(victim) for node in alike)
+        return (node for node in nodes if node.name != chosen.name)
 
     def _eligible(self, victim: Pod) -> list[Alike]:
         return eligible_groups(self.snapshot, self.replicas, self.balance, victim.needs.node_rules)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from respread.api import MovePhase, PodMove, Unmet, timestamp
+from respread.api.v1alpha1.policy import Spread
 from respread.decisions import Blocker
 from respread.messages import count_of
 from respread.rebalance.candidate import Candidate
@@ -22,15 +23,18 @@ def backing_off(candidate: Candidate, vmi: str | None = None) -> Blocker[Unmet] 
         return None
     last = failures[-1]
     how = "failed" if last.status.phase == MovePhase.FAILED else "was cancelled, like one before it"
-    wait = candidate.spread.retry_after * 2 ** min(len(failures) - 1, _DOUBLINGS_TO_LONGEST)
-    until = last.ended + min(wait, LONGEST_BACK_OFF)
-    if until <= candidate.now:
+    if (until := back_off_until(candidate.spread, failures)) <= candidate.now:
         return None
     message = (
         f"PodMove {last.name} {how}: {last.status.message}; "
         f"next try at {timestamp(until)}, or once those PodMoves are deleted"
     )
     return Blocker(Unmet.BACKING_OFF, message, until)
+
+
+def back_off_until(spread: Spread, failures: Sequence[PodMove]) -> datetime:
+    wait: timedelta = spread.retry_after * 2 ** min(len(failures) - 1, _DOUBLINGS_TO_LONGEST)
+    return failures[-1].ended + min(wait, LONGEST_BACK_OFF)
 
 
 def repacked(candidate: Candidate) -> Blocker[Unmet] | None:

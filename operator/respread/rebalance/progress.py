@@ -12,6 +12,7 @@ from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import MoveStep, Wait, Write
 from respread.rebalance import arbiter, health
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.load_rules import with_load_of
 from respread.rebalance.membership import key_of, keys_around
 from respread.rebalance.methods import METHODS
 from respread.rebalance.methods.method import Move
@@ -98,7 +99,9 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
         return move.end(Outcome.WITHDRAWN, "its policy no longer acts on the workload")
     if move.workload.generation != spec.workload.generation:
         return move.end(Outcome.WITHDRAWN, "the workload was changed")
-    if status.phase == MovePhase.PLANNED and (step := _before_start(move, candidate, victim)):
+    if status.phase == MovePhase.PLANNED and (
+        step := _before_start(move, with_load_of(candidate, move.record), victim)
+    ):
         return step
     return METHODS[spec.method].act(move, candidate, victim)
 

@@ -9,8 +9,9 @@ from respread.workloads.owners import kinds_of
 _CPU = ("cpu", "requests.cpu", "limits.cpu")
 
 
-def protected(candidate: Candidate, pod: Pod) -> Blocker[Unmet] | None:
-    if why := _unmovable(candidate, pod):
+def protected(candidate: Candidate, pod: Pod, *, keeps_serving: bool) -> Blocker[Unmet] | None:
+    is_needed = len(candidate.replicas) < 2 and not keeps_serving
+    if why := _unmovable(candidate, pod) or ("is the only replica" if is_needed else None):
         return Blocker(Unmet.UNMOVABLE, f"pod {pod.name} {why}")
     if what := pod.needs.unjudgeable or candidate.template_for(pod).needs.unjudgeable:
         message = f"pod {pod.name} uses {what}, so there is no telling whether a replacement fits"
@@ -30,8 +31,6 @@ def _unmovable(candidate: Candidate, pod: Pod) -> str | None:
         return _asked_to_stay(pod)
     if pod.needs.runs_to_an_end:
         return "runs to an end, so its controller may not replace it"
-    if len(candidate.replicas) < 2:
-        return "is the only replica"
     return tied_down(candidate.snapshot, pod)
 
 

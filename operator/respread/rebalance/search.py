@@ -87,7 +87,7 @@ class _Search:
             is_apart = pod.is_launcher or self._candidate.group
             place = pod.uid if is_apart else pod.node if pod.needs.minds_neighbours else None
             twin = pod.needs, pod.claims, place, frozenset(pod.labels.items())
-            if blocker := protected(self._candidate, pod):
+            if blocker := protected(self._candidate, pod, keeps_serving=self._method.keeps_serving):
                 self._blockers.append(blocker)
             elif twin not in tried:
                 tried.add(twin)
@@ -152,8 +152,9 @@ class _Search:
         if not (node := next(open_to_it, None)):
             return None
         why = doubt or "that node is excluded"
+        effect = "instead" if candidate.load else "and make it worse"
         message = (
-            f"the replacement could land on {node.name} and make it worse ({why}); "
+            f"the replacement could land on {node.name} {effect} ({why}); "
             "use exact steering, or method Surge"
         )
         return Blocker(Unmet.COULD_LAND_WORSE, message)

@@ -1,6 +1,7 @@
 """What controllers write through: a guard, and a client that keeps the snapshot in step."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from http import HTTPStatus
@@ -69,14 +70,14 @@ class CachedClient:
         self.informer.accept(kind, record)
         return record
 
-    @contextmanager
-    def assuming(self, kind: Kind[R], record: R) -> Iterator[None]:
+    def create_assuming(
+        self, kind: Kind[R], assumed: R, metadata: Json, spec: Schema
+    ) -> Awaitable[R]:
         """Others decide as if the record were there, while its creation is on its way."""
-        self.informer.accept(kind, record)
-        try:
-            yield
-        finally:
-            self.informer.forget(kind, record.uid)
+        self.informer.accept(kind, assumed)
+        creating = asyncio.ensure_future(self.create(kind, metadata, spec))
+        creating.add_done_callback(lambda _: self.informer.forget(kind, assumed.uid))
+        return creating
 
     async def set_status(self, kind: Kind[R], record: R, status: Schema) -> None:
         with self._unless_gone(kind, record):

@@ -1,7 +1,7 @@
 """Prometheus metrics. Gauges are read from current state, so a series goes with its subject."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any
 
@@ -15,6 +15,7 @@ from respread.api.v1alpha1.nodefailover import FailoverPhase
 from respread.coverage import DaemonSetCoverage
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.methods import METHODS
+from respread.rebalance.pool_reports import PoolReport, fraction
 from respread.rebalance.steering.nominate import is_held
 from respread.state import Snapshot
 from respread.workloads import WATCHED
@@ -115,6 +116,28 @@ def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metr
     pairs = {labels: each.broken_pairs for labels, each in unmet.items() if each.broken_pairs}
     meaning = "Pairs of replicas that break their required anti-affinity."
     yield _gauge("respread_workload_broken_anti_affinity_pairs", meaning, _WORKLOAD, pairs)
+
+
+def load_gauges(reports: Collection[PoolReport]) -> Iterator[Metric]:
+    shares = {
+        (report.pool.policy, resource, bound): fraction(share)
+        for report in reports
+        for resource, of_nodes in report.shares.items()
+        if of_nodes
+        for bound, share in (
+            ("lowest", min(of_nodes.values())),
+            ("mean", report.bands[resource].mean),
+            ("highest", max(of_nodes.values())),
+        )
+    }
+    meaning = "Shares of their allocatable that a pool's nodes carry."
+    yield _gauge("respread_load_share", meaning, ["policy", "resource", "of"], shares)
+    outside = {(each.pool.policy,): len(each.outside) for each in reports if not each.trouble}
+    meaning = "Nodes of a pool that lie outside the band."
+    yield _gauge("respread_load_nodes_outside_band", meaning, ["policy"], outside)
+    unknown = {(each.pool.policy,): bool(each.trouble) for each in reports}
+    meaning = "1 for a pool whose metrics are missing or stale."
+    yield _gauge("respread_load_unknown", meaning, ["policy"], unknown)
 
 
 def mark_gauges(snapshot: Snapshot) -> Iterator[Metric]:

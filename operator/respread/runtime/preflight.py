@@ -9,6 +9,7 @@ from respread.api.schema import API_VERSION, GROUP
 from respread.api.steering_policy import ADMISSION_GROUP
 from respread.kube.api import Api
 from respread.kube.errors import ApiError
+from respread.kube.usage import METRICS_GROUP
 from respread.messages import RespreadError
 from respread.runtime.election import LEASE_NAME
 from respread.state import kinds
@@ -41,6 +42,7 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
     yield Permission("patch", GROUP, "placementpolicies/status")
     yield from (Permission(verb, GROUP, "podmoves") for verb in ("create", "patch", "delete"))
     yield Permission("patch", "", "pods/status")
+    yield from (Permission("list", METRICS_GROUP, plural) for plural in ("nodes", "pods"))
     for verb in ("create", "delete"):
         yield Permission(verb, kinds.MIGRATION.group, kinds.MIGRATION.plural)
     yield Permission("list", ADMISSION_GROUP, "mutatingadmissionpolicies")

@@ -20,6 +20,7 @@ _KINDS_BY_API = {
         "MutatingWebhookConfiguration ValidatingWebhookConfiguration"
     ),
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
+    "apiregistration.k8s.io/v1": "APIService",
     "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "batch/v1": "Job",
     "coordination.k8s.io/v1": "Lease",

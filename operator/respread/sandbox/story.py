@@ -96,15 +96,16 @@ class Story:
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
 
     def _workloads_get_stuck(self) -> None:
-        self._step("Act two: two VMs, and a StatefulSet pod. A stand-in plays KubeVirt.")
+        self._step("Act two: four VMs, and a StatefulSet pod. A stand-in plays KubeVirt.")
         self._client.delete("PlacementPolicy", "kubevirt")
         self._client.delete("Deployment", namespace=_NAMESPACE)
         KubeVirt(self._sandbox).install()
-        self._sandbox.place_all([(_guest("vm-a"), [1, 0]), (_guest("vm-b"), [0, 1])])
+        large = ((_large_vm(name), [1, 0]) for name in ("vm-c", "vm-d"))
+        self._sandbox.place_all([(_guest("vm-a"), [1, 0]), (_guest("vm-b"), [0, 1]), *large])
         self._sandbox.place(samples.workload("StatefulSet", "db", _NAMESPACE, 1), [0, 1])
         failover = {"workloads": ["VirtualMachine", "StatefulSet"], "after": "5s"}
         self._apply(samples.policy("failover", _NAMESPACE, failover=failover))
-        wait_for("act one to clear", lambda: len(self._client.all("Pod", _NAMESPACE)) == 3)
+        wait_for("act one to clear", lambda: len(self._client.all("Pod", _NAMESPACE)) == 5)
         picture.show(self._sandbox)
 
         self._step("n2 loses power. Its pods are stuck. Respread marks them, and waits for proof.")
@@ -130,7 +131,7 @@ class Story:
         self._kubectl("get", "nodefailovers")
 
     def _vms_migrate_back(self) -> None:
-        self._step("n2 is repaired, and stands empty. The two VMs are one cluster, on one host.")
+        self._step("n2 is repaired, and stands empty. vm-a and vm-b are one cluster, on one host.")
         self._kubelets.power_on("n2")
         self._kubelets.until_schedulable()
         picture.show(self._sandbox)
@@ -139,6 +140,12 @@ class Story:
         spread = {"workloads": ["VirtualMachine"], "groupBy": ["cluster"], "stableFor": "3s"}
         self._apply(samples.policy("vms", _NAMESPACE, spread=spread))
         self._kubectl("wait", "placementpolicy/vms", "--for=condition=Balanced", "--timeout=2m")
+        picture.show(self._sandbox)
+
+        self._step("All is spread, but n1 has both large VMs. A load goal refills n2.")
+        change = '{"spec":{"spread":{"load":{}}}}'
+        self._kubectl("patch", "placementpolicy/vms", "--type=merge", "-p", change)
+        self._kubectl("wait", "placementpolicy/vms", "--for=condition=LoadBalanced", "--timeout=2m")
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
         picture.show(self._sandbox)
 
@@ -174,4 +181,10 @@ class Story:
 def _guest(name: str) -> Object:
     vm = samples.virtual_machine(name, _NAMESPACE)
     vm["spec"]["template"]["metadata"]["labels"]["cluster"] = "blue"
+    return vm
+
+
+def _large_vm(name: str) -> Object:
+    vm = samples.virtual_machine(name, _NAMESPACE)
+    vm["spec"]["template"]["spec"]["domain"]["resources"]["requests"]["memory"] = "8Gi"
     return vm

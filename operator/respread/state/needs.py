@@ -9,7 +9,14 @@ from respread.meta.objects import shared
 from respread.meta.quantities import Exact, Quantity, largest, parse_amounts, rounded, total
 from respread.meta.selectors import NodeAffinity, parse_selector
 from respread.state.nodes import STEER, Node, Taint, Toleration
-from respread.state.podspec import Constraint, Container, ContainerStatus, PodSpec, Term
+from respread.state.podspec import (
+    Constraint,
+    Container,
+    ContainerStatus,
+    NodePreference,
+    PodSpec,
+    Term,
+)
 
 
 class NodeRules(Struct, frozen=True, cache_hash=True):
@@ -70,6 +77,20 @@ class SpreadConstraint(Struct, frozen=True):
     honors_taints: bool
 
 
+class Wishes(Struct, frozen=True):
+    """The soft rules. An exact landing overrides them, so a move for load has to keep them."""
+
+    nodes: tuple[NodePreference, ...]
+    company: tuple[PodTerm, ...]
+    apart_on: frozenset[str]
+    """The topology keys of its soft spread constraints and preferred anti-affinity."""
+
+    def weight_of(self, node: Node) -> int:
+        return sum(
+            each.weight for each in self.nodes if each.preference.matches(node.name, node.labels)
+        )
+
+
 class Needs(Struct, frozen=True, cache_hash=True, kw_only=True):
     """Replicas share one copy."""
 
@@ -81,6 +102,7 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True):
     affinity: tuple[PodTerm, ...]
     anti_affinity: tuple[PodTerm, ...]
     spread: tuple[SpreadConstraint, ...]
+    wishes: Wishes
     images: frozenset[str]
     grace_seconds: int
     runs_to_an_end: bool
@@ -116,6 +138,7 @@ def needs_of(
             for each in spec.topology_spread_constraints
             if each.when_unsatisfiable == "DoNotSchedule"
         ),
+        wishes=_wishes(spec, namespace),
         images=shared(frozenset(container.image for container in spec.containers)),
         grace_seconds=spec.termination_grace_period_seconds,
         runs_to_an_end=spec.restart_policy != "Always",
@@ -123,6 +146,16 @@ def needs_of(
         unjudgeable=_unjudgeable(spec),
     )
     return shared(needs)
+
+
+def _wishes(spec: PodSpec, namespace: str) -> Wishes:
+    affinity, constraints = spec.affinity, spec.topology_spread_constraints
+    company = (_term(each.pod_affinity_term, namespace) for each in affinity.pod_affinity.preferred)
+    keys = [each.pod_affinity_term.topology_key for each in affinity.pod_anti_affinity.preferred]
+    keys += [
+        each.topology_key for each in constraints if each.when_unsatisfiable != "DoNotSchedule"
+    ]
+    return Wishes(affinity.node_affinity.preferred, tuple(company), frozenset(keys))
 
 
 def _peak(

@@ -6,7 +6,7 @@ from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Wire
 from respread.meta.objects import Metadata
 from respread.meta.quantities import Quantity
-from respread.meta.selectors import NodeAffinity, WireSelector
+from respread.meta.selectors import NodeAffinity, NodeTerm, WireSelector
 from respread.state.nodes import Toleration
 
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -97,9 +97,14 @@ class Terms(Wire, frozen=True):
     preferred: tuple[Preference, ...] = field(name=_PREFERRED, default=())
 
 
+class NodePreference(Wire, frozen=True):
+    weight: int = 1
+    preference: NodeTerm = NodeTerm()
+
+
 class NodeTerms(Wire, frozen=True):
     required: NodeAffinity | None = field(name=_REQUIRED, default=None)
-    preferred: tuple[Wire, ...] = field(name=_PREFERRED, default=())
+    preferred: tuple[NodePreference, ...] = field(name=_PREFERRED, default=())
 
 
 class Affinity(Wire, frozen=True):

@@ -13,6 +13,7 @@ from respread.state.nodes import STEER, Node, places_differently
 from respread.state.pod_selectors import Adopter, PodDisruptionBudget, Service
 from respread.state.pods import STRANDED, SURGE, Pod
 from respread.state.tables import NamedTable, Table
+from respread.state.usage import UNREAD
 from respread.state.volumes import (
     CSIDriver,
     CSINode,
@@ -35,6 +36,7 @@ class Snapshot:
         """The kinds, in the plural, whose records may be out of date, or that are not served."""
         self.exact_steering: ExactSteering | None = None
         """None until it has been found out."""
+        self.usage = UNREAD
         self.unreadable = self._table(Unreadable)
         self.unreadable_of = self.unreadable.by(lambda each: each.kind)
 

@@ -1,7 +1,7 @@
 """Collections of records that keep their own indexes up to date."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from respread.meta import Record
 
@@ -34,12 +34,32 @@ class Index(Generic[K, R]):
                 del self._groups[key]
 
 
+class Sums(Generic[K, R]):
+    """Totals of the amounts that a function gives for each record."""
+
+    def __init__(self, amounts_of: Callable[[R], Iterable[tuple[K, int]]]) -> None:
+        self._amounts_of = amounts_of
+        self._totals: dict[K, int] = {}
+
+    def __getitem__(self, key: K) -> int:
+        return self._totals.get(key, 0)
+
+    def add(self, record: R, sign: int = 1) -> None:
+        for key, amount in self._amounts_of(record):
+            self._totals[key] = self[key] + sign * amount
+            if not self._totals[key]:
+                del self._totals[key]
+
+    def discard(self, record: R) -> None:
+        self.add(record, sign=-1)
+
+
 class Table(Generic[R]):
     """Records of one type, by UID."""
 
     def __init__(self) -> None:
         self._records: dict[str, R] = {}
-        self._indexes: dict[object, Index[Any, R]] = {}
+        self._indexes: dict[object, Index[Any, R] | Sums[Any, R]] = {}
 
     def __iter__(self) -> Iterator[R]:
         return iter(self._records.values())
@@ -52,11 +72,20 @@ class Table(Generic[R]):
 
     def index(self, keys_of: Callable[[R], Iterable[K]]) -> Index[K, R]:
         """Built on the first call with that function, and kept up to date from then on."""
-        if keys_of not in self._indexes:
-            self._indexes[keys_of] = index = Index(keys_of)
+        return cast(Index[K, R], self._kept(Index, keys_of))
+
+    def sums(self, amounts_of: Callable[[R], Iterable[tuple[K, int]]]) -> Sums[K, R]:
+        """Built and kept like an index."""
+        return cast(Sums[K, R], self._kept(Sums, amounts_of))
+
+    def _kept(
+        self, kind: Callable[[Any], Index[Any, R] | Sums[Any, R]], function: object
+    ) -> object:
+        if function not in self._indexes:
+            self._indexes[function] = index = kind(function)
             for record in self:
                 index.add(record)
-        return self._indexes[keys_of]
+        return self._indexes[function]
 
     def by(self, key_of: Callable[[R], K | None]) -> Index[K, R]:
         """An index with one key for each record. One whose key is falsy is left out."""

@@ -70,7 +70,9 @@ class Adapter(Protocol):
         """For a member that has no pod. None if there is no telling."""
         if not (owner := snapshot.workloads.get(caught.owner.uid)) or owner.deleting:
             return False
-        return sum(pod.live for pod in self.replicas(snapshot, owner.uid)) < owner.wanted
+        down = {node.name for node in snapshot.nodes_by_readiness[False]}
+        pods = self.replicas(snapshot, owner.uid)
+        return sum(pod.live and pod.node not in down for pod in pods) < owner.wanted
 
     def helper_pods(self, snapshot: Snapshot, pod: Pod) -> Iterable[Pod]:
         """Those that have to go before it."""

@@ -49,6 +49,7 @@ def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
         affinity=vmi.needs.affinity,
         anti_affinity=vmi.needs.anti_affinity,
         spread=vmi.needs.spread,
+        wishes=vmi.needs.wishes,
     )
     own = {key: value for key, value in launcher.labels.items() if _is_kubevirts(key)}
     is_there = vmi.running and vmi.node == launcher.node and not vmi.deleting

@@ -67,10 +67,16 @@ def unhandled(pods: Counter[str]) -> list[Unhandled]:
 def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str | None:
     if not any(spec.namespace_selector.matches(each.labels) for each in snapshot.namespaces):
         return "namespaceSelector matches no namespace"
-    for name, section in (("failover", spec.failover), ("coverage", spec.coverage)):
+    load = spec.spread.load if spec.spread else None
+    for name, section in (("load", load), ("failover", spec.failover), ("coverage", spec.coverage)):
         if section and not any(section.node_selector.matches(n.labels) for n in snapshot.nodes):
             return f"{name}.nodeSelector matches no node"
-    return None if reach.pods else "podSelector matches no pod in its namespaces"
+    # A DaemonSet that is kept off every node has no pod.
+    agents = (
+        selecting(snapshot, each.namespace, [each.pod_labels]) for each in snapshot.daemon_sets
+    )
+    is_in_use = reach.pods or (spec.coverage and any(s is spec for each in agents for _, s in each))
+    return None if is_in_use else "podSelector matches no pod in its namespaces"
 
 
 def advice(reach: Reach) -> list[str]:

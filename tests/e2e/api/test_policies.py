@@ -38,6 +38,9 @@ def try_policy(sandbox, spec):
         ({"failover": {"workloads": ["Cluster"]}}, "spec.failover.workloads[0]"),
         ({"spread": {"groupBy": ["a b"]}}, "spec.spread.groupBy[0]"),
         ({"spread": {"method": "Migrate"}}, "spec.spread.method"),
+        ({"spread": {"load": {"tolerance": "10"}}}, "spec.spread.load.tolerance"),
+        ({"spread": {"load": {"resources": ["cpu", "cpu"]}}}, "each resource may appear once"),
+        ({"spread": {"load": {"source": "Usage", "resources": ["pods"]}}}, "only cpu and memory"),
         ({"spread": {"maxConcurrentMoves": 0}}, "spec.spread.maxConcurrentMoves"),
         ({"failover": {"maxUnhealthyNodes": "half"}}, "spec.failover.maxUnhealthyNodes"),
         ({"failover": {"maxUnhealthyNodes": -1}}, "spec.failover.maxUnhealthyNodes"),
@@ -63,7 +66,7 @@ def test_a_bad_policy_is_refused_with_the_field_named(sandbox, spec, named):
 def test_the_api_server_and_the_models_fill_in_the_same_defaults(sandbox):
     least = {
         "namespaceSelector": {},
-        "spread": {},
+        "spread": {"load": {}},
         "failover": {"fencing": {"redfish": {}}},
         "coverage": {},
     }

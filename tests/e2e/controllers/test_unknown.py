@@ -72,8 +72,8 @@ def test_failover_goes_on_while_an_unrelated_watch_is_down(stage, proxy, plural)
     outage.until_fates(**{"db-0": "Running"})
 
     assert stage.metric("respread_view_current") == 0
-    balanced = "Unknown" if plural == "poddisruptionbudgets" else "True"
-    wait_for("the condition", lambda: stage.condition("Balanced").get("status") == balanced)
+    reason = "StaleView" if plural == "poddisruptionbudgets" else "NoWorkloads"
+    wait_for("the condition", lambda: stage.condition("Balanced").get("reason") == reason)
 
 
 def test_the_timer_does_not_start_anew_when_an_unrelated_watch_falters(stage, proxy):

@@ -101,6 +101,17 @@ def test_piled_up_replicas_and_failing_moves_raise_alerts_that_clear(cluster, pr
     prometheus.until_firing()
 
 
+def test_load_that_is_uneven_or_unknown_raises_an_alert(cluster, prometheus):
+    cluster.nodes(2)
+    cluster.lone_pod("large", "n1", containers=[container(cpu="4")])
+    cluster.spread(load={})
+    prometheus.until_firing("RespreadLoadUneven")
+    cluster.edit_policy(spread={"load": {"tolerance": "30%"}})
+    prometheus.until_firing()
+    cluster.edit_policy(spread={"load": {"source": "Usage"}})
+    prometheus.until_firing("RespreadLoadUneven")
+
+
 def test_the_stranded_alert_carries_a_command_that_clears_it(cluster, prometheus, kubevirt):
     cluster.nodes(3)
     outage = Outages(cluster)
@@ -192,7 +203,7 @@ def test_a_failover_in_which_everything_goes_wrong(cluster, prometheus):
     prometheus.until_firing("RespreadFailoverStalled")
     cluster.client.delete("StatefulSet", "db", cluster.namespace)
     cluster.kubelets.reconnect("n1")
-    prometheus.until_firing("RespreadFalseProof")
+    prometheus.until_firing("RespreadFalseProof", "RespreadPolicySelectsNothing")
 
 
 def test_a_replica_that_cannot_see_raises_alerts_about_itself(stage, proxy, tmp_path):

@@ -67,6 +67,6 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
 
     story = subprocess.check_output([*RESPREAD, "demo"], cwd=tmp_path, env=env, text=True)
 
-    assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) == 6
+    assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) == 7
     assert re.search(r"n2 +Released +ConfirmedOff", story)
-    assert re.search(r"virt-launcher-vm-\S+ +Migrate +None +n1 +n2 +Succeeded", story)
+    assert len(re.findall(r"launcher-vm-.-\S+ +Migrate +None +n1 +n2", story)) == 2

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from respread.sandbox import samples
 from respread.sandbox.kubevirt.objects import MIGRATION
 from respread.sandbox.waiting import wait_for
@@ -146,6 +148,7 @@ def test_nothing_is_migrated_where_the_selector_would_be_dropped(cluster, guests
     assert (guests.migrations(), guests.placement()) == ({}, [2, 0])
 
 
+@pytest.mark.chaos
 def test_one_migration_is_made_though_the_operator_dies_after_every_write(stage, kubevirt, proxy):
     guests = Guests(stage, kubevirt)
     guests.hosts(2)

@@ -290,3 +290,14 @@ def test_no_taint_while_a_pod_with_a_veto_could_be_out_of_sight():
     world.snapshot.blind_to = set()
     world.settle()
     assert world.is_tainted
+
+
+def test_a_pod_is_still_wanted_though_the_first_replacement_is_taken_for_its_siblings():
+    world = OutageWorld(vm=False)
+    world.failover(workloads=["Deployment"])
+    world.change(world.deploy("cron", [2, 0, 0, 0]), recreates=True)
+    world.go_down()
+    last = max(world.snapshot.pods, key=lambda pod: pod.name)
+    world.relocate(last.uid, "n2", created=world.now)
+    world.settle()
+    assert [each.fate for each in world.open_record.status.workloads] == ["Stranded", "Restarting"]

@@ -91,6 +91,8 @@ class MoveSpec(Schema):
     """What the move repairs."""
     goals: list[TopologyGoal] = Field(max_length=8)
     """The goals by which the landing is judged."""
+    load: dict[str, int] | None = None
+    """For the cause Load, what the pod takes to its destination: millicores, or whole units."""
     source: str
     """The node that the pod leaves."""
     destinations: list[str] = Field(min_length=1, max_length=MAX_DESTINATIONS)

@@ -15,6 +15,7 @@ from respread.api.schema import (
     Duration,
     LabelKey,
     LabelSelector,
+    Percent,
     Schema,
     checked,
     lasting,
@@ -31,6 +32,8 @@ _MOST_KINDS = 64
 # The API server says these through CEL, and the validators below say them of a file.
 _NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
 _NO_FENCING = "fencing makes no sense with release: Never"
+_ONLY_MEASURED = "source: Usage knows only cpu and memory"
+_RESOURCES_ONCE = "each resource may appear once"
 _KEYS_ONCE = "each topologyKey may appear once"
 _ONLY_AFTER_TIMEOUT = "allowSharedVolumes applies only to release: AfterTimeout"
 
@@ -66,6 +69,42 @@ class TopologyGoal(Schema):
     """The goal is also met once the replicas span this many domains."""
 
 
+class LoadSource(StrEnum):
+    REQUESTS = "Requests"
+    USAGE = "Usage"
+
+
+class LoadGoal(Schema):
+    model_config = checked(
+        rule(
+            "self.source != 'Usage' || self.resources.all(each, each in ['cpu', 'memory'])",
+            _ONLY_MEASURED,
+            ".resources",
+        ),
+        rule(
+            "self.resources.all(a, self.resources.exists_one(b, a == b))",
+            _RESOURCES_ONCE,
+            ".resources",
+        ),
+    )
+
+    node_selector: LabelSelector = LabelSelector()
+    """The pool: nodes that should carry like shares. Absent or empty selects all."""
+    resources: list[LabelKey] = Field(default=["cpu", "memory"], min_length=1, max_length=8)
+    """What a node's share is taken of."""
+    source: LoadSource = LoadSource.REQUESTS
+    """Requests counts what pods request. Usage counts what metrics.k8s.io says that they use."""
+    tolerance: Percent = "10%"
+    """How many points of its allocatable a node may be above or below the pool's mean."""
+
+    @model_validator(mode="after")
+    def _resources_suit(self) -> Self:
+        is_measured = set(self.resources) <= {"cpu", "memory"}
+        require(is_measured or self.source != LoadSource.USAGE, _ONLY_MEASURED)
+        require(len(set(self.resources)) == len(self.resources), _RESOURCES_ONCE)
+        return self
+
+
 class Spread(Schema):
     goals: list[TopologyGoal] = Field(
         default=[TopologyGoal(topology_key=HOSTNAME)],
@@ -86,6 +125,8 @@ class Spread(Schema):
     group_by: list[LabelKey] | None = Field(default=None, max_length=8)
     """Pods or VMs of one namespace that have equal values for all these labels are one workload,
     whoever owns them."""
+    load: LoadGoal | None = None
+    """Even out the load of nodes too, as far as that costs no spread. Off when absent."""
     stable_for: Duration = lasting("1m")
     """How long a destination must have been Ready, and the workload unchanged by others."""
     method: PodMethod = MethodName.EVICT
@@ -222,6 +263,10 @@ class Policy(Record, frozen=True, kw_only=True):
     def rank(self) -> tuple[int, str]:
         """Sorts the winner first."""
         return -(self.spec.priority if self.spec else 0), self.name
+
+    @property
+    def spread(self) -> Spread | None:
+        return self.spec.spread if self.spec else None
 
     def effective_mode(self, now: datetime) -> PolicyReason:
         """Its mode once a fault or a pause is counted."""

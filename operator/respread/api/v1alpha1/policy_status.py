@@ -8,11 +8,12 @@ from respread.api.schema import Schema, Time
 
 EXACT_STEERING = "ExactSteering"
 HANDLED = "Handled"
+LOAD_BALANCED = "LoadBalanced"
 
 
 class PolicyCondition(Schema):
     type: str
-    """Ready, Handled, Balanced, ExactSteering, Vetoed or Covered."""
+    """Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str

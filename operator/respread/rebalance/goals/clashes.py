@@ -13,7 +13,7 @@ from respread.api import Cause, TopologyGoal
 from respread.messages import count_of
 from respread.meta import Labels
 from respread.rebalance.goals.domains import is_a_domain_by_itself, moves_between_domains
-from respread.rebalance.goals.goal import Goal, Tally, are_uniform
+from respread.rebalance.goals.goal import Tally, WorkloadGoal, are_uniform
 from respread.state import Pod, Snapshot
 from respread.workloads.launchers import runs_its_vm
 
@@ -24,7 +24,7 @@ class Clash(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Clashes(Goal):
+class Clashes(WorkloadGoal):
     cause: ClassVar[Cause] = Cause.BROKEN_ANTI_AFFINITY
     propose = staticmethod(moves_between_domains)
 

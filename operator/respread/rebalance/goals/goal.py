@@ -76,12 +76,6 @@ class Goal(Protocol):
 
     cause: ClassVar[Cause]
 
-    @classmethod
-    def measure(
-        cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
-    ) -> list[Self]:
-        """Most important first. There is at least one replica."""
-
     @property
     def tallies(self) -> Sequence[Tally]:
         """All that it depends on. Nodes that are alike in these are judged as one."""
@@ -104,6 +98,16 @@ class Goal(Protocol):
         self, snapshot: Snapshot, replicas: Sequence[Pod], balance: "Balance"
     ) -> list[Proposal]:
         """Moves that help the whole balance, best first, whether or not they can be made."""
+
+
+class WorkloadGoal(Goal, Protocol):
+    """One that is measured from a workload's own replicas."""
+
+    @classmethod
+    def measure(
+        cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
+    ) -> list[Self]:
+        """Most important first. There is at least one replica."""
 
 
 @dataclass(frozen=True)

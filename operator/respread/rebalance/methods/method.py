@@ -95,6 +95,8 @@ class Method(Protocol):
     """The kinds that have to be current for it, beyond those that every move reads."""
     evicts: bool = True
     """Whether PodDisruptionBudgets have a say."""
+    keeps_serving: bool = False
+    """Whether it costs no downtime, so that even an only replica may move."""
     takes_back_a_miss: bool = False
     """Whether the old pod stays if the replacement lands badly."""
     label: str | None = None

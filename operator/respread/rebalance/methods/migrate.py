@@ -37,6 +37,7 @@ class Migrate(Method):
     name = MethodName.MIGRATE
     reads = (*READ_FOR_VMS, QUOTA)
     evicts = False
+    keeps_serving = True
 
     def blocker(self, candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
         if not (vmi := vmi_of(candidate.snapshot, victim)):

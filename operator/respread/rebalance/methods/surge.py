@@ -25,7 +25,7 @@ class Surge(Method):
 
     name = MethodName.SURGE
     reads = READ_FOR_SURGE
-    takes_back_a_miss = True
+    keeps_serving = takes_back_a_miss = True
     label = SURGE
     marked = staticmethod(marked_by_surges)
     undo = staticmethod(undo_surges)

@@ -20,7 +20,7 @@ def owned_by(owner: Object) -> Object:
 def launcher(vmi: Object) -> Object:
     metadata, spec = vmi["metadata"], vmi["spec"]
     labels = {"kubevirt.io": "virt-launcher", CREATED_BY: metadata["uid"]}
-    requests = spec["domain"].get("resources", {}).get("requests", {})
+    requests = spec.get("domain", {}).get("resources", {}).get("requests", {})
     compute = samples.container("compute", **requests | {"ephemeral-storage": "50M"})
     compute["resources"]["limits"] = {"devices.kubevirt.io/kvm": "1"}
     return {
@@ -57,7 +57,7 @@ def target_launcher(vmi: Object, migration: Object, source: Object, host: Object
 def _cpu_selector(vmi: Object, source: Object, host: Object) -> dict[str, str]:
     labels, earlier = host["metadata"]["labels"], source["spec"]["nodeSelector"]
     keys = [key for key in labels if key.startswith("cpu-vendor.")]
-    if vmi["spec"]["domain"].get("cpu", {}).get("model") == "host-model":
+    if vmi["spec"].get("domain", {}).get("cpu", {}).get("model") == "host-model":
         models = (key.rpartition("/")[2] for key in labels if key.startswith("host-model-cpu."))
         kept = [key for key in earlier if key.startswith(_TAKES_MODEL)]
         keys += kept or [_TAKES_MODEL + model for model in models]

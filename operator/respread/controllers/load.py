@@ -1,0 +1,139 @@
+"""Measures each pool, and records the moves that the leveller is granted."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import structlog
+from prometheus_client import Metric
+
+from respread import clock
+from respread.api import PodMove, Policy, Unmet, intent_of
+from respread.controllers.rebalance import RebalanceController
+from respread.decisions import Blocker
+from respread.kube.errors import ApiError
+from respread.meta import Record
+from respread.rebalance import READ_BY_REBALANCE
+from respread.rebalance.assessments import following
+from respread.rebalance.candidate import Candidate
+from respread.rebalance.leveller import Grant, Leveller
+from respread.rebalance.pool_reports import PoolReport, report_of
+from respread.rebalance.pools import Pool, load_moves_at, pools_of, shares_of
+from respread.rebalance.shares import Shares
+from respread.runtime import metrics
+from respread.runtime.controller import Context, Controller
+
+log = structlog.get_logger()
+
+_GATHER_SECONDS = 1.0
+_AT_A_STRETCH_SECONDS = 0.01
+_REST_PER_WORK = 10
+"""A round that finds no move is followed by a rest so many times as long."""
+_REFUSED_FOR = timedelta(minutes=1)
+_ABOUT_TO_SPREAD = (Unmet.NODE_NOT_STABLE, Unmet.TOO_MANY_MOVES, Unmet.WAITING_FOR_ROOM)
+
+
+class LoadController(Controller[None]):
+    reads = READ_BY_REBALANCE
+
+    def __init__(self, context: Context, rebalance: RebalanceController) -> None:
+        super().__init__(context)
+        self._rebalance = rebalance
+        self.reports: dict[str, PoolReport] = {}
+        """By the name of the pool's policy."""
+        self.on_report: Callable[[str], None] = lambda policy: None
+        self._outside_since: dict[str, datetime] = {}
+        """By node, the first of the readings that have all been outside the band."""
+        self._refused: dict[str, datetime] = {}
+        """By workload, until when it is passed over, as its PodMove could not be created."""
+        self._rests_until = 0.0
+
+    def enqueue_all(self) -> None:
+        self.queue.enqueue(None)
+
+    def on_change(self, before: Record | None, after: Record | None) -> None:
+        match after or before:
+            case Policy():
+                if intent_of(before) != intent_of(after):
+                    self.enqueue_all()
+            case PodMove() if self.reports:
+                self.queue.enqueue_within(None, clock.A_MOMENT.total_seconds())
+            case _ if self.reports:
+                rest = self._rests_until - clock.monotonic()
+                self.queue.enqueue_within(None, max(rest, _GATHER_SECONDS))
+
+    def collect(self) -> Iterable[Metric]:
+        return metrics.load_gauges(self.reports.values())
+
+    async def reconcile(self, key: None) -> datetime | None:
+        if pools_of(self.snapshot):  # Spread goes first. Twice, for the members of a batch.
+            await self._rebalance.queue.caught_up()
+            await self._rebalance.queue.caught_up()
+        started, now = clock.monotonic(), clock.now()
+        self._refused = {key: until for key, until in self._refused.items() if until > now}
+        earlier, self._outside_since = self._outside_since, {}
+        found = [await self._level(pool, earlier) for pool in pools_of(self.snapshot)]
+        self._rests_until = clock.monotonic() + (clock.monotonic() - started) * _REST_PER_WORK
+        self.reports = {report.pool.policy: report for report in found}
+        for name in self.reports:
+            self.on_report(name)
+        untils = (report.blocker.until for report in found if report.blocker)
+        return clock.earliest(*untils, *self._refused.values())
+
+    async def _level(self, pool: Pool, outside_since: dict[str, datetime]) -> PoolReport:
+        report = report_of(pool, shares := shares_of(self.snapshot, pool, clock.now()))
+        if isinstance(shares, str):
+            return report
+        passing = self._passing(pool, shares, outside_since)
+        blocker = self._spread_is_due() if shares.cost else None
+        if shares.cost and not blocker:
+            leveller = Leveller(self.snapshot, pool, shares, clock.now(), self._prepare, passing)
+            await self._take_grants(leveller)
+            blocker = replace(leveller.blocker(), until=leveller.next_look)
+        moves = (move for name in shares.nodes for move in load_moves_at(self.snapshot, name))
+        if any(move.is_open for move in moves):
+            blocker = Blocker(
+                Unmet.MOVING, "moves are under way", blocker.until if blocker else None
+            )
+        return replace(report, blocker=blocker)
+
+    async def _take_grants(self, leveller: Leveller) -> None:
+        paused_at = clock.monotonic()
+        for grant in leveller.grants():
+            if grant:
+                self.queue.spawn(self._await_record(grant, self._rebalance.record(*grant)))
+            if clock.monotonic() > paused_at + _AT_A_STRETCH_SECONDS:
+                await asyncio.sleep(0)
+                paused_at = clock.monotonic()
+
+    async def _await_record(self, grant: Grant, recording: Awaitable[PodMove]) -> None:
+        """Apart from the round, which a request that hangs must not hold up."""
+        try:
+            await recording
+        except ApiError as error:
+            if not error.is_overtaken:
+                log.warning("will try again", key=grant.candidate.workload.uid, cause=str(error))
+                self._refused[grant.candidate.workload.uid] = clock.now() + _REFUSED_FOR
+
+    def _passing(self, pool: Pool, shares: Shares, earlier: dict[str, datetime]) -> list[str]:
+        """By the readings' own times, so that one reading seen twice does not last."""
+        latest = {
+            name: self.snapshot.usage.nodes[name].end for name in shares.costs if pool.is_measured
+        }
+        since = {name: earlier.get(name, end) for name, end in latest.items()}
+        self._outside_since |= since
+        return [name for name in latest if latest[name] < since[name] + pool.spread.stable_for]
+
+    def _spread_is_due(self) -> Blocker[Unmet] | None:
+        held_by = self._rebalance.assessments.held_by
+        names = {each.name for each in self.snapshot.policies if each.spread and each.spread.load}
+        if any(each.policy in names for reason in _ABOUT_TO_SPREAD for each in held_by[reason]):
+            again = clock.now() + timedelta(seconds=_GATHER_SECONDS)
+            return Blocker(Unmet.SETTLING, "moves for a more important goal are due", again)
+        return None
+
+    def _prepare(self, candidate: Candidate) -> Candidate | None:
+        key = candidate.workload.uid
+        last = self._rebalance.assessments.get(key)
+        return None if key in self._refused else following(candidate, last)

@@ -1,0 +1,25 @@
+"""Reads metrics.k8s.io."""
+
+import asyncio
+from contextlib import suppress
+
+from respread.kube.api import Api
+from respread.kube.errors import ApiError
+from respread.state.usage import Reading, parse_reading
+
+METRICS_GROUP = "metrics.k8s.io"
+_AT_A_STRETCH = 200
+
+
+async def read_usage(api: Api, plural: str) -> dict[str, Reading]:
+    """Of nodes or of pods. An entry that makes no sense counts as missing."""
+    readings: dict[str, Reading] = {}
+    try:
+        async for body in api.list(f"/apis/{METRICS_GROUP}/v1beta1/{plural}", {}):
+            with suppress(ValueError, ArithmeticError):
+                readings.update([parse_reading(body)])
+            if len(readings) % _AT_A_STRETCH == 0:
+                await asyncio.sleep(0)
+    except ApiError as error:
+        raise ApiError(f"the metrics API cannot be read: {error}") from error
+    return readings

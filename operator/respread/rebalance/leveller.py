@@ -1,0 +1,238 @@
+"""Picks the moves that bring a pool's nodes into the band, and has the arbiter judge each.
+
+It takes the node that lies furthest out, and the move to or from it that lowers the cost most.
+Every move lowers the cost, so they end; none is made for nodes that are both in the band.
+"""
+
+from collections.abc import Callable, Collection, Generator, Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from itertools import filterfalse, islice
+from operator import itemgetter
+from typing import NamedTuple
+
+from respread.api import MoveSpec, Unmet, timestamp
+from respread.decisions import Blocker
+from respread.messages import some_of
+from respread.rebalance.arbiter import decide
+from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.goals.load import Load
+from respread.rebalance.load_rules import barred
+from respread.rebalance.pools import Pool
+from respread.rebalance.search import most_telling
+from respread.rebalance.shares import Shares
+from respread.rebalance.stock import Item, Lot, Stock
+from respread.state import Snapshot
+from respread.workloads.owners import keeps_replicas
+
+_PARTNERS_AT_ONCE = 12
+_MOST_REFUSALS = 200
+"""For one node, of the moves that might have worked with another."""
+_MOST_PENCILLED = 10
+# A move that only waits its turn keeps its place. Else a worse one would be made as well.
+_WAITS_ITS_TURN = (
+    Unmet.MOVING,
+    Unmet.TOO_MANY_MOVES,
+    Unmet.WAITING_FOR_ROOM,
+    Unmet.WAITING_TO_MIGRATE,
+    Unmet.OBSERVING,
+    Unmet.PAUSED,
+)
+_ABOUT_THE_NODE = (Unmet.DOES_NOT_FIT, Unmet.NO_HELPFUL_MOVE, Unmet.NODE_NOT_STABLE)
+_ABOUT_THE_WORKLOAD = (
+    Unmet.COULD_LAND_WORSE,
+    Unmet.DEGRADED,
+    Unmet.DRAINING,
+    Unmet.NO_EXACT_STEERING,
+    Unmet.REPACKED,
+    Unmet.ROLLING_OUT,
+)
+
+
+class Grant(NamedTuple):
+    candidate: Candidate
+    spec: MoveSpec
+
+
+class _Option(NamedTuple):
+    lot: Lot
+    item: Item
+    destination: str
+
+
+class Leveller:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        pool: Pool,
+        shares: Shares,
+        now: datetime,
+        prepare: Callable[[Candidate], Candidate | None],
+        passing: Collection[str] = (),
+    ) -> None:
+        """The nodes in `passing` lie outside the band, but have not done so for long."""
+        self._snapshot, self._pool, self._shares, self._now = snapshot, pool, shares, now
+        self._prepare, self._stock = prepare, Stock(snapshot, pool, now)
+        self._passing = set(passing)
+        self._ranked = [[name for name in each if name not in passing] for each in shares.of]
+        self._barred: set[str] = set()
+        self._set_aside: set[str] = set()
+        """The workloads that give nothing more in this round."""
+        self._pencilled = 0
+        self._blockers: dict[Unmet, Blocker[Unmet]] = {}
+        self.next_look: datetime | None = None
+
+    def grants(self) -> Iterator[Grant | None]:
+        """Each is to be made or recorded before the next is asked for. None allows a pause."""
+        if blocker := _unsettled(self._snapshot, self._pool, self._shares, self._now):
+            self._note(blocker)
+            return
+        for name in self._shares.nodes:
+            if blocker := barred(self._snapshot, self._pool.spread, name, self._now):
+                self._note(blocker)
+                self._barred.add(name)
+        cost = None
+        while cost != self._shares.cost:  # A later move can make one possible that was not.
+            cost, costs, stuck = self._shares.cost, self._shares.costs, set(self._passing)
+            self._stock.sift_again()
+            while self._pencilled < _MOST_PENCILLED and (
+                worst := max(
+                    filterfalse(stuck.__contains__, costs), key=costs.__getitem__, default=None
+                )
+            ):
+                if not (yield from self._help(worst)):
+                    stuck.add(worst)
+
+    def blocker(self) -> Blocker[Unmet]:
+        """Why the nodes that are left outside the band stay there."""
+        for reason in (*_WAITS_ITS_TURN, Unmet.BACKING_OFF):
+            if reason in self._blockers:
+                return self._blockers[reason]
+        if self._passing:
+            message = (
+                f"the usage of {some_of(self._passing)} has not been outside the band for stableFor"
+            )
+            return Blocker(Unmet.SETTLING, message)
+        if self._blockers:
+            return most_telling(list(self._blockers.values()))
+        if why := self._stock.kept_for_spread:
+            return Blocker(Unmet.NO_HELPFUL_MOVE, why)
+        if self._stock.lacks_metrics:
+            return Blocker(Unmet.STALE_VIEW, "pods that might help have no current metrics")
+        message = (
+            "no pod that a policy with load may move is of a size that helps, and is allowed there"
+        )
+        return Blocker(Unmet.NO_HELPFUL_MOVE, message)
+
+    def _help(self, node: str) -> Generator[Grant | None, None, bool]:
+        """Returns whether a move was found."""
+        refusals = 0
+        for option in self._options(node):
+            if not option:
+                yield None
+                continue
+            answer = self._ask(option)
+            if isinstance(answer, Grant) or (answer and answer.reason in _WAITS_ITS_TURN):
+                self._take(option, answer)
+                yield answer if isinstance(answer, Grant) else None
+                return True
+            refusals += self._refuse(option, answer)
+            if refusals >= _MOST_REFUSALS:
+                break
+            yield None
+        return False
+
+    def _options(self, node: str) -> Iterator[_Option | None]:
+        """The best first, among a few partners at a time, the most unlike that node first."""
+        shares, nodes = self._shares, self._shares.nodes
+        for pairs in self._pairs(node):
+            found = [
+                ((lot.price, -gain, lot.size), lot, items, destination)
+                for source, destination in pairs
+                for lot, items in self._stock.towards(nodes[source], nodes[destination]).items()
+                if (gain := shares.gain(lot.size, source, destination)) > 0
+            ]
+            found.sort(key=itemgetter(0))
+            for _, lot, items, destination in found:
+                if lot.rules.admit(nodes[destination]):
+                    able = (item for item in items if self._may(item, destination))
+                    yield from (_Option(lot, item, destination) for item in able)
+            yield None
+
+    def _pairs(self, node: str) -> Iterator[list[tuple[str, str]]]:
+        """No source is below the band already, and no destination above it."""
+        shares = self._shares
+        distances = {each: shares.distance(each, node) for each in range(len(shares.resources))}
+        for resource in sorted(filter(distances.get, distances), key=lambda r: -abs(distances[r])):
+            ranked, distance = self._ranked[resource], partial(shares.distance, resource)
+            ranked.sort(key=shares.of[resource].__getitem__)
+            if distances[resource] > 0:
+                pairs = ((node, other) for other in ranked if distance(other) <= 0)
+            else:
+                pairs = ((other, node) for other in reversed(ranked) if distance(other) >= 0)
+            usable = (pair for pair in pairs if pair[1] not in self._barred)
+            while some := list(islice(usable, _PARTNERS_AT_ONCE)):
+                yield some
+
+    def _may(self, item: Item, destination: str) -> bool:
+        stock, ends = self._stock, (self._shares.nodes[n].labels for n in (item.node, destination))
+        return (
+            item.key not in self._set_aside
+            and stock.has(item)
+            and stock.keeps_its_spread(item, *ends)
+        )
+
+    def _ask(self, option: _Option) -> Grant | Blocker[Unmet] | None:
+        pod, found = option.item, candidate_of(self._snapshot, option.item.key, self._now)
+        load = Load.of_move(self._shares, pod.uid, option.lot.size, pod.node, option.destination)
+        if not (candidate := found and self._prepare(replace(found, load=load))):
+            return None
+        decision = decide(candidate)
+        if isinstance(decision, MoveSpec):
+            return Grant(candidate, decision) if decision.pod.uid == pod.uid else None
+        if decision:
+            whose = f"{candidate.workload.kind} {candidate.workload.path}"
+            self._note(replace(decision, message=f"{whose}: {decision.message}"))
+        return decision
+
+    def _take(self, option: _Option, answer: Grant | Blocker[Unmet]) -> None:
+        lot, item, destination = option
+        self._stock.note_move(item, destination)
+        self._shares.shift(lot.size, item.node, destination)
+        if isinstance(answer, Blocker):
+            self._set_aside.add(item.key)
+            self._pencilled += 1
+
+    def _refuse(self, option: _Option, blocker: Blocker[Unmet] | None) -> bool:
+        """Returns whether that pod may yet go to another node."""
+        if blocker and blocker.reason in _ABOUT_THE_NODE:
+            return True
+        self._stock.remove(option.item)
+        if not blocker or blocker.reason in _ABOUT_THE_WORKLOAD:
+            self._set_aside.add(option.item.key)
+        return False
+
+    def _note(self, blocker: Blocker[Unmet]) -> None:
+        self._blockers.setdefault(blocker.reason, blocker)
+        self.next_look = min(filter(None, (self.next_look, blocker.until)), default=None)
+
+
+def _unsettled(
+    snapshot: Snapshot, pool: Pool, shares: Shares, now: datetime
+) -> Blocker[Unmet] | None:
+    """What is about to change the shares anyway."""
+    for node in pool.nodes:
+        pods = snapshot.pods_on[node.name] if node.cordoned and node.ready else ()
+        if any(keeps_replicas(pod.owner) for pod in pods):
+            return Blocker(
+                Unmet.DRAINING, f"cordoned {node.name} has pods; waiting for the drain or uncordon"
+            )
+    for move in snapshot.moves_with_slots():
+        if move.is_open and not move.spec.load and move.spec.source in shares.nodes:
+            return Blocker(Unmet.MOVING, "moves for a more important goal are under way")
+    for name in shares.costs:
+        if (until := shares.nodes[name].since + pool.spread.stable_for) > now:
+            message = f"node {name} has not been Ready for long; waiting until {timestamp(until)}"
+            return Blocker(Unmet.NODE_NOT_STABLE, message, until)
+    return None

@@ -1,0 +1,124 @@
+"""What a move for load has to respect, beyond the rules of every move."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from respread.api import MovePhase, Outcome, PodMove, Unmet, timestamp
+from respread.api.v1alpha1.policy import Spread
+from respread.decisions import Blocker
+from respread.meta import Labels
+from respread.rebalance.candidate import Candidate
+from respread.rebalance.goals.goal import Tally, count_by
+from respread.rebalance.goals.load import Load
+from respread.rebalance.history import back_off_until
+from respread.rebalance.pools import load_moves_at, pools_of, shares_of
+from respread.scheduling.simulation import Simulation
+from respread.state import Pod, Snapshot
+
+
+def with_load_of(candidate: Candidate, move: PodMove) -> Candidate:
+    """As the pool would be without that move. Unchanged if it is for no pool that can be judged."""
+    snapshot, spec = candidate.snapshot, move.spec
+    for pool in pools_of(snapshot) if spec.load else ():
+        if spec.load and any(node.name == spec.source for node in pool.nodes):
+            shares = shares_of(snapshot, pool, candidate.now, without=move.path)
+            ends = spec.source, spec.destinations[0]
+            if not isinstance(shares, str) and shares.nodes.keys() >= set(ends):
+                load = Load.of_move(shares, spec.pod.uid, pool.size(spec.load), *ends)
+                return replace(candidate, load=load)
+    return candidate
+
+
+def load_blocker(candidate: Candidate) -> Blocker[Unmet] | None:
+    load = candidate.load
+    victim = next((pod for pod in candidate.replicas if load and pod.uid == load.victim), None)
+    if not load or not victim:
+        return None
+    snapshot, spread, now = candidate.snapshot, candidate.spread, candidate.now
+    if blocker := _just_moved(candidate, victim) or barred(
+        snapshot, spread, load.destination.name, now
+    ):
+        return blocker
+    why = _harm(candidate, load, victim)
+    return Blocker(Unmet.NO_HELPFUL_MOVE, f"pod {victim.name} {why}") if why else None
+
+
+def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Blocker[Unmet] | None:
+    """A node that a pod has missed, or could not start on, would cost each workload a pod."""
+    failures: list[PodMove] = []
+    aimed = (m for m in load_moves_at(snapshot, node) if m.spec.destinations == [node])
+    for move in sorted(aimed, key=lambda each: each.ended):
+        if _is_a_miss(move):
+            failures.append(move)
+        elif move.status.phase == MovePhase.SUCCEEDED:
+            failures.clear()
+    # One VM that cannot migrate says nothing of the node.
+    is_one_vm = all(move.spec.vmi for move in failures) and len({m.spec.vmi for m in failures}) < 2
+    if is_one_vm or (until := back_off_until(spread, failures)) <= now:
+        return None
+    message = (
+        f"PodMove {failures[-1].path} did not get a pod onto {node}; next try at {timestamp(until)}"
+    )
+    return Blocker(Unmet.BACKING_OFF, message, until)
+
+
+def tallies_to_keep(candidate: Candidate, pod: Pod) -> list[Tally]:
+    """Those of the policy's goals, and of the pod's own soft rules."""
+    keys = {goal.topology_key for goal in candidate.spread.goals} | pod.needs.wishes.apart_on
+    snapshot, owners = (
+        candidate.snapshot,
+        [candidate.part_with(pod).replicas] * bool(candidate.group),
+    )
+    return [
+        Tally(key, count_by(snapshot, replicas, key))
+        for replicas in (candidate.replicas, *owners)
+        for key in sorted(keys)
+    ]
+
+
+def crowded_by(tallies: Iterable[Tally], source: Labels, destination: Labels) -> str | None:
+    """The key on which such a move would leave the replicas closer together."""
+    for tally in tallies:
+        left, reached = source.get(tally.key), destination.get(tally.key)
+        if left != reached and (
+            not left or not reached or tally.counts[reached] >= tally.counts[left]
+        ):
+            return tally.key
+    return None
+
+
+def _is_a_miss(move: PodMove) -> bool:
+    landed = move.status.replacement
+    has_failed = move.status.outcome in (Outcome.TIMED_OUT, Outcome.MIGRATION_FAILED)
+    return has_failed or bool(landed and landed.node not in move.spec.destinations)
+
+
+def _just_moved(candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
+    for move in candidate.history:
+        landed, until = move.status.replacement, move.ended + candidate.spread.retry_after
+        if landed and landed.uid == victim.uid and candidate.now < until:
+            message = (
+                f"pod {victim.name} was just moved, and is left alone until {timestamp(until)}"
+            )
+            return Blocker(Unmet.SETTLING, message, until)
+    return None
+
+
+def _harm(candidate: Candidate, load: Load, victim: Pod) -> str | None:
+    source, destination, own = load.source, load.destination, candidate.spread.load
+    if not own or not all(own.node_selector.matches(n.labels) for n in (source, destination)):
+        return f"would leave the pool of policy {candidate.policy.name}"
+    if candidate.balance.unmet[:1] != [load]:
+        return "has a more important goal that is unmet"
+    if key := crowded_by(tallies_to_keep(candidate, victim), source.labels, destination.labels):
+        return f"would come closer to its siblings on {key}"
+    wishes, simulation = victim.needs.wishes, Simulation(candidate.snapshot, victim)
+    if wishes.weight_of(destination) < wishes.weight_of(source):
+        return f"prefers {source.name} to {destination.name}"
+    for term in wishes.company:
+        key = term.topology_key
+        domains = {simulation.domain_of(pod, key) for pod in simulation.others_matching(term)}
+        if source.labels.get(key) in domains and destination.labels.get(key) not in domains:
+            return f"prefers the company that it has on {source.name}"
+    return None

@@ -1,0 +1,45 @@
+"""What was last found for each pool. Status, metrics and `plan` are read from here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from respread.api import Unmet
+from respread.decisions import Blocker
+from respread.messages import count_of, some_of
+from respread.rebalance.pools import Pool
+from respread.rebalance.shares import WHOLE, Band, Shares
+
+
+@dataclass(frozen=True)
+class PoolReport:
+    pool: Pool
+    trouble: str | None = None
+    """Why there are no shares."""
+    bands: Mapping[str, Band] = field(default_factory=dict)
+    shares: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """By resource and node."""
+    outside: Sequence[str] = ()
+    blocker: Blocker[Unmet] | None = None
+    """None if all is in the band, and no move is under way."""
+
+    @property
+    def summary(self) -> str:
+        if self.trouble:
+            return f"nothing moves for load, as {self.trouble}"
+        outside = f"outside the band: {some_of(self.outside)}; " if self.outside else ""
+        if self.blocker:
+            return f"{outside}{self.blocker.reason}: {self.blocker.message}"
+        nodes = count_of(len(self.pool.eligible), "node")
+        return f"{nodes} within {self.pool.goal.tolerance} of the mean"
+
+
+def report_of(pool: Pool, shares: Shares | str) -> PoolReport:
+    if isinstance(shares, str):
+        return PoolReport(pool, trouble=shares)
+    bands = dict(zip(shares.resources, shares.bands, strict=True))
+    copies = dict(zip(shares.resources, map(dict, shares.of), strict=True))
+    return PoolReport(pool, None, bands, copies, sorted(shares.costs))
+
+
+def fraction(share: int) -> float:
+    return round(share / WHOLE, 4)

@@ -1,0 +1,188 @@
+"""Which nodes are one pool, and what each carries once the moves under way have landed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from respread.api import LoadGoal, MovePhase, PodMove
+from respread.api.v1alpha1.policy import LoadSource, Spread
+from respread.messages import some_of
+from respread.rebalance.shares import Shares, Size, added
+from respread.state import Node, Pod, Snapshot
+from respread.state.nodes import STEER
+from respread.state.usage import Reading, Usage
+from respread.workloads.launchers import vmi_of
+from respread.workloads.owners import pods_under
+
+STALE_AFTER = timedelta(minutes=3)
+
+_Change = tuple[str, Mapping[str, int], int]
+"""A node, amounts, and whether they come (1) or go (-1)."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    policy: str
+    """The highest that selects its nodes. Its settings hold for them."""
+    spread: Spread
+    goal: LoadGoal
+    nodes: list[Node]
+
+    @property
+    def is_measured(self) -> bool:
+        return self.goal.source == LoadSource.USAGE
+
+    @property
+    def eligible(self) -> list[Node]:
+        """Those that take pods and have no taint. If all have some, those with the commonest."""
+        taints = {node.name: _taints(node) for node in self.nodes if node.takes_pods}
+        counts = Counter(taints.values())
+        usual = max(counts, key=lambda each: (not each, counts[each], each), default=None)
+        return [node for node in self.nodes if taints.get(node.name) == usual and usual is not None]
+
+    def size(self, amounts: Mapping[str, int]) -> Size:
+        return tuple(amounts.get(resource, 0) for resource in self.goal.resources)
+
+    def size_of(self, snapshot: Snapshot, pod: Pod, now: datetime) -> Size | None:
+        """None if it has no current metrics."""
+        if not self.is_measured:
+            return self.size(_asked(pod))
+        reading = snapshot.usage.pods.get(pod.path)
+        is_current = reading and reading.end >= max(pod.created, now - STALE_AFTER)
+        return self.size(reading.amounts) if reading and is_current else None
+
+
+def pools_of(snapshot: Snapshot) -> list[Pool]:
+    """One for each policy with a load goal, even if higher ones leave it no node."""
+    pools, left = [], sorted(snapshot.nodes, key=lambda node: node.name)
+    for policy in sorted(snapshot.policies, key=lambda each: each.rank):
+        if policy.spread and (goal := policy.spread.load):
+            own = [node for node in left if goal.node_selector.matches(node.labels)]
+            taken = {node.name for node in own}
+            left = [node for node in left if node.name not in taken]
+            pools.append(Pool(policy.name, policy.spread, goal, own))
+    return pools
+
+
+def shares_of(
+    snapshot: Snapshot, pool: Pool, now: datetime, without: str | None = None
+) -> Shares | str:
+    """Or why the metrics cannot be relied on. `without` is the path of a move to leave out."""
+    nodes = pool.eligible
+    if pool.is_measured and (trouble := _trouble(snapshot.usage, pool, nodes, now)):
+        return trouble
+    if pool.is_measured:
+        used = {node.name: pool.size(snapshot.usage.settled[node.name].amounts) for node in nodes}
+        changes = _unmeasured(snapshot, list(used), without)
+    else:
+        sums = snapshot.pods.sums(_requests)
+        used = {n.name: tuple(sums[n.name, r] for r in pool.goal.resources) for n in nodes}
+        changes = _in_flight(snapshot, without)
+    for name, amounts, sign in changes:
+        if name in used:
+            used[name] = added(used[name], pool.size(amounts), sign)
+    return Shares(pool.goal, nodes, used)
+
+
+def load_moves_at(snapshot: Snapshot, node: str) -> Iterable[PodMove]:
+    return _once_each(snapshot.moves.index(_ends)[node])
+
+
+def with_readings(snapshot: Snapshot, nodes: Mapping[str, Reading]) -> Usage:
+    """A reading that has seen only a part of a move would count its pod twice, or not at all."""
+    settled = {name: r for name, r in snapshot.usage.settled.items() if name in nodes}
+    for name, reading in nodes.items():
+        moves = (move for move in load_moves_at(snapshot, name) if _has_effect(move))
+        if not any(_overlaps(snapshot, move, reading) for move in moves):
+            settled[name] = reading
+    return Usage(nodes, settled, snapshot.usage.pods)
+
+
+def _overlaps(snapshot: Snapshot, move: PodMove, reading: Reading) -> bool:
+    """A new pod gets stableFor to come up to its usual load."""
+    policy = snapshot.policies.named(move.spec.policy)
+    warm = move.ended + ((policy and policy.spread) or Spread()).stable_for
+    return move.created <= reading.end and (move.is_open or reading.start < warm)
+
+
+def _trouble(usage: Usage, pool: Pool, nodes: list[Node], now: datetime) -> str | None:
+    if usage.trouble:
+        return usage.trouble
+    faults = defaultdict[str, list[str]](list)
+    for node in nodes:
+        reading = usage.nodes.get(node.name)
+        if not reading or not reading.amounts.keys() >= set(pool.goal.resources):
+            faults["are missing"].append(node.name)
+        elif abs(now - reading.end) > STALE_AFTER:
+            faults["are stale"].append(node.name)
+        elif node.name not in usage.settled:
+            faults["have not caught up with a move"].append(node.name)
+    return "; ".join(f"the metrics of {some_of(names)} {fault}" for fault, names in faults.items())
+
+
+def _unmeasured(snapshot: Snapshot, names: list[str], without: str | None) -> Iterator[_Change]:
+    """The moves that came after each node's reading."""
+    for name in names:
+        read_at = snapshot.usage.settled[name].end.replace(microsecond=0)
+        for move in load_moves_at(snapshot, name):
+            if (
+                move.path != without
+                and move.spec.load
+                and _has_effect(move)
+                and move.created >= read_at
+            ):
+                yield name, move.spec.load, (name == _landing(move)) - (name == move.spec.source)
+
+
+def _in_flight(snapshot: Snapshot, without: str | None) -> Iterator[_Change]:
+    """A pod on its way counts once, at its destination, whichever of its copies exist."""
+    launchers = ((pod, vmi_of(snapshot, pod)) for pod in snapshot.launchers[True])
+    copies = {pod.uid: pod for pod, vmi in launchers if vmi and vmi.node not in ("", pod.node)}
+    for move in _once_each(snapshot.moves_with_slots()):
+        if move.path != without and move.is_open and move.spec.load:
+            copies |= {pod.uid: pod for pod in _copies(snapshot, move)}
+            yield _landing(move), move.spec.load, +1
+    yield from ((pod.node, _asked(pod), -1) for pod in copies.values() if pod.live)
+
+
+def _copies(snapshot: Snapshot, move: PodMove) -> Iterator[Pod]:
+    if vmi := move.spec.vmi:
+        yield from snapshot.pods_owned_by[vmi.uid]
+        return
+    uid = move.spec.workload.uid
+    others = (each.status.replacement for each in snapshot.moves_of(uid) if each.uid != move.uid)
+    earlier = {each.uid for each in others if each}  # They can be from the same second.
+    new = (p for p in pods_under(snapshot, uid) if p.created >= move.created.replace(microsecond=0))
+    yield from (pod for pod in new if pod.uid not in earlier)
+    yield from filter(None, [snapshot.pods.get(move.spec.pod.uid)])
+
+
+def _once_each(moves: Iterable[PodMove]) -> Iterable[PodMove]:
+    """The watch can bring a record while it is still being assumed."""
+    return {move.path: move for move in sorted(moves, key=lambda each: each.version)}.values()
+
+
+def _has_effect(move: PodMove) -> bool:
+    return move.is_open or move.status.phase == MovePhase.SUCCEEDED or bool(move.status.evicted_at)
+
+
+def _landing(move: PodMove) -> str:
+    return move.status.replacement.node if move.status.replacement else move.spec.destinations[0]
+
+
+def _ends(move: PodMove) -> set[str]:
+    return {move.spec.source, *move.spec.destinations, _landing(move)} if move.spec.load else set()
+
+
+def _asked(pod: Pod) -> dict[str, int]:
+    return dict(pod.needs.requests, pods=1)
+
+
+def _requests(pod: Pod) -> Iterable[tuple[tuple[str, str], int]]:
+    requests = _asked(pod).items() if pod.live and pod.node else ()
+    return (((pod.node, resource), amount) for resource, amount in requests)
+
+
+def _taints(node: Node) -> tuple[str, ...]:
+    return tuple(sorted(str(taint) for taint in node.taints if not taint.is_like(STEER)))

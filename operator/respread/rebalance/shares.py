@@ -1,0 +1,87 @@
+"""The shares of a pool's nodes, and what it costs that some lie outside the band."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from respread.api import LoadGoal
+from respread.state import Node
+
+WHOLE = 1_000_000
+"""Shares are whole numbers, so that no rounding can make a move and its reverse both look good."""
+Size = tuple[int, ...]
+"""An amount of each of the pool's resources."""
+
+
+class Band(NamedTuple):
+    low: int
+    mean: int
+    high: int
+
+    def distance(self, share: int) -> int:
+        """Negative below the band."""
+        return share - self.high if share > self.high else min(share - self.low, 0)
+
+
+class Shares:
+    def __init__(self, goal: LoadGoal, nodes: Sequence[Node], used: Mapping[str, Size]) -> None:
+        self._goal, self.resources = goal, goal.resources
+        self.nodes = {node.name: node for node in nodes}
+        self._used = dict(used)
+        self._room = {n.name: tuple(n.allocatable.get(r, 0) for r in goal.resources) for n in nodes}
+        tolerance = int(goal.tolerance.removesuffix("%")) * WHOLE // 100
+        means = map(self._mean, range(len(goal.resources)))
+        self.bands = [Band(mean - tolerance, mean, mean + tolerance) for mean in means]
+        self.of: list[dict[str, int]] = [{} for _ in goal.resources]
+        """For each resource, by the name of each node that has any."""
+        self.costs: dict[str, int] = {}
+        """By the name of each node outside the band, its squared distances from it."""
+        self.cost = 0
+        self._changes: dict[str, dict[tuple[Size, int], int]] = {}
+        for name in self.nodes:
+            self._recount(name)
+
+    def copy(self) -> "Shares":
+        return Shares(self._goal, list(self.nodes.values()), self._used)
+
+    def gain(self, size: Size, source: str, destination: str) -> int:
+        """By how much that move would lower the cost."""
+        return -self._change(source, size, -1) - self._change(destination, size, +1)
+
+    def shift(self, size: Size, source: str, destination: str) -> None:
+        for name, sign in ((source, -1), (destination, +1)):
+            self._used[name] = added(self._used[name], size, sign)
+            self._recount(name)
+
+    def distance(self, resource: int, name: str) -> int:
+        band = self.bands[resource]
+        return band.distance(self.of[resource].get(name, band.mean))
+
+    def _mean(self, resource: int) -> int:
+        having = [name for name, room in self._room.items() if room[resource]]
+        room = sum(self._room[name][resource] for name in having)
+        return sum(self._used[name][resource] for name in having) * WHOLE // room if room else 0
+
+    def _change(self, name: str, size: Size, sign: int) -> int:
+        known = self._changes[name]
+        if (change := known.get((size, sign))) is None:
+            after = self._cost(name, added(self._used[name], size, sign))
+            change = known[size, sign] = after - self.costs.get(name, 0)
+        return change
+
+    def _cost(self, name: str, used: Size) -> int:
+        parts = zip(self.bands, used, self._room[name], strict=True)
+        return sum(band.distance(some * WHOLE // room) ** 2 for band, some, room in parts if room)
+
+    def _recount(self, name: str) -> None:
+        for shares, some, room in zip(self.of, self._used[name], self._room[name], strict=True):
+            if room:
+                shares[name] = some * WHOLE // room
+        cost = self._cost(name, self._used[name])
+        self.cost += cost - self.costs.pop(name, 0)
+        self._changes[name] = {}
+        if cost:
+            self.costs[name] = cost
+
+
+def added(amounts: Size, size: Size, sign: int) -> Size:
+    return tuple(some + sign * more for some, more in zip(amounts, size, strict=True))

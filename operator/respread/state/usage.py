@@ -1,0 +1,54 @@
+"""What metrics.k8s.io says that nodes and pods use."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+import durationpy
+from msgspec import Struct, convert
+
+from respread.meta import Json, Wire, WireObject
+from respread.meta.objects import Moment
+from respread.meta.quantities import Quantity, parse_amounts, rounded, total
+
+
+class Reading(Struct, frozen=True):
+    start: datetime
+    end: datetime
+    amounts: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Usage:
+    nodes: Mapping[str, Reading] = field(default_factory=dict)
+    """The latest."""
+    settled: Mapping[str, Reading] = field(default_factory=dict)
+    """For each node, the latest that was not taken in the middle of a move."""
+    pods: Mapping[str, Reading] = field(default_factory=dict)
+    """By namespace and name, as in Record.path."""
+    trouble: str | None = None
+
+
+UNREAD = Usage(trouble="the metrics API has not been read")
+
+
+class _Container(Wire, frozen=True):
+    usage: dict[str, Quantity] = {}
+
+
+class _Metrics(WireObject, frozen=True):
+    timestamp: Moment
+    window: str = "0s"
+    usage: dict[str, Quantity] = {}
+    containers: tuple[_Container, ...] = ()
+
+
+def parse_reading(body: Json) -> tuple[str, Reading]:
+    """Of a node or a pod, with its path."""
+    wire = convert(body, _Metrics)
+    parts = (wire.usage, *(container.usage for container in wire.containers))
+    window: timedelta = durationpy.from_str(wire.window)
+    reading = Reading(
+        wire.timestamp - window, wire.timestamp, rounded(total(map(parse_amounts, parts)))
+    )
+    return "/".join(filter(None, (wire.metadata.namespace, wire.metadata.name))), reading

@@ -1,0 +1,137 @@
+"""Load by requests. A node has 8 CPUs and 32 Gi, unless a test says otherwise."""
+
+import json
+
+import pytest
+
+from respread.sandbox.samples import container
+from respread.sandbox.waiting import wait_for
+from tests.e2e.guests import on
+
+CANDIDATE = {
+    "key": "DeletionCandidateOfClusterAutoscaler",
+    "value": "1",
+    "effect": "PreferNoSchedule",
+}
+
+
+def deploy(cluster, count, placement, stem="app", **requests):
+    spec = {"containers": [container(**requests)]}
+    cluster.deploy_all({f"{stem}-{number}": (placement, spec) for number in range(count)})
+
+
+def is_even(cluster, moves):
+    cluster.until_load("WithinBand")
+    assert (cluster.outcomes(), cluster.plan().moves) == (["Improved"] * moves, [])
+    return {move["spec"]["cause"] for move in cluster.moves()} <= {"Load"}
+
+
+@pytest.mark.parametrize("steering", ["Nominate", "SoftTaint"])
+def test_the_node_that_came_back_empty_is_refilled_and_no_spread_is_lost(cluster, steering):
+    cluster.nodes(6)
+    deploy(cluster, 12, [1, 1, 1, 1, 1, 0], cpu="200m")
+    cluster.lone_pod("agent", "n6", containers=[container(cpu="160m")])
+    (finding,) = (each for each in cluster.audit() if each["id"] == "uneven-load")
+    assert (finding["name"], finding["evidence"][:13]) == ("n6", "2% of its cpu")
+
+    cluster.spread(load={}, steering=steering, policy={"mode": "Observe"})
+    cluster.until_load("OutsideBand", "would move")
+    assert cluster.metric("respread_load_share", resource="cpu", of="lowest") == 0.02
+    planned = json.loads(cluster.respread("plan", "-o", "json").stdout)
+    assert planned["load"][0]["nodes"][-1]["after"]["cpu"] == 0.17
+    cluster.edit_policy(mode="Enforce")
+
+    assert is_even(cluster, moves=len(planned["moves"]))
+    assert (cluster.evictions(), cluster.pods_per_node()[-1]) == (6, 7)
+    assert {max(cluster.placement(f"app-{number}")) for number in range(12)} == {1}
+    cluster.until_no_marks()
+
+
+@pytest.mark.chaos
+def test_130_vms_on_six_of_twelve_nodes(cluster, guests):
+    guests.hosts(12)
+    for number in range(6):
+        names = (f"vm-{each}" for each in range(number, 130, 6))
+        guests.start(on(f"n{number + 1}", names))
+    uids = guests.uids()
+    guests.kubevirt.configure(migrations={"parallelMigrationsPerCluster": 7})
+
+    guests.spread(
+        groupBy=None, load={"resources": ["memory"], "tolerance": "15%"}, maxConcurrentMoves=6
+    )
+
+    cluster.until_load("WithinBand", seconds=300)
+    assert (guests.uids(), cluster.eviction_attempts(), set(cluster.outcomes())) == (
+        uids,
+        [],
+        {"Improved"},
+    )
+    assert min(guests.placement()) >= 7
+    assert len(cluster.moves()) == sum(guests.placement()[6:]) <= 42
+
+
+def test_a_pod_bigger_than_the_band_does_not_go_back_and_forth(cluster):
+    cluster.nodes(3)
+    deploy(cluster, 2, [1, 0, 0], cpu="3")
+    cluster.spread(load={}, method="Surge", retryAfter="1s")
+    cluster.until_load("OutsideBand", "NoHelpfulMove")
+    assert (cluster.outcomes(), sorted(cluster.pods_per_node())) == (["Improved"], [0, 1, 1])
+
+
+def test_shares_count_and_a_tainted_pool_does_not(cluster):
+    gpu = {"taints": [{"key": "gpu", "effect": "NoSchedule"}], "allocatable": {"cpu": "64"}}
+    cluster.nodes(
+        {"allocatable": {"cpu": "4"}},
+        {"allocatable": {"cpu": "4"}},
+        {"allocatable": {"cpu": "16"}},
+        gpu,
+    )
+    deploy(cluster, 4, [1, 1, 0, 0], cpu="750m")
+    cluster.spread(load={"resources": ["cpu"], "tolerance": "15%"})
+    assert is_even(cluster, moves=4)
+    assert cluster.pods_per_node() == [2, 2, 4, 0]
+    assert cluster.metric("respread_load_share", of="mean") == 0.25
+
+
+def test_one_node_is_hot_on_cpu_and_another_on_memory(cluster):
+    cluster.nodes(2)
+    cluster.lone_pod("hot-cpu", "n1", containers=[container(cpu="4")])
+    cluster.lone_pod("hot-memory", "n2", containers=[container(memory="20Gi")])
+    deploy(cluster, 1, [1, 0], "cache", cpu="400m", memory="6Gi")
+    deploy(cluster, 1, [1, 0], "worker", cpu="800m", memory="100Mi")
+    cluster.spread(load={}, method="Surge")
+    cluster.until_load("OutsideBand", "NoHelpfulMove")
+    assert [move["spec"]["workload"]["name"] for move in cluster.moves()] == ["worker-0"]
+
+
+def test_neither_an_autoscaler_nor_a_drain_is_fought(cluster):
+    cluster.nodes({}, {}, {"taints": [CANDIDATE]}, {})
+    deploy(cluster, 4, [1, 1, 0, 0], cpu="1")
+    deploy(cluster, 1, [0, 0, 0, 1], "last", cpu="100m")
+    cluster.edit_node("n4", unschedulable=True)
+    cluster.spread(load={})
+    assert cluster.until_load("WithinBand").startswith("2 nodes")
+
+    cluster.edit_node("n3", taints=None)
+    cluster.until_load("OutsideBand", "cordoned n4 has pods")
+    assert cluster.moves() == []
+
+    cluster.client.delete("Deployment", "last-0", cluster.namespace)
+    assert is_even(cluster, moves=2)
+
+
+def test_a_miss_backs_off_the_node_and_costs_one_eviction(cluster):
+    cluster.nodes(3)
+    deploy(cluster, 8, [1, 1, 0], cpu="500m")
+
+    def unbound():
+        return [pod for pod in cluster.all_pods() if "nodeName" not in pod["spec"]]
+
+    with cluster.plane.scheduler_paused():
+        cluster.spread(load={}, steering="SoftTaint")
+        (replacement,) = wait_for("a replacement", unbound)
+        (move,) = (each for each in cluster.moves() if each["status"].get("steering"))
+        cluster.sandbox.bind(replacement, move["spec"]["source"])
+
+    cluster.until_load("OutsideBand", "did not get a pod onto n3")
+    assert (cluster.evictions(), set(cluster.outcomes())) == (1, {"LandedNoBetter", "Withdrawn"})

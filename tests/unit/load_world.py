@@ -1,0 +1,57 @@
+"""A world whose nodes have 100 CPUs and 100 Gi, so that a request is a share in points."""
+
+from respread.api.steering_policy import WORKING
+from respread.api.v1alpha1.policy_status import EXACT_STEERING, PolicyCondition, PolicyStatus
+from respread.plan.moves import play_out
+from respread.rebalance.pools import pools_of, shares_of
+from respread.sandbox.samples import container
+from tests.unit.vm_world import VmWorld
+from tests.unit.world import YESTERDAY
+
+_EXACT = PolicyCondition(
+    type=EXACT_STEERING,
+    status="True",
+    reason=WORKING.reason,
+    message="",
+    observed_generation=1,
+    last_transition_time=YESTERDAY,
+)
+
+
+class LoadWorld(VmWorld):
+    def __init__(self, nodes=0, **spread):
+        super().__init__()
+        for number in range(nodes):
+            self.host(f"n{number + 1}")
+        self.balance(**spread)
+
+    def host(self, name, size=100, **options):
+        return self.node(name, room={"cpu": size, "memory": f"{size}Gi"}, **options)
+
+    def balance(self, name="main", policy=None, exact=True, **spread):
+        spread = {"load": {}, "workloads": ["Deployment", "VirtualMachine"]} | spread
+        record = self.policy(name, spread=spread, **(policy or {}))
+        self.change(record, status=PolicyStatus(conditions=[_EXACT] * exact))
+
+    def app(self, name, placement, cpu=0, memory=0, **options):
+        return self.deploy(name, placement, containers=[_asking(cpu, memory)], **options)
+
+    def guest(self, name, node, cpu=0, memory=0):
+        return self.vm(name, node, {}, launcher={"containers": [_asking(cpu, memory)]})
+
+    def fixed(self, node, cpu=0, memory=0):
+        """Load that cannot move."""
+        self.pod(f"fixed-{next(self._numbers)}", node, containers=[_asking(cpu, memory)])
+
+    def plan(self):
+        return play_out(self.snapshot, self.now)
+
+    def shares(self):
+        return shares_of(self.snapshot, pools_of(self.snapshot)[0], self.now)
+
+    def points(self, resource=0):
+        return [round(share / 10_000) for share in self.shares().of[resource].values()]
+
+
+def _asking(cpu, memory):
+    return container(cpu=str(cpu), memory=f"{memory}Gi")
