@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 from respread.meta import HOSTNAME, ZONE
 from respread.plan.moves import play_out
-from respread.rebalance.leveller import Leveller
-from respread.rebalance.pools import pools_of
-from respread.sandbox.cluster import running_sandbox
+from respread.sandbox.cluster import control_plane, running_sandbox
 from respread.sandbox.machines import is_ready
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.peer import LOAD, run_descheduler
-from tests.benchmarks.scale import report
+from tests.benchmarks.scale import PATIENCE, Bench, report
 from tests.e2e.installation import Installation
 from tests.e2e.release import ROOT
 from tests.e2e.scene import Scene
@@ -38,8 +36,8 @@ class Shape(NamedTuple):
 
 
 SHAPES = [
-    Shape("one of six empty", [8] * 6, 5, [200] * 16),
-    Shape("the same, image not cached", [8] * 6, 5, [200] * 16, is_cached=True),
+    Shape("one of six empty", [8] * 6, 5, [350] * 16),
+    Shape("the same, image not cached", [8] * 6, 5, [350] * 16, is_cached=True),
     Shape("three of eight, mixed pods", [8] * 8, 5, [100, 150, 250, 400, 600] * 3),
     Shape("two large nodes empty", [8] * 4 + [16] * 2, 4, [200, 300, 500] * 5),
 ]
@@ -143,20 +141,33 @@ def large_world(nodes):
 def plan_large(nodes):
     world = large_world(nodes)
     label = f"{nodes - nodes * 7 // 10} empty nodes of {nodes:,}"
-    # Unsteered, every workload is tried and refused. That is the operator's longest round.
-    world.balance(
-        goals=world.snapshot.policies.named("main").spread.to_json()["goals"], steering="None"
-    )
-    (pool,), times = pools_of(world.snapshot), [time.perf_counter()]
-    leveller = Leveller(world.snapshot, pool, world.shares(), world.now, lambda each: each)
-    times += (time.perf_counter() for _ in leveller.grants())
-    longest = max(after - before for before, after in itertools.pairwise(times))
-    report(f"{label}: longest step between pauses", f"{longest:.3f} s")
-    world = large_world(nodes)
     started = time.perf_counter()
     plan = play_out(world.snapshot, world.now)
     report(f"{label}: plan", f"{time.perf_counter() - started:.1f} s, {len(plan.moves):,} moves")
     report(f"{label}: left outside the band", str(len(plan.pools[0][1].outside)))
+
+
+def hold_the_loop(nodes):
+    """Unsteered, every workload is tried and refused, which is the operator's longest round."""
+    with control_plane() as plane:
+        busy = nodes * 7 // 10
+        bench = Bench(plane, busy, seconds=0)
+        bench.filling.put(bench.filling.node(number) for number in range(busy, nodes))
+        bench.start()
+        bench.until_idle()
+        spread = {"load": {"tolerance": "1%"}, "steering": "None"}
+        bench.lateness.worst["/healthz"], started = 0, time.monotonic()
+        plane.client.patch("PlacementPolicy", "all", {"spec": {"spread": spread}})
+
+        def has_ended():
+            return any("CouldLandWorse" in each["message"] for each in bench.status()["conditions"])
+
+        wait_for("the round to end", has_ended, PATIENCE)
+        bench.lateness.stop()
+        seconds, slowest = time.monotonic() - started, bench.lateness.worst["/healthz"]
+        figures = f"{seconds:.1f} s; /healthz within {slowest:.2f} s"
+        report("the operator's longest round on as many nodes", figures)
+        bench.operator.stop()
 
 
 def main():
@@ -173,6 +184,7 @@ def main():
             _, figures = refill(shape, partial(by_descheduler, options.descheduler))
             report(f"{shape.name}: descheduler", figures)
     plan_large(options.nodes)
+    hold_the_loop(options.nodes)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from respread.rebalance.arbiter import decide
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.goals.load import Load
 from respread.rebalance.load_rules import barred
-from respread.rebalance.pools import Pool
+from respread.rebalance.pools import Pool, load_moves_at
 from respread.rebalance.search import most_telling
 from respread.rebalance.shares import Shares
 from respread.rebalance.stock import Item, Lot, Stock
@@ -77,6 +77,15 @@ class Leveller:
         self._passing = set(passing)
         self._ranked = [[name for name in each if name not in passing] for each in shares.of]
         self._barred: set[str] = set()
+        recent = [
+            move.spec
+            for name in shares.nodes
+            for move in load_moves_at(snapshot, name)
+            if now < move.ended + pool.spread.retry_after
+        ]
+        self._left = {move.source for move in recent}
+        self._reached = {move.destinations[0] for move in recent}
+        """To fill a node that has just been relieved, or the reverse, is the last resort."""
         self._set_aside: set[str] = set()
         """The workloads that give nothing more in this round."""
         self._pencilled = 0
@@ -148,8 +157,9 @@ class Leveller:
         shares, nodes = self._shares, self._shares.nodes
         for pairs in self._pairs(node):
             found = [
-                ((lot.price, -gain, lot.size), lot, items, destination)
+                ((is_chained, lot.price, -gain, lot.size), lot, items, destination)
                 for source, destination in pairs
+                for is_chained in [source in self._reached or destination in self._left]
                 for lot, items in self._stock.towards(nodes[source], nodes[destination]).items()
                 if (gain := shares.gain(lot.size, source, destination)) > 0
             ]
@@ -199,6 +209,8 @@ class Leveller:
     def _take(self, option: _Option, answer: Grant | Blocker[Unmet]) -> None:
         lot, item, destination = option
         self._stock.note_move(item, destination)
+        self._left.add(item.node)
+        self._reached.add(destination)
         self._shares.shift(lot.size, item.node, destination)
         if isinstance(answer, Blocker):
             self._set_aside.add(item.key)

@@ -118,7 +118,7 @@ def keys_around(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
     """Those of all workloads of which it may be a replica."""
     yield from workload_uids(snapshot, pod)
     for policy in snapshot.policies_over(pod.namespace):
-        if keys := policy.spec and policy.spec.spread and policy.spec.spread.group_by:
+        if keys := policy.spread and policy.spread.group_by:
             labels = {**pod.labels, **vmi.labels} if (vmi := vmi_of(snapshot, pod)) else pod.labels
             if all(key in labels for key in keys):
                 yield GroupKey(pod.namespace, {key: labels[key] for key in keys}).uid
@@ -126,9 +126,12 @@ def keys_around(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
 
 def keys_in(snapshot: Snapshot, namespace: str) -> set[str]:
     """Those of all workloads that a policy may spread there."""
-    if not any(each.spec and each.spec.spread for each in snapshot.policies_over(namespace)):
+    if not (spreads := [each.spread for each in snapshot.policies_over(namespace) if each.spread]):
         return set()
-    keys = {key for pod in snapshot.pods_in[namespace] for key in keys_around(snapshot, pod)}
+    pods: Iterable[Pod] = snapshot.pods_in[namespace]
+    if not any(spread.group_by for spread in spreads):  # One pod then speaks for its siblings.
+        pods = {pod.owner.uid: pod for pod in pods if pod.owner}.values()
+    keys = {key for pod in pods for key in keys_around(snapshot, pod)}
     return keys.union(each.uid for each in snapshot.workloads_in[namespace])
 
 
