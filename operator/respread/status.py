@@ -157,7 +157,7 @@ def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport])
     worst = max(own, key=lambda each: (bool(each.trouble), bool(each.blocker)))
     whose = "" if worst.pool.policy == policy else f"in the pool of {worst.pool.policy}, "
     if worst.trouble:
-        return _State("Unknown", PolicyReason.NO_METRICS, whose + worst.summary)
+        return _State("Unknown", worst.reason_of_trouble, whose + worst.summary)
     if worst.blocker:
         return _State("False", PolicyReason.OUTSIDE_BAND, whose + worst.summary)
     return _State("True", PolicyReason.WITHIN_BAND, whose + worst.summary)

@@ -1,10 +1,15 @@
 """A world whose nodes have 100 CPUs and 100 Gi, so that a request is a share in points."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 from respread.api.steering_policy import WORKING
 from respread.api.v1alpha1.policy_status import EXACT_STEERING, PolicyCondition, PolicyStatus
 from respread.plan.moves import play_out
-from respread.rebalance.pools import pools_of, shares_of
+from respread.rebalance.leveller import Leveller
+from respread.rebalance.pools import pools_of, shares_of, with_readings
 from respread.sandbox.samples import container
+from respread.state.usage import Reading
 from tests.unit.vm_world import VmWorld
 from tests.unit.world import YESTERDAY
 
@@ -45,6 +50,24 @@ class LoadWorld(VmWorld):
 
     def plan(self):
         return play_out(self.snapshot, self.now)
+
+    def round(self, name="main"):
+        """As under the operator: the moves that are granted now, and why there are no more."""
+        self.snapshot.exact_steering = WORKING
+        (pool,) = (each for each in pools_of(self.snapshot) if each.policy == name)
+        shares = shares_of(self.snapshot, pool, self.now)
+        leveller = Leveller(self.snapshot, pool, shares, self.now, lambda candidate: candidate)
+        return [self.record(grant.spec) for grant in leveller.grants() if grant], leveller.blocker()
+
+    def read(self, **cpus):
+        """The nodes use so much, and each pod what it requests."""
+
+        def reading(amounts):
+            return Reading(self.now - timedelta(seconds=15), self.now, amounts)
+
+        nodes = {name: reading({"cpu": cpu * 1000}) for name, cpu in cpus.items()}
+        pods = {pod.path: reading(dict(pod.needs.requests)) for pod in self.snapshot.pods}
+        self.snapshot.usage = replace(with_readings(self.snapshot, nodes), pods=pods)
 
     def shares(self):
         return shares_of(self.snapshot, pools_of(self.snapshot)[0], self.now)

@@ -54,7 +54,9 @@ def stranded(scope: Scope) -> Iterator[Finding]:
 def uneven_load(scope: Scope) -> Iterator[Finding]:
     """By requests, in the pools of policies or else among all nodes. One finding for each pool."""
     snapshot = scope.snapshot
-    everywhere = Pool("", Spread(), LoadGoal(), sorted(snapshot.nodes, key=lambda node: node.name))
+    everywhere = Pool(
+        None, Spread(), LoadGoal(), sorted(snapshot.nodes, key=lambda node: node.name)
+    )
     for pool in (pools_of(snapshot) or [everywhere]) if scope.is_whole else ():
         shares = "" if pool.is_measured else shares_of(snapshot, pool, scope.now)
         if isinstance(shares, str) or not shares.cost:

@@ -28,7 +28,9 @@ def pool_json(before: PoolReport, after: PoolReport) -> dict[str, object]:
             {"name": n, "before": shares(before, n), "after": shares(after, n)} for n in nodes
         ],
         "outside": after.outside,
-        "reason": after.blocker.reason if after.blocker else "NoMetrics" if after.trouble else None,
+        "reason": after.blocker.reason
+        if after.blocker
+        else after.trouble and after.reason_of_trouble,
         "message": after.summary,
     }
 

@@ -33,6 +33,9 @@ _REST_PER_WORK = 10
 _REFUSED_FOR = timedelta(minutes=1)
 _ABOUT_TO_SPREAD = (Unmet.NODE_NOT_STABLE, Unmet.TOO_MANY_MOVES, Unmet.WAITING_FOR_ROOM)
 
+_Since = dict[tuple[str, tuple[int, ...]], datetime]
+"""By node and its sides of the band, the first of the readings that have all been there."""
+
 
 class LoadController(Controller[None]):
     reads = READ_BY_REBALANCE
@@ -43,8 +46,7 @@ class LoadController(Controller[None]):
         self.reports: dict[str, PoolReport] = {}
         """By the name of the pool's policy."""
         self.on_report: Callable[[str], None] = lambda policy: None
-        self._outside_since: dict[str, datetime] = {}
-        """By node, the first of the readings that have all been outside the band."""
+        self._outside_since: _Since = {}
         self._refused: dict[str, datetime] = {}
         """By workload, until when it is passed over, as its PodMove could not be created."""
         self._rests_until = 0.0
@@ -81,7 +83,7 @@ class LoadController(Controller[None]):
         untils = (report.blocker.until for report in found if report.blocker)
         return clock.earliest(*untils, *self._refused.values())
 
-    async def _level(self, pool: Pool, outside_since: dict[str, datetime]) -> PoolReport:
+    async def _level(self, pool: Pool, outside_since: _Since) -> PoolReport:
         report = report_of(pool, shares := shares_of(self.snapshot, pool, clock.now()))
         if isinstance(shares, str):
             return report
@@ -116,14 +118,15 @@ class LoadController(Controller[None]):
                 log.warning("will try again", key=grant.candidate.workload.uid, cause=str(error))
                 self._refused[grant.candidate.workload.uid] = clock.now() + _REFUSED_FOR
 
-    def _passing(self, pool: Pool, shares: Shares, earlier: dict[str, datetime]) -> list[str]:
+    def _passing(self, pool: Pool, shares: Shares, earlier: _Since) -> list[str]:
         """By the readings' own times, so that one reading seen twice does not last."""
-        latest = {
-            name: self.snapshot.usage.nodes[name].end for name in shares.costs if pool.is_measured
-        }
-        since = {name: earlier.get(name, end) for name, end in latest.items()}
-        self._outside_since |= since
-        return [name for name in latest if latest[name] < since[name] + pool.spread.stable_for]
+        passing = []
+        for name in shares.costs if pool.is_measured else ():
+            key, latest = (name, shares.sides(name)), self.snapshot.usage.nodes[name].end
+            since = self._outside_since[key] = earlier.get(key, latest)
+            if latest < since + pool.spread.stable_for:
+                passing.append(name)
+        return passing
 
     def _spread_is_due(self) -> Blocker[Unmet] | None:
         held_by = self._rebalance.assessments.held_by

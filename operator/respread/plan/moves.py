@@ -7,7 +7,7 @@ from datetime import datetime
 
 from msgspec import structs
 
-from respread.api import MoveSpec, PolicyReason
+from respread.api import MoveSpec, Policy, PolicyReason
 from respread.api.steering_policy import WORKING, ExactSteering
 from respread.api.v1alpha1.policy import Mode
 from respread.api.v1alpha1.policy_status import EXACT_STEERING
@@ -90,12 +90,13 @@ def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolRep
     """In a later round a pod may move again, as it may under the operator after retryAfter."""
     if isinstance(shares := shares_of(snapshot, pool, now), str):
         return report_of(pool, shares)
+    tried = replace(pool, record=pool.record and _enforcing(pool.record, now))
     while shares.cost:
         # It also counts moves that only wait their turn, so it gets a copy.
-        leveller, cost = Leveller(snapshot, pool, shares.copy(), now, _as_if_enforced), shares.cost
+        leveller, cost = Leveller(snapshot, tried, shares.copy(), now, _as_if_enforced), shares.cost
         for candidate, spec in filter(None, leveller.grants()):
             policy = snapshot.policies.named(spec.policy)
-            enforced = bool(policy and policy.enforces(now))
+            enforced = bool(policy and policy.enforces(now)) and pool.enforces(now)
             _make(plan, candidate, PlannedMove(candidate.workload, spec, enforced))
             shares.shift(pool.size(spec.load or {}), spec.source, spec.destinations[0])
         if shares.cost >= cost:
@@ -121,12 +122,15 @@ def _reported_steering(snapshot: Snapshot) -> ExactSteering:
 
 
 def _as_if_enforced(candidate: Candidate) -> Candidate:
-    if candidate.policy.enforces(candidate.now):
-        return candidate
-    spec = candidate.policy.spec and candidate.policy.spec.replace(mode=Mode.ENFORCE)
-    return replace(
-        candidate, policy=structs.replace(candidate.policy, spec=spec, paused_until=None)
-    )
+    policy = _enforcing(candidate.policy, candidate.now)
+    return candidate if policy is candidate.policy else replace(candidate, policy=policy)
+
+
+def _enforcing(policy: Policy, now: datetime) -> Policy:
+    if policy.enforces(now):
+        return policy
+    spec = policy.spec and policy.spec.replace(mode=Mode.ENFORCE)
+    return structs.replace(policy, spec=spec, paused_until=None)
 
 
 def _make(plan: Plan, candidate: Candidate, move: PlannedMove) -> None:

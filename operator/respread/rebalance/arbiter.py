@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from respread.api import Cause, MoveSpec, PolicyReason, Reference, Unmet, timestamp
+from respread.api import Cause, MoveSpec, Policy, PolicyReason, Reference, Unmet, timestamp
 from respread.api.v1alpha1.podmove import WorkloadReference
 from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import Blocker
@@ -48,6 +48,8 @@ def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Block
         or load_blocker(candidate)
     ):
         return blocker
+    if policy := _held_back_by(candidate):
+        return Blocker(Unmet.PAUSED, f"policy {policy.name} no longer enforces")
     if earlier := [m for m in candidate.history if m.is_open and _order(m.spec) < _order(move)]:
         return Blocker(Unmet.MOVING, f"PodMove {earlier[0].name} is under way")
     if move.members not in (None, len(candidate.replicas)):
@@ -147,12 +149,17 @@ def _out_of_sight(candidate: Candidate) -> Blocker[Unmet] | None:
     return None
 
 
+def _held_back_by(candidate: Candidate) -> Policy | None:
+    policies = candidate.policy, candidate.load and candidate.load.policy
+    return next((each for each in policies if each and not each.enforces(candidate.now)), None)
+
+
 def _not_enforced(candidate: Candidate, choice: Choice) -> Blocker[Unmet] | None:
-    policy, victim = candidate.policy, choice.victim
-    would = f"would move {victim.name} from {victim.node} to {choice.destinations[0]}"
-    mode = policy.effective_mode(candidate.now)
-    if mode == PolicyReason.ENFORCING:
+    if not (policy := _held_back_by(candidate)):
         return None
+    victim, mode = choice.victim, policy.effective_mode(candidate.now)
+    would = f"would move {victim.name} from {victim.node} to {choice.destinations[0]}"
+    would += f" in the pool of {policy.name}" if policy is not candidate.policy else ""
     if mode == PolicyReason.OBSERVING:
         return Blocker(Unmet.OBSERVING, f"{would}; set mode to Enforce to let it")
     if mode == PolicyReason.PAUSED and (until := policy.paused_until):

@@ -18,7 +18,7 @@ _DOUBLINGS_TO_LONGEST = 17  # From the shortest retryAfter, one second.
 
 def backing_off(candidate: Candidate, vmi: str | None = None) -> Blocker[Unmet] | None:
     """A failed migration has cost nothing, so only that VM backs off, and not its workload."""
-    failures = _failures_in_a_row(candidate.history, vmi)
+    failures = _failures_in_a_row(_bearing_on(candidate), vmi)
     if not failures:
         return None
     last = failures[-1]
@@ -38,7 +38,7 @@ def back_off_until(spread: Spread, failures: Sequence[PodMove]) -> datetime:
 
 
 def repacked(candidate: Candidate) -> Blocker[Unmet] | None:
-    departures = map(_departure, candidate.history)
+    departures = map(_departure, _bearing_on(candidate))
     recent = sorted(time for time in departures if time and time + PACKING_WINDOW > candidate.now)
     allowance = max(candidate.workload.wanted, 2)
     if len(recent) < allowance:
@@ -67,6 +67,11 @@ def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:
             expiry = move.ended + KEPT_FOR
         result.append((move, max(expiry, result[-1][1]) if result else expiry))
     return result
+
+
+def _bearing_on(candidate: Candidate) -> list[PodMove]:
+    """Load comes last, so its moves never hold a repair up."""
+    return [move for move in candidate.history if candidate.load or not move.spec.load]
 
 
 def _vmi(move: PodMove) -> str | None:

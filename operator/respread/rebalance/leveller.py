@@ -19,11 +19,11 @@ from respread.rebalance.arbiter import decide
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.goals.load import Load
 from respread.rebalance.load_rules import barred
-from respread.rebalance.pools import Pool, load_moves_at
+from respread.rebalance.pools import Pool, load_moves_at, running_hot
 from respread.rebalance.search import most_telling
 from respread.rebalance.shares import Shares
-from respread.rebalance.stock import Item, Lot, Stock
-from respread.state import Snapshot
+from respread.rebalance.stock import Item, Lot, Price, Stock
+from respread.state import Node, Snapshot
 from respread.workloads.owners import keeps_replicas
 
 _PARTNERS_AT_ONCE = 12
@@ -36,9 +36,9 @@ _WAITS_ITS_TURN = (
     Unmet.TOO_MANY_MOVES,
     Unmet.WAITING_FOR_ROOM,
     Unmet.WAITING_TO_MIGRATE,
-    Unmet.OBSERVING,
-    Unmet.PAUSED,
 )
+_NOT_ENFORCED = (Unmet.OBSERVING, Unmet.PAUSED)
+_BEING_REMOVED = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
 _ABOUT_THE_NODE = (Unmet.DOES_NOT_FIT, Unmet.NO_HELPFUL_MOVE, Unmet.NODE_NOT_STABLE)
 _ABOUT_THE_WORKLOAD = (
     Unmet.COULD_LAND_WORSE,
@@ -76,7 +76,7 @@ class Leveller:
         self._prepare, self._stock = prepare, Stock(snapshot, pool, now)
         self._passing = set(passing)
         self._ranked = [[name for name in each if name not in passing] for each in shares.of]
-        self._barred: set[str] = set()
+        self._barred = set(running_hot(snapshot, pool, shares))
         recent = [
             move.spec
             for name in shares.nodes
@@ -89,6 +89,9 @@ class Leveller:
         self._set_aside: set[str] = set()
         """The workloads that give nothing more in this round."""
         self._pencilled = 0
+        self._unpencilled = shares.copy()
+        """A move has to help on these too, or it would be withdrawn at once."""
+        self._dearest = Price.NOT_ENFORCED
         self._blockers: dict[Unmet, Blocker[Unmet]] = {}
         self.next_look: datetime | None = None
 
@@ -105,7 +108,7 @@ class Leveller:
         while cost != self._shares.cost:  # A later move can make one possible that was not.
             cost, costs, stuck = self._shares.cost, self._shares.costs, set(self._passing)
             self._stock.sift_again()
-            while self._pencilled < _MOST_PENCILLED and (
+            while self._goes_on and (
                 worst := max(
                     filterfalse(stuck.__contains__, costs), key=costs.__getitem__, default=None
                 )
@@ -113,9 +116,15 @@ class Leveller:
                 if not (yield from self._help(worst)):
                     stuck.add(worst)
 
+    @property
+    def _goes_on(self) -> bool:
+        """Where nothing is enforced, one move that would be made is enough to tell of."""
+        has_told = self._dearest < Price.NOT_ENFORCED and not self._pool.enforces(self._now)
+        return self._pencilled < _MOST_PENCILLED and not has_told
+
     def blocker(self) -> Blocker[Unmet]:
         """Why the nodes that are left outside the band stay there."""
-        for reason in (*_WAITS_ITS_TURN, Unmet.BACKING_OFF):
+        for reason in (*_WAITS_ITS_TURN, *_NOT_ENFORCED, Unmet.BACKING_OFF):
             if reason in self._blockers:
                 return self._blockers[reason]
         if self._passing:
@@ -147,7 +156,7 @@ class Leveller:
                 yield answer if isinstance(answer, Grant) else None
                 return True
             refusals += self._refuse(option, answer)
-            if refusals >= _MOST_REFUSALS:
+            if refusals >= _MOST_REFUSALS or not self._goes_on:
                 break
             yield None
         return False
@@ -162,11 +171,14 @@ class Leveller:
                 for is_chained in [source in self._reached or destination in self._left]
                 for lot, items in self._stock.towards(nodes[source], nodes[destination]).items()
                 if (gain := shares.gain(lot.size, source, destination)) > 0
+                and (
+                    not self._pencilled or self._unpencilled.gain(lot.size, source, destination) > 0
+                )
             ]
             found.sort(key=itemgetter(0))
             for _, lot, items, destination in found:
                 if lot.rules.admit(nodes[destination]):
-                    able = (item for item in items if self._may(item, destination))
+                    able = (item for item in items if self._may(lot, item, destination))
                     yield from (_Option(lot, item, destination) for item in able)
             yield None
 
@@ -185,17 +197,19 @@ class Leveller:
             while some := list(islice(usable, _PARTNERS_AT_ONCE)):
                 yield some
 
-    def _may(self, item: Item, destination: str) -> bool:
+    def _may(self, lot: Lot, item: Item, destination: str) -> bool:
         stock, ends = self._stock, (self._shares.nodes[n].labels for n in (item.node, destination))
         return (
-            item.key not in self._set_aside
+            lot.price <= self._dearest
+            and item.key not in self._set_aside
             and stock.has(item)
             and stock.keeps_its_spread(item, *ends)
         )
 
     def _ask(self, option: _Option) -> Grant | Blocker[Unmet] | None:
         pod, found = option.item, candidate_of(self._snapshot, option.item.key, self._now)
-        load = Load.of_move(self._shares, pod.uid, option.lot.size, pod.node, option.destination)
+        ends = pod.node, option.destination
+        load = Load.of_move(self._pool.record, self._shares, pod.uid, option.lot.size, *ends)
         if not (candidate := found and self._prepare(replace(found, load=load))):
             return None
         decision = decide(candidate)
@@ -215,11 +229,15 @@ class Leveller:
         if isinstance(answer, Blocker):
             self._set_aside.add(item.key)
             self._pencilled += 1
+        else:
+            self._unpencilled.shift(lot.size, item.node, destination)
 
     def _refuse(self, option: _Option, blocker: Blocker[Unmet] | None) -> bool:
         """Returns whether that pod may yet go to another node."""
         if blocker and blocker.reason in _ABOUT_THE_NODE:
             return True
+        if blocker and blocker.reason in _NOT_ENFORCED:
+            self._dearest = Price.EVICTION
         self._stock.remove(option.item)
         if not blocker or blocker.reason in _ABOUT_THE_WORKLOAD:
             self._set_aside.add(option.item.key)
@@ -235,10 +253,11 @@ def _unsettled(
 ) -> Blocker[Unmet] | None:
     """What is about to change the shares anyway."""
     for node in pool.nodes:
-        pods = snapshot.pods_on[node.name] if node.cordoned and node.ready else ()
+        pods = snapshot.pods_on[node.name] if node.ready and _is_draining(node) else ()
         if any(keeps_replicas(pod.owner) for pod in pods):
             return Blocker(
-                Unmet.DRAINING, f"cordoned {node.name} has pods; waiting for the drain or uncordon"
+                Unmet.DRAINING,
+                f"{node.name} is cordoned or being removed, and has pods; waiting for the drain",
             )
     for move in snapshot.moves_with_slots():
         if move.is_open and not move.spec.load and move.spec.source in shares.nodes:
@@ -248,3 +267,7 @@ def _unsettled(
             message = f"node {name} has not been Ready for long; waiting until {timestamp(until)}"
             return Blocker(Unmet.NODE_NOT_STABLE, message, until)
     return None
+
+
+def _is_draining(node: Node) -> bool:
+    return node.cordoned or node.deleting or any(t.key in _BEING_REMOVED for t in node.taints)

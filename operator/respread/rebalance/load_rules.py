@@ -1,5 +1,6 @@
 """What a move for load has to respect, beyond the rules of every move."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -14,7 +15,7 @@ from respread.rebalance.goals.load import Load
 from respread.rebalance.history import back_off_until
 from respread.rebalance.pools import load_moves_at, pools_of, shares_of
 from respread.scheduling.simulation import Simulation
-from respread.state import Pod, Snapshot
+from respread.state import Node, Pod, Snapshot
 
 
 def with_load_of(candidate: Candidate, move: PodMove) -> Candidate:
@@ -25,7 +26,7 @@ def with_load_of(candidate: Candidate, move: PodMove) -> Candidate:
             shares = shares_of(snapshot, pool, candidate.now, without=move.path)
             ends = spec.source, spec.destinations[0]
             if not isinstance(shares, str) and shares.nodes.keys() >= set(ends):
-                load = Load.of_move(shares, spec.pod.uid, pool.size(spec.load), *ends)
+                load = Load.of_move(pool.record, shares, spec.pod.uid, pool.size(spec.load), *ends)
                 return replace(candidate, load=load)
     return candidate
 
@@ -121,4 +122,26 @@ def _harm(candidate: Candidate, load: Load, victim: Pod) -> str | None:
         domains = {simulation.domain_of(pod, key) for pod in simulation.others_matching(term)}
         if source.labels.get(key) in domains and destination.labels.get(key) not in domains:
             return f"prefers the company that it has on {source.name}"
+    return _meets_whom_it_avoids(simulation, source, destination)
+
+
+def _meets_whom_it_avoids(simulation: Simulation, source: Node, destination: Node) -> str | None:
+    """By its own preferred anti-affinity, or that of a pod on the destination or bound for it."""
+    snapshot, victim = simulation.snapshot, simulation.pod
+    moves = (m for m in load_moves_at(snapshot, destination.name) if m.is_open)
+    moving = filter(None, (snapshot.pods.get(move.spec.pod.uid) for move in moves))
+    arriving = [pod for pod in moving if pod.node != destination.name and pod.uid != victim.uid]
+    for term in victim.needs.wishes.avoided:
+        key = term.topology_key
+        here, there = source.labels.get(key), destination.labels.get(key)
+        counts = Counter(simulation.domain_of(pod, key) for pod in simulation.others_matching(term))
+        counts[there] += sum(simulation.matches(term, pod) for pod in arriving)
+        if there not in (here, None) and counts[there] > counts[here]:
+            return f"prefers to stay away from pods on {destination.name}"
+    for other in (*simulation.others_on(destination), *arriving):
+        for term in other.needs.wishes.avoided:
+            here, there = (node.labels.get(term.topology_key) for node in (source, destination))
+            is_sibling = other.owner == victim.owner  # Those are counted by their tallies.
+            if here != there and not is_sibling and simulation.matches(term, victim):
+                return f"would join pod {other.name}, which prefers to stay away from it"
     return None

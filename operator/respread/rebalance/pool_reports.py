@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from respread.api import Unmet
+from respread.api import PolicyReason, Unmet
 from respread.decisions import Blocker
 from respread.messages import count_of, some_of
 from respread.rebalance.pools import Pool
@@ -29,8 +29,14 @@ class PoolReport:
         outside = f"outside the band: {some_of(self.outside)}; " if self.outside else ""
         if self.blocker:
             return f"{outside}{self.blocker.reason}: {self.blocker.message}"
-        nodes = count_of(len(self.pool.eligible), "node")
-        return f"{nodes} within {self.pool.goal.tolerance} of the mean"
+        eligible = {node.name for node in self.pool.eligible}
+        others = {node.name for node in self.pool.nodes} - eligible
+        within = f"{count_of(len(eligible), 'node')} within {self.pool.goal.tolerance} of the mean"
+        return within + (f"; not eligible: {some_of(others)}" if others else "")
+
+    @property
+    def reason_of_trouble(self) -> PolicyReason:
+        return PolicyReason.NO_METRICS if self.pool.is_measured else PolicyReason.NO_POOL
 
 
 def report_of(pool: Pool, shares: Shares | str) -> PoolReport:

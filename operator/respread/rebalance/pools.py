@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from respread.api import LoadGoal, MovePhase, PodMove
+from respread.api import LoadGoal, MovePhase, PodMove, Policy
 from respread.api.v1alpha1.policy import LoadSource, Spread
 from respread.messages import some_of
 from respread.rebalance.shares import Shares, Size, added
@@ -16,6 +16,7 @@ from respread.workloads.launchers import vmi_of
 from respread.workloads.owners import pods_under
 
 STALE_AFTER = timedelta(minutes=3)
+PRESSURE = {f"node.kubernetes.io/{kind}-pressure" for kind in ("memory", "disk", "pid")}
 
 _Change = tuple[str, Mapping[str, int], int]
 """A node, amounts, and whether they come (1) or go (-1)."""
@@ -23,11 +24,18 @@ _Change = tuple[str, Mapping[str, int], int]
 
 @dataclass(frozen=True)
 class Pool:
-    policy: str
-    """The highest that selects its nodes. Its settings hold for them."""
+    record: Policy | None
+    """The highest policy that selects its nodes. Its settings hold. The audit may have none."""
     spread: Spread
     goal: LoadGoal
     nodes: list[Node]
+
+    @property
+    def policy(self) -> str:
+        return self.record.name if self.record else ""
+
+    def enforces(self, now: datetime) -> bool:
+        return bool(self.record and self.record.enforces(now))
 
     @property
     def is_measured(self) -> bool:
@@ -49,8 +57,16 @@ class Pool:
         if not self.is_measured:
             return self.size(_asked(pod))
         reading = snapshot.usage.pods.get(pod.path)
-        is_current = reading and reading.end >= max(pod.created, now - STALE_AFTER)
-        return self.size(reading.amounts) if reading and is_current else None
+        if not reading or not self.is_covered_by(reading):
+            return None
+        return (
+            self.size(reading.amounts)
+            if reading.end >= max(pod.created, now - STALE_AFTER)
+            else None
+        )
+
+    def is_covered_by(self, reading: Reading) -> bool:
+        return reading.amounts.keys() >= set(self.goal.resources)
 
 
 def pools_of(snapshot: Snapshot) -> list[Pool]:
@@ -61,7 +77,7 @@ def pools_of(snapshot: Snapshot) -> list[Pool]:
             own = [node for node in left if goal.node_selector.matches(node.labels)]
             taken = {node.name for node in own}
             left = [node for node in left if node.name not in taken]
-            pools.append(Pool(policy.name, policy.spread, goal, own))
+            pools.append(Pool(policy, policy.spread, goal, own))
     return pools
 
 
@@ -70,7 +86,10 @@ def shares_of(
 ) -> Shares | str:
     """Or why the metrics cannot be relied on. `without` is the path of a move to leave out."""
     nodes = pool.eligible
-    if pool.is_measured and (trouble := _trouble(snapshot.usage, pool, nodes, now)):
+    for resource in pool.goal.resources:
+        if nodes and not any(node.allocatable.get(resource) for node in nodes):
+            return f"no eligible node has the resource {resource}"
+    if pool.is_measured and (trouble := _trouble(snapshot, pool, nodes, now)):
         return trouble
     if pool.is_measured:
         used = {node.name: pool.size(snapshot.usage.settled[node.name].amounts) for node in nodes}
@@ -85,7 +104,22 @@ def shares_of(
     return Shares(pool.goal, nodes, used)
 
 
+def running_hot(snapshot: Snapshot, pool: Pool, shares: Shares) -> Iterator[str]:
+    """The nodes that have less room than their shares show."""
+    usage = snapshot.usage
+    for name, node in shares.nodes.items():
+        is_estimated = pool.is_measured and usage.nodes[name] != usage.settled[name]
+        if any(taint.key in PRESSURE for taint in node.taints) or (
+            is_estimated and shares.would_be_above(name, pool.size(usage.nodes[name].amounts))
+        ):
+            yield name
+
+
 def load_moves_at(snapshot: Snapshot, node: str) -> Iterable[PodMove]:
+    return [move for move in _moves_at(snapshot, node) if move.spec.load]
+
+
+def _moves_at(snapshot: Snapshot, node: str) -> Iterable[PodMove]:
     return _once_each(snapshot.moves.index(_ends)[node])
 
 
@@ -93,7 +127,7 @@ def with_readings(snapshot: Snapshot, nodes: Mapping[str, Reading]) -> Usage:
     """A reading that has seen only a part of a move would count its pod twice, or not at all."""
     settled = {name: r for name, r in snapshot.usage.settled.items() if name in nodes}
     for name, reading in nodes.items():
-        moves = (move for move in load_moves_at(snapshot, name) if _has_effect(move))
+        moves = (move for move in _moves_at(snapshot, name) if _has_effect(move))
         if not any(_overlaps(snapshot, move, reading) for move in moves):
             settled[name] = reading
     return Usage(nodes, settled, snapshot.usage.pods)
@@ -106,19 +140,28 @@ def _overlaps(snapshot: Snapshot, move: PodMove, reading: Reading) -> bool:
     return move.created <= reading.end and (move.is_open or reading.start < warm)
 
 
-def _trouble(usage: Usage, pool: Pool, nodes: list[Node], now: datetime) -> str | None:
-    if usage.trouble:
+def _trouble(snapshot: Snapshot, pool: Pool, nodes: list[Node], now: datetime) -> str | None:
+    if (usage := snapshot.usage).trouble:
         return usage.trouble
     faults = defaultdict[str, list[str]](list)
     for node in nodes:
         reading = usage.nodes.get(node.name)
-        if not reading or not reading.amounts.keys() >= set(pool.goal.resources):
+        if not reading or not pool.is_covered_by(reading):
             faults["are missing"].append(node.name)
         elif abs(now - reading.end) > STALE_AFTER:
             faults["are stale"].append(node.name)
-        elif node.name not in usage.settled:
+        elif not _has_caught_up(snapshot, node.name):
             faults["have not caught up with a move"].append(node.name)
     return "; ".join(f"the metrics of {some_of(names)} {fault}" for fault, names in faults.items())
+
+
+def _has_caught_up(snapshot: Snapshot, node: str) -> bool:
+    """Only a move for load records what it shifts, and no estimate lasts for ever."""
+    settled, latest = snapshot.usage.settled.get(node), snapshot.usage.nodes[node]
+    if not settled or latest.end - settled.end > STALE_AFTER:
+        return False
+    unsized = (m for m in _moves_at(snapshot, node) if not m.spec.load and _has_effect(m))
+    return not any(move.is_open or settled.start < move.ended for move in unsized)
 
 
 def _unmeasured(snapshot: Snapshot, names: list[str], without: str | None) -> Iterator[_Change]:
@@ -172,7 +215,7 @@ def _landing(move: PodMove) -> str:
 
 
 def _ends(move: PodMove) -> set[str]:
-    return {move.spec.source, *move.spec.destinations, _landing(move)} if move.spec.load else set()
+    return {move.spec.source, move.spec.destinations[0], _landing(move)}
 
 
 def _asked(pod: Pod) -> dict[str, int]:
@@ -185,4 +228,6 @@ def _requests(pod: Pod) -> Iterable[tuple[tuple[str, str], int]]:
 
 
 def _taints(node: Node) -> tuple[str, ...]:
-    return tuple(sorted(str(taint) for taint in node.taints if not taint.is_like(STEER)))
+    """Those that set it apart. A node under pressure needs relief most of all."""
+    lasting = (t for t in node.taints if not t.is_like(STEER) and t.key not in PRESSURE)
+    return tuple(sorted(map(str, lasting)))

@@ -108,6 +108,8 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
 
 def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | None:
     snapshot, status, now = move.snapshot, move.status, move.now
+    if move.record.spec.load and not candidate.load:
+        return move.end(Outcome.WITHDRAWN, "the load of its nodes can no longer be judged")
     if candidate.is_balanced:
         return move.end(Outcome.WITHDRAWN, "the goals are met without it")
     if _blocks_others(move, candidate):

@@ -56,6 +56,15 @@ class Shares:
         band = self.bands[resource]
         return band.distance(self.of[resource].get(name, band.mean))
 
+    def would_be_above(self, name: str, used: Size) -> bool:
+        parts = zip(self.bands, used, self._room[name], strict=True)
+        return any(some * WHOLE // room > band.high for band, some, room in parts if room)
+
+    def sides(self, name: str) -> tuple[int, ...]:
+        """For each resource: above the band (1), in it (0) or below it (-1)."""
+        distances = (self.distance(each, name) for each in range(len(self.resources)))
+        return tuple((distance > 0) - (distance < 0) for distance in distances)
+
     def _mean(self, resource: int) -> int:
         having = [name for name, room in self._room.items() if room[resource]]
         room = sum(self._room[name][resource] for name in having)

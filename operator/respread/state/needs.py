@@ -82,8 +82,9 @@ class Wishes(Struct, frozen=True):
 
     nodes: tuple[NodePreference, ...]
     company: tuple[PodTerm, ...]
+    avoided: tuple[PodTerm, ...]
     apart_on: frozenset[str]
-    """The topology keys of its soft spread constraints and preferred anti-affinity."""
+    """The topology keys of its spread constraints and preferred anti-affinity."""
 
     def weight_of(self, node: Node) -> int:
         return sum(
@@ -151,11 +152,9 @@ def needs_of(
 def _wishes(spec: PodSpec, namespace: str) -> Wishes:
     affinity, constraints = spec.affinity, spec.topology_spread_constraints
     company = (_term(each.pod_affinity_term, namespace) for each in affinity.pod_affinity.preferred)
-    keys = [each.pod_affinity_term.topology_key for each in affinity.pod_anti_affinity.preferred]
-    keys += [
-        each.topology_key for each in constraints if each.when_unsatisfiable != "DoNotSchedule"
-    ]
-    return Wishes(affinity.node_affinity.preferred, tuple(company), frozenset(keys))
+    avoided = [_term(e.pod_affinity_term, namespace) for e in affinity.pod_anti_affinity.preferred]
+    keys = frozenset(e.topology_key for e in avoided) | {e.topology_key for e in constraints}
+    return Wishes(affinity.node_affinity.preferred, tuple(company), tuple(avoided), shared(keys))
 
 
 def _peak(

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
-from respread.api import Cause
+from respread.api import Cause, Policy
 from respread.meta import Labels
 from respread.rebalance.goals.goal import Balance, Goal, Proposal, Tally
 from respread.rebalance.shares import Shares, Size
@@ -19,6 +19,8 @@ from respread.state import Node, Pod, Snapshot
 class Load(Goal):
     cause: ClassVar[Cause] = Cause.LOAD
 
+    policy: Policy | None
+    """That of the pool. Like the workload's own, it has to enforce."""
     victim: str
     """Its UID."""
     source: Node
@@ -29,11 +31,19 @@ class Load(Goal):
 
     @classmethod
     def of_move(
-        cls, shares: Shares, victim: str, size: Size, source: str, destination: str
+        cls,
+        policy: Policy | None,
+        shares: Shares,
+        victim: str,
+        size: Size,
+        source: str,
+        destination: str,
     ) -> Self:
         amounts = dict(zip(shares.resources, size, strict=True))
         ends = shares.nodes[source], shares.nodes[destination]
-        return cls(victim, *ends, amounts, shares.cost, shares.gain(size, source, destination))
+        return cls(
+            policy, victim, *ends, amounts, shares.cost, shares.gain(size, source, destination)
+        )
 
     @property
     def tallies(self) -> Sequence[Tally]:
