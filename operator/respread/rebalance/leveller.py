@@ -150,6 +150,9 @@ class Leveller:
             if not option:
                 yield None
                 continue
+            is_worth_waiting = Unmet.SETTLING in self._blockers
+            if is_worth_waiting and self._is_chained(option.item.node, option.destination):
+                continue
             answer = self._ask(option)
             if isinstance(answer, Grant) or (answer and answer.reason in _WAITS_ITS_TURN):
                 self._take(option, answer)
@@ -168,7 +171,7 @@ class Leveller:
             found = [
                 ((is_chained, lot.price, -gain, lot.size), lot, items, destination)
                 for source, destination in pairs
-                for is_chained in [source in self._reached or destination in self._left]
+                for is_chained in [self._is_chained(source, destination)]
                 for lot, items in self._stock.towards(nodes[source], nodes[destination]).items()
                 if (gain := shares.gain(lot.size, source, destination)) > 0
                 and (
@@ -181,6 +184,9 @@ class Leveller:
                     able = (item for item in items if self._may(lot, item, destination))
                     yield from (_Option(lot, item, destination) for item in able)
             yield None
+
+    def _is_chained(self, source: str, destination: str) -> bool:
+        return source in self._reached or destination in self._left
 
     def _pairs(self, node: str) -> Iterator[list[tuple[str, str]]]:
         """No source is below the band already, and no destination above it."""

@@ -22,7 +22,11 @@ def deploy(cluster, count, placement, stem="app", **requests):
 
 def is_even(cluster, moves):
     cluster.until_load("WithinBand")
-    assert (cluster.outcomes(), cluster.plan().moves) == (["Improved"] * moves, [])
+    made = [
+        (m["metadata"]["name"], m["spec"]["source"], *m["spec"]["destinations"])
+        for m in cluster.moves()
+    ]
+    assert (cluster.outcomes(), cluster.plan().moves) == (["Improved"] * moves, []), made
     return {move["spec"]["cause"] for move in cluster.moves()} <= {"Load"}
 
 
@@ -113,7 +117,7 @@ def test_neither_an_autoscaler_nor_a_drain_is_fought(cluster):
     assert cluster.until_load("WithinBand").startswith("2 nodes")
 
     cluster.edit_node("n3", taints=None)
-    cluster.until_load("OutsideBand", "cordoned n4 has pods")
+    cluster.until_load("OutsideBand", "n4 is cordoned")
     assert cluster.moves() == []
 
     cluster.client.delete("Deployment", "last-0", cluster.namespace)

@@ -173,3 +173,19 @@ def test_an_autoscalers_drain_is_waited_for(key):
     world.app("leaving", [0, 0, 0, 1], cpu=12)
     moves, blocker = world.round()
     assert (moves, blocker.reason) == ([], Unmet.DRAINING)
+
+
+def test_a_relieved_node_is_not_refilled_while_a_better_move_is_settling():
+    world = LoadWorld(load={"resources": ["cpu"], "tolerance": "15%"})
+    for name, size in (("n1", 16), ("n2", 16), ("n3", 64)):
+        world.host(name, size)
+    for name in "ab":
+        world.app(name, [0, 1, 1], cpu=3)
+    world.app("young", [1, 1, 0], cpu=3)
+    world.app("younger", [1, 1, 0], cpu=3)
+    for pod in list(world.snapshot.pods):
+        if pod.name.startswith("young"):
+            world.change(pod, ready_since=world.now)
+    done(world, first_move(two_full_one_empty()).replace(source="n1", destinations=["n3"]))
+    moves, blocker = world.round()
+    assert (moves, blocker.reason) == ([], Unmet.SETTLING)
