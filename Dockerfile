@@ -10,7 +10,7 @@ COPY operator /src/operator
 RUN /opt/respread/bin/pip install --no-cache-dir --no-deps /src \
     && /opt/respread/bin/pip uninstall --yes pip
 
-FROM ${BASE_IMAGE}
+FROM ${BASE_IMAGE} AS plain
 COPY --from=build /opt/respread /opt/respread
 ENV PATH=/opt/respread/bin:$PATH PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
 # Numeric, so that runAsNonRoot can check it. Any other user works too.
@@ -18,3 +18,16 @@ USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["respread"]
 CMD ["run", "--listen=:8080"]
+
+# For `fencing.agents`. It needs a Debian base.
+FROM plain AS agents
+USER root
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fence-agents ipmitool snmp tini \
+    && rm -rf /var/lib/apt/lists/*
+USER 65532:65532
+# tini reaps the helpers that an agent leaves behind when it times out.
+ENTRYPOINT ["tini", "--", "respread"]
+CMD ["run", "--listen=:8080"]
+
+FROM plain

@@ -2,6 +2,7 @@ PYTHON ?= python3
 ENGINE ?= docker
 IMAGE ?= respread:0.1.0
 BASE_IMAGE ?= python:3.13-slim
+TARGET ?= plain
 MAIN_SCENARIOS := rebalance/test_must_*.py failover/test_failover.py manifests/test_account.py api
 NODES ?= 1000
 BIN := .venv/bin
@@ -28,12 +29,12 @@ chaos: $(READY)
 	$(BIN)/pytest -n 3 --dist worksteal -m chaos -rP
 
 image:
-	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) -t $(IMAGE) .
+	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) --target $(TARGET) -t $(IMAGE) .
 
 # Builds with buildah, which needs no daemon, and runs the result against the sandbox.
 image-check: ENGINE := buildah
 image-check: image $(READY)
-	$(BIN)/pytest -m image --image $(IMAGE)
+	$(BIN)/pytest -m image --image $(IMAGE) --image-target $(TARGET)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.scale --nodes $(NODES) $(if $(DESCHEDULER),--descheduler $(DESCHEDULER)) $(BENCH_FLAGS)

@@ -187,15 +187,34 @@ spec:
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the attempt that is running began.
+                    description: When the attempt that is running reached its present level.
                   commandedAt:
                     format: date-time
                     type: string
-                    description: From when on the BMC may have had that attempt's command.
+                    description: From when on that level may have had the command.
+                  levels:
+                    items:
+                      properties:
+                        name:
+                          description: Redfish, or a level of fence agents, such as `level 1`.
+                          type: string
+                        commanded:
+                          default: false
+                          description: Whether it reported power, and may have been told to cut it.
+                          type: boolean
+                        failure:
+                          type: string
+                          description: Why it gave no proof.
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    description: Those that the last attempt has commanded, given up on or got its proof
+                      from.
                   offAt:
                     format: date-time
                     type: string
-                    description: When the BMC reported Off.
+                    description: When a level reported that the machine is off.
                   failure:
                     type: string
                     description: Why the last attempt failed.
@@ -205,6 +224,35 @@ spec:
                     description: When it failed.
                 type: object
                 description: How far powering the machine off has come.
+              powerOn:
+                properties:
+                  phase:
+                    enum:
+                    - Waiting
+                    - StaysOff
+                    - PoweringOn
+                    - PoweredOn
+                    - Failed
+                    - Returned
+                    type: string
+                    description: Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed.
+                  message:
+                    description: What it waits for, or why it goes no further.
+                    type: string
+                  commandedAt:
+                    format: date-time
+                    type: string
+                    description: From when on the machine may have had the command. No earlier proof counts
+                      any more.
+                  startedAt:
+                    format: date-time
+                    type: string
+                    description: When the phase PoweringOn began, or was resumed after a pause.
+                required:
+                - phase
+                - message
+                type: object
+                description: 'How far powering it on again has come, under powerOn: AfterRelease.'
               holdsTaint:
                 default: false
                 description: Whether Respread's out-of-service taint belongs on the node.

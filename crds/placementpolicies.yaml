@@ -514,10 +514,26 @@ spec:
                           in Respread''s own
 
                           namespace describes.'
+                      agents:
+                        properties: {}
+                        type: object
+                        description: 'Power it off through the fence agents in the Secret fence-NODE,
+                          level by level, after
+
+                          Redfish.'
+                      powerOn:
+                        enum:
+                        - Never
+                        - AfterRelease
+                        type: string
+                        description: 'AfterRelease powers a machine that Respread powered off on again,
+                          once its pods are gone and
+
+                          their volumes detached. Absent means Never.'
                       timeout:
                         default: 2m
-                        description: How long the BMC has to answer, and then to report Off after the
-                          command.
+                        description: How long each level has to answer, and then to report the new power
+                          state.
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                         type: string
@@ -528,9 +544,10 @@ spec:
                         default: false
                         description: Whether control-plane nodes may be powered off too.
                         type: boolean
-                    required:
-                    - redfish
                     type: object
+                    x-kubernetes-validations:
+                    - message: needs redfish, agents or both
+                      rule: has(self.redfish) || has(self.agents)
                     description: Get the proof by powering the machine off. Off when absent.
                 type: object
                 x-kubernetes-validations:
@@ -619,7 +636,8 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed or Covered.
+                      description: Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed, Fenceable
+                        or Covered.
                       type: string
                     status:
                       description: Whether the condition holds.

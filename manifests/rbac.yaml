@@ -122,10 +122,10 @@ metadata:
   name: respread
   namespace: respread-system
 rules:
-  # The bmc-<node> Secrets, for fencing. RBAC cannot match a prefix.
+  # The Secrets bmc-<node> and fence-<node>. RBAC cannot match a prefix.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get]
+    verbs: [get, list]
   # Leader election.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

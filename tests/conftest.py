@@ -1,7 +1,11 @@
+import os
+from pathlib import Path
+
 from hypothesis import settings
 
 from respread.sandbox.binaries import KUBERNETES
 
+os.environ["PATH"] += f"{os.pathsep}{Path(__file__).with_name('agents')}"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -11,3 +15,4 @@ def pytest_addoption(parser):
     parser.addoption("--released", action="store_true", help="try the released operator instead")
     parser.addoption("--virt-controller", help="a binary of KubeVirt's, to replace the stand-in")
     parser.addoption("--image", default="respread:0.1.0", help="for `make image-check`")
+    parser.addoption("--image-target", default="plain", help="what that image was built as")

@@ -139,6 +139,42 @@ spec:
               Fencing {{ $labels.node }} failed. For the cause, run: kubectl describe nodefailover
               {{ $labels.failover }}
             runbook_url: docs/alerts.md#respreadfencingfailed
+        - alert: RespreadNodeUnfenceable
+          expr: |-
+            max by (node) (respread_fence_trouble{state="Unfenceable"}) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node could not be powered off if it failed.
+            description: >-
+              No level of the fence of {{ $labels.node }} works. For the cause, run: respread
+              fence-check {{ $labels.node }}
+            runbook_url: docs/alerts.md#respreadnodeunfenceable
+        - alert: RespreadFenceInDoubt
+          expr: |-
+            max by (node, state) (respread_fence_trouble{state!="Unfenceable"}) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A node's fence has a broken level, or has not been checked.
+            description: >-
+              The fence of {{ $labels.node }} is {{ $labels.state }}. For the cause, run: respread
+              fence-check {{ $labels.node }}
+            runbook_url: docs/alerts.md#respreadfenceindoubt
+        - alert: RespreadMachineNotBack
+          expr: |-
+            max by (node, failover) (respread_power_on) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: A fenced machine has not come back.
+            description: >-
+              {{ $labels.node }} is still not Ready. For the cause, run: kubectl describe nodefailover
+              {{ $labels.failover }}
+            runbook_url: docs/alerts.md#respreadmachinenotback
         - alert: RespreadFalseProof
           expr: |-
             max by (node, failover) (respread_false_proof) > 0

@@ -11,6 +11,7 @@ from respread.api.steering_policy import ExactSteering
 from respread.api.v1alpha1.policy import PolicySpec, Spread, SteeringName
 from respread.api.v1alpha1.policy_status import (
     EXACT_STEERING,
+    FENCEABLE,
     HANDLED,
     LOAD_BALANCED,
     CoverageSummary,
@@ -23,6 +24,8 @@ from respread.api.v1alpha1.policy_status import (
 )
 from respread.coverage import READ_BY_COVERAGE, DaemonSetCoverage
 from respread.failover import READ_BY_FAILOVER, READ_FOR_MEMBERS
+from respread.failover.fence_checks import FenceChecks, fence_report
+from respread.failover.members import FailoverPolicy
 from respread.failover.vetoes import FailoverOverview
 from respread.messages import count_of, some_of
 from respread.meta import Kinds
@@ -52,6 +55,8 @@ class Found(NamedTuple):
     coverage: Assignments[DaemonSetCoverage]
     reach: Reach
     pools: Mapping[str, PoolReport]
+    fences: FenceChecks | str
+    """Or why there are none."""
 
 
 def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -> PolicyStatus:
@@ -67,6 +72,10 @@ def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -
     if spec and spec.failover:
         states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, found.failover))
         failover = failover.replace(unhandled=unhandled(found.reach.failover) or None)
+    if spec and spec.failover and spec.failover.fencing:
+        states[FENCEABLE] = _fenceable(
+            snapshot, FailoverPolicy(policy, spec.failover), found.fences
+        )
     if spec and spec.coverage:
         states["Covered"] = _covered(coverage := _coverage(policy, found.coverage))
     if spec:
@@ -193,6 +202,30 @@ def _vetoed(status: FailoverSummary) -> _State:
     nodes = count_of(sum(veto.nodes for veto in status.vetoed_by), "node")
     message = f"it would be stopped on {nodes}: {status.vetoed_by[0].message}"
     return _State("True", PolicyReason.VETO_FOUND, message)
+
+
+def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks | str) -> _State:
+    if isinstance(checks, str):
+        return _State("Unknown", PolicyReason.NOT_CHECKED, checks)
+    report = fence_report(snapshot, policy, checks)
+
+    def named(problems: Mapping[str, str]) -> str:
+        first, why = next(iter(problems.items()))
+        return f"{some_of(problems, LISTED)}; on {first}, {why}"
+
+    if report.unfenceable:
+        message = f"no level works for {named(report.unfenceable)}"
+        return _State("False", PolicyReason.NODES_UNFENCEABLE, message)
+    if report.unchecked:
+        message = f"not checked yet, or not Ready: {some_of(report.unchecked, LISTED)}"
+        return _State("Unknown", PolicyReason.NOT_CHECKED, message)
+    if report.degraded:
+        message = f"one level works, and another does not, for {named(report.degraded)}"
+        return _State("True", PolicyReason.LEVELS_BROKEN, message)
+    if not report.working:
+        return _State("Unknown", PolicyReason.NOT_CHECKED, "there is no node that it may fence")
+    message = f"every level answers for {count_of(len(report.working), 'node')}"
+    return _State("True", PolicyReason.FENCES_WORK, message)
 
 
 def _coverage(policy: Policy, daemon_sets: Assignments[DaemonSetCoverage]) -> CoverageSummary:

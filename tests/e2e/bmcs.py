@@ -1,19 +1,51 @@
 """BMCs on loopback: sushy-tools' Redfish emulator, and one that misbehaves to order."""
 
 import json
+import ssl
 import sys
 import threading
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import bcrypt
 import urllib3
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
+from tests.switchboard import PASSWORD
 
-PASSWORD = "hush-7f3a"
 LOGIN = {"username": "fencer", "password": PASSWORD}
+
+
+def set_power(kubelets, is_on, node="n1"):
+    """A boot cures whatever had cut it off."""
+    if not is_on:
+        kubelets.power_off(node)
+    elif not kubelets.machines[node].powered:
+        kubelets.reconnect(node)
+        kubelets.power_on(node)
+
+
+def assert_no_password_in_sight(cluster):
+    seen = [cluster.client.all(kind) for kind in ("Event", "NodeFailover", "PlacementPolicy")]
+    seen += [each.log.read_text() for each in cluster.installation.started]
+    assert PASSWORD not in json.dumps(seen)
+
+
+def self_signed(path):
+    """As from the factory: for another name, and expired. The file holds its key too."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=idrac")
+    years = (datetime(year, 1, 1, tzinfo=UTC) for year in (2010, 2020))
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *years)
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    private = key.private_bytes(pem, form, serialization.NoEncryption())
+    path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
+    return path
 
 
 class Emulator:
@@ -63,6 +95,23 @@ class Emulator:
         except urllib3.exceptions.HTTPError:
             return None
 
+    @contextmanager
+    def wired(self, kubelets):
+        """Meanwhile the machine stops and boots as its power goes and comes."""
+
+        def follow():
+            while not unplugged.wait(0.2):
+                if (power := self.power()) in ("On", "Off"):
+                    set_power(kubelets, power == "On")
+
+        unplugged, thread = threading.Event(), threading.Thread(target=follow)
+        thread.start()
+        try:
+            yield
+        finally:
+            unplugged.set()
+            thread.join()
+
     def commands(self):
         return self._log.read_text().count("POST /redfish")
 
@@ -70,13 +119,17 @@ class Emulator:
 class Misbehaving(ThreadingHTTPServer):
     """Takes every command and stays on, unless it is told to answer otherwise."""
 
-    def __init__(self, uuid):
+    def __init__(self, uuid, certificate=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         reset = {"#ComputerSystem.Reset": {"target": "/reset"}}
         self.system = {"UUID": uuid, "PowerState": "On", "Actions": reset}
         self.answer = lambda: (200, {}, json.dumps(self.system))
         self.requests, self.closing = [], threading.Event()
-        self.address = f"http://127.0.0.1:{self.server_port}/system"
+        self.address = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}/system"
         self.secret = LOGIN | {"address": self.address, "insecure": "true"}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

@@ -7,6 +7,7 @@ import pytest
 
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.kubevirt import KubeVirt
+from tests.e2e.bmcs import set_power
 from tests.e2e.guests import Guests
 from tests.e2e.installation import Installation
 from tests.e2e.ledgers import Ledgers
@@ -15,6 +16,7 @@ from tests.e2e.proxy import Proxy
 from tests.e2e.real_kubevirt import RealKubeVirt
 from tests.e2e.release import ROOT, check_out
 from tests.e2e.scene import Scene
+from tests.switchboard import Switchboard
 
 _numbers = itertools.count(1)
 
@@ -81,6 +83,19 @@ def ledgers(cluster):
 def outage(cluster):
     cluster.nodes(3)
     return Outages(cluster)
+
+
+@pytest.fixture
+def board(sandbox):
+    """n1 has power from `bmc`, which is fed by the supplies `a` and `b`."""
+
+    def follow(plug, action):
+        is_on = running.is_on
+        set_power(sandbox.kubelets, is_on["bmc"] and (is_on["a"] or is_on["b"]))
+
+    with Switchboard() as running:
+        running.on_command = follow
+        yield running
 
 
 @pytest.fixture

@@ -14,12 +14,12 @@ def is_step(request):
 
 
 @contextmanager
-def killed_after_every_write(installation, proxy):
+def killed_after_every_write(installation, proxy, is_news=lambda request: True):
     """Each process dies by kill -9 with one write done and unanswered. Yields the writes."""
     writes, deaths = [], queue.Queue()
 
     def kill(request):
-        if not is_step(request):
+        if not is_step(request) or not is_news(request):
             return
         writes.append(f"{request.method} {request.path}")
         if installation.running:  # Another write may have been on its way beside the fatal one.

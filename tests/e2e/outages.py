@@ -68,6 +68,13 @@ class Outages:
     def fence(self, node="n1"):
         return self.status(node).get("fence", {})
 
+    def until_power_on(self, phase, words=""):
+        def has_come():
+            found = self.status().get("powerOn", {})
+            return found.get("phase") == phase and words in found["message"]
+
+        wait_for(f"the power-on to be {phase} {words}", has_come)
+
     def fates(self):
         return {each["name"]: each["fate"] for each in self.status()["workloads"]}
 

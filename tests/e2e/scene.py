@@ -9,6 +9,8 @@ import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+import yaml
+
 from respread.inputs.inventory import read_cluster
 from respread.kube.api import connect
 from respread.kube.kubeconfig import Access
@@ -91,7 +93,12 @@ class Scene:
         self._leftovers.append((kind, "", self.namespace))
 
     def bmc_secret(self, node, **keys):
-        name = f"bmc-{node}"
+        self._secret(f"bmc-{node}", keys)
+
+    def fence_secret(self, node, *levels):
+        self._secret(f"fence-{node}", {"levels": yaml.safe_dump(list(levels))})
+
+    def _secret(self, name, keys):
         self.client.delete("Secret", name, NAMESPACE)
         self._leftovers.append(("Secret", name, NAMESPACE))
         self.create("Secret", name, {"namespace": NAMESPACE}, stringData=keys)

@@ -6,16 +6,21 @@ from typing import NamedTuple
 
 from respread.cli.cluster import with_cluster
 from respread.cli.terminal import Terminal, styled
-from respread.fencing import DEVICES, find_device
-from respread.fencing.device import REQUEST_SECONDS, FenceError
+from respread.failover.fence_checks import OFF_WHILE_UP
+from respread.failover.fencing import Power, Trouble
+from respread.fencing import DRIVERS, levels_of, no_secret, read_secrets
+from respread.fencing.device import FenceError, Level, Target
 from respread.kube.api import Api
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError
+from respread.meta import Json
 from respread.state import Node, Snapshot
 from respread.state.kinds import NODE
 
 USUAL_NAMESPACE = "respread-system"
 _AT_ONCE = 16
+_SECONDS = 60
+_EVERY_DRIVER = [driver.field for driver in DRIVERS]
 
 
 class Verdict(NamedTuple):
@@ -41,21 +46,35 @@ async def _check_fences(api: Api, only: str | None, namespace: str | None) -> li
     namespaces = [namespace] if namespace else list(dict.fromkeys((api.namespace, USUAL_NAMESPACE)))
     turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def verdict(node: Node) -> Verdict:
+    async def verdicts(node: Node) -> list[Verdict]:
         async with turns:
             try:
-                return await _check(api, snapshot, node, namespaces)
+                place, secrets = await _secrets_of(api, node, namespaces)
             except FenceError as error:
-                return Verdict(node.name, False, str(error))
+                return [Verdict(node.name, False, str(error))]
+            levels = levels_of(Target(node, snapshot, secrets, _SECONDS), _EVERY_DRIVER)
+            return [_verdict(node, level, await level.read(), place) for level in levels]
 
-    return sorted(await asyncio.gather(*map(verdict, nodes)))
+    found = await asyncio.gather(*map(verdicts, sorted(nodes, key=lambda node: node.name)))
+    return [verdict for each in found for verdict in each]
 
 
-async def _check(api: Api, snapshot: Snapshot, node: Node, namespaces: Sequence[str]) -> Verdict:
-    kind, secret = await find_device(api, namespaces, node, DEVICES)
-    async with kind.connect(secret, REQUEST_SECONDS) as device:
-        is_off = await device.is_off(snapshot, node)
-    if is_off and node.ready:
-        raise FenceError("the system is off while the node is Ready, so it is another machine")
-    power, namespace = "off" if is_off else "on", secret["metadata"]["namespace"]
-    return Verdict(node.name, True, f"the right machine, powered {power}; Secret in {namespace}")
+async def _secrets_of(
+    api: Api, node: Node, namespaces: Sequence[str]
+) -> tuple[str, dict[str, Json]]:
+    for namespace in namespaces:
+        if secrets := await read_secrets(api, namespace, node, _EVERY_DRIVER):
+            return namespace, secrets
+    raise no_secret(node, _EVERY_DRIVER, namespaces)
+
+
+def _verdict(node: Node, level: Level, report: Power | Trouble, namespace: str) -> Verdict:
+    if isinstance(report, Trouble):
+        return Verdict(node.name, False, f"{level.name}: {report.cause}")
+    if report is not Power.ON and node.ready:
+        return Verdict(node.name, False, f"{level.name}: {OFF_WHILE_UP}")
+    whose = "the right machine" if level.driver.field == "redfish" else "no other node's"
+    power = report.name.lower().replace("_", " ")
+    return Verdict(
+        node.name, True, f"{level.name}: {whose}, powered {power}; Secret in {namespace}"
+    )

@@ -132,11 +132,11 @@ def confirm_off(**options: Any) -> None:
     "-n",
     "--namespace",
     metavar="NS",
-    help="Where the BMC Secrets are. Default: that of your credentials, then respread-system.",
+    help="Where the Secrets are. Default: that of your credentials, then respread-system.",
 )
 @cluster_options
 def fence_check(**options: Any) -> int:
-    """Test each node's BMC: reachability, credentials and identity. Power is never changed."""
+    """Test each node's BMC and fence agents, as a fence would. Power is never changed."""
     from respread.cli.fence_check import report_fences
 
     return report_fences(**options)

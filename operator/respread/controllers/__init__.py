@@ -3,6 +3,7 @@
 from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.fence import FenceController
+from respread.controllers.fence_check import FenceCheckController
 from respread.controllers.load import LoadController
 from respread.controllers.podmove import PodMoveController
 from respread.controllers.rebalance import RebalanceController
@@ -18,9 +19,9 @@ from respread.runtime.controller import Context, Controllers
 
 def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
-    failover = FailoverController(context)
+    failover, fence_check = FailoverController(context), FenceCheckController(context)
     load = LoadController(context, rebalance)
-    status = StatusController(context, rebalance, load, coverage)
+    status = StatusController(context, rebalance, load, coverage, fence_check)
     return (
         SteeringController(context, readers=(rebalance, load, status)),
         rebalance,
@@ -30,7 +31,8 @@ def build_controllers(context: Context) -> Controllers:
         *(SweepController(context, each.reads, each.writes) for each in STEERINGS.values()),
         SweepController(context, READ_BY_REBALANCE, undo_writes),
         failover,
-        FenceController(context, failover.fresh_state),
+        FenceController(context, failover.fresh_state, fence_check.checks),
+        fence_check,
         coverage,
         status,
     )

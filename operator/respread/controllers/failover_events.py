@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from respread import clock
 from respread.api import CaughtWorkload, Fate, NodeFailover
-from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus
+from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus, PowerOnPhase
 from respread.kube.events import Recorder
 from respread.meta import Record
 from respread.runtime.metrics import Totals
@@ -30,6 +30,9 @@ class FailoverEvents:
             self._about_node(record, "Obstructed", status.obstacle, warning=True)
         if status.vetoed_by and not earlier.vetoed_by:
             self._about_node(record, "Vetoed", status.vetoed_by.message, warning=True)
+        power_on, before = status.power_on, earlier.power_on
+        if power_on and power_on.phase == PowerOnPhase.STAYS_OFF and power_on != before:
+            self._about_node(record, "StaysOff", power_on.message, warning=True)
         fates = {each.key: each.fate for each in earlier.workloads}
         for caught in status.workloads:
             if caught.fate != fates.get(caught.key):

@@ -10,6 +10,7 @@ from respread import clock
 from respread.api import POLICY, NodeFailover, Policy, intent_of
 from respread.api.v1alpha1.policy_status import PolicyStatus
 from respread.controllers.coverage import CoverageController
+from respread.controllers.fence_check import FenceCheckController
 from respread.controllers.load import LoadController
 from respread.controllers.rebalance import RebalanceController
 from respread.failover.vetoes import FailoverOverview, overview_of
@@ -25,6 +26,7 @@ from respread.workloads.reach import Reach, reach_in, total_reach
 
 _ALL = ""
 _GATHER_SECONDS = 0.25
+_CHECKS_SECONDS = 2.0
 _RECOUNT_SECONDS = 5.0
 
 
@@ -37,6 +39,7 @@ class StatusController(Controller[str]):
         rebalance: RebalanceController,
         load: LoadController,
         coverage: CoverageController,
+        fence_check: FenceCheckController,
     ) -> None:
         super().__init__(context)
         self._policies = self.snapshot.policies
@@ -45,9 +48,15 @@ class StatusController(Controller[str]):
         self._reach: dict[str, dict[str, Reach]] = {}
         """By namespace, for those in which nothing has changed that bears on it."""
         rebalance.assessments.on_change = coverage.found.on_change = load.on_report = self.refresh
+        self._fence_check, fence_check.on_news = fence_check, self._refresh_fencing
 
     def refresh(self, policy_name: str) -> None:
         self.queue.enqueue_within(policy_name, _GATHER_SECONDS)
+
+    def _refresh_fencing(self) -> None:
+        for policy in self._policies:
+            if policy.spec and policy.spec.failover and policy.spec.failover.fencing:
+                self.queue.enqueue_within(policy.name, _CHECKS_SECONDS)
 
     def enqueue_all(self) -> None:
         self._reach.clear()
@@ -96,6 +105,7 @@ class StatusController(Controller[str]):
             self._coverage.found,
             reach,
             self._load.reports,
+            self._fence_check.trouble or self._fence_check.checks,
         )
         return status_of(self.snapshot, policy, found, clock.now())
 

@@ -1,5 +1,6 @@
 """When a machine may be powered off, and the next step of an attempt to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from respread.api import Hold, timestamp
 from respread.api.v1alpha1.nodefailover import Fence
+from respread.api.v1alpha1.policy import Fencing
 from respread.decisions import Blocker
 from respread.failover.guards import alive, settling, storm, vetoed
 from respread.failover.outage import Outage
@@ -19,8 +21,11 @@ _RESEND_AFTER = timedelta(seconds=30)
 
 
 class Power(Enum):
+    """Of a level as a whole."""
+
     ON = auto()
     OFF = auto()
+    PARTLY_OFF = auto()
 
 
 class Trouble(NamedTuple):
@@ -30,25 +35,65 @@ class Trouble(NamedTuple):
     may_pass: bool
 
 
+class Turn(NamedTuple):
+    """The level whose turn it is."""
+
+    level: str
+    is_last: bool
+    asks_again: bool
+    """Whether trouble before the command is worth waiting out."""
+
+
 @dataclass(frozen=True)
-class PowerOff:
-    """Send the command."""
+class Command:
+    """Send it now."""
 
 
 def next_fence_step(
-    fence: Fence, report: Power | Trouble, sent_at: datetime, timeout: timedelta, now: datetime
-) -> Fence | PowerOff:
+    fence: Fence,
+    turn: Turn,
+    report: Power | Trouble,
+    sent_at: datetime,
+    timeout: timedelta,
+    now: datetime,
+) -> Fence | Command:
     """For an attempt that is running. A Fence is what to record; if it is the same, wait."""
     if report is Power.OFF:
-        return fence.succeeded(now)
-    if report is Power.ON and not fence.commanded_at:
-        return fence.replace(commanded_at=now)  # First, as a command can work and go unanswered.
+        return fence.noting(turn.level).succeeded(now)
+    if isinstance(report, Power) and not fence.commanded_at:
+        # First, as a command can work and go unanswered.
+        return fence.noting(turn.level, commanded=True).replace(commanded_at=now)
     is_late = now >= (fence.commanded_at or fence.started_at or now) + timeout
     if isinstance(report, Trouble):
-        return fence.failed(report.cause, now) if is_late or not report.may_pass else fence
+        waits = report.may_pass and (fence.commanded_at or (turn.is_last and turn.asks_again))
+        return fence if waits and not is_late else _given_up(fence, turn, report.cause, now)
     if is_late:
-        return fence.failed("the BMC did not report Off in time", now)
-    return PowerOff() if now >= sent_at + min(_RESEND_AFTER, timeout / 2) else fence
+        who = "the device" if report is Power.ON else "one of the devices"
+        return _given_up(fence, turn, f"{who} did not report Off in time", now)
+    return Command() if is_due_again(sent_at, timeout, now) else fence
+
+
+def is_due_again(sent_at: datetime, timeout: timedelta, now: datetime) -> bool:
+    return now >= sent_at + min(_RESEND_AFTER, timeout / 2)
+
+
+def _given_up(fence: Fence, turn: Turn, cause: str, now: datetime) -> Fence:
+    fence = fence.noting(turn.level, failure=cause)
+    if turn.is_last:
+        return fence.failed(by_level(fence.passed_over), now)
+    return fence.replace(started_at=now, commanded_at=None)
+
+
+def by_level(problems: Mapping[str, str]) -> str:
+    return "; ".join(f"{level}: {problem}" for level, problem in problems.items())
+
+
+def is_spared_as_control_plane(node: Node, spec: Fencing) -> bool:
+    return not spec.allow_control_plane and not node.labels.keys().isdisjoint(_CONTROL_PLANE)
+
+
+def is_being_remediated(node: Node) -> bool:
+    return any("medik8s.io/" in taint.key for taint in node.taints)
 
 
 def fence_now(outage: Outage) -> Fence | None:
@@ -62,7 +107,7 @@ def fence_now(outage: Outage) -> Fence | None:
         return fence if goes_on else fence.ended()
     if is_needed(outage) and not fence_objection(outage):
         return (fence or Fence()).replace(
-            started_at=outage.state.now.replace(microsecond=0), off_at=None
+            started_at=outage.state.now.replace(microsecond=0), off_at=None, levels=None
         )
     return fence
 
@@ -80,7 +125,7 @@ def fence_objection(outage: Outage) -> Blocker[Hold] | None:
         return Blocker(Hold.NO_PROOF, "no fence is called for")
     if blocker := vetoed(outage, node_policy) or alive(outage) or storm(outage, node_policy):
         return blocker
-    if why := _spared(outage, node_policy.failover.fencing.allow_control_plane):
+    if why := _spared(outage, node_policy.failover.fencing):
         return Blocker(Hold.NO_PROOF, why)
     fence = outage.record.status.fence or Fence()
     if fence.attempts >= MOST_ATTEMPTS:
@@ -94,15 +139,15 @@ def fence_objection(outage: Outage) -> Blocker[Hold] | None:
     return settling(outage, node_policy) or _anothers_turn(outage)
 
 
-def _spared(outage: Outage, allow_control_plane: bool) -> str | None:
+def _spared(outage: Outage, spec: Fencing) -> str | None:
     node = outage.state.node
     if unknown := outage.state.snapshot.unreadable_about(node.name):
         return f"this version cannot read {unknown.kind} {unknown.name}"
-    if not allow_control_plane and not node.labels.keys().isdisjoint(_CONTROL_PLANE):
+    if is_spared_as_control_plane(node, spec):
         return "it is a control-plane node, and allowControlPlane is not set"
     if node.cordoned and not _cordoned_since_outage(node, outage):
         return "it was cordoned before its outage, so it is in maintenance"
-    if any("medik8s.io/" in taint.key for taint in node.taints):
+    if is_being_remediated(node):
         return "another remediator is working on it"
     return None
 

@@ -48,11 +48,14 @@ class Outage:
         return self.state.node.ready or not self.record.is_open
 
     @cached_property
+    def members(self) -> list[StatefulMember]:
+        members = [] if self.is_over else self.state.members
+        return [member for member in members if not self._was_put_back(member)]
+
+    @cached_property
     def stranded(self) -> list[StatefulMember]:
         lasted = self.state.now - self.record.spec.since
-        members = [] if self.is_over else self.state.members
-        due = (member for member in members if member.policy.failover.after <= lasted)
-        return [member for member in due if not self._was_put_back(member)]
+        return [member for member in self.members if member.policy.failover.after <= lasted]
 
     def _was_put_back(self, member: StatefulMember) -> bool:
         """A replacement that tolerates the dead node's taints. Releasing it would never end."""

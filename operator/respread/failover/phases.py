@@ -6,6 +6,7 @@ from respread.failover.fates import caught_workloads, old_pods
 from respread.failover.fencing import fence_now
 from respread.failover.holds import may_taint
 from respread.failover.outage import Outage
+from respread.failover.power_on import power_on_now
 from respread.messages import count_of
 from respread.state.nodes import OUT_OF_SERVICE
 
@@ -13,12 +14,16 @@ from respread.state.nodes import OUT_OF_SERVICE
 def status_now(outage: Outage) -> FailoverStatus:
     earlier, state = outage.record.status, outage.state
     workloads, fence = caught_workloads(outage), fence_now(outage)
+    power_on = power_on_now(outage, fence)
+    if fence and power_on and power_on.started_at:
+        fence = fence.replace(off_at=None)
     held = [(each.waiting_for, each.message) for each in workloads if each.waiting_for]
     waiting_for, why = min(held, key=lambda each: list(Hold).index(each[0]), default=(None, None))
     unsettled = any(not each.fate.is_final for each in workloads)
     status = earlier.replace(
         phase=FailoverPhase.FENCING if fence and fence.is_running else _phase(outage, workloads),
         fence=fence,
+        power_on=power_on,
         workloads=workloads,
         waiting_for=waiting_for,
         obstacle=_obstacle(outage, workloads),
@@ -37,7 +42,8 @@ def status_now(outage: Outage) -> FailoverStatus:
             vetoed_by=outage.veto if unsettled and not status.holds_taint else None,
         )
     veto = status.vetoed_by.message if status.vetoed_by else None
-    news = (_alarm(status) or why or _summary(status), veto, status.obstacle)
+    power = power_on.message if power_on and not (why or outage.is_over) else None
+    news = (_alarm(status) or why or _summary(status), power, veto, status.obstacle)
     return status.replace(message="; ".join(filter(None, news)))
 
 

@@ -42,11 +42,12 @@ def silent_from(node: Node, life: SignOfLife) -> datetime | None:
 def valid_proof(node: Node, record: NodeFailover, life: SignOfLife) -> Proof | None:
     """A person's comes first, since it also counts in a storm."""
     recorded = record.status.proof
+    maybe_on_at = max(life.at, record.status.power_on_at or LONG_AGO)
     for kind, at in _offered(node, record, life):
         # A taint's time is lost with a restart of the operator, so the record has to keep it.
-        if recorded and recorded.kind == kind != ProofKind.FENCED and recorded.at > life.at:
+        if recorded and recorded.kind == kind != ProofKind.FENCED and recorded.at > maybe_on_at:
             return recorded
-        if at and at > life.at:
+        if at and at > maybe_on_at:
             return Proof(kind=kind, at=at, bootID=node.boot_id)
     return None
 

@@ -13,7 +13,9 @@ from respread.failover.guards import settling
 from respread.failover.holds import holds, may_taint
 from respread.failover.outage import NodeState, Outage, StormFree
 from respread.failover.phases import status_now
+from respread.failover.power_on import PROBATION
 from respread.failover.writers import evidence_on
+from respread.meta import LONG_AGO
 from respread.state import Lease, Node, Pod, Snapshot
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
@@ -113,7 +115,7 @@ def _record_step(outage: Outage) -> Step | None:
     record, status = outage.record, status_now(outage)
     if record.spec.confirmed_off and not outage.is_confirmed and not outage.is_over:
         return RetractConfirmation(record)
-    if not (status.workloads or status.holds_taint or status.false_proof):
+    if not (status.workloads or status.holds_taint or status.false_proof or status.power_on):
         return DeleteRecord(record)
     return UpdateStatus(record, status) if status != record.status else None
 
@@ -167,7 +169,8 @@ def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datet
     for newer, record in enumerate(reversed(records)):
         status = record.status
         if status.recovered_at and not (status.holds_taint or status.false_proof):
-            yield record, status.recovered_at + KEPT_FOR * (newer < KEPT_PER_NODE)
+            expiry = status.recovered_at + KEPT_FOR * (newer < KEPT_PER_NODE)
+            yield record, max(expiry, (status.power_on_at or LONG_AGO) + PROBATION)
 
 
 def _deadlines(state: NodeState, outages: list[Outage]) -> Iterator[datetime | None]:
@@ -181,5 +184,6 @@ def _deadlines(state: NodeState, outages: list[Outage]) -> Iterator[datetime | N
         yield from (stalls_at(state.snapshot, caught) for caught in restarting)
         yield from (hold.until for _, hold in holds(outage) if hold)
         yield blocker.until if (blocker := fencing.fence_objection(outage)) else None
+        yield outage.node_policy.record.paused_until if outage.node_policy else None
         if (node_policy := outage.node_policy) and node_policy.name in state.storm_free:
             yield blocker.until if (blocker := settling(outage, node_policy)) else None

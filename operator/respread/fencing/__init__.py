@@ -1,33 +1,78 @@
-"""The devices that can power a machine off."""
+"""The devices that switch a machine's power, and the Secrets that describe them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
-from itertools import product
 
-from respread.fencing.device import Device, FenceError
-from respread.fencing.redfish import Redfish
+from respread.fencing.agents import AgentDriver
+from respread.fencing.device import Driver, FenceError, Level, Target
+from respread.fencing.redfish import RedfishDriver
 from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.meta import Json
 from respread.state import Node
 
-DEVICES: tuple[type[Device], ...] = (Redfish,)
-"""The first one that has a Secret for a node is used."""
+DRIVERS: tuple[Driver, ...] = (RedfishDriver(), AgentDriver())
+"""In the order in which their levels are tried."""
+_NO_RELEASES = "type!=helm.sh/release.v1"  # They are large.
 
 
-async def find_device(
-    api: Api, namespaces: Sequence[str], node: Node, devices: Sequence[type[Device]]
-) -> tuple[type[Device], Json]:
-    """With its Secret. Nothing is taken from the Node, which its own kubelet can edit."""
-    names = {device: device.secret_prefix + node.name for device in devices}
-    for namespace, (device, name) in product(namespaces, names.items()):
-        path = f"/api/v1/namespaces/{namespace}/secrets/{name}"
-        try:
-            return device, await api.request("GET", path)
-        except ApiError as error:
-            if error.status == HTTPStatus.FORBIDDEN:
-                raise FenceError(f"no permission to get Secrets in {namespace}") from None
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
-    wanted = " or ".join(names.values())
-    raise FenceError(f"there is no Secret {wanted} in {' or '.join(namespaces)}")
+def secret_names(node: Node, fields: Collection[str]) -> dict[str, Driver]:
+    """Nothing but its name is taken from the Node, which its own kubelet can edit."""
+    return {each.secret_prefix + node.name: each for each in DRIVERS if each.field in fields}
+
+
+def levels_of(target: Target, fields: Collection[str]) -> list[Level]:
+    levels = []
+    for name, driver in secret_names(target.node, fields).items():
+        if secret := target.secrets.get(name):
+            version = secret["metadata"]["resourceVersion"]
+            try:
+                found = driver.levels(secret, target).items()
+                levels += [Level(level, driver, version, devices) for level, devices in found]
+            except FenceError as error:
+                levels.append(Level(f"Secret {name}", driver, version, error))
+    return levels
+
+
+def no_secret(node: Node, fields: Collection[str], namespaces: Collection[str]) -> FenceError:
+    names = " or ".join(secret_names(node, fields))
+    return FenceError(f"there is no Secret {names} in {' or '.join(namespaces)}")
+
+
+async def read_secrets(
+    api: Api, namespace: str, node: Node, fields: Collection[str]
+) -> dict[str, Json]:
+    """The node's own. Its agents are checked against those of all others."""
+    secrets = {}
+    for name, driver in secret_names(node, fields).items():
+        with _explained("get", namespace):
+            secrets[name] = await api.request("GET", f"{_path(namespace)}/{name}")
+        if name in secrets and isinstance(driver, AgentDriver):
+            secrets |= await list_secrets(api, namespace)
+    return secrets
+
+
+async def list_secrets(api: Api, namespace: str) -> dict[str, Json]:
+    prefixes = tuple(driver.secret_prefix for driver in DRIVERS)
+    secrets = {}
+    with _explained("list", namespace):
+        async for secret in api.list(_path(namespace), {"fieldSelector": _NO_RELEASES}):
+            if (name := secret["metadata"]["name"]).startswith(prefixes):
+                secrets[name] = secret
+    return secrets
+
+
+def _path(namespace: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/secrets"
+
+
+@contextmanager
+def _explained(verb: str, namespace: str) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status == HTTPStatus.FORBIDDEN:
+            raise FenceError(f"no permission to {verb} Secrets in {namespace}") from None
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise

@@ -9,6 +9,7 @@ from respread.fencing.device import FenceError
 from respread.meta import Json
 from respread.state import Node, Snapshot
 
+BMC_PREFIX = "bmc-"
 # What firmware reports when the maker has set none.
 _PLACEHOLDERS = {UUID(int=0), UUID(int=2**128 - 1), UUID("03000200-0400-0500-0006-000700080009")}
 
@@ -32,15 +33,14 @@ class System:
 
 
 def parse_bmc(secret: Json) -> Bmc:
-    name = f"Secret {secret['metadata']['name']}"
     try:
         data = {
             key: base64.b64decode(text).decode() for key, text in (secret.get("data") or {}).items()
         }
     except ValueError:
-        raise FenceError(f"{name} holds something that is not UTF-8 text") from None
+        raise FenceError("it holds something that is not UTF-8 text") from None
     if missing := [key for key in ("address", "username", "password") if not data.get(key)]:
-        raise FenceError(f"{name} has no {', '.join(missing)}")
+        raise FenceError(f"it has no {', '.join(missing)}")
     bmc = Bmc(
         address=data["address"].strip(),
         username=data["username"].strip(),
@@ -50,7 +50,7 @@ def parse_bmc(secret: Json) -> Bmc:
         insecure=data.get("insecure", "").strip() == "true",
     )
     if problem := _problem(bmc):
-        raise FenceError(f"{name}: {problem}")
+        raise FenceError(problem)
     return bmc
 
 

@@ -1,26 +1,35 @@
-"""A Redfish client that can look at one machine and power it off, and nothing else."""
+"""A Redfish client that can look at one machine and switch its power, and nothing else."""
 
 import base64
+import hashlib
+import re
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from http import HTTPStatus
-from typing import ClassVar
 
 import aiohttp
 import msgspec
 from yarl import URL
 
-from respread.fencing.bmc import Bmc, System, parse_bmc, unfit_to_fence
-from respread.fencing.device import FenceError
+from respread.failover.fencing import Power
+from respread.fencing.bmc import BMC_PREFIX, Bmc, System, parse_bmc, unfit_to_fence
+from respread.fencing.device import Device, FenceError, Target
 from respread.meta import Json
-from respread.state import Node, Snapshot
 
+_REQUEST_SECONDS = 20
 _LARGEST_ANSWER = 1 << 20
 _MOST_REDIRECTS = 3
 _BUSY = (HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
 _REDIRECTS = (301, 302, 307, 308)
+_CERTIFICATE = re.compile(f"{ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", re.DOTALL)
+
+_Trust = ssl.SSLContext | aiohttp.Fingerprint | bool
+
+
+class _UntrustedError(Exception):
+    pass
 
 
 class _Link(msgspec.Struct):
@@ -46,47 +55,35 @@ class _Resource(msgspec.Struct, rename="pascal"):
     actions: _Actions = msgspec.field(default_factory=_Actions)
 
 
-@dataclass
+class RedfishDriver:
+    field, secret_prefix, knows_refusals = "redfish", BMC_PREFIX, True
+
+    def levels(self, secret: Json, target: Target) -> dict[str, Sequence[Device]]:
+        return {"Redfish": [Redfish(parse_bmc(secret), target)]}
+
+
 class Redfish:
-    field: ClassVar[str] = "redfish"
-    secret_prefix: ClassVar[str] = "bmc-"
-
-    bmc: Bmc
-    session: aiohttp.ClientSession
-    address: URL
-    _reset_target: str = ""
-
-    @classmethod
-    @asynccontextmanager
-    async def connect(cls, secret: Json, seconds: float) -> AsyncIterator["Redfish"]:
-        bmc = parse_bmc(secret)
+    def __init__(self, bmc: Bmc, target: Target) -> None:
+        self._bmc, self._target, self._reset_target = bmc, target, ""
         try:
-            address = URL(bmc.address)
-            trust = ssl.create_default_context(cadata=bmc.ca or None)
+            self._address = URL(bmc.address)
+            self._trusts: Sequence[_Trust] = [False] if bmc.insecure else _trusts(bmc.ca)
         except (ssl.SSLError, ValueError, TypeError):
             raise FenceError("the Secret's address or ca.crt cannot be read") from None
-        # BMCs often have only a certificate of their own, and seldom one that is strictly formed.
-        trust.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
-        credentials = base64.b64encode(f"{bmc.username}:{bmc.password}".encode()).decode()
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=False if bmc.insecure else trust),
-            headers={"Authorization": f"Basic {credentials}", "Accept": "application/json"},
-            timeout=aiohttp.ClientTimeout(total=seconds),
-        ) as session:
-            yield cls(bmc, session, address)
 
-    async def is_off(self, snapshot: Snapshot, node: Node) -> bool:
+    async def is_off(self) -> bool:
         system = await self._system()
-        if why := unfit_to_fence(snapshot, node, self.bmc, system):
+        if why := unfit_to_fence(self._target.snapshot, self._target.node, self._bmc, system):
             raise FenceError(why)
         self._reset_target = system.reset_target
         return system.is_off
 
-    async def power_off(self) -> None:
-        await self._send("POST", self._reset_target, {"ResetType": "ForceOff"})
+    async def switch(self, power: Power) -> None:
+        reset = "On" if power is Power.ON else "ForceOff"
+        await self._send("POST", self._reset_target, {"ResetType": reset})
 
     async def _system(self) -> System:
-        resource = await self._get(self.address.path.removesuffix("/") or "/redfish/v1/")
+        resource = await self._get(self._address.path.removesuffix("/") or "/redfish/v1/")
         if resource.systems:
             resource = await self._get(resource.systems.path)
         if resource.members is not None:
@@ -111,18 +108,34 @@ class Redfish:
             raise FenceError("the BMC's answer is not Redfish", may_pass=True) from None
 
     async def _send(self, method: str, link: str, body: object = None) -> bytes:
-        url = self.address
+        credentials = base64.b64encode(f"{self._bmc.username}:{self._bmc.password}".encode())
+        async with aiohttp.ClientSession(
+            headers={
+                "Authorization": f"Basic {credentials.decode()}",
+                "Accept": "application/json",
+            },
+            timeout=aiohttp.ClientTimeout(total=min(_REQUEST_SECONDS, self._target.seconds)),
+        ) as session:
+            for trust in self._trusts:
+                with suppress(_UntrustedError):
+                    return await self._follow(session, trust, method, link, body)
+        raise FenceError("the BMC's certificate is not trusted; put it, or its CA, in ca.crt")
+
+    async def _follow(
+        self, session: aiohttp.ClientSession, trust: _Trust, method: str, link: str, body: object
+    ) -> bytes:
+        url = self._address
         try:
             for _ in range(_MOST_REDIRECTS + 1):
                 url = self._own(url, link)
-                async with self.session.request(
-                    method, url, json=body, allow_redirects=False
+                async with session.request(
+                    method, url, json=body, ssl=trust, allow_redirects=False
                 ) as answer:
                     if answer.status not in _REDIRECTS:
                         return await _content(answer)
                     link = answer.headers.get("Location", "")
-        except aiohttp.ClientConnectorCertificateError:
-            raise FenceError("the BMC's certificate is not trusted; put its CA in ca.crt") from None
+        except (aiohttp.ClientConnectorCertificateError, aiohttp.ServerFingerprintMismatch):
+            raise _UntrustedError from None
         except TimeoutError:
             raise FenceError("the BMC does not answer", may_pass=True) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
@@ -141,6 +154,15 @@ class Redfish:
         except ValueError:
             pass
         raise FenceError("the BMC points to another address, which gets no credentials")
+
+
+@lru_cache(maxsize=16)  # Loading the system's trust store holds the event loop.
+def _trusts(ca: str) -> Sequence[_Trust]:
+    """A BMC's own certificate is often expired, or for another name, so it is also a pin."""
+    context = ssl.create_default_context(cadata=ca or None)
+    context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN  # Few are strictly formed.
+    first = (ssl.PEM_cert_to_DER_cert(each) for each in _CERTIFICATE.findall(ca)[:1])
+    return [context, *(aiohttp.Fingerprint(hashlib.sha256(each).digest()) for each in first)]
 
 
 async def _content(answer: aiohttp.ClientResponse) -> bytes:

@@ -81,8 +81,8 @@ def _outlook(snapshot: Snapshot, pod: Pod, node: Node, now: datetime) -> str:
         return "released only on a person's proof, as more than maxUnhealthyNodes would be down"
     if policy.failover.fencing and (veto := veto_over(policy, members_on(snapshot, node), now)):
         return f"not fenced: {veto.message}"
-    if policy.failover.fencing:
-        return "released once its machine is fenced"
+    if spec := policy.failover.fencing:
+        return "released once its machine is fenced" + ", which is then powered on" * spec.powers_on
     return _ON_RELEASE[policy.failover.release]
 
 

@@ -13,6 +13,8 @@ from respread.api import Fate, Outcome, PolicyReason
 from respread.api.reasons import Refusal
 from respread.api.v1alpha1.nodefailover import FailoverPhase
 from respread.coverage import DaemonSetCoverage
+from respread.failover.fence_checks import FenceChecks, fence_report
+from respread.failover.members import failover_policy
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.methods import METHODS
 from respread.rebalance.pool_reports import PoolReport, fraction
@@ -172,11 +174,29 @@ def failover_gauges(snapshot: Snapshot, unrecorded: Iterable[str]) -> Iterator[M
     failed = {o: 1 for o, s in outages.items() if s.waiting_for and s.fence and s.fence.failure}
     meaning = "1 for an outage whose last fence failed."
     yield _gauge("respread_fencing_failed", meaning, _OUTAGE, failed)
+    down = {o: s.power_on for o, s in outages.items() if s.phase != FailoverPhase.RECOVERED}
+    away = {(*outage, each.phase): 1 for outage, each in down.items() if each}
+    meaning = "1 for a fenced machine that should come back by itself, until its node is Ready."
+    yield _gauge("respread_power_on", meaning, [*_OUTAGE, "phase"], away)
     obstructed = {outage: 1 for outage, status in outages.items() if status.obstacle}
     meaning = "1 for an outage in which a call is refused or goes unanswered."
     yield _gauge("respread_obstructed_outage", meaning, _OUTAGE, obstructed)
     meaning = "1 for a node whose record waits to be written."
     yield _gauge("respread_unrecorded_outage", meaning, ["node"], {(n,): 1 for n in unrecorded})
+
+
+def fence_gauges(snapshot: Snapshot, checks: FenceChecks) -> Iterator[Metric]:
+    states: dict[tuple[str, str, str], int] = {}
+    for policy in filter(None, (failover_policy(snapshot, p.name) for p in snapshot.policies)):
+        report = fence_report(snapshot, policy, checks)
+        for state, nodes in (
+            ("Unfenceable", report.unfenceable),
+            ("Degraded", report.degraded),
+            ("Unchecked", report.unchecked),
+        ):
+            states |= {(policy.name, node, state): 1 for node in nodes}
+    meaning = "1 for a node whose fence is not known to be whole."
+    yield _gauge("respread_fence_trouble", meaning, ["policy", "node", "state"], states)
 
 
 def coverage_gauges(found: Iterable[DaemonSetCoverage]) -> Iterator[Metric]:

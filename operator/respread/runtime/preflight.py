@@ -53,7 +53,7 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
     yield from (Permission(verb, GROUP, "nodefailovers") for verb in ("create", "patch", "delete"))
     yield Permission("patch", GROUP, "nodefailovers/status")
     yield Permission("get", kinds.LEASE.group, "leases", NODE_LEASES)
-    yield Permission("get", "", "secrets", own_namespace)
+    yield from (Permission(verb, "", "secrets", own_namespace) for verb in ("get", "list"))
     if elect:
         yield Permission("create", kinds.LEASE.group, "leases", own_namespace)
         for verb in ("get", "patch"):

@@ -7,7 +7,14 @@ import pytest
 
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
-from tests.e2e.bmcs import PASSWORD, Emulator, Misbehaving
+from tests.e2e.bmcs import (
+    LOGIN,
+    PASSWORD,
+    Emulator,
+    Misbehaving,
+    assert_no_password_in_sight,
+    self_signed,
+)
 
 FENCING = {"redfish": {}}
 ALLOWING = {"spec": {"failover": {"fencing": {"allowControlPlane": True}}}}
@@ -28,12 +35,6 @@ def bmc(cluster, outage):
         yield server
 
 
-def assert_no_password_in_sight(cluster):
-    seen = [cluster.client.all("Event"), cluster.client.all("NodeFailover")]
-    seen += [each.log.read_text() for each in cluster.installation.started]
-    assert PASSWORD not in json.dumps(seen)
-
-
 def test_a_partitioned_node_is_powered_off_before_its_vm_runs_elsewhere(
     cluster, outage, emulator, kubevirt
 ):
@@ -51,8 +52,9 @@ def test_a_partitioned_node_is_powered_off_before_its_vm_runs_elsewhere(
 @pytest.mark.parametrize("emulator", ["Off"], indirect=True)
 def test_a_machine_that_is_off_needs_no_command(outage, emulator):
     outage.stateful_set()
-    outage.policy(fencing=FENCING)
     outage.fail()
+    outage.policy(fencing=FENCING | {"powerOn": "AfterRelease"})
+    outage.until_obstacle("stays off, as it was off already")
     outage.until(phase="Released")
     assert emulator.commands() == 0
 
@@ -145,8 +147,8 @@ def test_a_node_in_maintenance_or_without_a_selected_pod_is_spared(cluster, outa
     cluster.bmc_secret("n2", **bmc.secret)
     outage.stateful_set()
     cluster.edit_node("n1", unschedulable=True)
-    outage.policy(fencing=FENCING, maxUnhealthyNodes=3)
     outage.fail("n1", "n2", by="disconnect")
+    outage.policy(fencing=FENCING, maxUnhealthyNodes=3)
     assert "in maintenance" in outage.until(waitingFor="NoProof")["message"]
     assert (bmc.requests, outage.records("n2")) == ([], [])
 
@@ -159,8 +161,9 @@ def test_a_node_that_stirs_at_the_last_moment_gets_no_command(cluster, outage, b
 
     bmc.answer = answer_as_it_stirs
     outage.stateful_set()
-    outage.policy(fencing=FENCING)
     outage.fail(by="disconnect")
+    outage.policy(fencing=FENCING)
+    wait_for("a look", lambda: bmc.requests)
     outage.until(phase="Stranded", waitingFor="KubeletAlive")
     assert set(bmc.requests) == {"GET"}
 
@@ -174,7 +177,7 @@ def test_no_command_in_a_storm_or_as_it_clears(cluster, outage, bmc):
     outage.until(waitingFor="Settling")
     cluster.kubelets.reconnect("n1")
     outage.until(phase="Recovered")
-    assert bmc.requests == []
+    assert (outage.fence(), bmc.commands()) == ({}, 0)
 
 
 @pytest.mark.parametrize(
@@ -198,8 +201,8 @@ def test_a_guarded_node_gets_no_command_until_the_guard_goes(
 ):
     outage.stateful_set()
     cluster.plane.kubectl(*guard)
-    outage.policy(fencing=FENCING)
     outage.fail(by="disconnect")
+    outage.policy(fencing=FENCING)
     outage.until_obstacle(words)
     assert bmc.requests == []
     cluster.plane.kubectl(*lift)
@@ -227,7 +230,19 @@ def test_one_node_is_fenced_at_a_time(cluster, outage, bmc):
 def test_a_fence_is_given_up_after_three_attempts(cluster, outage, bmc):
     bmc.answer = lambda: (401, {}, "")
     outage.stateful_set()
-    outage.policy(fencing=FENCING)
     outage.fail(by="disconnect")
+    outage.policy(fencing=FENCING)
     outage.until_obstacle("gave up after 3 attempts")
     assert (bmc.requests, outage.deletions()) == (["GET"] * 3, [])
+
+
+def test_a_self_signed_certificate_is_trusted_by_itself_whatever_its_name(cluster, tmp_path):
+    cluster.nodes(1)
+    own, other = (self_signed(tmp_path / name) for name in ("own", "other"))
+    with Misbehaving(cluster.kubelets.machines["n1"].system_uuid, own) as bmc:
+        for trusted, code in ((other, 1), (own, 0)):
+            assert bmc.requests == []
+            certificate = {"ca.crt": trusted.read_text().partition("-----BEGIN PRIVATE")[0]}
+            cluster.bmc_secret("n1", **LOGIN, address=bmc.address, **certificate)
+            checked = cluster.respread("fence-check")
+            assert (checked.returncode, "not trusted" in checked.stdout) == (code, bool(code))

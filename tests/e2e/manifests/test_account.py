@@ -114,7 +114,8 @@ def test_the_account_creates_and_deletes_only_migrations_of_its_own(stage, kubev
     ("method", "path"),
     [
         ("GET", path_of("Secret", "kube-system", "any")),
-        ("GET", path_of("Secret", NAMESPACE)),
+        ("GET", path_of("Secret", "kube-system")),
+        ("POST", path_of("Secret", NAMESPACE)),
         ("POST", path_of("Pod", "default")),
         ("DELETE", path_of("Node", name="any")),
         ("PATCH", path_of("Node", name="any", part="status")),

@@ -154,10 +154,28 @@ def test_a_failed_fence_raises_an_alert(cluster, prometheus):
     outage = Outages(cluster)
     outage.stateful_set()
     outage.policy(fencing={"redfish": {}})
+    (broken,) = prometheus.until_firing("RespreadNodeUnfenceable")
     outage.fail()
-    prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFencingFailed")
+    prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFencingFailed", broken)
     outage.confirm()
-    prometheus.until_firing()
+    prometheus.until_firing("RespreadNodeUnfenceable")
+
+
+def test_a_broken_level_and_a_machine_that_does_not_boot_raise_alerts(cluster, prometheus, board):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.stateful_set()
+    cluster.fence_secret("n1", [board.outlet("n1")])
+    cluster.fence_secret("n2", [board.outlet("n2")])
+    cluster.fence_secret("n3", [board.outlet("n3")], [{"agent": "fence_absent"}])
+    board.on_command = lambda plug, action: cluster.kubelets.power_off("n1")
+    outage.policy(fencing={"agents": {}, "powerOn": "AfterRelease"})
+    prometheus.until_firing("RespreadFenceInDoubt")
+    outage.fail()
+    outage.until_power_on("PoweredOn")
+    prometheus.until_firing("RespreadFenceInDoubt", "RespreadMachineNotBack")
+    cluster.kubelets.power_on("n1")
+    prometheus.until_firing("RespreadFenceInDoubt")
 
 
 def test_a_faulty_policy_a_closed_budget_and_an_unreadable_record(cluster, prometheus):

@@ -4,7 +4,14 @@ import pytest
 
 from respread.api import FAILOVER, timestamp
 from respread.api.v1alpha1.nodefailover import Fence
-from respread.failover.fencing import Power, PowerOff, Trouble, fence_objection, next_fence_step
+from respread.failover.fencing import (
+    Command,
+    Power,
+    Trouble,
+    Turn,
+    fence_objection,
+    next_fence_step,
+)
 from respread.failover.outage import NodeState, Outage
 from tests.unit.failover.outage_world import OutageWorld
 from tests.unit.world import NOW, YESTERDAY, ready
@@ -148,6 +155,7 @@ def test_maintenance_that_began_while_we_were_away_is_respected():
     assert "in maintenance" in status(world).message
 
 
+ONLY = Turn("Redfish", is_last=True, asks_again=True)
 ANNOUNCED = {"commanded_at": NOW}
 
 
@@ -159,17 +167,52 @@ ANNOUNCED = {"commanded_at": NOW}
         (ANNOUNCED, Power.ON, None, 0, "command"),
         (ANNOUNCED, Power.ON, NOW, 29, "wait"),
         (ANNOUNCED, Power.ON, NOW, 30, "command"),
-        (ANNOUNCED, Power.ON, NOW, 120, {"failure": "the BMC did not report Off in time"}),
+        (
+            ANNOUNCED,
+            Power.ON,
+            NOW,
+            120,
+            {"failure": "Redfish: the device did not report Off in time"},
+        ),
         (ANNOUNCED, Power.OFF, NOW, 500, {"offAt": "2030-01-01T12:08:20Z", "attempts": 1}),
         ({}, Trouble("busy", may_pass=True), None, 119, "wait"),
-        ({}, Trouble("busy", may_pass=True), None, 120, {"failure": "busy", "attempts": 1}),
-        ({}, Trouble("wrong machine", may_pass=False), None, 0, {"failure": "wrong machine"}),
+        (
+            {},
+            Trouble("busy", may_pass=True),
+            None,
+            120,
+            {"failure": "Redfish: busy", "attempts": 1},
+        ),
+        (
+            {},
+            Trouble("wrong machine", may_pass=False),
+            None,
+            0,
+            {"failure": "Redfish: wrong machine"},
+        ),
     ],
 )
 def test_the_next_step_of_an_attempt(fence, report, sent, seconds, expected):
     fence, now = Fence(started_at=NOW, **fence), NOW + timedelta(seconds=seconds)
-    step = next_fence_step(fence, report, sent or YESTERDAY, timedelta(minutes=2), now)
+    step = next_fence_step(fence, ONLY, report, sent or YESTERDAY, timedelta(minutes=2), now)
     if isinstance(expected, str):
-        assert step == {"command": PowerOff(), "wait": fence}[expected]
+        assert step == {"command": Command(), "wait": fence}[expected]
     else:
         assert expected.items() <= step.to_json().items()
+
+
+def test_each_level_has_its_own_time_and_the_attempt_names_every_cause():
+    first, last = Turn("level 1", False, False), Turn("level 2", True, False)
+    fence, timeout = Fence(started_at=NOW), timedelta(minutes=2)
+
+    def step(turn, report, seconds):
+        now = NOW + timedelta(seconds=seconds)
+        return next_fence_step(fence, turn, report, now, timeout, now)
+
+    fence = step(first, Power.PARTLY_OFF, 0)
+    assert step(first, Trouble("silent", may_pass=True), 119) == fence
+    fence = step(first, Trouble("silent", may_pass=True), 120)
+    assert (fence.is_running, fence.commanded_at, fence.ended().attempts) == (True, None, 1)
+    assert step(last, Power.ON, 130).commanded == ["level 1", "level 2"]
+    fence = step(last, Trouble("cannot log in", may_pass=True), 130)
+    assert (fence.failure, fence.attempts) == ("level 1: silent; level 2: cannot log in", 1)

@@ -67,15 +67,26 @@ class Proof(Schema):
     """The node's boot ID then. If the node returns with it, the machine was never off."""
 
 
+class TriedLevel(Schema):
+    name: str
+    """Redfish, or a level of fence agents, such as `level 1`."""
+    commanded: bool = False
+    """Whether it reported power, and may have been told to cut it."""
+    failure: str | None = None
+    """Why it gave no proof."""
+
+
 class Fence(Schema):
     attempts: int = 0
     """How many attempts have failed or come as far as the command."""
     started_at: Time | None = None
-    """When the attempt that is running began."""
+    """When the attempt that is running reached its present level."""
     commanded_at: Time | None = None
-    """From when on the BMC may have had that attempt's command."""
+    """From when on that level may have had the command."""
+    levels: list[TriedLevel] | None = None
+    """Those that the last attempt has commanded, given up on or got its proof from."""
     off_at: Time | None = None
-    """When the BMC reported Off."""
+    """When a level reported that the machine is off."""
     failure: str | None = None
     """Why the last attempt failed."""
     failed_at: Time | None = None
@@ -85,8 +96,21 @@ class Fence(Schema):
     def is_running(self) -> bool:
         return self.started_at is not None
 
+    @property
+    def commanded(self) -> list[str]:
+        return [level.name for level in self.levels or () if level.commanded]
+
+    @property
+    def passed_over(self) -> dict[str, str]:
+        return {level.name: level.failure for level in self.levels or () if level.failure}
+
+    def noting(self, name: str, **news: object) -> Self:
+        levels = {level.name: level for level in self.levels or ()}
+        levels[name] = levels.get(name, TriedLevel(name=name)).replace(**news)
+        return self.replace(levels=list(levels.values()))
+
     def ended(self) -> Self:
-        attempts = self.attempts + (self.commanded_at is not None)
+        attempts = self.attempts + bool(self.is_running and (self.commanded_at or self.commanded))
         return self.replace(started_at=None, commanded_at=None, attempts=attempts)
 
     def succeeded(self, now: datetime) -> Self:
@@ -94,6 +118,26 @@ class Fence(Schema):
 
     def failed(self, cause: str, now: datetime) -> Self:
         return self.ended().replace(attempts=self.attempts + 1, failure=cause, failed_at=now)
+
+
+class PowerOnPhase(StrEnum):
+    WAITING = "Waiting"
+    STAYS_OFF = "StaysOff"
+    POWERING_ON = "PoweringOn"
+    POWERED_ON = "PoweredOn"
+    FAILED = "Failed"
+    RETURNED = "Returned"
+
+
+class PowerOn(Schema):
+    phase: PowerOnPhase
+    """Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed."""
+    message: str
+    """What it waits for, or why it goes no further."""
+    commanded_at: Time | None = None
+    """From when on the machine may have had the command. No earlier proof counts any more."""
+    started_at: Time | None = None
+    """When the phase PoweringOn began, or was resumed after a pause."""
 
 
 class CaughtWorkload(Schema):
@@ -151,6 +195,8 @@ class FailoverStatus(Schema):
     """The proof that counts now, or else the one that was acted on."""
     fence: Fence | None = None
     """How far powering the machine off has come."""
+    power_on: PowerOn | None = None
+    """How far powering it on again has come, under powerOn: AfterRelease."""
     holds_taint: bool = False
     """Whether Respread's out-of-service taint belongs on the node."""
     false_proof: bool = False
@@ -163,6 +209,10 @@ class FailoverStatus(Schema):
     @property
     def is_fencing(self) -> bool:
         return self.fence is not None and self.fence.is_running
+
+    @property
+    def power_on_at(self) -> datetime | None:
+        return self.power_on.commanded_at if self.power_on else None
 
 
 class NodeFailover(Record, frozen=True, kw_only=True):

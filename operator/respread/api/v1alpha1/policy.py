@@ -31,6 +31,7 @@ _MOST_KINDS = 64
 
 # The API server says these through CEL, and the validators below say them of a file.
 _NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
+_NO_DRIVER = "needs redfish, agents or both"
 _NO_FENCING = "fencing makes no sense with release: Never"
 _ONLY_MEASURED = "source: Usage knows only cpu and memory"
 _RESOURCES_ONCE = "each resource may appear once"
@@ -157,18 +158,44 @@ class Release(StrEnum):
     AFTER_TIMEOUT = "AfterTimeout"
 
 
-class RedfishSpec(Schema):
+class PowerOnMode(StrEnum):
+    NEVER = "Never"
+    AFTER_RELEASE = "AfterRelease"
+
+
+class DriverSpec(Schema):
     pass
 
 
 class Fencing(Schema):
-    redfish: RedfishSpec
+    model_config = checked(rule("has(self.redfish) || has(self.agents)", _NO_DRIVER))
+
+    redfish: DriverSpec | None = None
     """Power the machine off through its BMC, which the Secret bmc-NODE in Respread's own
     namespace describes."""
+    agents: DriverSpec | None = None
+    """Power it off through the fence agents in the Secret fence-NODE, level by level, after
+    Redfish."""
+    power_on: PowerOnMode | None = None
+    """AfterRelease powers a machine that Respread powered off on again, once its pods are gone and
+    their volumes detached. Absent means Never."""
     timeout: Duration = lasting("2m")
-    """How long the BMC has to answer, and then to report Off after the command."""
+    """How long each level has to answer, and then to report the new power state."""
     allow_control_plane: bool = False
     """Whether control-plane nodes may be powered off too."""
+
+    @model_validator(mode="after")
+    def _has_a_driver(self) -> Self:
+        require(self.drivers, _NO_DRIVER)
+        return self
+
+    @property
+    def drivers(self) -> frozenset[str]:
+        return frozenset(name for name in ("redfish", "agents") if getattr(self, name) is not None)
+
+    @property
+    def powers_on(self) -> bool:
+        return self.power_on == PowerOnMode.AFTER_RELEASE
 
 
 class Failover(Schema):

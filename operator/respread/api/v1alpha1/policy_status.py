@@ -7,13 +7,14 @@ from pydantic import Field
 from respread.api.schema import Schema, Time
 
 EXACT_STEERING = "ExactSteering"
+FENCEABLE = "Fenceable"
 HANDLED = "Handled"
 LOAD_BALANCED = "LoadBalanced"
 
 
 class PolicyCondition(Schema):
     type: str
-    """Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed or Covered."""
+    """Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed, Fenceable or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str

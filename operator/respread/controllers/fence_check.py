@@ -1,0 +1,105 @@
+"""Asks each fence device for its status now and then, so that a broken one is known in time."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from prometheus_client import Metric
+
+from respread import clock
+from respread.api import Policy, intent_of
+from respread.failover.fence_checks import LevelCheck, drivers_to_check, level_check
+from respread.fencing import levels_of, list_secrets, secret_names
+from respread.fencing.device import FenceError, Target
+from respread.meta import Json, Record
+from respread.runtime import metrics
+from respread.runtime.controller import Context, Controller
+from respread.state import Node
+from respread.state.kinds import READ_BY_ALL
+
+_READ_SECRETS_EVERY = timedelta(minutes=1)
+_AGAIN_IF_WELL = timedelta(minutes=30)
+_AGAIN_IF_BROKEN = timedelta(minutes=10)
+_AT_ONCE = 4
+_SECONDS = 60
+
+
+class _Schedule(NamedTuple):
+    basis: object
+    """A change in this calls for a check at once."""
+    due: datetime | None
+    """None while the check is running."""
+
+
+class FenceCheckController(Controller[None]):
+    reads = READ_BY_ALL
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.checks: dict[str, list[LevelCheck]] = {}
+        self.trouble: str | None = None
+        """Why the Secrets cannot be listed."""
+        self.on_news: Callable[[], None] = lambda: None
+        self._schedules: dict[str, _Schedule] = {}
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+
+    def enqueue_all(self) -> None:
+        self.queue.enqueue(None)
+
+    def on_change(self, before: Record | None, after: Record | None) -> None:
+        match after or before:
+            case Policy() if intent_of(before) != intent_of(after):
+                self.enqueue_all()
+            case Node() if _standing(before) != _standing(after):
+                self.queue.enqueue_within(None, 2)
+
+    def collect(self) -> Iterable[Metric]:
+        return metrics.fence_gauges(self.snapshot, self.checks)
+
+    async def reconcile(self, key: None) -> datetime | None:
+        wanted, api = drivers_to_check(self.snapshot), self.client.api
+        try:
+            secrets, self.trouble = await list_secrets(api, api.namespace) if wanted else {}, None
+        except FenceError as error:
+            wanted, secrets, self.trouble = {}, {}, str(error)
+        for name in self._schedules.keys() - wanted.keys():
+            del self._schedules[name]
+            self.checks.pop(name, None)
+        for node in self.snapshot.nodes_by_readiness[True]:  # A fence must have them to itself.
+            if node.name in wanted:
+                self._start_if_due(node, wanted[node.name], secrets)
+        self.on_news()
+        return clock.now() + _READ_SECRETS_EVERY if wanted or self.trouble else None
+
+    def _start_if_due(
+        self, node: Node, drivers: frozenset[str], secrets: Mapping[str, Json]
+    ) -> None:
+        own = (secrets.get(name) for name in secret_names(node, drivers))
+        versions = [secret and secret["metadata"]["resourceVersion"] for secret in own]
+        basis = drivers, versions, node.since, node.system_uuid
+        last = self._schedules.get(node.name)
+        if not last or last.basis != basis or (last.due and last.due <= clock.now()):
+            self._schedules[node.name] = schedule = _Schedule(basis, None)
+            target = Target(node, self.snapshot, secrets, _SECONDS)
+            self.queue.spawn(self._check(target, drivers, schedule))
+
+    async def _check(self, target: Target, drivers: frozenset[str], schedule: _Schedule) -> None:
+        name, found = target.node.name, []
+        async with self._turns:
+            await asyncio.sleep(0)  # A check that fails at once would never yield.
+            for level in levels_of(target, drivers):
+                if self._schedules.get(name) is not schedule:
+                    return
+                report = await level.read()
+                which = level.name, level.driver.field, level.version
+                found.append(level_check(self.checks.get(name, []), which, report, clock.now()))
+        if self._schedules.get(name) is schedule:
+            pause = _AGAIN_IF_BROKEN if any(each.problem for each in found) else _AGAIN_IF_WELL
+            self.checks[name] = found
+            self._schedules[name] = schedule._replace(due=clock.now() + pause)
+            self.on_news()
+
+
+def _standing(node: Record | None) -> object:
+    return (node.ready, node.labels, node.system_uuid) if isinstance(node, Node) else None
