@@ -180,6 +180,9 @@ spec:
                 description: The proof that counts now, or else the one that was acted on.
               fence:
                 properties:
+                  policy:
+                    type: string
+                    description: The PlacementPolicy that began the last attempt, and decides on the power-on.
                   attempts:
                     default: 0
                     description: How many attempts have failed or come as far as the command.
@@ -198,9 +201,15 @@ spec:
                         name:
                           description: Redfish, or a level of fence agents, such as `level 1`.
                           type: string
+                        devices:
+                          default: ''
+                          description: A digest of their addresses, by which it is known again if its
+                            Secret is edited.
+                          type: string
                         commanded:
                           default: false
-                          description: Whether it reported power, and may have been told to cut it.
+                          description: Whether it reported power, and a command of Respread's may have
+                            cut it.
                           type: boolean
                         failure:
                           type: string
@@ -209,8 +218,8 @@ spec:
                       - name
                       type: object
                     type: array
-                    description: Those that the last attempt has commanded, given up on or got its proof
-                      from.
+                    description: Those that were commanded, given up on or gave the proof; the latest
+                      last.
                   offAt:
                     format: date-time
                     type: string

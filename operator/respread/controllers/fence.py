@@ -18,6 +18,7 @@ from respread.failover.fencing import (
     by_level,
     fence_objection,
     next_fence_step,
+    unsent,
 )
 from respread.failover.members import failover_policy
 from respread.failover.outage import NodeState, Outage
@@ -45,8 +46,8 @@ class FenceController(Controller[str]):
     ) -> None:
         super().__init__(context)
         self._fresh_state, self._checks = fresh_state, checks
-        self._sent: dict[str, dict[tuple[str, Power], datetime]] = {}
-        """By record, when each level last got each command."""
+        self._sent: dict[str, dict[tuple[str, Power | None], datetime]] = {}
+        """By record, when each level last got each command, or (None) got its turn to power on."""
 
     def enqueue_all(self) -> None:
         for record in self.snapshot.failovers:
@@ -62,7 +63,9 @@ class FenceController(Controller[str]):
             self._sent.pop(uid, None)
             return None
         node = self.snapshot.nodes.get(record.spec.node.uid)
-        policy = failover_policy(self.snapshot, record.status.policy)
+        policy = failover_policy(
+            self.snapshot, record.status.policy if fence.is_running else fence.policy
+        )
         if not node or not policy or not (spec := policy.failover.fencing):
             return None  # The failover loop calls it off.
         status, levels = record.status, await self._levels(node, spec)
@@ -96,7 +99,13 @@ class FenceController(Controller[str]):
         if not (left := [level for level in levels if level.name not in fence.passed_over]):
             return fence.failed(by_level(fence.passed_over), clock.now())
         level = left[0]
-        turn = Turn(level.name, len(left) == 1, level.driver.knows_refusals)
+        turn = Turn(
+            level.name,
+            level.digest,
+            len(left) == 1,
+            level.driver.knows_refusals,
+            _doubt(record, level),
+        )
         sent, command = self._sent.setdefault(record.uid, {}), (level.name, Power.OFF)
         if not fence.commanded_at:  # Once announced, it is due at once; after a restart, later.
             sent[command] = LONG_AGO
@@ -106,13 +115,19 @@ class FenceController(Controller[str]):
             return next_fence_step(fence, turn, report, sent_at, spec.timeout, clock.now())
 
         step = step_after(self._distrust(record, level) or await level.read())
-        if isinstance(step, Command) and (trouble := await self._switch(record, level, Power.OFF)):
-            step = fence if trouble.may_pass else step_after(trouble)
+        if isinstance(step, Fence):
+            return step
+        trouble = await self._switch(record, level, Power.OFF)
+        if trouble and not trouble.may_pass:
+            fence = fence.noting(turn.level, turn.devices, commanded=sent_at != LONG_AGO)
+            step = step_after(trouble)
+        elif sent.get(command) == LONG_AGO:
+            step = unsent(fence, turn)
         return step if isinstance(step, Fence) else fence
 
     def _distrust(self, record: NodeFailover, level: Level) -> Trouble | None:
         checks, life = self._checks.get(record.spec.node.name, []), record.status.last_sign_of_life
-        if life and was_off_while_up(checks, level.name, level.version, life.at):
+        if life and was_off_while_up(checks, level.digest, life.at):
             return Trouble(OFF_WHILE_UP, may_pass=False)
         return None
 
@@ -127,10 +142,14 @@ class FenceController(Controller[str]):
         """Undoes the commands, the last first: a BMC answers only once its outlet is on."""
         level, report = await _first_not_on(levels, fence.commanded[::-1])
         sent = self._sent.setdefault(record.uid, {})
-        sent_at = sent.get((level.name, Power.ON), LONG_AGO) if level else LONG_AGO
+        name = level.name if level else ""
+        since, sent_at = (
+            sent.setdefault((name, None), clock.now()),
+            sent.get((name, Power.ON), LONG_AGO),
+        )
 
         def step_after(report: Power | Trouble) -> PowerOn | Command:
-            return next_power_on_step(power_on, report, sent_at, spec.timeout, clock.now())
+            return next_power_on_step(power_on, report, since, sent_at, spec.timeout, clock.now())
 
         step = step_after(report)
         if isinstance(step, Command) and level:
@@ -194,18 +213,28 @@ class FenceController(Controller[str]):
 
 
 async def _first_not_on(
-    levels: list[Level] | Trouble, names: list[str]
+    levels: list[Level] | Trouble, digests: list[str]
 ) -> tuple[Level | None, Power | Trouble]:
     if isinstance(levels, Trouble):
         return None, levels
-    for name in names:
-        if not (level := next((each for each in levels if each.name == name), None)):
-            return None, Trouble(f"its Secrets no longer describe {name}", may_pass=False)
+    for digest in digests:
+        if not (level := next((each for each in levels if each.digest == digest), None)):
+            return None, Trouble(
+                "its Secrets no longer describe the devices that cut it", may_pass=False
+            )
         if isinstance(report := await level.read(), Trouble):
-            return level, report._replace(cause=f"{name}: {report.cause}")
+            return level, report._replace(cause=f"{level.name}: {report.cause}")
         if report is not Power.ON:
             return level, report
     return None, Power.ON
+
+
+def _doubt(record: NodeFailover, level: Level) -> str | None:
+    if record.status.power_on_at:
+        return "it reports off, but may be about to follow the power-on"
+    return (
+        "it reports off, as it also does for a suspended machine" if level.calls_sleep_off else None
+    )
 
 
 def _is_switching(status: FailoverStatus) -> bool:

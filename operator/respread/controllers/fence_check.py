@@ -12,6 +12,7 @@ from respread.api import Policy, intent_of
 from respread.failover.fence_checks import LevelCheck, drivers_to_check, level_check
 from respread.fencing import levels_of, list_secrets, secret_names
 from respread.fencing.device import FenceError, Target
+from respread.kube.errors import ApiError
 from respread.meta import Json, Record
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
@@ -63,6 +64,10 @@ class FenceCheckController(Controller[None]):
             secrets, self.trouble = await list_secrets(api, api.namespace) if wanted else {}, None
         except FenceError as error:
             wanted, secrets, self.trouble = {}, {}, str(error)
+        except ApiError as error:
+            self.trouble = f"the Secrets cannot be listed: {error}"
+            self.on_news()
+            raise
         for name in self._schedules.keys() - wanted.keys():
             del self._schedules[name]
             self.checks.pop(name, None)
@@ -92,7 +97,7 @@ class FenceCheckController(Controller[None]):
                 if self._schedules.get(name) is not schedule:
                     return
                 report = await level.read()
-                which = level.name, level.driver.field, level.version
+                which = level.name, level.driver.field, level.digest
                 found.append(level_check(self.checks.get(name, []), which, report, clock.now()))
         if self._schedules.get(name) is schedule:
             pause = _AGAIN_IF_BROKEN if any(each.problem for each in found) else _AGAIN_IF_WELL

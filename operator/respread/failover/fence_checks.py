@@ -16,8 +16,7 @@ OFF_WHILE_UP = "a device reports off while the node is up, so it may be another 
 class LevelCheck(NamedTuple):
     name: str
     driver: str
-    version: str
-    """Of its Secret."""
+    devices: str
     report: Power | Trouble
     off_since: datetime | None
     """The first check since which a device has been off, with none that found it on."""
@@ -48,8 +47,8 @@ class FenceReport:
 def level_check(
     earlier: list[LevelCheck], level: tuple[str, str, str], report: Power | Trouble, now: datetime
 ) -> LevelCheck:
-    """`level` is its name, driver and version."""
-    since = next((each.off_since for each in earlier if each[:3] == level), None)
+    """`level` is its name, driver and devices."""
+    since = next((each.off_since for each in earlier if each.devices == level[2]), None)
     if isinstance(report, Power):
         since = None if report is Power.ON else since or now
     return LevelCheck(*level, report, since)
@@ -68,13 +67,13 @@ def drivers_to_check(snapshot: Snapshot) -> dict[str, frozenset[str]]:
 def fence_report(snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks) -> FenceReport:
     report = FenceReport()
     drivers = policy.failover.fencing.drivers if policy.failover.fencing else ()
-    for name in sorted(node.name for node in _fenced_by(snapshot, policy)):
+    for name, is_ready in sorted((n.name, n.ready) for n in _fenced_by(snapshot, policy)):
         levels = [level for level in checks.get(name, ()) if level.driver in drivers]
         problems = {level.name: level.problem for level in levels if level.problem}
-        if name not in checks:
-            report.unchecked.append(name)
-        elif len(problems) == len(levels):
+        if name in checks and len(problems) == len(levels):
             report.unfenceable[name] = by_level(problems) or "it has no Secret"
+        elif name not in checks or not is_ready:  # Then its last check only gets older.
+            report.unchecked.append(name)
         elif problems:
             report.degraded[name] = by_level(problems)
         else:
@@ -82,9 +81,9 @@ def fence_report(snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks
     return report
 
 
-def was_off_while_up(checks: list[LevelCheck], level: str, version: str, life: datetime) -> bool:
+def was_off_while_up(checks: list[LevelCheck], devices: str, life: datetime) -> bool:
     """If the node has shown life since, that level's Off would prove nothing."""
-    same = (each for each in checks if (each.name, each.version) == (level, version))
+    same = (each for each in checks if each.devices == devices)
     return any(each.off_since and each.off_since < life for each in same)
 
 

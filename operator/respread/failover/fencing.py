@@ -39,9 +39,12 @@ class Turn(NamedTuple):
     """The level whose turn it is."""
 
     level: str
+    devices: str
     is_last: bool
     asks_again: bool
     """Whether trouble before the command is worth waiting out."""
+    doubt: str | None = None
+    """Why its Off is proof only if it follows our command."""
 
 
 @dataclass(frozen=True)
@@ -59,18 +62,26 @@ def next_fence_step(
 ) -> Fence | Command:
     """For an attempt that is running. A Fence is what to record; if it is the same, wait."""
     if report is Power.OFF:
-        return fence.noting(turn.level).succeeded(now)
+        if turn.doubt and turn.devices not in fence.commanded:
+            return _given_up(fence, turn, turn.doubt, now)
+        return fence.noting(turn.level, turn.devices).succeeded(now)
     if isinstance(report, Power) and not fence.commanded_at:
         # First, as a command can work and go unanswered.
-        return fence.noting(turn.level, commanded=True).replace(commanded_at=now)
+        return fence.noting(turn.level, turn.devices, commanded=True).replace(commanded_at=now)
     is_late = now >= (fence.commanded_at or fence.started_at or now) + timeout
     if isinstance(report, Trouble):
         waits = report.may_pass and (fence.commanded_at or (turn.is_last and turn.asks_again))
         return fence if waits and not is_late else _given_up(fence, turn, report.cause, now)
     if is_late:
         who = "the device" if report is Power.ON else "one of the devices"
+        fence = fence.noting(turn.level, turn.devices, commanded=report is not Power.ON)
         return _given_up(fence, turn, f"{who} did not report Off in time", now)
     return Command() if is_due_again(sent_at, timeout, now) else fence
+
+
+def unsent(fence: Fence, turn: Turn) -> Fence:
+    """If the machine goes off after this, it is not Respread's doing."""
+    return fence.noting(turn.level, turn.devices, commanded=False).replace(commanded_at=None)
 
 
 def is_due_again(sent_at: datetime, timeout: timedelta, now: datetime) -> bool:
@@ -78,7 +89,7 @@ def is_due_again(sent_at: datetime, timeout: timedelta, now: datetime) -> bool:
 
 
 def _given_up(fence: Fence, turn: Turn, cause: str, now: datetime) -> Fence:
-    fence = fence.noting(turn.level, failure=cause)
+    fence = fence.noting(turn.level, turn.devices, failure=cause)
     if turn.is_last:
         return fence.failed(by_level(fence.passed_over), now)
     return fence.replace(started_at=now, commanded_at=None)
@@ -101,14 +112,14 @@ def fence_now(outage: Outage) -> Fence | None:
     earlier = outage.record.status
     fence = earlier.fence
     if fence and (outage.is_over or outage.life != earlier.last_sign_of_life):
-        fence = fence.ended().replace(off_at=None)
+        fence = fence.ended().replace(off_at=None, levels=fence.levels if outage.is_over else None)
     if fence and fence.is_running:
         goes_on = is_needed(outage) and (fence.commanded_at or not fence_objection(outage))
         return fence if goes_on else fence.ended()
-    if is_needed(outage) and not fence_objection(outage):
-        return (fence or Fence()).replace(
-            started_at=outage.state.now.replace(microsecond=0), off_at=None, levels=None
-        )
+    if outage.node_policy and not fence_objection(outage):
+        fence = fence.replace(levels=None) if fence and earlier.power_on_at else fence
+        now = outage.state.now.replace(microsecond=0)
+        return (fence or Fence()).begun(outage.node_policy.name, now)
     return fence
 
 

@@ -60,7 +60,8 @@ def _offered(
         yield ProofKind.CONFIRMED_OFF, None if in_doubt else record.confirmed_at
     if record.status.fence and life == record.status.last_sign_of_life:
         yield ProofKind.FENCED, record.status.fence.off_at
-    for taint in node.taints:
+    # Whoever sets a taint may not have heard of our power-on yet.
+    for taint in () if record.status.power_on_at else node.taints:
         if taint.says_off and not _may_mean_suspended(node, taint):
             kind = ProofKind.CLOUD_SHUTDOWN if taint.key == SHUTDOWN else ProofKind.OUT_OF_SERVICE
             yield kind, taint.time_added

@@ -26,12 +26,11 @@ def levels_of(target: Target, fields: Collection[str]) -> list[Level]:
     levels = []
     for name, driver in secret_names(target.node, fields).items():
         if secret := target.secrets.get(name):
-            version = secret["metadata"]["resourceVersion"]
             try:
                 found = driver.levels(secret, target).items()
-                levels += [Level(level, driver, version, devices) for level, devices in found]
+                levels += [Level(level, driver, devices) for level, devices in found]
             except FenceError as error:
-                levels.append(Level(f"Secret {name}", driver, version, error))
+                levels.append(Level(f"Secret {name}", driver, error))
     return levels
 
 

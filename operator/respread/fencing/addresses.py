@@ -68,6 +68,7 @@ def _of_bmc(address: str) -> tuple[Address, ...]:
     with suppress(ValueError):
         url = urlsplit(base64.b64decode(address).decode().strip())
         details = {"ipport": str(url.port)} if url.port and url.port != 443 else {}
+        details |= {"systems_uri": _plain(url.path)} if "/Systems/" in url.path else {}
         return (Address(_plain(url.hostname or ""), frozenset(), details),)
     return ()
 

@@ -7,7 +7,7 @@ import shutil
 import signal
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -23,6 +23,8 @@ _USUAL_PLACE = "/usr/sbin"
 # Agents that cut storage or a network lack one of these. Their Off leaves the machine running.
 _POWER_ACTIONS = {"on", "off", "status", "reboot"}
 _NO_POWER_SWITCH = ("fence_dummy", "fence_sbd", "fence_evacuate", "fence_crosslink")
+_CALL_SLEEP_OFF = re.compile(r"fence_(amt.*|pve|rhevm|skalar|vbox|virsh|vmware.*|xenapi)")
+_NEED_A_PLUG_ANYWAY = ("fence_powerman", "fence_vmware")
 # An exit code alone will not do: 2 is also that of a usage error.
 _STATUS = {(0, "ON"): False, (2, "OFF"): True}
 # Their output can hold passwords, so it is matched and never quoted.
@@ -56,7 +58,9 @@ class AgentDriver:
     def levels(self, secret: Json, target: Target) -> dict[str, Sequence[Device]]:
         levels = parse_levels((secret.get("data") or {}).get("levels", ""))
         return {
-            f"level {number}": [Agent(call, target) for call in level]
+            f"level {number}": [
+                Agent(call, level[:place], target) for place, call in enumerate(level)
+            ]
             for number, level in enumerate(levels, 1)
         }
 
@@ -64,7 +68,18 @@ class AgentDriver:
 @dataclass(frozen=True)
 class Agent:
     call: AgentCall
+    earlier: Sequence[AgentCall]
+    """In its level."""
     target: Target
+
+    @property
+    def address(self) -> str:
+        host, plugs, details = astuple(address_of(self.call))
+        return repr((host, sorted(plugs), details))
+
+    @property
+    def calls_sleep_off(self) -> bool:
+        return bool(_CALL_SLEEP_OFF.fullmatch(self.call.agent))
 
     async def is_off(self) -> bool:
         if why := refusal(self.call) or self._objection(await self._manual()):
@@ -86,10 +101,12 @@ class Agent:
             return f"{agent} does not switch power and report it, so it can prove nothing"
         if unknown := self.call.options.keys() - manual.options:
             return f"{agent} does not know the option {min(unknown)}"
-        if address.plugs and "port_as_ip" in manual.options:
+        if address.plugs and "port_as_ip" in manual.options and agent not in _NEED_A_PLUG_ANYWAY:
             return f"{agent} would ignore the plug, as its device has only one machine"
         if not (address.host or address.plugs):
             return f"{agent} needs an ip or a plug"
+        if any(address.may_be(address_of(each)) for each in self.earlier):
+            return "its level names it twice, so a supply may be missing"
         if other := sharer(self.call, self.target):
             return f"the Secret of node {other} names the same device"
         return None

@@ -1,6 +1,7 @@
 """The seam for fence devices."""
 
 import asyncio
+import hashlib
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
@@ -39,6 +40,14 @@ class Target(NamedTuple):
 class Device(Protocol):
     """What switches one machine, or one of its supplies. It raises FenceError."""
 
+    @property
+    def address(self) -> str:
+        """What tells it from others, without credentials."""
+
+    @property
+    def calls_sleep_off(self) -> bool:
+        """Whether it reports a suspended machine as off."""
+
     async def is_off(self) -> bool:
         """Fails if there is a sign that the device is not the node's."""
 
@@ -69,11 +78,22 @@ class Level:
 
     name: str
     driver: Driver
-    version: str
-    """Of its Secret."""
     devices: Sequence[Device] | FenceError
     """Or why the Secret gives none."""
     _last_read: Sequence[tuple[Device, bool]] = ()
+
+    @property
+    def digest(self) -> str:
+        addresses = sorted(device.address for device in self._usable)
+        return hashlib.sha256(repr(addresses).encode()).hexdigest()[:16]
+
+    @property
+    def calls_sleep_off(self) -> bool:
+        return any(device.calls_sleep_off for device in self._usable)
+
+    @property
+    def _usable(self) -> Sequence[Device]:
+        return () if isinstance(self.devices, FenceError) else self.devices
 
     async def read(self) -> Power | Trouble:
         """Asks all at the same time."""

@@ -29,6 +29,7 @@ _REFUSED = {
 }
 # Agents paste most values into the command lines of their helpers, unquoted.
 _MAY_HOLD_SPACES = re.compile(r".*pass(wd|word)|community|plug|port|c(m|omman)d_prompt|managed")
+_ARGUMENT_BREAKS = re.compile(r"""[ "']|^[-\\]""")
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,10 @@ def refusal(call: AgentCall) -> str | None:
                 return f"the option {name} is refused, as it {why}"
         if not value.isprintable():
             return f"the value of {name} holds a line break or another control character"
-        if not _MAY_HOLD_SPACES.fullmatch(name) and (" " in value or value.startswith("-")):
-            return f"the value of {name} holds a space, or begins with a dash"
+        if not _MAY_HOLD_SPACES.fullmatch(name) and _ARGUMENT_BREAKS.search(value):
+            return f"the value of {name} holds a space or a quote, or begins like an option"
+        if name == "ssl_insecure" and value.lower() not in ("1", "true", "yes", "on"):
+            return "any value of ssl_insecure turns verification off; leave it out"
     return None
 
 

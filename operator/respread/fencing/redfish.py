@@ -63,8 +63,11 @@ class RedfishDriver:
 
 
 class Redfish:
+    calls_sleep_off = False
+
     def __init__(self, bmc: Bmc, target: Target) -> None:
         self._bmc, self._target, self._reset_target = bmc, target, ""
+        self.address = bmc.address
         try:
             self._address = URL(bmc.address)
             self._trusts: Sequence[_Trust] = [False] if bmc.insecure else _trusts(bmc.ca)

@@ -45,7 +45,7 @@ def try_policy(sandbox, spec):
         ({"failover": {"maxUnhealthyNodes": "half"}}, "spec.failover.maxUnhealthyNodes"),
         ({"failover": {"maxUnhealthyNodes": -1}}, "spec.failover.maxUnhealthyNodes"),
         ({"failover": {"allowSharedVolumes": True}}, "spec.failover.allowSharedVolumes"),
-        ({"failover": {"fencing": {}}}, "spec.failover.fencing.redfish"),
+        ({"failover": {"fencing": {}}}, "spec.failover.fencing"),
         ({"failover": {"release": "Never", "fencing": {"redfish": {}}}}, "spec.failover.fencing"),
         ({"spread": {"stabelFor": "1m"}}, "spec.spread.stabelFor"),
         (

@@ -94,6 +94,25 @@ def test_a_pause_that_comes_after_the_announcement_stops_the_command(cluster, ou
     assert (board.commands, "commandedAt" in outage.status()["powerOn"]) == (["bmc off"], True)
 
 
+def test_a_machine_that_a_person_powers_off_in_a_pause_is_not_ours(cluster, outage, board):
+    def pause_once_it_is_announced():
+        if "commandedAt" in outage.fence():
+            pause(cluster, "2999-01-01T00:00:00Z")
+        return 0, "Status: ON"
+
+    board.answers["bmc", "status"] = pause_once_it_is_announced
+    cluster.fence_secret("n1", [board.outlet("bmc")])
+    outage.stateful_set()
+    outage.policy(fencing=HEALING)
+    outage.fail(by="disconnect")
+    outage.until(phase="Stranded", waitingFor="Paused")
+    board.answers.clear()
+    board.act("bmc", "off")
+    pause(cluster, None)
+    outage.until_power_on("StaysOff", "off already")
+    assert board.commands == ["bmc off"]
+
+
 def test_a_machine_that_fails_again_within_a_day_stays_off(cluster, outage, board):
     cluster.fence_secret("n1", [board.outlet("bmc")])
     outage.stateful_set()

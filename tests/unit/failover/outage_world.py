@@ -129,7 +129,9 @@ class OutageWorld(World):
     def end_fence(self, failure=None):
         """What the fencer notes once the BMC has said Off, or has failed."""
         record = self.open_record
-        fence = record.status.fence.noting("Redfish", commanded=True).replace(commanded_at=self.now)
+        fence = record.status.fence.noting("Redfish", "bmc", commanded=True).replace(
+            commanded_at=self.now
+        )
         fence = fence.failed(failure, self.now) if failure else fence.succeeded(self.now)
         self.change(record, status=record.status.replace(fence=fence))
 

@@ -155,7 +155,7 @@ def test_maintenance_that_began_while_we_were_away_is_respected():
     assert "in maintenance" in status(world).message
 
 
-ONLY = Turn("Redfish", is_last=True, asks_again=True)
+ONLY = Turn("Redfish", "bmc", is_last=True, asks_again=True)
 ANNOUNCED = {"commanded_at": NOW}
 
 
@@ -202,7 +202,7 @@ def test_the_next_step_of_an_attempt(fence, report, sent, seconds, expected):
 
 
 def test_each_level_has_its_own_time_and_the_attempt_names_every_cause():
-    first, last = Turn("level 1", False, False), Turn("level 2", True, False)
+    first, last = Turn("level 1", "a", False, False), Turn("level 2", "b", True, False)
     fence, timeout = Fence(started_at=NOW), timedelta(minutes=2)
 
     def step(turn, report, seconds):
@@ -213,6 +213,24 @@ def test_each_level_has_its_own_time_and_the_attempt_names_every_cause():
     assert step(first, Trouble("silent", may_pass=True), 119) == fence
     fence = step(first, Trouble("silent", may_pass=True), 120)
     assert (fence.is_running, fence.commanded_at, fence.ended().attempts) == (True, None, 1)
-    assert step(last, Power.ON, 130).commanded == ["level 1", "level 2"]
+    assert step(last, Power.ON, 130).commanded == ["a", "b"]
     fence = step(last, Trouble("cannot log in", may_pass=True), 130)
     assert (fence.failure, fence.attempts) == ("level 1: silent; level 2: cannot log in", 1)
+
+
+def test_an_off_that_may_be_sleep_is_proof_only_after_our_command():
+    turn, timeout = ONLY._replace(doubt="it may be suspended"), timedelta(minutes=2)
+    fence = Fence(started_at=NOW)
+    assert next_fence_step(fence, turn, Power.OFF, NOW, timeout, NOW).off_at is None
+    fence = next_fence_step(fence, turn, Power.ON, NOW, timeout, NOW)
+    assert next_fence_step(fence, turn, Power.OFF, NOW, timeout, NOW).off_at == NOW
+
+
+@pytest.mark.parametrize(
+    ("report", "is_ours"), [(Trouble("silent", may_pass=True), True), (Power.ON, False)]
+)
+def test_a_command_counts_in_the_next_attempt_unless_it_was_seen_to_fail(report, is_ours):
+    timeout = timedelta(minutes=2)
+    fence = next_fence_step(Fence(started_at=NOW), ONLY, Power.ON, NOW, timeout, NOW)
+    fence = next_fence_step(fence, ONLY, report, NOW, timeout, NOW + timeout).begun("main", NOW)
+    assert (bool(fence.commanded), fence.passed_over) == (is_ours, {})

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from respread.api import timestamp
 from respread.api.v1alpha1.nodefailover import PowerOn
 from respread.failover.fencing import Command, Power, Trouble
 from respread.failover.power_on import next_power_on_step
@@ -38,6 +39,46 @@ def test_a_taint_from_before_the_power_on_is_no_proof_after_it():
     world.vm("late")
     world.settle()
     assert world.pods_left == ["launcher-late"]
+
+
+def test_nor_is_a_taint_that_comes_while_the_machine_gets_power():
+    world = fenced()
+    world.settle()
+    world.wait(5)
+    taint = {"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"}
+    world.set_taints([*world.taints, taint | {"timeAdded": timestamp(world.now)}])
+    world.vm("late")
+    world.settle()
+    assert world.pods_left == ["launcher-late"]
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "phase"), [(HEALING, None, "PoweringOn"), ({"redfish": {}}, HEALING, None)]
+)
+def test_the_policy_that_fenced_decides_although_anothers_pod_goes_last(own, other, phase):
+    world = fencing()
+    world.failover(
+        policy={"priority": 1, "podSelector": {"matchLabels": {"app": "vm"}}}, fencing=own
+    )
+    world.failover("lower", fencing=other)
+    slow = world.vm("slow")
+    world.settle()
+    world.go_down()
+    world.end_fence()
+    world.snapshot.remove(world.snapshot.pods.get("Pod/launcher-vm"))
+    assert world.snapshot.pods.get(slow.uid)
+    assert getattr(status(world).power_on, "phase", None) == phase
+
+
+def test_it_outlasts_a_policy_that_is_replaced():
+    world = fenced()
+    bystander = world.pod("bystander", "n1")
+    world.settle()
+    world.snapshot.remove(world.snapshot.policies.named("main"))
+    assert status(world).power_on.phase == "StaysOff"
+    world.failover(fencing=HEALING)
+    world.snapshot.remove(bystander)
+    assert status(world).power_on.phase == "PoweringOn"
 
 
 def blind(world):
@@ -83,7 +124,6 @@ def test_a_second_failure(hours, phase):
     ("report", "sent", "seconds", "expected"),
     [
         (Power.OFF, YESTERDAY, 0, "command"),
-        (Power.OFF, YESTERDAY, 500, "command"),
         (Power.PARTLY_OFF, NOW, 29, "PoweringOn"),
         (Power.PARTLY_OFF, NOW, 30, "command"),
         (Power.OFF, NOW, 120, "Failed"),
@@ -96,5 +136,5 @@ def test_a_second_failure(hours, phase):
 def test_the_next_step(report, sent, seconds, expected):
     running = PowerOn(phase="PoweringOn", message="", commanded_at=NOW, started_at=NOW)
     now = NOW + timedelta(seconds=seconds)
-    step = next_power_on_step(running, report, sent, timedelta(minutes=2), now)
+    step = next_power_on_step(running, report, NOW, sent, timedelta(minutes=2), now)
     assert ("command" if step == Command() else step.phase) == expected

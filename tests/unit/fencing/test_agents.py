@@ -79,6 +79,9 @@ def test_options_go_on_standard_input_as_typed(agent):
         ({"password": f"{PASSWORD}\naction=off"}, "password holds a line break"),
         ({"password": f"{PASSWORD}\raction=off"}, "password holds a line break"),
         ({"ip": "pdu chassis power off"}, "ip holds a space"),
+        ({"ip": '"-oFoo"'}, "ip holds a space or a quote"),
+        ({"ip": "\\-oFoo"}, "begins like an option"),
+        ({"ssl_insecure": "false"}, "turns verification off"),
         ({"action": "off"}, "action is refused"),
         ({"colour": "red"}, "does not know the option colour"),
         ({"ip": ""}, "needs an ip or a plug"),
@@ -128,12 +131,14 @@ def test_an_agent_that_could_give_false_proof_is_refused(agent, manual, words):
         (f"- - {{agent: fence_sh, password: '{PASSWORD}}}", "not YAML at line"),
         ("- - {ip: a}", "a device has no agent"),
         ("- - {agent: fence_sh, ip: a}\n" * 9, "at most 8 levels"),
+        ("- - &pdu {agent: fence_sh, ip: a}\n  - *pdu", "device 2: its level names it twice"),
         ("#" * 20_000, "larger than 16 KiB"),
-        ("- " * 8000 + "a", "levels is not YAML"),
+        ("- " * 8000 + "a", "line 1"),
     ],
     ids=lambda each: each[:30],
 )
-def test_levels_that_cannot_be_read(text, words):
+def test_levels_that_cannot_be_read(agent, text, words):
+    agent()
     assert words in read(text)
 
 
@@ -190,3 +195,15 @@ def test_another_nodes_bmc_counts_but_neither_a_broken_secret_nor_that_of_no_nod
     assert "node n2" in read(DEVICE, {"bmc-n2": secret(address="https://pdu/redfish/v1")})
     others = {"fence-n2": secret(levels="["), "fence-gone": secret(levels=yaml.dump([[DEVICE]]))}
     assert read(DEVICE, others) == Power.ON
+
+
+def test_a_level_is_known_by_its_devices_and_a_hypervisors_off_may_be_sleep():
+    def levels(*devices):
+        snapshot = World(nodes=1).snapshot
+        secrets = {"fence-n1": secret(levels=yaml.safe_dump([[each] for each in devices]))}
+        return levels_of(Target(snapshot.nodes.named("n1"), snapshot, secrets, 1), ["agents"])
+
+    (before,) = levels(DEVICE)
+    new, moved = levels({"agent": "fence_vmware_rest", "plug": "n1"}, DEVICE | {"password": "new"})
+    assert new.digest != before.digest == moved.digest
+    assert (new.calls_sleep_off, moved.calls_sleep_off) == (True, False)

@@ -70,13 +70,17 @@ class Proof(Schema):
 class TriedLevel(Schema):
     name: str
     """Redfish, or a level of fence agents, such as `level 1`."""
+    devices: str = ""
+    """A digest of their addresses, by which it is known again if its Secret is edited."""
     commanded: bool = False
-    """Whether it reported power, and may have been told to cut it."""
+    """Whether it reported power, and a command of Respread's may have cut it."""
     failure: str | None = None
     """Why it gave no proof."""
 
 
 class Fence(Schema):
+    policy: str | None = None
+    """The PlacementPolicy that began the last attempt, and decides on the power-on."""
     attempts: int = 0
     """How many attempts have failed or come as far as the command."""
     started_at: Time | None = None
@@ -84,7 +88,7 @@ class Fence(Schema):
     commanded_at: Time | None = None
     """From when on that level may have had the command."""
     levels: list[TriedLevel] | None = None
-    """Those that the last attempt has commanded, given up on or got its proof from."""
+    """Those that were commanded, given up on or gave the proof; the latest last."""
     off_at: Time | None = None
     """When a level reported that the machine is off."""
     failure: str | None = None
@@ -98,16 +102,22 @@ class Fence(Schema):
 
     @property
     def commanded(self) -> list[str]:
-        return [level.name for level in self.levels or () if level.commanded]
+        """By their devices."""
+        return [level.devices for level in self.levels or () if level.commanded]
 
     @property
     def passed_over(self) -> dict[str, str]:
         return {level.name: level.failure for level in self.levels or () if level.failure}
 
-    def noting(self, name: str, **news: object) -> Self:
-        levels = {level.name: level for level in self.levels or ()}
-        levels[name] = levels.get(name, TriedLevel(name=name)).replace(**news)
-        return self.replace(levels=list(levels.values()))
+    def noting(self, name: str, devices: str, **news: object) -> Self:
+        levels = {(level.name, level.devices): level for level in self.levels or ()}
+        level = levels.pop((name, devices), TriedLevel(name=name, devices=devices))
+        return self.replace(levels=[*levels.values(), level.replace(**news)])
+
+    def begun(self, policy: str, now: datetime) -> Self:
+        """An earlier attempt's command may be why this one finds the machine off."""
+        kept = [level.replace(failure=None) for level in self.levels or () if level.commanded]
+        return self.replace(policy=policy, started_at=now, off_at=None, levels=kept or None)
 
     def ended(self) -> Self:
         attempts = self.attempts + bool(self.is_running and (self.commanded_at or self.commanded))
