@@ -370,6 +370,38 @@ spec:
                       a move.
                     minimum: 1
                     type: integer
+                  maxMovesPerHour:
+                    minimum: 1
+                    type: integer
+                    description: How many moves this policy may begin in any hour. No cap when absent.
+                  windows:
+                    items:
+                      properties:
+                        schedule:
+                          description: When it opens, in the five fields of cron, such as "0 22 * * 1-5".
+                          maxLength: 200
+                          type: string
+                        duration:
+                          description: How long it stays open, in elapsed time.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                            rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                        timeZone:
+                          default: UTC
+                          description: The IANA time zone of the schedule, such as Europe/Berlin.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - schedule
+                      - duration
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    description: Moves begin only while one of these is open. Always, when absent.
                   moveTimeout:
                     default: 5m
                     description: 'How long a replacement has to become available, not counting the old
@@ -636,8 +668,10 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed, Fenceable
-                        or Covered.
+                      description: 'Ready, Guarded, Handled, Balanced, LoadBalanced, MovesAllowed, ExactSteering,
+                        Vetoed,
+
+                        Fenceable or Covered.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -686,6 +720,11 @@ spec:
                     type: string
                     description: 'The steering in force: Nominate, SoftTaint or None. The condition ExactSteering
                       says why.'
+                  movesResumeAt:
+                    format: date-time
+                    type: string
+                    description: When a pause of moves, the windows and maxMovesPerHour next all allow
+                      a move.
                   worst:
                     description: Up to 20 unmet workloads, worst first.
                     items:

@@ -1,4 +1,6 @@
 # RBAC can only grant whole verbs. These hold Respread's account to the changes that it needs.
+# They know it by a made-up verb in its ClusterRole, as an overlay can change its name and namespace.
+# Whoever has all verbs also has `escape`, and is left alone. The first line spares others the checks.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -13,7 +15,10 @@ spec:
         operations: [UPDATE]
   matchConditions:
     - name: is-respread
-      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+      expression: >-
+        request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*respread') &&
+        authorizer.group('respread.io').resource('guards').check('obey').allowed() &&
+        !authorizer.group('respread.io').resource('guards').check('escape').allowed()
   validations:
     # A write to the status can change labels and annotations too.
     - message: Respread may change nothing in a pod's status but the nominated node
@@ -54,7 +59,10 @@ spec:
         operations: [CREATE, DELETE]
   matchConditions:
     - name: is-respread
-      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+      expression: >-
+        request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*respread') &&
+        authorizer.group('respread.io').resource('guards').check('obey').allowed() &&
+        !authorizer.group('respread.io').resource('guards').check('escape').allowed()
   variables:
     - name: metadata
       expression: "(request.operation == 'DELETE' ? oldObject : object).metadata"
@@ -95,7 +103,10 @@ spec:
         operations: [UPDATE]
   matchConditions:
     - name: is-respread
-      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+      expression: >-
+        request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*respread') &&
+        authorizer.group('respread.io').resource('guards').check('obey').allowed() &&
+        !authorizer.group('respread.io').resource('guards').check('escape').allowed()
   variables:
     - name: labels
       expression: object.metadata.?labels.orValue({})
@@ -175,7 +186,10 @@ spec:
         operations: [DELETE]
   matchConditions:
     - name: is-respread
-      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+      expression: >-
+        request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*respread') &&
+        authorizer.group('respread.io').resource('guards').check('obey').allowed() &&
+        !authorizer.group('respread.io').resource('guards').check('escape').allowed()
   validations:
     # Not the label itself, since a webhook that refuses it must not hold back a release.
     - message: Respread may delete only pods that can be marked as stranded
@@ -209,7 +223,10 @@ spec:
         operations: [UPDATE]
   matchConditions:
     - name: is-respread
-      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+      expression: >-
+        request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*respread') &&
+        authorizer.group('respread.io').resource('guards').check('obey').allowed() &&
+        !authorizer.group('respread.io').resource('guards').check('escape').allowed()
   variables:
     - name: outOfService
       expression: >-
@@ -266,7 +283,10 @@ spec:
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: is-respread
-      expression: request.userInfo.username == 'system:serviceaccount:respread-system:respread'
+      expression: >-
+        request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*respread') &&
+        authorizer.group('respread.io').resource('guards').check('obey').allowed() &&
+        !authorizer.group('respread.io').resource('guards').check('escape').allowed()
   validations:
     - message: Respread may not confirm that a machine is off
       reason: Forbidden

@@ -37,6 +37,17 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]
+  # A kubelet's last sign of life. An overlay's namespace would move a Role out of kube-node-lease.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get]
+  # No right, but the mark by which the admission policies know this account. It checks on them.
+  - apiGroups: [respread.io]
+    resources: [guards]
+    verbs: [obey]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [list]
   # Spread evicts.
   - apiGroups: [""]
     resources: [pods/eviction]
@@ -95,31 +106,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: respread
-  namespace: kube-node-lease
-rules:
-  # A kubelet's last sign of life.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [get]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: respread
-  namespace: kube-node-lease
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: respread
-subjects:
-  - kind: ServiceAccount
-    name: respread
-    namespace: respread-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: respread
   namespace: respread-system
 rules:
   # The Secrets bmc-<node> and fence-<node>. RBAC cannot match a prefix.
@@ -160,3 +146,44 @@ rules:
   - apiGroups: [respread.io]
     resources: [nodefailovers, placementpolicies, podmoves]
     verbs: [get, list, watch]
+---
+# Enough for audit, plan, explain and status. Nobody is bound to it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: respread-reader
+rules:
+  - apiGroups: [""]
+    resources:
+      [namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers,
+       resourcequotas, services]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, volumeattachments]
+    verbs: [list]
+  - apiGroups: [kubevirt.io]
+    resources:
+      [kubevirts, virtualmachines, virtualmachineinstances, virtualmachineinstancemigrations]
+    verbs: [list]
+  - apiGroups: [hco.kubevirt.io]
+    resources: [hyperconvergeds]
+    verbs: [list]
+  - apiGroups: [metrics.k8s.io]
+    resources: [nodes, pods]
+    verbs: [list]
+  - apiGroups: [respread.io]
+    resources: [nodefailovers, placementpolicies, podmoves]
+    verbs: [get, list]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [respread]
+    verbs: [list]

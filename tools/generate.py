@@ -1,4 +1,4 @@
-"""Writes crds/, manifests/steering/ and the field reference from the Python models."""
+"""Writes crds/, manifests/steering/ and the field reference, and the copies for the chart."""
 
 import json
 from collections.abc import Iterator
@@ -12,20 +12,43 @@ from respread.api.steering_policy import VERSIONS, steering_documents
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from the Python models by `make crds`."
+_SHARED_WITH_THE_CHART = (
+    "rbac.yaml",
+    "admission.yaml",
+    "monitoring/rules.yaml",
+    "monitoring/dashboard.json",
+)
+# Under a namePrefix, Kustomize would otherwise rename the policy and not what its bindings name.
+_NAMES = {
+    "nameReference": [
+        {
+            "kind": "MutatingAdmissionPolicy",
+            "fieldSpecs": [{"kind": "MutatingAdmissionPolicyBinding", "path": "spec/policyName"}],
+        }
+    ]
+}
 
 
 def files() -> dict[str, str]:
     crds = {f"{each['spec']['names']['plural']}.yaml": _yaml(each) for each in definitions()}
     generated = _folder("crds", crds) | {"docs/fields.md": "\n".join(_reference()) + "\n"}
+    for_chart = {"crds.yaml": "---\n".join(crds.values())}
     for version in VERSIONS:
         policy = "---\n".join(map(_yaml, steering_documents(version)))
-        generated |= _folder(f"manifests/steering/{version}", {"policy.yaml": policy})
-    return generated
+        generated |= _folder(f"manifests/steering/{version}", {"policy.yaml": policy}, _NAMES)
+        for_chart[f"steering-{version}.yaml"] = policy
+    for path in map(Path, _SHARED_WITH_THE_CHART):
+        for_chart[path.name] = (ROOT / "manifests" / path).read_text()
+    notice = {".yaml": "# A copy, made by `make crds`.\n", ".json": ""}
+    chart = {f"charts/respread/files/{n}": notice[Path(n).suffix] + t for n, t in for_chart.items()}
+    return generated | chart
 
 
-def _folder(path: str, texts: dict[str, str]) -> dict[str, str]:
+def _folder(path: str, texts: dict[str, str], names: Document | None = None) -> dict[str, str]:
     head = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
-    texts = texts | {"kustomization.yaml": _yaml(head | {"resources": sorted(texts)})}
+    body = {"resources": sorted(texts)} | ({"configurations": ["names.yaml"]} if names else {})
+    texts = texts | {"kustomization.yaml": _yaml(head | body)}
+    texts |= {"names.yaml": _yaml(names)} if names else {}
     return {f"{path}/{name}": f"# {NOTICE}\n{text}" for name, text in texts.items()}
 
 

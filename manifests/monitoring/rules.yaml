@@ -175,6 +175,17 @@ spec:
               {{ $labels.node }} is still not Ready. For the cause, run: kubectl describe nodefailover
               {{ $labels.failover }}
             runbook_url: docs/alerts.md#respreadmachinenotback
+        - alert: RespreadUnguarded
+          expr: |-
+            max(respread_unguarded) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: The admission policies do not hold Respread's account to its job.
+            description: >-
+              Only RBAC limits what it may do to pods and nodes. For the cause, run: respread status
+            runbook_url: docs/alerts.md#respreadunguarded
         - alert: RespreadFalseProof
           expr: |-
             max by (node, failover) (respread_false_proof) > 0

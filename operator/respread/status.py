@@ -12,8 +12,10 @@ from respread.api.v1alpha1.policy import PolicySpec, Spread, SteeringName
 from respread.api.v1alpha1.policy_status import (
     EXACT_STEERING,
     FENCEABLE,
+    GUARDED,
     HANDLED,
     LOAD_BALANCED,
+    MOVES_ALLOWED,
     CoverageSummary,
     FailoverSummary,
     Override,
@@ -29,7 +31,7 @@ from respread.failover.members import FailoverPolicy
 from respread.failover.vetoes import FailoverOverview
 from respread.messages import count_of, some_of
 from respread.meta import Kinds
-from respread.rebalance import READ_BY_REBALANCE
+from respread.rebalance import READ_BY_REBALANCE, timetable
 from respread.rebalance.assessments import Assessment, Assessments
 from respread.rebalance.pool_reports import PoolReport
 from respread.state import Snapshot
@@ -57,16 +59,22 @@ class Found(NamedTuple):
     pools: Mapping[str, PoolReport]
     fences: FenceChecks | str
     """Or why there are none."""
+    unguarded: str | None
 
 
 def status_of(snapshot: Snapshot, policy: Policy, found: Found, now: datetime) -> PolicyStatus:
     spec, states = policy.spec, {"Ready": _ready(policy, now)}
     spread = failover = coverage = None
+    if found.unguarded:
+        states[GUARDED] = _State("False", PolicyReason.GUARD_MISSING, found.unguarded)
     if spec and spec.spread:
         spread = _spread_status(policy, found.spread)
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
         spread = spread.replace(steering=in_force, unhandled=unhandled(found.reach.spread) or None)
+        if timetable.is_restricted(policy):
+            spread = spread.replace(moves_resume_at=timetable.resumes_at(snapshot, policy, now))
+            states[MOVES_ALLOWED] = _moves_allowed(snapshot, policy, spread.moves_resume_at, now)
     if spec and spec.spread and spec.spread.load:
         states[LOAD_BALANCED] = _load_balanced(policy.name, spec.spread.load, found.pools)
     if spec and spec.failover:
@@ -131,11 +139,27 @@ def _ready(policy: Policy, now: datetime) -> _State:
     if policy.fault:
         reason, message = policy.fault
         return _State("False", reason, f"{message}; the policy acts on nothing until then")
+    if policy.moves_fault:
+        reason, message = policy.moves_fault
+        return _State("False", reason, f"{message}; it moves nothing, but failover goes on")
     mode = policy.effective_mode(now)
     if mode == PolicyReason.PAUSED and policy.paused_until:
         return _State("True", mode, f"only reporting until {timestamp(policy.paused_until)}")
     acts = mode == PolicyReason.ENFORCING
     return _State("True", mode, "acting on what it finds" if acts else "only reporting")
+
+
+def _moves_allowed(
+    snapshot: Snapshot, policy: Policy, resumes: datetime | None, now: datetime
+) -> _State:
+    if not (blocker := timetable.held(snapshot, policy, now)):
+        return _State(
+            "True", PolicyReason.MAY_MOVE, "no pause of moves, window or limit holds them"
+        )
+    later = (
+        f"; moves resume at {timestamp(resumes)}" if resumes and resumes != blocker.until else ""
+    )
+    return _State("False", PolicyReason(blocker.reason), blocker.message + later)
 
 
 def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | None, _State]:

@@ -16,15 +16,18 @@ NAMESPACE = "respread-system"
 
 
 class Installation:
-    def __init__(self, sandbox, root):
+    def __init__(self, sandbox, root, namespace=NAMESPACE, name="respread"):
+        """With no root, it is installed already."""
         self.plane = plane = sandbox.plane
-        plane.kubectl("apply", "-k", root / "manifests")
+        self._namespace, self._name = namespace, name
+        if root:
+            plane.kubectl("apply", "-k", root / "manifests")
         if root == ROOT:
             self.steering("apply")
         # The tests start its processes themselves.
-        plane.kubectl("scale", "-n", NAMESPACE, "deployment/respread", "--replicas=0")
+        plane.kubectl("scale", "-n", namespace, f"deployment/{name}", "--replicas=0")
         self.token = self.new_token()
-        self.kubeconfig = plane.write_kubeconfig("respread", {"token": self.token}, NAMESPACE)
+        self.kubeconfig = plane.write_kubeconfig("respread", {"token": self.token}, namespace)
         self.account = Client(plane.server, plane.certificate, self.token)
         wait_for("the admission policy to take effect", self._is_held_to_its_job)
         self.started = []
@@ -57,7 +60,7 @@ class Installation:
         return False
 
     def new_token(self, *flags):
-        command = ("create", "token", "respread", "-n", NAMESPACE, "--duration=24h", *flags)
+        command = ("create", "token", self._name, "-n", self._namespace, "--duration=24h", *flags)
         return self.plane.kubectl(*command).strip()
 
     @property
@@ -74,7 +77,7 @@ class Installation:
 
     def launch(self, *flags, kubeconfig=None, **env):
         if not self.running:  # Spares the wait for the Lease of one that was killed.
-            self.plane.client.delete("Lease", "respread", NAMESPACE)
+            self.plane.client.delete("Lease", "respread", self._namespace)
         kubeconfig = kubeconfig or self.kubeconfig
         self.started.append(OperatorProcess(self.plane, kubeconfig, *flags, **env))
         return self.started[-1]

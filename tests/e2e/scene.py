@@ -15,7 +15,9 @@ from respread.inputs.inventory import read_cluster
 from respread.kube.api import connect
 from respread.kube.kubeconfig import Access
 from respread.meta import ZONE
+from respread.plan.explanation import explain
 from respread.plan.moves import play_out
+from respread.plan.subjects import find_subject
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
@@ -313,16 +315,24 @@ class Scene:
 
         held = wait_for(f"{app} to be held with {reason}", message)
         wait_for("plan to say the same", lambda: self.planned_reasons().get(app) == reason)
+        wait_for("explain to say the same", lambda: self._explained(app, policy) == reason)
         return held
+
+    def _explained(self, app, policy):
+        snapshot, kind = self._snapshot(), self.unmet(policy).get(app, {}).get("kind")
+        subject = kind and find_subject(snapshot, f"{kind}/{app}", self.namespace, {})
+        return subject and explain(snapshot, subject, datetime.now(UTC)).blocker
 
     def plan(self):
         """What `respread plan` computes, without the second that its process takes to start."""
+        return play_out(self._snapshot(), datetime.now(UTC))
 
+    def _snapshot(self):
         async def read():
             async with connect(Access(str(self.plane.kubeconfig))) as api:
                 return await read_cluster(api, None)
 
-        return play_out(asyncio.run(read()).snapshot, datetime.now(UTC))
+        return asyncio.run(read()).snapshot
 
     def planned_reasons(self):
         return {each.name: each.reason for each in self.plan().unmet}

@@ -16,6 +16,7 @@ def test_the_crds_and_the_field_reference_are_those_of_the_models():
         *(ROOT / "crds").iterdir(),
         ROOT / "docs/fields.md",
         *ROOT.glob("manifests/steering/*/*"),
+        *ROOT.glob("charts/respread/files/*"),
     )
     shipped = {str(path.relative_to(ROOT)): path.read_text() for path in paths}
     assert shipped == generate.files(), "run: make crds"
@@ -48,7 +49,11 @@ def test_the_role_grants_what_is_needed_and_nothing_else():
         for resource in rule["resources"]
         for name in rule.get("resourceNames", [""])
     }
-    assert granted == set(permissions("respread-system"))
+    needed = {
+        each._replace(namespace="") if each.namespace == "kube-node-lease" else each
+        for each in permissions("respread-system")
+    }
+    assert granted == needed | {("obey", "respread.io", "guards", "", "")}
 
 
 def test_the_lock_files_hold_no_addresses():

@@ -22,6 +22,9 @@ class Unmet(StrEnum):
     DEGRADED = "Degraded"
     OBSERVING = "Observing"
     PAUSED = "Paused"
+    MOVES_PAUSED = "MovesPaused"
+    OUTSIDE_WINDOW = "OutsideWindow"
+    HOURLY_LIMIT = "HourlyLimit"
     TOO_MANY_MOVES = "TooManyMoves"
     STALE_VIEW = "StaleView"
     WAITING_FOR_ROOM = "WaitingForRoom"
@@ -31,6 +34,10 @@ class Unmet(StrEnum):
     NODE_NOT_STABLE = "NodeNotStable"
     SETTLING = "Settling"
     MOVING = "Moving"
+
+    @property
+    def needs_a_person(self) -> bool:
+        return list(Unmet).index(self) < list(Unmet).index(Unmet.OBSERVING)
 
     @property
     def passes_by_itself(self) -> bool:
@@ -140,6 +147,11 @@ class PolicyReason(StrEnum):
     NOT_ASKED_FOR = "NotAskedFor"
     NO_VETO = "NoVeto"
     VETO_FOUND = "VetoFound"
+    MAY_MOVE = "MayMove"
+    MOVES_PAUSED = "MovesPaused"
+    OUTSIDE_WINDOW = "OutsideWindow"
+    HOURLY_LIMIT = "HourlyLimit"
+    GUARD_MISSING = "GuardMissing"
     FENCES_WORK = "FencesWork"
     LEVELS_BROKEN = "LevelsBroken"
     NODES_UNFENCEABLE = "NodesUnfenceable"

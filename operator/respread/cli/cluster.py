@@ -6,6 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from respread.cli.terminal import progress
 from respread.inputs.files import read_files
 from respread.inputs.inventory import Inventory, read_cluster
 from respread.kube.api import Api, connect
@@ -29,13 +30,18 @@ def with_cluster(access: Access, work: Callable[[Api], Awaitable[Result]]) -> Re
 
 def read_inventory(paths: Sequence[str], access: Access, namespace: str | None = None) -> Inventory:
     gc.disable()  # Nearly all that is allocated is kept until the command ends.
-    if paths:
-        inventory = read_files(paths, namespace)
-    else:
-        inventory = with_cluster(access, lambda api: read_cluster(api, namespace))
+    with progress() as tell:
+        if paths:
+            inventory = read_files(paths, namespace, tell)
+        else:
+            inventory = with_cluster(access, lambda api: read_cluster(api, namespace, tell))
+    require_namespace(inventory, namespace)
+    return inventory
+
+
+def require_namespace(inventory: Inventory, namespace: str | None) -> None:
     if namespace and not inventory.snapshot.namespaces.named(namespace):
         raise RespreadError(f"found no namespace {namespace}, and nothing in it")
-    return inventory
 
 
 def require_placement(inventory: Inventory) -> None:

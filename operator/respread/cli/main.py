@@ -37,12 +37,18 @@ def cluster_options(command: Command) -> Command:
     return with_access
 
 
+output_option = click.option(
+    "-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True
+)
+policy_option = click.option(
+    "--policy", metavar="FILE", help="Decide as if the policies in this file were applied."
+)
+
+
 def source_options(command: Command) -> Command:
-    formats = click.Choice(["table", "json"])
-    output = click.option("-o", "--output", type=formats, default="table", show_default=True)
     how = "Read this file or directory instead of a cluster; - is stdin. May be repeated."
     paths = click.option("-f", "--filename", "paths", metavar="PATH", multiple=True, help=how)
-    return paths(output(cluster_options(command)))
+    return paths(output_option(cluster_options(command)))
 
 
 def _address(_: click.Context, __: click.Parameter, value: str) -> tuple[str, int]:
@@ -105,7 +111,8 @@ def audit(**options: Any) -> int:
 
 @respread.command()
 @source_options
-@click.option("--policy", metavar="FILE", help="Plan as if the policies in this file were applied.")
+@policy_option
+@click.option("-n", "--namespace", metavar="NS", help="Plan for this namespace's workloads only.")
 @click.option("--fail-node", metavar="NODE", multiple=True, help="What if this node failed?")
 @click.option("--fail-zone", metavar="ZONE", multiple=True, help="What if this zone failed?")
 def plan(**options: Any) -> None:
@@ -113,6 +120,39 @@ def plan(**options: Any) -> None:
     from respread.cli.plan import report_plan
 
     report_plan(**options)
+
+
+@respread.command()
+@output_option
+@cluster_options
+def status(**options: Any) -> int:
+    """Show what is going on, most urgent first. Exits 1 if a person is needed. Read-only."""
+    from respread.cli.status import report_status
+
+    return report_status(**options)
+
+
+@respread.command()
+@click.argument("reference", metavar="KIND/NAME")
+@click.option(
+    "-n", "--namespace", metavar="NS", help="Default: that of your context; in files, any."
+)
+@source_options
+@policy_option
+def explain(**options: Any) -> None:
+    """Say why one workload moves or does not, and what a node's death would do to it. Read-only."""
+    from respread.cli.explain import report_explanation
+
+    report_explanation(**options)
+
+
+@respread.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a completion script. In bash: source <(respread completion bash)"""
+    from click.shell_completion import shell_complete
+
+    shell_complete(respread, {}, "respread", "_RESPREAD_COMPLETE", f"{shell}_source")
 
 
 @respread.command("confirm-off")

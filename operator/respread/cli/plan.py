@@ -1,32 +1,23 @@
 """`respread plan`, as tables or as JSON."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 
 from respread import clock
-from respread.cli.cluster import read_inventory, require_placement, with_cluster
+from respread.cli.cluster import require_namespace
 from respread.cli.plan_load import pool_json, print_pool
+from respread.cli.preview import blind_spots, gaps_in, read_with_policies
 from respread.cli.terminal import Terminal, dump_json, styled
-from respread.inputs.files import read_policies
 from respread.inputs.inventory import Inventory
-from respread.kube.api import Api
-from respread.kube.errors import ApiError
 from respread.kube.kubeconfig import Access
-from respread.kube.usage import read_usage
 from respread.messages import RespreadError, count_of, some_of
 from respread.meta import ZONE, Record
 from respread.plan.failure import Damage, fail
 from respread.plan.moves import Placement, Plan, play_out
-from respread.rebalance.methods import METHODS, MIGRATE, methods_of
-from respread.rebalance.pools import pools_of, with_readings
 from respread.state import Node, Pod, Snapshot
-from respread.state.kinds import READ_FOR_PVCS, VM
-from respread.state.usage import Usage
+from respread.state.kinds import VM
 from respread.workloads.reach import advice, unhandled
 
 _LONGEST_BAR = 10
-_NO_USAGE = Usage(trouble="usage is read only from a cluster")
 
 
 def report_plan(
@@ -34,31 +25,17 @@ def report_plan(
     access: Access,
     output: str,
     policy: str | None,
+    namespace: str | None,
     fail_node: Sequence[str],
     fail_zone: Sequence[str],
 ) -> None:
-    previewed = read_policies(policy) if policy else []
-    inventory = read_inventory(paths, access)
-    require_placement(inventory)
+    inventory = read_with_policies(paths, access, policy)
+    require_namespace(inventory, namespace)
     snapshot, now = inventory.snapshot, clock.now()
-    for each in previewed:
-        if applied := snapshot.policies.named(each.name):
-            snapshot.remove(applied)
-        snapshot.put(each)
-    if any(pool.is_measured for pool in pools_of(snapshot)):
-        snapshot.usage = _NO_USAGE if paths else with_cluster(access, partial(_usage, snapshot))
     failing = _failing(snapshot, fail_node, fail_zone)
-    damage = fail(snapshot, failing, now) if failing else None
+    damage = fail(snapshot, failing, now).within(namespace) if failing else None
     show = _print_json if output == "json" else _print_table
-    show(play_out(snapshot, now), damage, inventory)
-
-
-async def _usage(snapshot: Snapshot, api: Api) -> Usage:
-    try:
-        usage = with_readings(snapshot, await read_usage(api, "nodes"))
-        return replace(usage, pods=await read_usage(api, "pods"))
-    except ApiError as error:
-        return Usage(trouble=str(error))
+    show(play_out(snapshot, now, namespace), damage, inventory)
 
 
 def _failing(snapshot: Snapshot, names: Sequence[str], zones: Sequence[str]) -> list[Node]:
@@ -112,7 +89,7 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
                 "unplaceable": [_about_pod(*each) for each in damage.unplaceable],
                 "stranded": [_about_pod(*each) for each in damage.stranded],
             },
-            "skipped": [{"kind": kind, "reason": why} for kind, why in _blind_spots(inventory)],
+            "skipped": [{"kind": kind, "reason": why} for kind, why in blind_spots(inventory)],
             "unreadable": sorted(inventory.unreadable),
         }
     )
@@ -133,8 +110,8 @@ def _print_table(plan: Plan, damage: Damage | None, inventory: Inventory) -> Non
     for policy, reach in plan.reach.items():
         for note in filter(None, (plan.idle.get(policy), *advice(reach))):
             out.say(f"Policy {policy}: {note}.", "yellow")
-    if gaps := [why for _, why in _blind_spots(inventory)] + sorted(inventory.unreadable):
-        out.say(f"The plan may be wrong, with {'; '.join(gaps)}.", "yellow")
+    if gaps := gaps_in(inventory):
+        out.say(f"The plan may be wrong, with {gaps}.", "yellow")
     if plan.workloads:
         moves, workloads = count_of(len(plan.moves), "move"), count_of(plan.workloads, "workload")
         out.say(f"{moves}; {len(plan.unmet)} of {workloads} would stay unmet.", "bold")
@@ -186,20 +163,6 @@ def _print_damage(out: Terminal, damage: Damage) -> None:
     if rows:
         out.table(("EFFECT", "WORKLOAD", "DETAIL"), rows)
     out.say()
-
-
-def _blind_spots(inventory: Inventory) -> Iterator[tuple[str, str]]:
-    """The missing kinds that could have changed the plan."""
-    snapshot = inventory.snapshot
-    idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver"}
-    if not any(True for _ in snapshot.pods_claiming):
-        idle |= {kind.name for kind in READ_FOR_PVCS}
-    spreads = [p.spec.spread for p in snapshot.policies if p.spec and p.spec.spread]
-    used = {kind for spread in spreads for method in methods_of(spread) for kind in method.reads}
-    if snapshot.launchers[True] and any(VM.name in spread.workloads for spread in spreads):
-        used.update(MIGRATE.reads)
-    idle |= {kind.name for each in METHODS.values() for kind in each.reads if kind not in used}
-    return ((kind, why) for kind, why in sorted(inventory.missing.items()) if kind not in idle)
 
 
 def _bar(placement: Placement, node: str) -> str:

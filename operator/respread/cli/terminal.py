@@ -1,10 +1,15 @@
 """Prints reports. Nothing given to it is read as markup, and control characters are spelt out."""
 
 import json
+import os
 import re
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -12,6 +17,10 @@ from rich.text import Text
 from respread.messages import harmless
 
 WIDTH = 100
+_LABEL_WIDTH = 12
+_GAP = 2
+_LEAST_FOR_PROSE = 24
+_TELL_EVERY = 500
 _WORDS = re.compile(r"(?:'[^']*'|\"'\"|[^\s'])+")
 _JSON_BREAKS = re.compile(r"(?<=[,:]) (?=[\"{\[])")
 
@@ -19,7 +28,9 @@ _JSON_BREAKS = re.compile(r"(?<=[,:]) (?=[\"{\[])")
 class Terminal:
     def __init__(self) -> None:
         terminal = Console()
-        self.width = min(terminal.width, WIDTH) if terminal.is_terminal else WIDTH
+        self.width = (
+            min(terminal.width, WIDTH) if terminal.is_terminal or "COLUMNS" in os.environ else WIDTH
+        )
         self._console = Console(
             width=self.width, color_system=None if terminal.no_color else "auto"
         )
@@ -34,16 +45,74 @@ class Terminal:
         for line in lines:
             self._console.print(styled(" " * indent + line, style), soft_wrap=True)
 
+    def field(
+        self, label: str, text: str | Text, style: str = "", width: int = _LABEL_WIDTH
+    ) -> None:
+        """A label, and its text beside it."""
+        body = text if isinstance(text, Text) else styled(text, style)
+        lines = textwrap.wrap(
+            body.plain, self.width - width, break_long_words=False, break_on_hyphens=False
+        )
+        for place, line in enumerate(lines):
+            lead = ("" if place else label).ljust(width), "dim"
+            self._console.print(Text.assemble(lead, Text(line, body.style)), soft_wrap=True)
+
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for header in headers:
-            table.add_column(header, overflow="fold")
-        for row in rows:
-            table.add_row(*(cell if isinstance(cell, Text) else styled(cell) for cell in row))
+        """No name is ever broken, so grep finds it. Rows that cannot fit become paragraphs."""
+        cells = [[each if isinstance(each, Text) else styled(each) for each in row] for row in rows]
+        columns = [[header, *(row[n].plain for row in cells)] for n, header in enumerate(headers)]
+        widths = _widths(columns, self.width - _GAP * (len(headers) - 1))
+        if not widths:
+            self._paragraphs(headers, cells)
+            return
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for header, width in zip(headers, widths, strict=True):
+            table.add_column(header, width=width)
+        for row in cells:
+            table.add_row(*row)
         for line in self._console.render_lines(table, pad=False):
             text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
             text.rstrip()
             self._console.print(text)
+
+    def _paragraphs(self, headers: Sequence[str], rows: list[list[Text]]) -> None:
+        width = max(map(len, headers)) + _GAP
+        for place, row in enumerate(rows):
+            if place:
+                self.say()
+            for header, cell in zip(headers, row, strict=True):
+                if cell:
+                    self.field(header, cell, width=width)
+
+
+def _widths(columns: list[list[str]], room: int) -> list[int] | None:
+    """The widest columns give way first, and none past its longest word."""
+    widths = [max(map(cell_len, column)) for column in columns]
+    words = (max(cell_len(word) for text in each for word in text.split()) for each in columns)
+    least = [min(w, max(word, _LEAST_FOR_PROSE)) for w, word in zip(widths, words, strict=True)]
+    if sum(least) > room:
+        return None
+    while sum(widths) > room:
+        yielding = (n for n in range(len(widths)) if widths[n] > least[n])
+        widths[max(yielding, key=widths.__getitem__)] -= 1
+    return widths
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None] | None]:
+    """On a terminal, a line on standard error that counts what is read, and then goes."""
+    console, counts = Console(stderr=True), Counter[str]()
+    if not console.is_terminal:
+        yield None
+        return
+    with console.status("Reading") as line:
+
+        def tell(plural: str) -> None:
+            counts[plural] += 1
+            if counts[plural] % _TELL_EVERY == 1:
+                line.update(f"Reading {plural}; {counts.total():,} objects so far")
+
+        yield tell
 
 
 def styled(text: str, style: str = "") -> Text:

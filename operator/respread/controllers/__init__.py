@@ -4,6 +4,7 @@ from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.fence import FenceController
 from respread.controllers.fence_check import FenceCheckController
+from respread.controllers.guard import GuardController
 from respread.controllers.load import LoadController
 from respread.controllers.podmove import PodMoveController
 from respread.controllers.rebalance import RebalanceController
@@ -21,7 +22,8 @@ def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
     failover, fence_check = FailoverController(context), FenceCheckController(context)
     load = LoadController(context, rebalance)
-    status = StatusController(context, rebalance, load, coverage, fence_check)
+    admission = GuardController(context)
+    status = StatusController(context, rebalance, load, coverage, fence_check, admission)
     return (
         SteeringController(context, readers=(rebalance, load, status)),
         rebalance,
@@ -34,5 +36,6 @@ def build_controllers(context: Context) -> Controllers:
         FenceController(context, failover.fresh_state, fence_check.checks),
         fence_check,
         coverage,
+        admission,
         status,
     )

@@ -36,6 +36,7 @@ class Batch(Enum):
     SELECTED = auto()
     WAITING_FOR_ROOM = auto()
     WAITING_FOR_A_SLOT = auto()
+    WAITING_FOR_THE_HOUR = auto()
     MINDING_OTHER_VMS = auto()
 
 
@@ -83,6 +84,8 @@ class Triggers:
                 self._enqueue(each.uid for reason in _ABOUT_ROOM for each in held_by[reason])
             case Batch.WAITING_FOR_A_SLOT:
                 self._enqueue(self._first_in_line())
+            case Batch.WAITING_FOR_THE_HOUR:
+                self._enqueue(each.uid for each in held_by[Unmet.HOURLY_LIMIT])
             case Batch.MINDING_OTHER_VMS:
                 self._enqueue(each.uid for each in self.assessments.minding_other_vms[True])
 
@@ -90,6 +93,7 @@ class Triggers:
         self._enqueue([move.spec.workload.uid])
         self.queue.enqueue(key_of(move), first=True)
         self.queue.enqueue(Batch.WAITING_FOR_A_SLOT)
+        self.queue.enqueue_within(Batch.WAITING_FOR_THE_HOUR, _ROOM_SECONDS)
         self._room_changed()
         if move.spec.vmi:
             self._vms_changed()

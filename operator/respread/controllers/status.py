@@ -7,14 +7,16 @@ from datetime import datetime
 from prometheus_client import Metric
 
 from respread import clock
-from respread.api import POLICY, NodeFailover, Policy, intent_of
+from respread.api import POLICY, NodeFailover, PodMove, Policy, intent_of
 from respread.api.v1alpha1.policy_status import PolicyStatus
 from respread.controllers.coverage import CoverageController
 from respread.controllers.fence_check import FenceCheckController
+from respread.controllers.guard import GuardController
 from respread.controllers.load import LoadController
 from respread.controllers.rebalance import RebalanceController
 from respread.failover.vetoes import FailoverOverview, overview_of
 from respread.meta import Record
+from respread.rebalance import timetable
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
 from respread.state import Namespace, Node, Pod, Workload, places_differently
@@ -40,6 +42,7 @@ class StatusController(Controller[str]):
         load: LoadController,
         coverage: CoverageController,
         fence_check: FenceCheckController,
+        admission: GuardController,
     ) -> None:
         super().__init__(context)
         self._policies = self.snapshot.policies
@@ -49,6 +52,7 @@ class StatusController(Controller[str]):
         """By namespace, for those in which nothing has changed that bears on it."""
         rebalance.assessments.on_change = coverage.found.on_change = load.on_report = self.refresh
         self._fence_check, fence_check.on_news = fence_check, self._refresh_fencing
+        self._admission, admission.on_news = admission, self.enqueue_all
 
     def refresh(self, policy_name: str) -> None:
         self.queue.enqueue_within(policy_name, _GATHER_SECONDS)
@@ -73,6 +77,8 @@ class StatusController(Controller[str]):
             case Policy() | Node() | Namespace():
                 self._reach.clear()
                 self._recount(_GATHER_SECONDS)
+            case PodMove(spec=spec):  # It may reach maxMovesPerHour.
+                self.queue.enqueue_within(spec.policy, _CHECKS_SECONDS)
             case NodeFailover():
                 self._recount(_GATHER_SECONDS)
             case Pod() if _standing(before) == _standing(after):
@@ -106,6 +112,7 @@ class StatusController(Controller[str]):
             reach,
             self._load.reports,
             self._fence_check.trouble or self._fence_check.checks,
+            self._admission.problem,
         )
         return status_of(self.snapshot, policy, found, clock.now())
 
@@ -128,12 +135,13 @@ class StatusController(Controller[str]):
         policy = self._policies.named(name)
         if not policy or not self.snapshot.exact_steering:  # Finding that out enqueues all again.
             return None
+        decided_at = clock.now()
         status = await self._summarize(policy)
         if policy is not self._policies.named(name):
             self.refresh(name)
         elif status != policy.status:
             await self.client.set_status(POLICY, policy, status)
-        return None
+        return timetable.next_change(self.snapshot, policy, decided_at)
 
 
 def _standing(pod: Record | None) -> object:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from respread.api import POLICY, Policy, PolicyReason
 from respread.inputs.documents import documents
-from respread.inputs.inventory import BUILT_IN, READ, Inventory
+from respread.inputs.inventory import BUILT_IN, READ, Inventory, OnRead
 from respread.messages import RespreadError, some_of
 from respread.meta import Json, Kind
 
@@ -18,8 +18,10 @@ _KINDS = {(kind.group, kind.name): kind for kind in READ}
 _TOP_LEVEL = {"apiVersion", "kind", "metadata", "spec", "status"}
 
 
-def read_files(paths: Sequence[str], namespace: str | None) -> Inventory:
-    inventory, seen = Inventory(), set()
+def read_files(
+    paths: Sequence[str], namespace: str | None, on_read: OnRead | None = None
+) -> Inventory:
+    inventory, seen = Inventory(on_read=on_read), set()
     for place, kind, body in _objects(paths):
         seen.add(kind)
         if body is None or (
@@ -44,6 +46,11 @@ def read_files(paths: Sequence[str], namespace: str | None) -> Inventory:
 def read_policies(path: str) -> list[Policy]:
     found = ((place, body) for place, kind, body in _objects([path]) if kind is POLICY and body)
     if policies := [_strict_policy(place, body) for place, body in found]:
+        for policy in policies:
+            if policy.moves_fault:
+                raise RespreadError(
+                    f"{path}: PlacementPolicy {policy.name}: {policy.moves_fault[1]}"
+                )
         return policies
     raise RespreadError(f"no PlacementPolicy of {POLICY.api_version} in {path}")
 

@@ -1,6 +1,6 @@
 """A snapshot that was read once, and what could not be read into it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
@@ -15,6 +15,9 @@ _EXTENSIONS = (*kinds.OURS, kinds.HYPER_CONVERGED)
 READ: tuple[Kind[Any], ...] = (*WATCHED, kinds.HYPER_CONVERGED)
 BUILT_IN = tuple(kind for kind in READ if kind not in _EXTENSIONS and not kind.optional)
 
+OnRead = Callable[[str], None]
+"""Told of each object, by the plural of its kind."""
+
 
 @dataclass
 class Inventory:
@@ -22,8 +25,11 @@ class Inventory:
     missing: dict[str, str] = field(default_factory=dict)
     """By kind, why there is no data."""
     unreadable: list[str] = field(default_factory=list)
+    on_read: OnRead | None = None
 
     def add(self, kind: Kind[Any], body: Json) -> None:
+        if self.on_read:
+            self.on_read(kind.plural)
         self.snapshot.put(record := kind.read(body))
         if isinstance(record, Unreadable):
             self.unreadable.append(f"{kind.name} {record.path}: {record.cause}")
@@ -51,10 +57,15 @@ class Inventory:
                 snapshot.put(Namespace(uid=name, name=name, labels=labels))
 
 
-async def read_cluster(api: Api, namespace: str | None) -> Inventory:
+async def read_cluster(
+    api: Api,
+    namespace: str | None,
+    on_read: OnRead | None = None,
+    wanted: Sequence[Kind[Any]] = READ,
+) -> Inventory:
     """Page by page. It writes nothing."""
-    inventory = Inventory()
-    for kind in READ:
+    inventory = Inventory(on_read=on_read)
+    for kind in wanted:
         try:
             async for body in api.list(
                 kind.path(namespace if namespace and kind.namespaced else ""), {}

@@ -39,6 +39,14 @@ class Damage:
     stranded: list[tuple[Pod, str]] = field(default_factory=list)
     unplaceable: list[tuple[Pod, str]] = field(default_factory=list)
 
+    def within(self, namespace: str | None) -> "Damage":
+        return Damage(
+            self.nodes,
+            [each for each in self.lose_every_replica if namespace in (None, each[1].namespace)],
+            [each for each in self.stranded if namespace in (None, each[0].namespace)],
+            [each for each in self.unplaceable if namespace in (None, each[0].namespace)],
+        )
+
 
 def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
     """Changes the snapshot to how it would be once Kubernetes has replaced what it can."""
@@ -61,6 +69,14 @@ def fail(snapshot: Snapshot, nodes: Collection[Node], now: datetime) -> Damage:
                 damage.unplaceable.append((pod, why))
         elif not pod.owner:
             damage.unplaceable.append((pod, "it has no controller to replace it"))
+    return damage
+
+
+def fail_and_restore(snapshot: Snapshot, node: Node, now: datetime) -> Damage:
+    before = [node, *snapshot.pods_on[node.name]]
+    damage = fail(snapshot, [node], now)
+    for record in before:
+        snapshot.put(record)
     return damage
 
 

@@ -19,6 +19,7 @@ from respread.rebalance.leveller import Leveller
 from respread.rebalance.membership import keys_in
 from respread.rebalance.pool_reports import PoolReport, report_of
 from respread.rebalance.pools import Pool, pools_of, shares_of
+from respread.rebalance.timetable import may_move
 from respread.state import Pod, Snapshot, Workload
 from respread.workloads.launchers import vmi_of
 from respread.workloads.reach import Reach, reach_in, selects_nothing, total_reach
@@ -31,11 +32,12 @@ class PlannedMove:
     workload: Workload
     spec: MoveSpec
     enforced: bool
-    """If not, its policy observes or is paused."""
+    """If not, its policy observes, is paused or is outside its windows."""
 
 
 @dataclass
 class Plan:
+    namespace: str | None = None
     workloads: int = 0
     moves: list[PlannedMove] = field(default_factory=list)
     unmet: list[Assessment] = field(default_factory=list)
@@ -48,36 +50,43 @@ class Plan:
     idle: dict[str, str] = field(default_factory=dict)
     """By policy, which of its selectors matches nothing."""
 
+    def covers(self, namespace: str) -> bool:
+        return self.namespace in (None, namespace)
 
-def play_out(snapshot: Snapshot, now: datetime) -> Plan:
-    """Changes the snapshot."""
-    plan = Plan()
-    snapshot.exact_steering = _reported_steering(snapshot)
+
+def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) -> Plan:
+    """Changes the snapshot. With a namespace, the workloads of all others stay where they are."""
+    plan = Plan(namespace)
+    snapshot.exact_steering = reported_steering(snapshot)
     _survey(snapshot, plan)
     before = [report_of(pool, shares_of(snapshot, pool, now)) for pool in pools_of(snapshot)]
-    _spread(snapshot, plan, now)
-    plan.pools = [(each, _level(snapshot, plan, each.pool, now)) for each in before]
-    return plan
+    while True:
+        _spread(snapshot, plan, now)
+        made = len(plan.moves)
+        plan.pools = [(each, _level(snapshot, plan, each.pool, now)) for each in before]
+        if len(plan.moves) == made or not plan.unmet:  # Else load may have made room for a repair.
+            return plan
 
 
 def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
     """Workloads take turns, as they do under the operator."""
     unmet = {}
-    keys = (key for each in snapshot.namespaces for key in keys_in(snapshot, each.name))
+    names = (each.name for each in snapshot.namespaces if plan.covers(each.name))
+    keys = (key for name in names for key in keys_in(snapshot, name))
     found = (each.workload for key in keys if (each := candidate_of(snapshot, key, now)))
     turn = sorted(found, key=lambda w: (w.namespace, w.name, w.kind))
     plan.workloads = len(turn)
     while True:
         made, still_unmet = len(plan.moves), []
         for candidate in filter(None, (candidate_of(snapshot, each.uid, now) for each in turn)):
-            enforced = candidate.policy.enforces(now)
+            enforced = may_move(candidate.policy, now)
             decision = decide(candidate)
             if enforced or candidate.workload.uid not in unmet:
                 unmet[candidate.workload.uid] = assessment_of(candidate, decision, None)
             if decision:
                 still_unmet.append(candidate.workload)
             if isinstance(decision, Blocker) and not enforced:
-                decision = decide(_as_if_enforced(candidate))
+                decision = decide(as_if_enforced(candidate))
             if isinstance(decision, MoveSpec):
                 _make(plan, candidate, PlannedMove(candidate.workload, decision, enforced))
         if len(plan.moves) == made:
@@ -90,13 +99,17 @@ def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolRep
     """In a later round a pod may move again, as it may under the operator after retryAfter."""
     if isinstance(shares := shares_of(snapshot, pool, now), str):
         return report_of(pool, shares)
+
+    def prepare(candidate: Candidate) -> Candidate | None:
+        return as_if_enforced(candidate) if plan.covers(candidate.workload.namespace) else None
+
     tried = replace(pool, record=pool.record and _enforcing(pool.record, now))
     while shares.cost:
         # It also counts moves that only wait their turn, so it gets a copy.
-        leveller, cost = Leveller(snapshot, tried, shares.copy(), now, _as_if_enforced), shares.cost
+        leveller, cost = Leveller(snapshot, tried, shares.copy(), now, prepare), shares.cost
         for candidate, spec in filter(None, leveller.grants()):
             policy = snapshot.policies.named(spec.policy)
-            enforced = bool(policy and policy.enforces(now)) and pool.enforces(now)
+            enforced = may_move(policy, now) and may_move(pool.record, now)
             _make(plan, candidate, PlannedMove(candidate.workload, spec, enforced))
             shares.shift(pool.size(spec.load or {}), spec.source, spec.destinations[0])
         if shares.cost >= cost:
@@ -105,14 +118,18 @@ def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolRep
 
 
 def _survey(snapshot: Snapshot, plan: Plan) -> None:
-    namespaces = [reach_in(snapshot, name) for name in snapshot.pods_in]
+    namespaces = [reach_in(snapshot, name) for name in snapshot.pods_in if plan.covers(name)]
     for policy in sorted(snapshot.policies, key=lambda each: each.name):
         plan.reach[policy.name] = reach = total_reach(policy.name, namespaces)
-        if why := policy.spec and selects_nothing(snapshot, policy.spec, reach):
+        if (
+            why := not plan.namespace
+            and policy.spec
+            and selects_nothing(snapshot, policy.spec, reach)
+        ):
             plan.idle[policy.name] = why
 
 
-def _reported_steering(snapshot: Snapshot) -> ExactSteering:
+def reported_steering(snapshot: Snapshot) -> ExactSteering:
     """Trying it takes a write, so this goes by the operator's word."""
     conditions = (c for each in snapshot.policies if each.status for c in each.status.conditions)
     if any((each.type, each.status) == (EXACT_STEERING, "True") for each in conditions):
@@ -121,16 +138,17 @@ def _reported_steering(snapshot: Snapshot) -> ExactSteering:
     return ExactSteering(PolicyReason.ADMISSION_POLICY_MISSING, message)
 
 
-def _as_if_enforced(candidate: Candidate) -> Candidate:
+def as_if_enforced(candidate: Candidate) -> Candidate:
     policy = _enforcing(candidate.policy, candidate.now)
     return candidate if policy is candidate.policy else replace(candidate, policy=policy)
 
 
 def _enforcing(policy: Policy, now: datetime) -> Policy:
-    if policy.enforces(now):
+    if may_move(policy, now) or not policy.spec:
         return policy
-    spec = policy.spec and policy.spec.replace(mode=Mode.ENFORCE)
-    return structs.replace(policy, spec=spec, paused_until=None)
+    spread = policy.spread and policy.spread.replace(windows=None)
+    spec = policy.spec.replace(mode=Mode.ENFORCE, spread=spread)
+    return structs.replace(policy, spec=spec, paused_until=None, moves_paused_until=None)
 
 
 def _make(plan: Plan, candidate: Candidate, move: PlannedMove) -> None:

@@ -9,7 +9,7 @@ from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import Blocker
 from respread.messages import some_of
 from respread.meta import Kinds
-from respread.rebalance import health, history
+from respread.rebalance import health, history, timetable
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.goals import balance_of
 from respread.rebalance.goals.clashes import Clashes
@@ -36,8 +36,10 @@ def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
         return blocker
     if isinstance(choice := load_blocker(candidate) or _choose(candidate), Blocker):
         return choice
-    blocker = health.settling(candidate) or _not_enforced(candidate, choice) or _no_slot(candidate)
-    return blocker or _record(candidate, choice)
+    blocker = health.settling(candidate) or _not_enforced(candidate, choice)
+    return (
+        blocker or _not_now(candidate, choice) or _no_slot(candidate) or _record(candidate, choice)
+    )
 
 
 def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Blocker[Unmet] | None:
@@ -50,6 +52,8 @@ def objection(candidate: Candidate, move: MoveSpec, steering: Steering) -> Block
         return blocker
     if policy := _held_back_by(candidate):
         return Blocker(Unmet.PAUSED, f"policy {policy.name} no longer enforces")
+    if blocker := _closed(candidate):
+        return blocker
     if earlier := [m for m in candidate.history if m.is_open and _order(m.spec) < _order(move)]:
         return Blocker(Unmet.MOVING, f"PodMove {earlier[0].name} is under way")
     if move.members not in (None, len(candidate.replicas)):
@@ -149,16 +153,31 @@ def _out_of_sight(candidate: Candidate) -> Blocker[Unmet] | None:
     return None
 
 
+def _policies(candidate: Candidate) -> Iterable[Policy]:
+    return filter(None, (candidate.policy, candidate.load.policy if candidate.load else None))
+
+
 def _held_back_by(candidate: Candidate) -> Policy | None:
-    policies = candidate.policy, candidate.load and candidate.load.policy
-    return next((each for each in policies if each and not each.enforces(candidate.now)), None)
+    return next((each for each in _policies(candidate) if not each.enforces(candidate.now)), None)
+
+
+def _closed(candidate: Candidate) -> Blocker[Unmet] | None:
+    return next(
+        filter(None, (timetable.closed(p, candidate.now) for p in _policies(candidate))), None
+    )
+
+
+def _not_now(candidate: Candidate, choice: Choice) -> Blocker[Unmet] | None:
+    blocker = _closed(candidate) or timetable.held(
+        candidate.snapshot, candidate.policy, candidate.now
+    )
+    return blocker and replace(blocker, message=f"{choice.proposal}, but {blocker.message}")
 
 
 def _not_enforced(candidate: Candidate, choice: Choice) -> Blocker[Unmet] | None:
     if not (policy := _held_back_by(candidate)):
         return None
-    victim, mode = choice.victim, policy.effective_mode(candidate.now)
-    would = f"would move {victim.name} from {victim.node} to {choice.destinations[0]}"
+    would, mode = choice.proposal, policy.effective_mode(candidate.now)
     would += f" in the pool of {policy.name}" if policy is not candidate.policy else ""
     if mode == PolicyReason.OBSERVING:
         return Blocker(Unmet.OBSERVING, f"{would}; set mode to Enforce to let it")

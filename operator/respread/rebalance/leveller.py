@@ -23,6 +23,7 @@ from respread.rebalance.pools import Pool, load_moves_at, running_hot
 from respread.rebalance.search import most_telling
 from respread.rebalance.shares import Shares
 from respread.rebalance.stock import Item, Lot, Price, Stock
+from respread.rebalance.timetable import may_move
 from respread.state import Node, Snapshot
 from respread.workloads.owners import keeps_replicas
 
@@ -33,11 +34,12 @@ _MOST_PENCILLED = 10
 # A move that only waits its turn keeps its place. Else a worse one would be made as well.
 _WAITS_ITS_TURN = (
     Unmet.MOVING,
+    Unmet.HOURLY_LIMIT,
     Unmet.TOO_MANY_MOVES,
     Unmet.WAITING_FOR_ROOM,
     Unmet.WAITING_TO_MIGRATE,
 )
-_NOT_ENFORCED = (Unmet.OBSERVING, Unmet.PAUSED)
+_NOT_ENFORCED = (Unmet.OBSERVING, Unmet.PAUSED, Unmet.MOVES_PAUSED, Unmet.OUTSIDE_WINDOW)
 _BEING_REMOVED = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
 _ABOUT_THE_NODE = (Unmet.DOES_NOT_FIT, Unmet.NO_HELPFUL_MOVE, Unmet.NODE_NOT_STABLE)
 _ABOUT_THE_WORKLOAD = (
@@ -119,7 +121,7 @@ class Leveller:
     @property
     def _goes_on(self) -> bool:
         """Where nothing is enforced, one move that would be made is enough to tell of."""
-        has_told = self._dearest < Price.NOT_ENFORCED and not self._pool.enforces(self._now)
+        has_told = self._dearest < Price.NOT_ENFORCED and not may_move(self._pool.record, self._now)
         return self._pencilled < _MOST_PENCILLED and not has_told
 
     def blocker(self) -> Blocker[Unmet]:

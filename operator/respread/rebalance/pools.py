@@ -34,9 +34,6 @@ class Pool:
     def policy(self) -> str:
         return self.record.name if self.record else ""
 
-    def enforces(self, now: datetime) -> bool:
-        return bool(self.record and self.record.enforces(now))
-
     @property
     def is_measured(self) -> bool:
         return self.goal.source == LoadSource.USAGE

@@ -10,7 +10,7 @@ from functools import partial
 from respread.api import MovePhase, Outcome, PodMove
 from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import MoveStep, Wait, Write
-from respread.rebalance import arbiter, health
+from respread.rebalance import arbiter, health, timetable
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.load_rules import with_load_of
 from respread.rebalance.membership import key_of, keys_around
@@ -63,7 +63,8 @@ def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
 
 def may_evict_to_undo(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
     """Unlike the rest of an undo it ends a pod, so it stops when its policy does."""
-    return pod.finished or any(_enforced(snapshot, k, now) for k in keys_around(snapshot, pod))
+    candidates = filter(None, (_enforced(snapshot, k, now) for k in keys_around(snapshot, pod)))
+    return pod.finished or any(not timetable.frozen(each.policy, now) for each in candidates)
 
 
 def _blind_until(snapshot: Snapshot, record: PodMove, now: datetime) -> datetime | None:
@@ -97,6 +98,8 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
         return move.end(Outcome.WITHDRAWN, "the pod runs a virtual machine")
     if not candidate:
         return move.end(Outcome.WITHDRAWN, "its policy no longer acts on the workload")
+    if blocker := timetable.frozen(candidate.policy, move.now):
+        return move.end(Outcome.WITHDRAWN, blocker.message)
     if move.workload.generation != spec.workload.generation:
         return move.end(Outcome.WITHDRAWN, "the workload was changed")
     if status.phase == MovePhase.PLANNED and (

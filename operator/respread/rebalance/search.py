@@ -46,6 +46,10 @@ class Choice:
     destinations: list[str]
     rank: Rank
 
+    @property
+    def proposal(self) -> str:
+        return f"would move {self.victim.name} from {self.victim.node} to {self.destinations[0]}"
+
 
 def best_move(
     candidate: Candidate, proposals: list[Proposal], methods: Sequence[Method], steering: Steering

@@ -13,6 +13,7 @@ from respread.rebalance.membership import keys_around
 from respread.rebalance.methods import methods_of
 from respread.rebalance.pools import Pool
 from respread.rebalance.shares import Size
+from respread.rebalance.timetable import may_move
 from respread.state import Node, Pod, Snapshot
 from respread.state.needs import NodeRules
 
@@ -131,7 +132,7 @@ class Stock:
 
 
 def _price(candidate: Candidate, pod: Pod) -> Price:
-    if not candidate.policy.enforces(candidate.now):
+    if not may_move(candidate.policy, candidate.now):
         return Price.NOT_ENFORCED
     method = methods_of(candidate.spread)[0]
     is_free = pod.is_launcher or (method.keeps_serving and not method.blocker(candidate, pod))

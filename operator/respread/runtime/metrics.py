@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from respread.api import Fate, Outcome, PolicyReason
 from respread.api.reasons import Refusal
 from respread.api.v1alpha1.nodefailover import FailoverPhase
+from respread.api.v1alpha1.policy_status import MOVES_ALLOWED
 from respread.coverage import DaemonSetCoverage
 from respread.failover.fence_checks import FenceChecks, fence_report
 from respread.failover.members import failover_policy
@@ -74,8 +75,15 @@ def replica_metrics(leads: bool, sees: bool, received: Mapping[str, int]) -> Ite
     yield events
 
 
+def guard_gauges(is_unguarded: bool) -> Iterator[Metric]:
+    meaning = "1 while the admission policies do not hold the account to its job."
+    yield GaugeMetricFamily("respread_unguarded", meaning, is_unguarded)
+
+
 def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
-    ready = {(policy.name,): not policy.fault for policy in snapshot.policies}
+    ready = {
+        (policy.name,): not (policy.fault or policy.moves_fault) for policy in snapshot.policies
+    }
     yield _gauge("respread_policy_ready", "0 for a policy that has a fault.", ["policy"], ready)
     summaries = ((p.name, p.status.failover) for p in snapshot.policies if p.status)
     vetoed = {(name, v.policy): v.nodes for name, s in summaries if s for v in s.vetoed_by or ()}
@@ -96,6 +104,12 @@ def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
     }
     meaning = "1 for a policy with a selector that matches nothing."
     yield _gauge("respread_policy_selects_nothing", meaning, ["policy"], idle)
+    conditions = ((name, c) for name, status in statuses.items() for c in status.conditions)
+    held = {
+        (n, c.reason): 1 for n, c in conditions if (c.type, c.status) == (MOVES_ALLOWED, "False")
+    }
+    meaning = "1 for a policy whose moves wait for a time."
+    yield _gauge("respread_moves_held", meaning, ["policy", "reason"], held)
     unreadable = Counter((each.kind,) for each in snapshot.unreadable)
     meaning = "Objects that this version cannot parse."
     yield _gauge("respread_unreadable_objects", meaning, ["kind"], unreadable)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from http import HTTPStatus
+from itertools import product
 from typing import NamedTuple
 
 from respread.api.schema import API_VERSION, GROUP
@@ -45,8 +46,8 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
     yield from (Permission("list", METRICS_GROUP, plural) for plural in ("nodes", "pods"))
     for verb in ("create", "delete"):
         yield Permission(verb, kinds.MIGRATION.group, kinds.MIGRATION.plural)
-    yield Permission("list", ADMISSION_GROUP, "mutatingadmissionpolicies")
-    yield Permission("list", ADMISSION_GROUP, "mutatingadmissionpolicybindings")
+    for stage, what in product(("mutating", "validating"), ("policies", "policybindings")):
+        yield Permission("list", ADMISSION_GROUP, f"{stage}admission{what}")
     yield Permission("patch", GROUP, "podmoves/status")
     yield from (Permission(verb, "", "pods") for verb in ("patch", "delete"))
     yield Permission("patch", "", "nodes")

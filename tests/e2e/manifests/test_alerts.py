@@ -243,3 +243,31 @@ def test_a_gate_that_stays_and_the_death_of_every_replica_raise_an_alert(cluster
     prometheus.until_firing()
     cluster.installation.operator.kill()
     prometheus.until_firing("RespreadPodsGated", "RespreadNoLeader")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ("delete validatingadmissionpolicybinding respread-node-edits", "node-edits is missing"),
+        (
+            "create clusterrolebinding too-much --clusterrole=cluster-admin "
+            "--serviceaccount=respread-system:respread",
+            "do not apply to this account",
+        ),
+    ],
+    ids=["unbound", "all verbs"],
+)
+def test_a_guard_that_is_not_in_force_is_told_of(stage, tmp_path, change, words):
+    stage.nodes(1)
+    stage.deploy("web", [1])
+    stage.spread()
+    stage.plane.kubectl(*change.split())
+    try:
+        stage.installation.start()
+        with scraping(stage, tmp_path) as prometheus:
+            prometheus.until_firing("RespreadUnguarded")
+        wait_for("the condition", lambda: words in stage.condition("Guarded").get("message", ""))
+    finally:
+        stage.plane.kubectl("delete", "clusterrolebinding", "too-much", "--ignore-not-found")
+        stage.plane.kubectl("apply", "-f", ROOT / "manifests/admission.yaml")
+    wait_for("it to notice the repair", lambda: not stage.condition("Guarded"))

@@ -1,9 +1,10 @@
 """Which moves even out the load of a pool."""
 
+import operator
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from respread.api import MovePhase, Outcome, Unmet
@@ -200,7 +201,7 @@ def clusters(draw):
     return world, goals, load
 
 
-@settings(max_examples=200)
+@settings(max_examples=200, phases=[Phase.generate])  # To shrink a cluster takes minutes.
 @given(clusters())
 def test_moves_end_each_lowers_the_cost_no_spread_suffers_and_a_second_run_moves_nothing(cluster):
     world, goals, load = cluster
@@ -210,14 +211,17 @@ def test_moves_end_each_lowers_the_cost_no_spread_suffers_and_a_second_run_moves
     apps = [each for each in world.snapshot.workloads if not each.parent]
 
     def crowding():
-        return [goal.crowding for app in apps for goal in world.candidate(app).balance.goals]
+        return [[goal.crowding for goal in world.candidate(app).balance.goals] for app in apps]
 
     shares, before = world.shares(), crowding()
-    for move in world.plan().moves:
-        if move.spec.load:
-            cost, size = shares.cost, tuple(move.spec.load.values())
-            shares.shift(size, move.spec.source, *move.spec.destinations)
-            assert shares.cost < cost
-    assert all(new <= old for new, old in zip(crowding(), before, strict=True))
+    sizes = {pod.uid: dict(pod.needs.requests) for pod in world.snapshot.pods}
+    moves = [move.spec for move in world.plan().moves]
+    for move in moves:
+        cost, size = shares.cost, sizes[move.pod.uid]
+        shares.shift((size["cpu"], size["memory"]), move.source, *move.destinations)
+        assert shares.cost < cost or not move.load
+    repaired = {move.workload.uid for move in moves if not move.load}
+    for app, new, old in zip(apps, crowding(), before, strict=True):
+        assert new < old if app.uid in repaired else all(map(operator.le, new, old))
     assert world.shares().cost == shares.cost
     assert moved(world.plan()) == []

@@ -23,10 +23,12 @@ from respread.api.schema import (
     rule,
 )
 from respread.api.v1alpha1.policy_status import PolicyStatus
+from respread.api.v1alpha1.window import Window
 from respread.api.workload_kinds import ListedKind, WorkloadKind
-from respread.meta import HOSTNAME, Json, Kind, Record, WireObject
+from respread.meta import HOSTNAME, Json, Kind, Labels, Record, WireObject
 
 PAUSED_UNTIL = "respread.io/paused-until"
+MOVES_PAUSED_UNTIL = "respread.io/moves-paused-until"
 _MOST_KINDS = 64
 
 # The API server says these through CEL, and the validators below say them of a file.
@@ -140,6 +142,10 @@ class Spread(Schema):
     nominates where it can, and else taints. None leaves the scheduler to itself."""
     max_concurrent_moves: int = Field(default=5, ge=1)
     """How many workloads of this policy may be short of a replica because of a move."""
+    max_moves_per_hour: int | None = Field(default=None, ge=1)
+    """How many moves this policy may begin in any hour. No cap when absent."""
+    windows: list[Window] | None = Field(default=None, min_length=1, max_length=16)
+    """Moves begin only while one of these is open. Always, when absent."""
     move_timeout: Duration = lasting("5m")
     """How long a replacement has to become available, not counting the old pod's grace period
     and the workload's minReadySeconds."""
@@ -284,6 +290,9 @@ class Policy(Record, frozen=True, kw_only=True):
     paused_until: datetime | None
     fault: tuple[PolicyReason, str] | None
     """What is wrong with it. A faulty policy acts on nothing."""
+    moves_paused_until: datetime | None
+    moves_fault: tuple[PolicyReason, str] | None
+    """What is wrong with the times of its moves. That stops them, and never failover."""
     status: PolicyStatus | None
 
     @property
@@ -318,12 +327,9 @@ def intent_of(record: Record | None) -> object:
 
 def parse_policy(body: Json) -> Policy:
     metadata = msgspec.convert(body, WireObject).metadata
-    spec, paused_until, fault = None, None, None
-    if (pause := metadata.annotations.get(PAUSED_UNTIL)) is not None:
-        paused_until = _time(pause)
-        if paused_until is None:
-            message = f"{PAUSED_UNTIL} must be an RFC 3339 time such as 2030-01-31T18:00:00Z"
-            fault = PolicyReason.INVALID_PAUSE, message
+    spec: PolicySpec | None
+    paused_until, fault = _pause(metadata.annotations, PAUSED_UNTIL)
+    moves_paused_until, moves_fault = _pause(metadata.annotations, MOVES_PAUSED_UNTIL)
     try:
         spec = PolicySpec.model_validate(body.get("spec"), extra="forbid", by_name=False)
     except ValidationError as invalid:
@@ -335,8 +341,28 @@ def parse_policy(body: Json) -> Policy:
         spec=spec,
         paused_until=paused_until,
         fault=fault,
+        moves_paused_until=moves_paused_until,
+        moves_fault=moves_fault or _bad_window(spec),
         status=_status(body),
     )
+
+
+def _pause(
+    annotations: Labels, key: str
+) -> tuple[datetime | None, tuple[PolicyReason, str] | None]:
+    if key not in annotations:
+        return None, None
+    if until := _time(annotations[key]):
+        return until, None
+    message = f"{key} must be an RFC 3339 time such as 2030-01-31T18:00:00Z"
+    return None, (PolicyReason.INVALID_PAUSE, message)
+
+
+def _bad_window(spec: PolicySpec | None) -> tuple[PolicyReason, str] | None:
+    for place, window in enumerate((spec and spec.spread and spec.spread.windows) or ()):
+        if problem := window.problem():
+            return PolicyReason.INVALID_SPEC, f"spec.spread.windows[{place}].{problem}"
+    return None
 
 
 def _first_problem(invalid: ValidationError) -> str:

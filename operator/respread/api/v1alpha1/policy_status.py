@@ -8,13 +8,16 @@ from respread.api.schema import Schema, Time
 
 EXACT_STEERING = "ExactSteering"
 FENCEABLE = "Fenceable"
+GUARDED = "Guarded"
 HANDLED = "Handled"
 LOAD_BALANCED = "LoadBalanced"
+MOVES_ALLOWED = "MovesAllowed"
 
 
 class PolicyCondition(Schema):
     type: str
-    """Ready, Handled, Balanced, LoadBalanced, ExactSteering, Vetoed, Fenceable or Covered."""
+    """Ready, Guarded, Handled, Balanced, LoadBalanced, MovesAllowed, ExactSteering, Vetoed,
+    Fenceable or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -63,6 +66,8 @@ class SpreadStatus(Schema):
     """How many of them are being moved."""
     steering: str | None = None
     """The steering in force: Nominate, SoftTaint or None. The condition ExactSteering says why."""
+    moves_resume_at: Time | None = None
+    """When a pause of moves, the windows and maxMovesPerHour next all allow a move."""
     worst: list[UnmetWorkload]
     """Up to 20 unmet workloads, worst first."""
     unhandled: list[Unhandled] | None = None

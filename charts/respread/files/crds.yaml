@@ -1,0 +1,1614 @@
+# A copy, made by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: placementpolicies.respread.io
+spec:
+  group: respread.io
+  scope: Cluster
+  names:
+    kind: PlacementPolicy
+    singular: placementpolicy
+    plural: placementpolicies
+    categories:
+    - respread
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Mode
+      type: string
+      jsonPath: .spec.mode
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Balanced
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Balanced")].status
+    - name: Covered
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Covered")].status
+    - name: Workloads
+      type: integer
+      jsonPath: .status.spread.workloads
+    - name: Unmet
+      type: integer
+      jsonPath: .status.spread.unmet
+    - name: Moving
+      type: integer
+      jsonPath: .status.spread.moving
+    - name: Stranded
+      type: integer
+      jsonPath: .status.failover.stranded
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Tells Respread which workloads to look after, and how.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: Which pods Respread looks after, and how.
+            properties:
+              namespaceSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    description: Labels that must have exactly these values.
+                    x-kubernetes-validations:
+                    - message: every key must be a label name
+                      rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          description: The label to look at.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to the values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          default: []
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist take none
+                        rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                    description: Requirements that must all hold.
+                type: object
+                description: The namespaces to look after. Required, so that everywhere ({}) is always
+                  a choice.
+              podSelector:
+                properties:
+                  matchLabels:
+                    additionalProperties:
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 64
+                    type: object
+                    description: Labels that must have exactly these values.
+                    x-kubernetes-validations:
+                    - message: every key must be a label name
+                      rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          description: The label to look at.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: How the label relates to the values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          default: []
+                          description: The values for In and NotIn.
+                          items:
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .values
+                        message: In and NotIn need values; Exists and DoesNotExist take none
+                        rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                    maxItems: 64
+                    type: array
+                    description: Requirements that must all hold.
+                type: object
+                default: {}
+                description: The pods to look after. Absent or empty selects all.
+              mode:
+                enum:
+                - Enforce
+                - Observe
+                type: string
+                default: Enforce
+                description: Enforce acts. Observe decides and reports, and touches nothing.
+              priority:
+                default: 0
+                description: Where policies overlap, the highest priority wins each section; then the
+                  first name.
+                type: integer
+              spread:
+                properties:
+                  goals:
+                    default:
+                    - topologyKey: kubernetes.io/hostname
+                      maxSkew: 1
+                    description: What to spread over, most important first.
+                    items:
+                      properties:
+                        topologyKey:
+                          description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        maxSkew:
+                          default: 1
+                          description: How many more replicas the fullest domain may hold than the emptiest
+                            eligible one.
+                          minimum: 1
+                          type: integer
+                        enoughDomains:
+                          minimum: 2
+                          type: integer
+                          description: The goal is also met once the replicas span this many domains.
+                      required:
+                      - topologyKey
+                      type: object
+                    maxItems: 8
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                    x-kubernetes-validations:
+                    - message: each topologyKey may appear once
+                      rule: self.all(a, self.exists_one(b, a.topologyKey == b.topologyKey))
+                  workloads:
+                    default:
+                    - Deployment
+                    description: 'The kinds of workload to spread: Deployment, StatefulSet, ReplicaSet
+                      (one that no Deployment
+
+                      owns), VirtualMachine, or any controller as Kind.group.'
+                    items:
+                      maxLength: 317
+                      pattern: ^(Deployment|StatefulSet|ReplicaSet|ReplicationController|VirtualMachine|[A-Z][-A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+)$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: the pods of DaemonSets and Jobs never move
+                        rule: '!self.matches(''^(DaemonSet|Job|CronJob)[.]'')'
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                  groupBy:
+                    items:
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    description: 'Pods or VMs of one namespace that have equal values for all these labels
+                      are one workload,
+
+                      whoever owns them.'
+                  load:
+                    properties:
+                      nodeSelector:
+                        properties:
+                          matchLabels:
+                            additionalProperties:
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                              type: string
+                            maxProperties: 64
+                            type: object
+                            description: Labels that must have exactly these values.
+                            x-kubernetes-validations:
+                            - message: every key must be a label name
+                              rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                          matchExpressions:
+                            items:
+                              properties:
+                                key:
+                                  description: The label to look at.
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: How the label relates to the values.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  default: []
+                                  description: The values for In and NotIn.
+                                  items:
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .values
+                                message: In and NotIn need values; Exists and DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                            maxItems: 64
+                            type: array
+                            description: Requirements that must all hold.
+                        type: object
+                        default: {}
+                        description: 'The pool: nodes that should carry like shares. Absent or empty selects
+                          all.'
+                      resources:
+                        default:
+                        - cpu
+                        - memory
+                        description: What a node's share is taken of.
+                        items:
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        maxItems: 8
+                        minItems: 1
+                        type: array
+                      source:
+                        enum:
+                        - Requests
+                        - Usage
+                        type: string
+                        default: Requests
+                        description: Requests counts what pods request. Usage counts what metrics.k8s.io
+                          says that they use.
+                      tolerance:
+                        default: 10%
+                        description: How many points of its allocatable a node may be above or below the
+                          pool's mean.
+                        maxLength: 4
+                        pattern: ^(100|[0-9]{1,2})%$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .resources
+                      message: 'source: Usage knows only cpu and memory'
+                      rule: self.source != 'Usage' || self.resources.all(each, each in ['cpu', 'memory'])
+                    - fieldPath: .resources
+                      message: each resource may appear once
+                      rule: self.resources.all(a, self.resources.exists_one(b, a == b))
+                    description: Even out the load of nodes too, as far as that costs no spread. Off when
+                      absent.
+                  stableFor:
+                    default: 1m
+                    description: How long a destination must have been Ready, and the workload unchanged
+                      by others.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                  method:
+                    default: Evict
+                    description: 'How a replica is moved. Evict removes it and lets its controller replace
+                      it. Surge starts the
+
+                      replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.
+
+                      A VM always migrates.'
+                    enum:
+                    - Evict
+                    - Surge
+                    - SurgeOrEvict
+                    type: string
+                  steering:
+                    enum:
+                    - Auto
+                    - Nominate
+                    - SoftTaint
+                    - None
+                    type: string
+                    default: Auto
+                    description: 'Nominate puts the replacement on the chosen node, and needs the steering
+                      admission policy.
+
+                      SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement.
+                      Auto
+
+                      nominates where it can, and else taints. None leaves the scheduler to itself.'
+                  maxConcurrentMoves:
+                    default: 5
+                    description: How many workloads of this policy may be short of a replica because of
+                      a move.
+                    minimum: 1
+                    type: integer
+                  maxMovesPerHour:
+                    minimum: 1
+                    type: integer
+                    description: How many moves this policy may begin in any hour. No cap when absent.
+                  windows:
+                    items:
+                      properties:
+                        schedule:
+                          description: When it opens, in the five fields of cron, such as "0 22 * * 1-5".
+                          maxLength: 200
+                          type: string
+                        duration:
+                          description: How long it stays open, in elapsed time.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                            rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                        timeZone:
+                          default: UTC
+                          description: The IANA time zone of the schedule, such as Europe/Berlin.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - schedule
+                      - duration
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    description: Moves begin only while one of these is open. Always, when absent.
+                  moveTimeout:
+                    default: 5m
+                    description: 'How long a replacement has to become available, not counting the old
+                      pod''s grace period
+
+                      and the workload''s minReadySeconds.'
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                  retryAfter:
+                    default: 10m
+                    description: How long a workload is left alone after a failed move. Doubles per failure,
+                      up to 24h.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                type: object
+                description: Spread replicas again when they have piled up. Off when absent.
+              failover:
+                properties:
+                  nodeSelector:
+                    properties:
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        maxProperties: 64
+                        type: object
+                        description: Labels that must have exactly these values.
+                        x-kubernetes-validations:
+                        - message: every key must be a label name
+                          rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                      matchExpressions:
+                        items:
+                          properties:
+                            key:
+                              description: The label to look at.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label relates to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              default: []
+                              description: The values for In and NotIn.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                        description: Requirements that must all hold.
+                    type: object
+                    default: {}
+                    description: The nodes to look after, and the base of maxUnhealthyNodes. Absent or
+                      empty selects all.
+                  workloads:
+                    default:
+                    - VirtualMachine
+                    description: 'The kinds of workload to get off dead nodes: VirtualMachine, StatefulSet,
+                      Deployment, or any
+
+                      controller as Kind.group.'
+                    items:
+                      maxLength: 317
+                      pattern: ^(Deployment|StatefulSet|ReplicaSet|ReplicationController|VirtualMachine|[A-Z][-A-Za-z0-9]*(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)+)$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: the pods of DaemonSets and Jobs never move
+                        rule: '!self.matches(''^(DaemonSet|Job|CronJob)[.]'')'
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                  after:
+                    default: 2m
+                    description: How long a node is not Ready before its pods are marked as stranded.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                      rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                  release:
+                    enum:
+                    - WhenFenced
+                    - Never
+                    - AfterTimeout
+                    type: string
+                    default: WhenFenced
+                    description: 'When stranded pods are force-deleted: on proof that the machine is off
+                      (WhenFenced), Never,
+
+                      or AfterTimeout, which needs no proof and can run a VM twice.'
+                  allowSharedVolumes:
+                    default: false
+                    description: Let AfterTimeout release pods that write to a shared volume, at the risk
+                      of two writers.
+                    type: boolean
+                  maxUnhealthyNodes:
+                    default: 49%
+                    description: With more nodes than this not Ready, only a person's proof counts. Count
+                      or percentage.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count, or a percentage such as 49%
+                      rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                  veto:
+                    type: boolean
+                    description: 'True when absent: while this policy observes, is paused or never releases,
+                      its pods bar other
+
+                      policies from fencing or tainting their node.'
+                  fencing:
+                    properties:
+                      redfish:
+                        properties: {}
+                        type: object
+                        description: 'Power the machine off through its BMC, which the Secret bmc-NODE
+                          in Respread''s own
+
+                          namespace describes.'
+                      agents:
+                        properties: {}
+                        type: object
+                        description: 'Power it off through the fence agents in the Secret fence-NODE,
+                          level by level, after
+
+                          Redfish.'
+                      powerOn:
+                        enum:
+                        - Never
+                        - AfterRelease
+                        type: string
+                        description: 'AfterRelease powers a machine that Respread powered off on again,
+                          once its pods are gone and
+
+                          their volumes detached. Absent means Never.'
+                      timeout:
+                        default: 2m
+                        description: How long each level has to answer, and then to report the new power
+                          state.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                          rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                      allowControlPlane:
+                        default: false
+                        description: Whether control-plane nodes may be powered off too.
+                        type: boolean
+                    type: object
+                    x-kubernetes-validations:
+                    - message: needs redfish, agents or both
+                      rule: has(self.redfish) || has(self.agents)
+                    description: Get the proof by powering the machine off. Off when absent.
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .allowSharedVolumes
+                  message: 'allowSharedVolumes applies only to release: AfterTimeout'
+                  rule: '!self.allowSharedVolumes || self.release == ''AfterTimeout'''
+                - fieldPath: .fencing
+                  message: 'fencing makes no sense with release: Never'
+                  rule: '!has(self.fencing) || self.release != ''Never'''
+                description: Get VMs and stateful pods off dead nodes. Off when absent.
+              coverage:
+                properties:
+                  nodeSelector:
+                    properties:
+                      matchLabels:
+                        additionalProperties:
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          type: string
+                        maxProperties: 64
+                        type: object
+                        description: Labels that must have exactly these values.
+                        x-kubernetes-validations:
+                        - message: every key must be a label name
+                          rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                      matchExpressions:
+                        items:
+                          properties:
+                            key:
+                              description: The label to look at.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                              type: string
+                            operator:
+                              description: How the label relates to the values.
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                              type: string
+                            values:
+                              default: []
+                              description: The values for In and NotIn.
+                              items:
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                type: string
+                              maxItems: 256
+                              type: array
+                          required:
+                          - key
+                          - operator
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .values
+                            message: In and NotIn need values; Exists and DoesNotExist take none
+                            rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                        maxItems: 64
+                        type: array
+                        description: Requirements that must all hold.
+                    type: object
+                    default: {}
+                    description: The nodes on which the selected DaemonSets must run. Absent or empty
+                      selects all.
+                type: object
+                description: 'Report nodes that a DaemonSet does not cover, or would not after a reboot.
+
+                  Off when absent.'
+            required:
+            - namespaceSelector
+            type: object
+            x-kubernetes-validations:
+            - message: a policy needs spread, failover or coverage
+              rule: has(self.spread) || has(self.failover) || has(self.coverage)
+          status:
+            description: What Respread found.
+            properties:
+              observedGeneration:
+                default: -1
+                description: The generation of the policy that this status describes.
+                type: integer
+              conditions:
+                default: []
+                description: The state of the policy at a glance.
+                items:
+                  properties:
+                    type:
+                      description: 'Ready, Guarded, Handled, Balanced, LoadBalanced, MovesAllowed, ExactSteering,
+                        Vetoed,
+
+                        Fenceable or Covered.'
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, as one stable word.
+                      type: string
+                    message:
+                      description: Why, as a sentence.
+                      type: string
+                    observedGeneration:
+                      description: The generation of the policy that it describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              spread:
+                properties:
+                  workloads:
+                    description: How many workloads this policy spreads.
+                    type: integer
+                  unmet:
+                    description: How many of them have an unmet goal or a broken anti-affinity rule.
+                    type: integer
+                  moving:
+                    description: How many of them are being moved.
+                    type: integer
+                  steering:
+                    type: string
+                    description: 'The steering in force: Nominate, SoftTaint or None. The condition ExactSteering
+                      says why.'
+                  movesResumeAt:
+                    format: date-time
+                    type: string
+                    description: When a pause of moves, the windows and maxMovesPerHour next all allow
+                      a move.
+                  worst:
+                    description: Up to 20 unmet workloads, worst first.
+                    items:
+                      properties:
+                        kind:
+                          description: The workload's kind.
+                          type: string
+                        namespace:
+                          description: The workload's namespace.
+                          type: string
+                        name:
+                          description: The workload's name.
+                          type: string
+                        reason:
+                          description: What is wrong, as one stable word.
+                          type: string
+                        message:
+                          description: What is unmet, and what would unblock it.
+                          type: string
+                      required:
+                      - kind
+                      - namespace
+                      - name
+                      - reason
+                      - message
+                      type: object
+                    type: array
+                  unhandled:
+                    items:
+                      properties:
+                        kind:
+                          description: The entry in `workloads` that would handle them.
+                          type: string
+                        pods:
+                          description: How many pods there are of that kind.
+                          type: integer
+                      required:
+                      - kind
+                      - pods
+                      type: object
+                    type: array
+                    description: The selected pods that no policy spreads, as `workloads` lacks their
+                      kind.
+                  overriddenBy:
+                    description: Policies that win workloads which this one also selects.
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that wins.
+                          type: string
+                        workloads:
+                          description: How many workloads it takes from this one.
+                          type: integer
+                      required:
+                      - policy
+                      - workloads
+                      type: object
+                    type: array
+                required:
+                - workloads
+                - unmet
+                - moving
+                - worst
+                - overriddenBy
+                type: object
+                description: The state of the workloads that it spreads.
+              failover:
+                properties:
+                  workloads:
+                    description: How many VMs and stateful pods this policy looks after.
+                    type: integer
+                  stranded:
+                    description: How many of them are on a node that is down. The NodeFailovers say what
+                      they wait for.
+                    type: integer
+                  vetoedBy:
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that bars the fence or the taint.
+                          type: string
+                        namespace:
+                          description: The namespace of its pod on the node.
+                          type: string
+                        pod:
+                          description: That pod's name.
+                          type: string
+                        message:
+                          description: Why, and what would lift it.
+                          type: string
+                        nodes:
+                          description: On how many nodes it would, were they to fail.
+                          type: integer
+                      required:
+                      - policy
+                      - namespace
+                      - pod
+                      - message
+                      - nodes
+                      type: object
+                    type: array
+                    description: Policies whose pods share nodes with this one's, and would bar the fence
+                      or the taint.
+                  unhandled:
+                    items:
+                      properties:
+                        kind:
+                          description: The entry in `workloads` that would handle them.
+                          type: string
+                        pods:
+                          description: How many pods there are of that kind.
+                          type: integer
+                      required:
+                      - kind
+                      - pods
+                      type: object
+                    type: array
+                    description: The selected pods that no policy fails over, as `workloads` lacks their
+                      kind.
+                  overriddenBy:
+                    description: Policies that win workloads which this one also selects.
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that wins.
+                          type: string
+                        workloads:
+                          description: How many workloads it takes from this one.
+                          type: integer
+                      required:
+                      - policy
+                      - workloads
+                      type: object
+                    type: array
+                required:
+                - workloads
+                - stranded
+                - overriddenBy
+                type: object
+                description: The state of the workloads that it fails over.
+              coverage:
+                properties:
+                  daemonSets:
+                    description: How many DaemonSets this policy checks.
+                    type: integer
+                  gaps:
+                    description: How many pairs of a DaemonSet and a node are not covered.
+                    type: integer
+                  worst:
+                    description: Up to 20 DaemonSets with gaps, those with the most first.
+                    items:
+                      properties:
+                        kind:
+                          description: The workload's kind.
+                          type: string
+                        namespace:
+                          description: The workload's namespace.
+                          type: string
+                        name:
+                          description: The workload's name.
+                          type: string
+                        reason:
+                          description: What is wrong, as one stable word.
+                          type: string
+                        message:
+                          description: What is unmet, and what would unblock it.
+                          type: string
+                      required:
+                      - kind
+                      - namespace
+                      - name
+                      - reason
+                      - message
+                      type: object
+                    type: array
+                  overriddenBy:
+                    description: Policies that win DaemonSets which this one also selects.
+                    items:
+                      properties:
+                        policy:
+                          description: The policy that wins.
+                          type: string
+                        workloads:
+                          description: How many workloads it takes from this one.
+                          type: integer
+                      required:
+                      - policy
+                      - workloads
+                      type: object
+                    type: array
+                required:
+                - daemonSets
+                - gaps
+                - worst
+                - overriddenBy
+                type: object
+                description: The state of the DaemonSets that it checks.
+            type: object
+            default: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: podmoves.respread.io
+spec:
+  group: respread.io
+  scope: Namespaced
+  names:
+    kind: PodMove
+    singular: podmove
+    plural: podmoves
+    categories:
+    - respread
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Pod
+      type: string
+      jsonPath: .spec.pod.name
+    - name: Method
+      type: string
+      jsonPath: .spec.method
+    - name: Steering
+      type: string
+      jsonPath: .status.steering.mode
+    - name: From
+      type: string
+      jsonPath: .spec.source
+    - name: To
+      type: string
+      jsonPath: .status.replacement.node
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Outcome
+      type: string
+      jsonPath: .status.outcome
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Respread's record of moving one pod.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: What Respread set out to do.
+            properties:
+              pod:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+                description: The pod to move.
+              workload:
+                properties:
+                  kind:
+                    description: 'The workload''s kind: a short name such as Deployment, or Kind.group.'
+                    type: string
+                  name:
+                    description: The workload's name.
+                    type: string
+                  uid:
+                    description: The workload's UID.
+                    type: string
+                  generation:
+                    description: The generation that the move was planned for.
+                    type: integer
+                  replicas:
+                    type: integer
+                    description: How many replicas it had, where its wanted count cannot be read.
+                required:
+                - kind
+                - name
+                - uid
+                - generation
+                type: object
+                description: The workload that it belongs to.
+              group:
+                additionalProperties:
+                  type: string
+                type: object
+                description: The labels by which groupBy makes it a member of a larger workload.
+              members:
+                type: integer
+                description: How many members that group had.
+              vmi:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+                description: For a migration, the VirtualMachineInstance.
+              sequence:
+                description: The move's place among the recorded moves of this workload.
+                minimum: 1
+                type: integer
+              policy:
+                description: The PlacementPolicy that asked for it.
+                type: string
+              method:
+                description: How the pod is moved.
+                enum:
+                - Evict
+                - Surge
+                - Migrate
+                type: string
+              steering:
+                enum:
+                - Nominate
+                - SoftTaint
+                - None
+                type: string
+                description: How the replacement is to be steered. If absent, never by Nominate.
+              controller:
+                type: string
+                description: With Nominate, the UID of the pod's controller, whose new pods wait at the
+                  gate.
+              cause:
+                description: What the move repairs.
+                enum:
+                - Skew
+                - BrokenAntiAffinity
+                - Load
+                type: string
+              goals:
+                description: The goals by which the landing is judged.
+                items:
+                  properties:
+                    topologyKey:
+                      description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    maxSkew:
+                      default: 1
+                      description: How many more replicas the fullest domain may hold than the emptiest
+                        eligible one.
+                      minimum: 1
+                      type: integer
+                    enoughDomains:
+                      minimum: 2
+                      type: integer
+                      description: The goal is also met once the replicas span this many domains.
+                  required:
+                  - topologyKey
+                  type: object
+                maxItems: 8
+                type: array
+              load:
+                additionalProperties:
+                  type: integer
+                type: object
+                description: 'For the cause Load, what the pod takes to its destination: millicores, or
+                  whole units.'
+              source:
+                description: The node that the pod leaves.
+                type: string
+              destinations:
+                description: Nodes where the replacement fits and helps, best first. With Nominate, the
+                  one chosen.
+                items:
+                  type: string
+                maxItems: 20
+                minItems: 1
+                type: array
+              timeoutSeconds:
+                description: The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds.
+                maximum: 2147483648
+                minimum: 1
+                type: integer
+            required:
+            - pod
+            - workload
+            - sequence
+            - policy
+            - method
+            - cause
+            - goals
+            - source
+            - destinations
+            - timeoutSeconds
+            type: object
+            x-kubernetes-validations:
+            - message: a recorded move cannot be changed
+              rule: self == oldSelf
+          status:
+            description: How far the move has come.
+            properties:
+              phase:
+                enum:
+                - Planned
+                - Surging
+                - Replacing
+                - Migrating
+                - Succeeded
+                - Failed
+                - Cancelled
+                type: string
+                default: Planned
+                description: 'Planned, Surging while an extra pod starts, Replacing once the pod is evicted,
+                  or Migrating,
+
+                  and then Succeeded, Failed or Cancelled.'
+              outcome:
+                description: How it ended, as one stable word.
+                enum:
+                - Improved
+                - LandedNoBetter
+                - TimedOut
+                - EvictionRefused
+                - MigrationFailed
+                - Withdrawn
+                - Interrupted
+                type: string
+              message:
+                type: string
+                description: How it ended or what it waits for, as a sentence.
+              steering:
+                properties:
+                  mode:
+                    enum:
+                    - Nominate
+                    - SoftTaint
+                    - None
+                    type: string
+                    description: The steering that was used.
+                  nodes:
+                    default: []
+                    description: The nodes that carry, or carried, the steering taint for this move.
+                    items:
+                      type: string
+                    type: array
+                  until:
+                    format: date-time
+                    type: string
+                    description: While it is set, the taints or the gate are wanted, up to this time.
+                  note:
+                    type: string
+                    description: Why the move is unsteered, or why steering failed or ended early.
+                type: object
+                description: How the replacement is steered.
+              releasedAt:
+                format: date-time
+                type: string
+                description: When a surge took the pod from its ReplicaSet.
+              requestedAt:
+                format: date-time
+                type: string
+                description: Set before Respread asks to detach, evict or migrate the pod, until it has
+                  the answer.
+              evictedAt:
+                format: date-time
+                type: string
+                description: When the pod was evicted.
+              finishedAt:
+                format: date-time
+                type: string
+                description: When the move ended.
+              replacement:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                  node:
+                    description: Where it landed.
+                    type: string
+                required:
+                - name
+                - uid
+                - node
+                type: object
+                description: The pod that took its place.
+              holdsSlot:
+                default: true
+                description: 'Whether it counts against maxConcurrentMoves: until it ends and the workload
+                  is whole.'
+                type: boolean
+            type: object
+            default: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodefailovers.respread.io
+spec:
+  group: respread.io
+  scope: Cluster
+  names:
+    kind: NodeFailover
+    singular: nodefailover
+    plural: nodefailovers
+    categories:
+    - respread
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Node
+      type: string
+      jsonPath: .spec.node.name
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Waiting-For
+      type: string
+      jsonPath: .status.waitingFor
+    - name: Proof
+      type: string
+      jsonPath: .status.proof.kind
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Respread's record of one outage of one node.
+        type: object
+        required:
+        - spec
+        properties:
+          spec:
+            description: Which outage this is.
+            properties:
+              node:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+                description: The node.
+                x-kubernetes-validations:
+                - message: cannot be changed
+                  rule: self == oldSelf
+              since:
+                description: When it stopped being Ready.
+                format: date-time
+                type: string
+                x-kubernetes-validations:
+                - message: cannot be changed
+                  rule: self == oldSelf
+              confirmedOff:
+                default: false
+                description: 'An administrator''s word that the machine is powered off. Suspended or unreachable
+                  is not
+
+                  off. Respread sets it back to false if the node shows a sign of life afterwards.'
+                type: boolean
+            required:
+            - node
+            - since
+            type: object
+          status:
+            description: How far the failover has come.
+            properties:
+              phase:
+                enum:
+                - Stranded
+                - Fencing
+                - Releasing
+                - Released
+                - Recovered
+                type: string
+                default: Stranded
+                description: Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
+                  again.
+              waitingFor:
+                description: Why workloads are not released, as one stable word.
+                enum:
+                - Storm
+                - NoProof
+                - SharedVolume
+                - KubeletAlive
+                - Fencing
+                - Finalizer
+                - Settling
+                - ReleaseNever
+                - Observing
+                - Paused
+                type: string
+              message:
+                type: string
+                description: The state of the outage, and what to do.
+              obstacle:
+                type: string
+                description: A call on the node or on a stranded pod that is refused or goes unanswered.
+              vetoedBy:
+                properties:
+                  policy:
+                    description: The policy that bars the fence or the taint.
+                    type: string
+                  namespace:
+                    description: The namespace of its pod on the node.
+                    type: string
+                  pod:
+                    description: That pod's name.
+                    type: string
+                  message:
+                    description: Why, and what would lift it.
+                    type: string
+                required:
+                - policy
+                - namespace
+                - pod
+                - message
+                type: object
+                description: Another policy that bars the fence or the taint.
+              policy:
+                type: string
+                description: The PlacementPolicy that decides for the node as a whole.
+              lastSignOfLife:
+                properties:
+                  at:
+                    description: The latest moment at which the node may have been heard from.
+                    format: date-time
+                    type: string
+                  bootID:
+                    description: The boot ID that its kubelet last reported.
+                    type: string
+                  heartbeat:
+                    format: date-time
+                    type: string
+                    description: The time in its kubelet's last status, by the node's own clock.
+                required:
+                - at
+                - bootID
+                type: object
+                description: Only proof that came after this counts.
+              proof:
+                properties:
+                  kind:
+                    enum:
+                    - ConfirmedOff
+                    - Fenced
+                    - CloudShutdown
+                    - OutOfService
+                    type: string
+                    description: Where the proof comes from.
+                  at:
+                    description: When it was given.
+                    format: date-time
+                    type: string
+                  bootID:
+                    description: The node's boot ID then. If the node returns with it, the machine was
+                      never off.
+                    type: string
+                required:
+                - kind
+                - at
+                - bootID
+                type: object
+                description: The proof that counts now, or else the one that was acted on.
+              fence:
+                properties:
+                  policy:
+                    type: string
+                    description: The PlacementPolicy that began the last attempt, and decides on the power-on.
+                  attempts:
+                    default: 0
+                    description: How many attempts have failed or come as far as the command.
+                    type: integer
+                  startedAt:
+                    format: date-time
+                    type: string
+                    description: When the attempt that is running reached its present level.
+                  commandedAt:
+                    format: date-time
+                    type: string
+                    description: From when on that level may have had the command.
+                  levels:
+                    items:
+                      properties:
+                        name:
+                          description: Redfish, or a level of fence agents, such as `level 1`.
+                          type: string
+                        devices:
+                          default: ''
+                          description: A digest of their addresses, by which it is known again if its
+                            Secret is edited.
+                          type: string
+                        commanded:
+                          default: false
+                          description: Whether it reported power, and a command of Respread's may have
+                            cut it.
+                          type: boolean
+                        failure:
+                          type: string
+                          description: Why it gave no proof.
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    description: Those that were commanded, given up on or gave the proof; the latest
+                      last.
+                  offAt:
+                    format: date-time
+                    type: string
+                    description: When a level reported that the machine is off.
+                  failure:
+                    type: string
+                    description: Why the last attempt failed.
+                  failedAt:
+                    format: date-time
+                    type: string
+                    description: When it failed.
+                type: object
+                description: How far powering the machine off has come.
+              powerOn:
+                properties:
+                  phase:
+                    enum:
+                    - Waiting
+                    - StaysOff
+                    - PoweringOn
+                    - PoweredOn
+                    - Failed
+                    - Returned
+                    type: string
+                    description: Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed.
+                  message:
+                    description: What it waits for, or why it goes no further.
+                    type: string
+                  commandedAt:
+                    format: date-time
+                    type: string
+                    description: From when on the machine may have had the command. No earlier proof counts
+                      any more.
+                  startedAt:
+                    format: date-time
+                    type: string
+                    description: When the phase PoweringOn began, or was resumed after a pause.
+                required:
+                - phase
+                - message
+                type: object
+                description: 'How far powering it on again has come, under powerOn: AfterRelease.'
+              holdsTaint:
+                default: false
+                description: Whether Respread's out-of-service taint belongs on the node.
+                type: boolean
+              falseProof:
+                default: false
+                description: The node came back without having been off. The taint stays until this record
+                  is deleted.
+                type: boolean
+              recoveredAt:
+                format: date-time
+                type: string
+                description: When the node was Ready again.
+              workloads:
+                default: []
+                description: The workloads that the outage caught.
+                items:
+                  properties:
+                    kind:
+                      description: 'The workload''s kind: a short name such as StatefulSet, or Kind.group.'
+                      type: string
+                    namespace:
+                      description: The workload's namespace.
+                      type: string
+                    name:
+                      description: The name of the VM, or else of the pod.
+                      type: string
+                    owner:
+                      properties:
+                        name:
+                          description: The object's name.
+                          type: string
+                        uid:
+                          description: The object's UID.
+                          type: string
+                      required:
+                      - name
+                      - uid
+                      type: object
+                      description: The VirtualMachineInstance that owned the pod, or else its top controller.
+                    policy:
+                      description: The PlacementPolicy that it follows.
+                      type: string
+                    pods:
+                      description: Its pods on the node.
+                      items:
+                        properties:
+                          name:
+                            description: The object's name.
+                            type: string
+                          uid:
+                            description: The object's UID.
+                            type: string
+                        required:
+                        - name
+                        - uid
+                        type: object
+                      type: array
+                    restart:
+                      enum:
+                      - Automatic
+                      - Manual
+                      - Replaced
+                      type: string
+                      description: 'Once its pods are gone, whether it restarts by itself, needs a person,
+                        or is replaced
+
+                        under another name.'
+                    fate:
+                      description: What has become of it, as one stable word.
+                      enum:
+                      - Stranded
+                      - Restarting
+                      - Stalled
+                      - WillNotRestart
+                      - Running
+                      - LeftToOwner
+                      - NotWanted
+                      - NodeReturned
+                      type: string
+                    waitingFor:
+                      description: Why it is not released, as one stable word.
+                      enum:
+                      - Storm
+                      - NoProof
+                      - SharedVolume
+                      - KubeletAlive
+                      - Fencing
+                      - Finalizer
+                      - Settling
+                      - ReleaseNever
+                      - Observing
+                      - Paused
+                      type: string
+                    message:
+                      description: What has become of it, and what to do.
+                      type: string
+                    obstacle:
+                      type: string
+                      description: The last call on its pods that was refused or went unanswered.
+                    releasedAt:
+                      format: date-time
+                      type: string
+                      description: When its pods were found gone.
+                    node:
+                      type: string
+                      description: Where it runs now.
+                  required:
+                  - kind
+                  - namespace
+                  - name
+                  - owner
+                  - policy
+                  - pods
+                  - restart
+                  - fate
+                  - message
+                  type: object
+                type: array
+            type: object
+            default: {}

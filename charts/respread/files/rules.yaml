@@ -1,0 +1,280 @@
+# A copy, made by `make crds`.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: respread
+spec:
+  groups:
+    - name: respread
+      rules:
+        - alert: RespreadReplicasCrowded
+          expr: |-
+            max by (policy, workload_namespace, workload_kind, workload) (
+              respread_workload_skew > 1 or respread_workload_broken_anti_affinity_pairs > 0)
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Replicas have shared a node or zone for long.
+            description: >-
+              {{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} is not
+              spread. For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadreplicascrowded
+        - alert: RespreadMovesFailing
+          expr: |-
+            max by (policy, reason) (respread_unmet_workloads{reason=~"BackingOff|Repacked"}) > 0
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: Moves fail, or do not last.
+            description: >-
+              {{ $value }} workloads of policy {{ $labels.policy }} are {{ $labels.reason }}.
+            runbook_url: docs/alerts.md#respreadmovesfailing
+        - alert: RespreadMovesBlocked
+          expr: |-
+            max by (policy, reason) (
+              respread_unmet_workloads{reason=~"BlockedByBudget|OverlappingBudgets|TooManyMoves|NoExactSteering|CannotMigrate|WaitingToMigrate"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Moves cannot start.
+            description: >-
+              {{ $value }} workloads of policy {{ $labels.policy }} are held by {{ $labels.reason }}.
+            runbook_url: docs/alerts.md#respreadmovesblocked
+        - alert: RespreadLoadUneven
+          expr: |-
+            max by (policy) (respread_load_nodes_outside_band > 0 or respread_load_unknown > 0)
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A pool's load has been uneven, or unknown, for long.
+            description: >-
+              For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadloaduneven
+        - alert: RespreadWorkloadsStranded
+          expr: |-
+            sum by (node, failover) (
+              respread_stranded_workloads{waiting_for=~"NoProof|SharedVolume|Storm"}) > 0
+          for: 1m
+          labels:
+            severity: critical
+          annotations:
+            summary: Workloads are down, and wait for proof that their node is off.
+            description: >-
+              {{ $value }} workloads are stranded on {{ $labels.node }}. Only once that machine is powered
+              off, run: kubectl patch nodefailover {{ $labels.failover }} --type merge
+              -p '{"spec":{"confirmedOff":true}}'
+            runbook_url: docs/alerts.md#respreadworkloadsstranded
+        - alert: RespreadReleaseStuck
+          expr: |-
+            max by (node) (respread_releasing_workloads or respread_unrecorded_outage) > 0
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            summary: Workloads are down, and a call that their failover needs fails.
+            description: >-
+              The failover of {{ $labels.node }} is refused, or gets no answer. For the obstacle, run:
+              kubectl describe nodefailovers
+            runbook_url: docs/alerts.md#respreadreleasestuck
+        - alert: RespreadFailoverObstructed
+          expr: |-
+            max by (node, failover) (respread_obstructed_outage) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A call on a failed node or its pods keeps failing.
+            description: >-
+              To see which, run: kubectl get nodefailover {{ $labels.failover }}
+              -o jsonpath='{.status.obstacle}'
+            runbook_url: docs/alerts.md#respreadfailoverobstructed
+        - alert: RespreadFailoverVetoed
+          expr: |-
+            max by (policy, vetoed_by) (respread_vetoed_nodes) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: One policy would stop another's failover.
+            description: >-
+              On {{ $value }} nodes, {{ $labels.vetoed_by }} would bar the fence or the taint. For the
+              remedy, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadfailovervetoed
+        - alert: RespreadFailoverStorm
+          expr: |-
+            count(respread_stranded_workloads{waiting_for="Storm"}) > 0
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: Too many nodes are not Ready for automatic failover.
+            description: >-
+              {{ $value }} outages are held, because the likelier fault is the network or the control plane.
+            runbook_url: docs/alerts.md#respreadfailoverstorm
+        - alert: RespreadFailoverStalled
+          expr: |-
+            sum by (node, failover) (
+              respread_stalled_workloads or
+              respread_stranded_workloads{waiting_for!~"NoProof|SharedVolume|Storm"}) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A failover does not get on.
+            description: >-
+              {{ $value }} workloads from {{ $labels.node }} do not run. For the reason, run: kubectl describe
+              nodefailover {{ $labels.failover }}
+            runbook_url: docs/alerts.md#respreadfailoverstalled
+        - alert: RespreadFencingFailed
+          expr: |-
+            max by (node, failover) (respread_fencing_failed) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: A failed node could not be powered off.
+            description: >-
+              Fencing {{ $labels.node }} failed. For the cause, run: kubectl describe nodefailover
+              {{ $labels.failover }}
+            runbook_url: docs/alerts.md#respreadfencingfailed
+        - alert: RespreadNodeUnfenceable
+          expr: |-
+            max by (node) (respread_fence_trouble{state="Unfenceable"}) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node could not be powered off if it failed.
+            description: >-
+              No level of the fence of {{ $labels.node }} works. For the cause, run: respread
+              fence-check {{ $labels.node }}
+            runbook_url: docs/alerts.md#respreadnodeunfenceable
+        - alert: RespreadFenceInDoubt
+          expr: |-
+            max by (node, state) (respread_fence_trouble{state!="Unfenceable"}) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A node's fence has a broken level, or has not been checked.
+            description: >-
+              The fence of {{ $labels.node }} is {{ $labels.state }}. For the cause, run: respread
+              fence-check {{ $labels.node }}
+            runbook_url: docs/alerts.md#respreadfenceindoubt
+        - alert: RespreadMachineNotBack
+          expr: |-
+            max by (node, failover) (respread_power_on) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: A fenced machine has not come back.
+            description: >-
+              {{ $labels.node }} is still not Ready. For the cause, run: kubectl describe nodefailover
+              {{ $labels.failover }}
+            runbook_url: docs/alerts.md#respreadmachinenotback
+        - alert: RespreadUnguarded
+          expr: |-
+            max(respread_unguarded) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: The admission policies do not hold Respread's account to its job.
+            description: >-
+              Only RBAC limits what it may do to pods and nodes. For the cause, run: respread status
+            runbook_url: docs/alerts.md#respreadunguarded
+        - alert: RespreadFalseProof
+          expr: |-
+            max by (node, failover) (respread_false_proof) > 0
+          labels:
+            severity: critical
+          annotations:
+            summary: A node that was said to be off was not.
+            description: >-
+              {{ $labels.node }} came back without a reboot, so the workloads in NodeFailover
+              {{ $labels.failover }} may have run twice.
+            runbook_url: docs/alerts.md#respreadfalseproof
+        - alert: RespreadCoverageGap
+          expr: |-
+            max by (policy, workload_namespace, workload, reason) (respread_coverage_gaps) > 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node agent is missing from nodes, or will be after a reboot.
+            description: >-
+              DaemonSet {{ $labels.workload_namespace }}/{{ $labels.workload }} has {{ $value }} gaps:
+              {{ $labels.reason }}. For the fix, run: respread audit -n {{ $labels.workload_namespace }}
+            runbook_url: docs/alerts.md#respreadcoveragegap
+        - alert: RespreadPolicyNotReady
+          expr: |-
+            min by (policy) (respread_policy_ready) == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: A policy has a fault and acts on nothing.
+            description: >-
+              For the fault, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadpolicynotready
+        - alert: RespreadPolicySelectsNothing
+          expr: |-
+            max by (policy) (respread_policy_selects_nothing) == 1
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A selector of a policy matches nothing.
+            description: >-
+              For the selector, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadpolicyselectsnothing
+        - alert: RespreadUnreadableObjects
+          expr: |-
+            max by (kind) (respread_unreadable_objects) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Respread cannot read some objects.
+            description: >-
+              {{ $value }} objects of the kind {{ $labels.kind }} cannot be read. The leader's log names them.
+            runbook_url: docs/alerts.md#respreadunreadableobjects
+        - alert: RespreadPodsGated
+          expr: |-
+            max(respread_gated_pods) > 0 or
+            (max(last_over_time(respread_exact_steering[1d])) == 1 and on () absent(respread_leader == 1))
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: New pods may be waiting at Respread's scheduling gate.
+            description: >-
+              A gate is not being lifted, or no replica is there to lift one. Only workloads with an
+              open move are affected. The runbook has the command that frees them.
+            runbook_url: docs/alerts.md#respreadpodsgated
+        - alert: RespreadNoLeader
+          expr: |-
+            absent(respread_leader == 1)
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: No replica of Respread acts.
+            description: >-
+              Nothing is spread or failed over, and the other alerts of Respread are silent.
+            runbook_url: docs/alerts.md#respreadnoleader
+        - alert: RespreadViewStale
+          expr: |-
+            respread_view_current == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A replica of Respread cannot see the cluster.
+            description: >-
+              A watch of {{ $labels.instance }} is down, so nothing that reads its kind goes on.
+            runbook_url: docs/alerts.md#respreadviewstale

@@ -1,0 +1,1 @@
+{{ include "respread.shared" (list . "rbac.yaml") }}

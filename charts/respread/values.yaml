@@ -1,0 +1,54 @@
+image:
+  # No image is published. Build and push one, and name it here.
+  repository: respread
+  # Empty means the chart's appVersion. A digest wins over it.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+resources:
+  requests: {cpu: 50m, memory: 256Mi}
+  limits: {memory: 1Gi}
+env: []
+podLabels: {}
+podAnnotations: {}
+
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+affinity: {}
+# Added to those that get a replica off a dead node in 15 s.
+tolerations: []
+
+# No runAsUser: OpenShift assigns one, and elsewhere the image's is used.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+# The admission policy for exact landings, in the version that the cluster serves, if any.
+steering:
+  enabled: true
+
+# The first two need the Prometheus Operator. kube-prometheus-stack wants `release: <its name>`.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# After an uninstall, a Job removes whatever is left on pods and nodes.
+cleanup:
+  enabled: true
+
+# The specs of PlacementPolicies, by name. Helm never deletes one.
+policies: {}

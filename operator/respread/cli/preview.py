@@ -1,0 +1,61 @@
+"""What `plan` and `explain` decide on, and what that lacks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from respread.cli.cluster import read_inventory, require_placement, with_cluster
+from respread.inputs.files import read_policies
+from respread.inputs.inventory import Inventory
+from respread.kube.api import Api
+from respread.kube.errors import ApiError
+from respread.kube.kubeconfig import Access
+from respread.kube.usage import read_usage
+from respread.rebalance.methods import METHODS, MIGRATE, methods_of
+from respread.rebalance.pools import pools_of, with_readings
+from respread.state import Snapshot
+from respread.state.kinds import READ_FOR_PVCS, VM
+from respread.state.usage import Usage
+
+_NO_USAGE = Usage(trouble="usage is read only from a cluster")
+
+
+def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | None) -> Inventory:
+    """All namespaces, as their pods take the room."""
+    previewed = read_policies(policy_file) if policy_file else []
+    inventory = read_inventory(paths, access)
+    require_placement(inventory)
+    snapshot = inventory.snapshot
+    for each in previewed:
+        if applied := snapshot.policies.named(each.name):
+            snapshot.remove(applied)
+        snapshot.put(each)
+    if any(pool.is_measured for pool in pools_of(snapshot)):
+        snapshot.usage = _NO_USAGE if paths else with_cluster(access, partial(_usage, snapshot))
+    return inventory
+
+
+def gaps_in(inventory: Inventory) -> str:
+    return "; ".join([why for _, why in blind_spots(inventory)] + sorted(inventory.unreadable))
+
+
+def blind_spots(inventory: Inventory) -> Iterator[tuple[str, str]]:
+    """The missing kinds that could have changed the plan."""
+    snapshot = inventory.snapshot
+    idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver"}
+    if not any(True for _ in snapshot.pods_claiming):
+        idle |= {kind.name for kind in READ_FOR_PVCS}
+    spreads = [p.spec.spread for p in snapshot.policies if p.spec and p.spec.spread]
+    used = {kind for spread in spreads for method in methods_of(spread) for kind in method.reads}
+    if snapshot.launchers[True] and any(VM.name in spread.workloads for spread in spreads):
+        used.update(MIGRATE.reads)
+    idle |= {kind.name for each in METHODS.values() for kind in each.reads if kind not in used}
+    return ((kind, why) for kind, why in sorted(inventory.missing.items()) if kind not in idle)
+
+
+async def _usage(snapshot: Snapshot, api: Api) -> Usage:
+    try:
+        usage = with_readings(snapshot, await read_usage(api, "nodes"))
+        return replace(usage, pods=await read_usage(api, "pods"))
+    except ApiError as error:
+        return Usage(trouble=str(error))

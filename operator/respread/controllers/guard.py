@@ -1,0 +1,84 @@
+"""Finds out whether the admission policies hold this account to its job."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+
+import structlog
+from prometheus_client import Metric
+
+from respread import clock
+from respread.api import FAILOVER, timestamp
+from respread.api.steering_policy import ADMISSION_GROUP
+from respread.kube.errors import ApiError, HeldBackError
+from respread.meta import LONG_AGO, Json, Record
+from respread.runtime import metrics
+from respread.runtime.controller import Context, Controller
+from respread.state.kinds import READ_BY_ALL
+
+log = structlog.get_logger()
+
+GUARDS = ("nominations", "migrations", "pod-edits", "pod-deletions", "node-edits", "confirmations")
+"""Each is part of the name of a ValidatingAdmissionPolicy."""
+_AGAIN_IF_WELL = timedelta(minutes=5)
+_AGAIN_IF_NOT = timedelta(seconds=10)
+
+
+class GuardController(Controller[None]):
+    reads = READ_BY_ALL
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.problem: str | None = None
+        self.on_news: Callable[[], None] = lambda: None
+
+    def enqueue_all(self) -> None:
+        self.queue.enqueue(None)
+
+    def on_change(self, before: Record | None, after: Record | None) -> None:
+        pass
+
+    def collect(self) -> Iterable[Metric]:
+        return metrics.guard_gauges(is_unguarded=self.problem is not None)
+
+    async def reconcile(self, key: None) -> datetime | None:
+        try:
+            problem = await self._unbound() or await self._lets_pass()
+        except HeldBackError:
+            raise
+        except ApiError as error:
+            problem = f"the admission policies cannot be tried: {error}"
+        if problem != self.problem:
+            self.problem = problem
+            log.warning(problem or "the admission policies are in force again")
+            self.on_news()
+        return clock.now() + (_AGAIN_IF_NOT if problem else _AGAIN_IF_WELL)
+
+    async def _unbound(self) -> str | None:
+        policies = {each["metadata"]["name"] for each in await self._list("policies")}
+        bindings = (each["spec"] for each in await self._list("policybindings"))
+        bound = policies & {b["policyName"] for b in bindings if "Deny" in b["validationActions"]}
+        for guard in GUARDS:
+            if not any("respread" in name and guard in name for name in bound):
+                return f"the admission policy respread-{guard} is missing, or not bound to deny"
+        return None
+
+    async def _lets_pass(self) -> str | None:
+        """They all find the account in one way, so one dry run speaks for all."""
+        spec = {"node": {"name": "probe", "uid": "probe"}, "since": timestamp(LONG_AGO)}
+        body = {
+            "apiVersion": FAILOVER.api_version,
+            "kind": FAILOVER.name,
+            "metadata": {"generateName": "guard-probe-"},
+            "spec": spec | {"confirmedOff": True},
+        }
+        try:
+            await self.client.api.request("POST", FAILOVER.path(), body, query={"dryRun": "All"})
+        except ApiError as error:
+            if "Respread may not" in str(error):
+                return None
+            raise
+        return "the admission policies do not apply to this account, so only RBAC limits it"
+
+    async def _list(self, what: str) -> list[Json]:
+        path = f"/apis/{ADMISSION_GROUP}/v1/validatingadmission{what}"
+        return [each async for each in self.client.api.list(path, {})]

@@ -1,0 +1,137 @@
+"""What a person has to know now, most urgent first, from what the operator has written down."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from enum import IntEnum
+from typing import NamedTuple
+
+from respread.api import Fate, Hold, NodeFailover, Policy, PolicyReason, Unmet, timestamp
+from respread.api.v1alpha1.nodefailover import PowerOnPhase
+from respread.api.v1alpha1.policy_status import PolicyCondition
+from respread.messages import count_of
+from respread.state import Lease, Snapshot
+
+_LEASE_IS_DEAD_AFTER = timedelta(minutes=1)
+_PASSING = (Hold.FENCING, Hold.SETTLING)
+_NEED_PROOF = (Hold.NO_PROOF, Hold.STORM, Hold.SHARED_VOLUME)
+_TROUBLES = {
+    PolicyReason.INVALID_PAUSE,
+    PolicyReason.INVALID_SPEC,
+    PolicyReason.GUARD_MISSING,
+    PolicyReason.PODS_UNHANDLED,
+    PolicyReason.NOTHING_SELECTED,
+    PolicyReason.UNKNOWN_TOPOLOGY_KEY,
+    PolicyReason.NO_METRICS,
+    PolicyReason.NO_POOL,
+    PolicyReason.VETO_FOUND,
+    PolicyReason.NODES_UNFENCEABLE,
+    PolicyReason.LEVELS_BROKEN,
+    PolicyReason.GAPS_FOUND,
+    PolicyReason.STALE_VIEW,
+}
+_NOTES = {PolicyReason.OUTSIDE_BAND, PolicyReason.NOT_CHECKED}
+_FENCES = (PolicyReason.NODES_UNFENCEABLE, PolicyReason.LEVELS_BROKEN)
+
+
+class Urgency(IntEnum):
+    DATA_AT_RISK = 0
+    DOWN = 1
+    OPERATOR = 2
+    POLICY = 3
+    BLOCKED = 4
+    UNDER_WAY = 5
+    WAITING = 6
+
+
+class Item(NamedTuple):
+    urgency: Urgency
+    subject: str
+    message: str
+    command: str | None = None
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.urgency < Urgency.UNDER_WAY
+
+
+def leads(lease: Lease | None, now: datetime) -> bool:
+    return bool(lease and lease.holder and now < lease.renewed + _LEASE_IS_DEAD_AFTER)
+
+
+def overview(snapshot: Snapshot) -> list[Item]:
+    items = [item for record in snapshot.failovers for item in _of_outage(record)]
+    items += [item for policy in snapshot.policies for item in _of_policy(policy)]
+    for move in (each for each in snapshot.moves if each.is_open):
+        spec, status = move.spec, move.status
+        way = f"{status.phase}: {spec.pod.name} from {spec.source} to {spec.destinations[0]}"
+        message = "; ".join(filter(None, (way, status.message)))
+        items.append(Item(Urgency.UNDER_WAY, f"PodMove {move.path}", message))
+    for each in snapshot.unreadable:
+        message = f"this version cannot read it: {each.cause}"
+        items.append(Item(Urgency.OPERATOR, f"{each.kind} {each.path}", message))
+    return sorted(items, key=lambda each: each[:2])
+
+
+def no_leader(lease: Lease | None) -> Item:
+    since = f" since {timestamp(lease.renewed)}" if lease else ""
+    message = f"no replica has led{since}, so nothing is repaired and what follows may be old"
+    command = "kubectl get pods -A -l app.kubernetes.io/name=respread"
+    return Item(Urgency.OPERATOR, "Respread", message, command)
+
+
+def pause_of(policy: Policy, now: datetime) -> str | None:
+    """What holds it for a time."""
+    if policy.paused_until and now < policy.paused_until:
+        return f"all until {timestamp(policy.paused_until)}"
+    resumes = policy.status and policy.status.spread and policy.status.spread.moves_resume_at
+    return f"moves until {timestamp(resumes)}" if resumes else None
+
+
+def _of_outage(record: NodeFailover) -> Iterator[Item]:
+    status, node = record.status, record.spec.node.name
+    subject, look = f"Node {node}", f"kubectl describe nodefailover {record.name}"
+    message, holds = status.message or "", {each.waiting_for for each in status.workloads} - {None}
+    is_left_off = status.power_on and status.power_on.phase in (
+        PowerOnPhase.STAYS_OFF,
+        PowerOnPhase.FAILED,
+    )
+    if status.false_proof:
+        yield Item(Urgency.DATA_AT_RISK, subject, message, look)
+    elif not holds.issubset(_PASSING) or status.obstacle:
+        command = look if holds.isdisjoint(_NEED_PROOF) else f"respread confirm-off {node}"
+        stranded = count_of(sum(w.fate == Fate.STRANDED for w in status.workloads), "workload")
+        yield Item(Urgency.DOWN, subject, f"{stranded} stranded: {message}", command)
+    elif record.is_open:
+        urgency = Urgency.BLOCKED if is_left_off else Urgency.UNDER_WAY
+        yield Item(urgency, subject, f"{status.phase}: {message}", look)
+    for caught in status.workloads:
+        if caught.fate in (Fate.STALLED, Fate.WILL_NOT_RESTART):
+            name = f"{caught.kind} {caught.namespace}/{caught.name}"
+            yield Item(Urgency.DOWN, name, f"{caught.fate}: {caught.message}", look)
+
+
+def _of_policy(policy: Policy) -> Iterator[Item]:
+    subject, status = f"Policy {policy.name}", policy.status
+    look = f"kubectl describe placementpolicy {policy.name}"
+    if not status or status.observed_generation != policy.generation:
+        yield Item(Urgency.OPERATOR, subject, "the operator has not judged it as it is now", look)
+        return
+    for each in status.conditions:
+        if urgency := _urgency_of(each):
+            command = "respread fence-check" if each.reason in _FENCES else look
+            yield Item(urgency, subject, f"{each.reason}: {each.message}", command)
+    for unmet in status.spread.worst if status.spread else ():
+        is_blocked = unmet.reason not in list(Unmet) or Unmet(unmet.reason).needs_a_person
+        if unmet.reason != Unmet.MOVING:
+            yield Item(
+                Urgency.BLOCKED if is_blocked else Urgency.WAITING,
+                f"{unmet.kind} {unmet.namespace}/{unmet.name}",
+                f"{unmet.reason}: {unmet.message}",
+                f"respread explain {unmet.kind.lower()}/{unmet.name} -n {unmet.namespace}",
+            )
+
+
+def _urgency_of(condition: PolicyCondition) -> Urgency | None:
+    if condition.reason in _TROUBLES:
+        return Urgency.POLICY
+    return Urgency.WAITING if condition.reason in _NOTES else None

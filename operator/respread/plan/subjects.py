@@ -1,0 +1,94 @@
+"""What `KIND/NAME` stands for, with the names that kubectl takes."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from respread.messages import RespreadError, some_of
+from respread.meta import Owner
+from respread.rebalance.candidate import GROUP_KIND
+from respread.rebalance.membership import GroupKey, keys_around
+from respread.state import Pod, Snapshot
+
+SHORT_NAMES = {
+    "cj": "cronjob",
+    "deploy": "deployment",
+    "ds": "daemonset",
+    "po": "pod",
+    "rc": "replicationcontroller",
+    "rs": "replicaset",
+    "sts": "statefulset",
+    "vm": "virtualmachine",
+    "vms": "virtualmachine",
+    "vmi": "virtualmachineinstance",
+    "vmis": "virtualmachineinstance",
+}
+_DEEPEST = 4
+"""Owners above a pod. In a file they may go round in a circle."""
+
+
+class Subject(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+    pods: list[Pod]
+    keys: list[str]
+    """Those of the workloads that it may be, or be a part of; the widest first."""
+
+
+def find_subject(
+    snapshot: Snapshot, reference: str, namespace: str | None, aliases: Mapping[str, str]
+) -> Subject:
+    """`aliases` are the plurals and short names that the cluster knows, with their kinds."""
+    typed, _, name = reference.partition("/")
+    if not typed or not name:
+        raise RespreadError(f"expected KIND/NAME, such as deploy/web, and got {reference}")
+    kind, _, group = typed.lower().partition(".")
+    spellings = {kind, kind.removesuffix("s"), SHORT_NAMES.get(kind), aliases.get(kind)}
+    found: dict[tuple[str, str], Subject] = {}
+    for place in [namespace] if namespace else {*snapshot.pods_in, *snapshot.workloads_in}:
+        for owner, pod in _owners_in(snapshot, place):
+            own_group = owner.api_version.rpartition("/")[0]
+            is_meant = owner.kind.lower() in spellings and f"{own_group}.".startswith(group)
+            if is_meant and owner.name == name:
+                title = f"{owner.kind}.{own_group}".rstrip(".") + f" in {place}"
+                new = Subject(owner.kind, place, name, [], [owner.uid])
+                subject = found.setdefault((title, owner.uid), new)
+                if pod:
+                    subject.pods.append(pod)
+                    subject.keys.extend(set(keys_around(snapshot, pod)) - set(subject.keys))
+    if not found:
+        where = f" in the namespace {namespace}" if namespace else ""
+        raise RespreadError(f"found no {reference}{where}, and no pod of it")
+    if len(titles := {title for title, _ in found}) > 1:
+        raise RespreadError(f"{reference} may be {some_of(titles)}; give -n, or Kind.group")
+    subject = max(found.values(), key=lambda each: sum(pod.live for pod in each.pods))
+    subject.keys.sort(key=lambda key: not GroupKey.parse(key))
+    return subject
+
+
+def owner_versions(snapshot: Snapshot, namespace: str) -> set[str]:
+    return {owner.api_version for owner, _ in _owners_in(snapshot, namespace)} - {""}
+
+
+def _owners_in(snapshot: Snapshot, namespace: str) -> Iterator[tuple[Owner, Pod | None]]:
+    """All that a pod is or belongs to, with that pod; and what is known to have none."""
+    for pod in snapshot.pods_in[namespace]:
+        yield _as_owner("v1", "Pod", pod.name, pod.uid), pod
+        owner = pod.owner
+        for _ in range(_DEEPEST):
+            if not owner:
+                break
+            yield owner, pod
+            known = snapshot.workloads.get(owner.uid) or snapshot.vmis.get(owner.uid)
+            part = known or snapshot.vms.get(owner.uid)
+            owner = part.controller if part else None
+        for group in filter(None, map(GroupKey.parse, keys_around(snapshot, pod))):
+            yield _as_owner("", GROUP_KIND, group.name, group.uid), pod
+    for workload in snapshot.workloads_in[namespace]:
+        yield _as_owner("apps/v1", workload.kind, workload.name, workload.uid), None
+    for vm in (each for each in snapshot.vms if each.namespace == namespace):
+        yield _as_owner("kubevirt.io/v1", "VirtualMachine", vm.name, vm.uid), None
+
+
+def _as_owner(api_version: str, kind: str, name: str, uid: str) -> Owner:
+    return Owner(api_version=api_version, kind=kind, name=name, uid=uid)

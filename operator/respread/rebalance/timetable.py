@@ -1,0 +1,93 @@
+"""When a policy may begin moves: outside a freeze, in a window, and within its hourly limit."""
+
+from datetime import datetime, timedelta
+
+from respread.api import Outcome, PodMove, Policy, Unmet, timestamp
+from respread.decisions import Blocker
+from respread.messages import count_of
+from respread.state import Snapshot
+
+_HOUR = timedelta(hours=1)
+
+
+def may_move(policy: Policy | None, now: datetime) -> bool:
+    return bool(policy and policy.enforces(now) and not closed(policy, now))
+
+
+def held(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Unmet] | None:
+    return closed(policy, now) or _over_limit(snapshot, policy, now)
+
+
+def closed(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
+    """It also withdraws a move that has not begun."""
+    if blocker := frozen(policy, now):
+        return blocker
+    if (opens := _opening(policy, now)) == now:
+        return None
+    message = f"the next window of policy {policy.name} opens at {timestamp(opens)}"
+    return Blocker(Unmet.OUTSIDE_WINDOW, message, opens)
+
+
+def frozen(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
+    """It also undoes a surge."""
+    if policy.moves_fault:
+        message = f"policy {policy.name} has a fault: {policy.moves_fault[1]}"
+        return Blocker(Unmet.MOVES_PAUSED, message)
+    if (until := policy.moves_paused_until) and now < until:
+        message = f"the moves of policy {policy.name} are paused until {timestamp(until)}"
+        return Blocker(Unmet.MOVES_PAUSED, message, until)
+    return None
+
+
+def resumes_at(snapshot: Snapshot, policy: Policy, now: datetime) -> datetime | None:
+    """None if nothing holds its moves, or time alone will not free them."""
+    if policy.moves_fault or not held(snapshot, policy, now):
+        return None
+    limit = _over_limit(snapshot, policy, now)
+    ends = now, policy.moves_paused_until, policy.paused_until, limit.until if limit else None
+    return _opening(policy, max(filter(None, ends)))
+
+
+def next_change(snapshot: Snapshot, policy: Policy, now: datetime) -> datetime | None:
+    if blocker := held(snapshot, policy, now):
+        return blocker.until
+    return min((end for start, end in _spans(policy, now) if start <= now), default=None)
+
+
+def is_restricted(policy: Policy) -> bool:
+    limits = policy.spread and (policy.spread.windows or policy.spread.max_moves_per_hour)
+    return bool(limits or policy.moves_paused_until or policy.moves_fault)
+
+
+def _opening(policy: Policy, moment: datetime) -> datetime:
+    return max(moment, min((start for start, _ in _spans(policy, moment)), default=moment))
+
+
+def _spans(policy: Policy, moment: datetime) -> list[tuple[datetime, datetime]]:
+    windows = (policy.spread and policy.spread.windows) or ()
+    return [window.span_from(moment) for window in windows]
+
+
+def _over_limit(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Unmet] | None:
+    """Counted from the records, so it holds across a restart."""
+    if not (limit := policy.spread and policy.spread.max_moves_per_hour):
+        return None
+    # By path, as the watch can bring a record while it is still being assumed.
+    begun = {move.path: move.created for move in snapshot.moves.index(_charged_to)[policy.name]}
+    recent = sorted(time for time in begun.values() if now < time + _HOUR)
+    if len(recent) < limit:
+        return None
+    until = recent[-limit] + _HOUR
+    message = (
+        f"policy {policy.name} has begun {count_of(len(recent), 'move')} within an hour, which is "
+        f"its maxMovesPerHour; the next may begin at {timestamp(until)}"
+    )
+    return Blocker(Unmet.HOURLY_LIMIT, message, until)
+
+
+def _charged_to(move: PodMove) -> list[str]:
+    """One that ended before it touched a pod is free."""
+    status = move.status
+    has_migrated = move.spec.vmi and status.outcome != Outcome.WITHDRAWN
+    costs = move.is_open or status.evicted_at or status.detached_at or has_migrated
+    return [move.spec.policy] if costs else []

@@ -1,0 +1,122 @@
+"""Each way to install, on a control plane of its own."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from respread.sandbox.cluster import running_sandbox
+from respread.sandbox.samples import container
+from respread.sandbox.waiting import wait_for
+from tests.e2e.charts.helm import CHART, helm, play_job
+from tests.e2e.installation import Installation, metric
+from tests.e2e.outages import Outages
+from tests.e2e.release import ROOT
+from tests.e2e.scene import Scene
+
+pytestmark = pytest.mark.chaos
+SHOP = {"matchLabels": {"kubernetes.io/metadata.name": "shop"}}
+SPREAD = {"namespaceSelector": SHOP, "spread": {"stableFor": "1s"}}
+
+
+@pytest.fixture
+def own():
+    with running_sandbox() as running:
+        running.plane.kubectl("delete", "-k", ROOT / "crds")
+        yield running
+
+
+def works_within_its_job(scene):
+    """A move by exact steering, and an outage up to the proof."""
+    scene.nodes(3)
+    scene.deploy("web", [2, 0, 0])
+    scene.installation.ensure_running()
+    scene.until_balanced()
+    assert [move["spec"]["steering"] for move in scene.moves()] == ["Nominate"]
+    assert metric(scene.installation.operator, "respread_unguarded") == 0
+    outage = Outages(scene)
+    outage.stateful_set()
+    scene.edit("Pod", "db-0", {"metadata": {"finalizers": ["example.com/hold"]}})
+    scene.edit_policy(failover={"after": "1s", "workloads": ["StatefulSet"]})
+    outage.fail()
+    outage.until_marked("db")
+    outage.confirm()
+    outage.until(waitingFor="Finalizer")
+    wait_for("the taint", outage.taint)
+    return outage
+
+
+def test_helm_installs_upgrades_and_uninstalls(own, tmp_path):
+    plane, client = own.plane, own.client
+    old = shutil.copytree(CHART, tmp_path / "old")
+    crds = old / "files/crds.yaml"
+    crds.write_text(crds.read_text().replace("maxMovesPerHour:", "anOlderField:"))
+
+    def run(*arguments, **spread):
+        spec = SPREAD | {"spread": SPREAD["spread"] | spread}
+        values = ["--set-json", f"policies={json.dumps({'main': spec})}", "--set", "replicas=0"]
+        helm(*arguments, "-n", "ops", *values, env=plane.environment())
+        return client.get("PlacementPolicy", "main")
+
+    first = run("install", "ha", old, "--create-namespace")
+    plane.kubectl("annotate", "placementpolicy/main", "example.com/note=kept")
+    run("upgrade", "ha", CHART)
+    policy = run("upgrade", "ha", CHART, maxMovesPerHour=9)
+    assert (policy["metadata"]["uid"], policy["spec"]["spread"]["maxMovesPerHour"]) == (
+        first["metadata"]["uid"],
+        9,
+    )
+
+    installation = Installation(own, None, "ops", "respread-ha")
+    with Scene(own, installation, "shop") as scene:
+        outage = works_within_its_job(scene)
+        installation.operator.kill()
+        gated = {"schedulingGates": [{"name": "respread.io/steer"}]}
+        scene.create("Pod", "waiting", spec=gated | {"containers": [container()]})
+        plane.kubectl("create", "secret", "generic", "fence-n1", "-n", "ops")
+
+        with ThreadPoolExecutor() as pool:
+            ending = pool.submit(helm, "uninstall", "ha", "-n", "ops", env=plane.environment())
+            play_job(plane, "ops")
+            ending.result()
+
+        assert (scene.marks(), outage.taint()) == ([], None)
+        assert client.get("PlacementPolicy", "main")["metadata"]["annotations"]["example.com/note"]
+        assert (len(outage.records()), bool(client.find("Secret", "fence-n1", "ops"))) == (1, True)
+        kinds = "clusterrole,clusterrolebinding,validatingadmissionpolicy,mutatingadmissionpolicy"
+        assert "respread" not in plane.kubectl("get", kinds, "-o", "name")
+        assert run("install", "ha", CHART)["metadata"]["uid"] == first["metadata"]["uid"]
+
+
+def test_an_overlay_with_a_namespace_and_a_prefix(own, tmp_path):
+    for folder in ("manifests", "crds"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    bases = ["../manifests", f"../manifests/steering/{own.plane.steering_version}"]
+    overlay = {"resources": bases, "namespace": "ops", "namePrefix": "acme-"}
+    overlay["replicas"] = [{"name": "respread", "count": 0}]
+    (tmp_path / "overlay").mkdir()
+    (tmp_path / "overlay/kustomization.yaml").write_text(json.dumps(overlay))
+    own.plane.kubectl("apply", "-k", tmp_path / "overlay")
+    with Scene(own, Installation(own, None, "ops", "acme-respread"), "shop") as scene:
+        scene.policy(**SPREAD)
+        works_within_its_job(scene)
+
+
+def test_the_released_manifests_upgrade_in_place(own, release):
+    installation = Installation(own, release)
+    with Scene(own, installation, "shop") as scene:
+        scene.policy(**SPREAD)
+        old = installation.start(PYTHONPATH=str(release / "operator"))
+        wait_for("its status", scene.status)
+
+        scene.installation = Installation(own, ROOT)
+
+        scene.installation.started.append(old)
+        old.stop()
+        scene.forget_writes()  # The installation has tried a forbidden one.
+        assert (
+            scene.client.get("PlacementPolicy", "main")["spec"]["spread"]["steering"] == "SoftTaint"
+        )
+        scene.edit_policy(spread={"steering": "Auto"})
+        works_within_its_job(scene)

@@ -1,0 +1,213 @@
+"""`explain` names the cause for every reason, and the arbiter agrees."""
+
+from datetime import timedelta
+
+import pytest
+
+from respread.api import MOVE, MovePhase, Unmet, timestamp
+from respread.api.v1alpha1.policy_status import PolicyStatus, SpreadStatus, UnmetWorkload
+from respread.messages import RespreadError
+from respread.meta import HOSTNAME, ZONE
+from respread.plan.explanation import REMEDIES, explain
+from respread.plan.subjects import find_subject
+from respread.sandbox.samples import container
+from respread.state import kinds
+from respread.workloads import replicas_of
+from tests.unit.rebalance.test_arbiter import crowded
+from tests.unit.rebalance.test_load import two_full_one_empty
+from tests.unit.vm_world import BLUE, VmWorld, custom
+from tests.unit.world import NAMESPACE, NOW, World, ready
+
+SOON = timestamp(NOW + timedelta(hours=1))
+DONE = {"finished_at": NOW, "holds_slot": False}
+
+
+def explained(world, reference="deploy/web"):
+    return explain(world.snapshot, find_subject(world.snapshot, reference, None, {}), world.now)
+
+
+def budget(world, name, allowed=0):
+    spec = {"selector": {"matchLabels": {"app": "web"}}, "minAvailable": 2}
+    world.put(kinds.PDB, name, spec=spec, status={"disruptionsAllowed": allowed})
+
+
+def first_pod(world, web):
+    return replicas_of(world.snapshot, web)[0]
+
+
+def paused(key):
+    return lambda w, web: w.policy(
+        metadata={"annotations": {f"respread.io/{key}": SOON}}, spread={}
+    )
+
+
+def rival(**spread):
+    def arrange(world, web):
+        world.node("n2", room={"cpu": "1"})
+        world.spread(**spread)
+        world.record(world.decide(world.deploy("rival", [2, 0], containers=[container(cpu="1")])))
+
+    return arrange
+
+
+def unreadable(world, web):
+    body = {"metadata": {"name": "later", "uid": "l"}, "spec": {"workload": {"uid": web.uid}}}
+    world.snapshot.put(MOVE.read(body))
+
+
+def repacked(world, web):
+    move = world.decide(web)
+    for sequence in (1, 2):
+        world.record(
+            move.replace(sequence=sequence), phase=MovePhase.SUCCEEDED, evicted_at=NOW, **DONE
+        )
+
+
+def zones(world, web):
+    for name, zone in zip(("n1", "n2", "n3", "n4"), "abbb", strict=True):
+        world.node(name, zone)
+    world.deploy("web", [0, 1, 1, 0])
+    world.change(web, wanted=4)
+    world.spread(goals=[{"topologyKey": ZONE}, {"topologyKey": HOSTNAME}])
+
+
+def unsteered(world, web):
+    world.node("n3")
+    world.deploy("web", [0, 0, 2])
+    world.change(web, wanted=4)
+    world.spread(steering="None")
+
+
+def each_pod(**changes):
+    return lambda w, web: [w.change(pod, **changes) for pod in replicas_of(w.snapshot, web)]
+
+
+def scheduled_by_another(world, web):
+    other = World(nodes=2).deploy("web", [2, 0], schedulerName="volcano")
+    world.change(web, template=other.template)
+
+
+def blind(world, web):
+    world.spread(method="Surge")
+    world.snapshot.blind_to = frozenset({"services"})
+
+
+NIGHTS = [{"schedule": "0 22 * * *", "duration": "8h"}]
+CAUSES = {
+    Unmet.UNREADABLE_RECORD: (unreadable, "PodMove later"),
+    Unmet.BACKING_OFF: (
+        lambda w, web: w.record(w.decide(web), phase=MovePhase.FAILED, **DONE),
+        "PodMove web-1 failed",
+    ),
+    Unmet.REPACKED: (repacked, "2 moves within an hour"),
+    Unmet.OVERLAPPING_BUDGETS: (lambda w, web: [budget(w, n, 1) for n in ("x", "y")], "x, y"),
+    Unmet.BLOCKED_BY_BUDGET: (lambda w, web: budget(w, "strict"), "PodDisruptionBudget strict"),
+    Unmet.CANNOT_SURGE: (lambda w, web: w.spread(method="Surge"), "can run an extra replica"),
+    Unmet.NO_EXACT_STEERING: (lambda w, web: w.spread(steering="Nominate"), "admission policy"),
+    Unmet.COULD_LAND_WORSE: (unsteered, "could land on"),
+    Unmet.DOES_NOT_FIT: (lambda w, web: w.node("n2", room={"cpu": "0"}), "not enough cpu (n2)"),
+    Unmet.CANNOT_JUDGE: (scheduled_by_another, "the scheduler volcano"),
+    Unmet.UNMOVABLE: (each_pod(kept_by="respread.io/do-not-move"), "respread.io/do-not-move"),
+    Unmet.NO_HELPFUL_MOVE: (zones, "more important goal"),
+    Unmet.DEGRADED: (lambda w, web: w.change(first_pod(w, web), ready_since=None), "1 of 2"),
+    Unmet.OBSERVING: (lambda w, web: w.policy(mode="Observe", spread={}), "set mode to Enforce"),
+    Unmet.PAUSED: (paused("paused-until"), SOON),
+    Unmet.MOVES_PAUSED: (paused("moves-paused-until"), SOON),
+    Unmet.OUTSIDE_WINDOW: (lambda w, web: w.spread(windows=NIGHTS), "2030-01-01T22:00:00Z"),
+    Unmet.HOURLY_LIMIT: (
+        lambda w, web: [rival(maxMovesPerHour=1)(w, web), w.node("n2")],
+        f"may begin at {SOON}",
+    ),
+    Unmet.TOO_MANY_MOVES: (
+        lambda w, web: [rival(maxConcurrentMoves=1)(w, web), w.node("n2")],
+        "maxConcurrentMoves",
+    ),
+    Unmet.STALE_VIEW: (blind, "services"),
+    Unmet.WAITING_FOR_ROOM: (rival(), "PodMove shop/rival-1"),
+    Unmet.DRAINING: (
+        lambda w, web: [
+            w.node("n3", unschedulable=True),
+            w.deploy("web", [0, 0, 1]),
+            w.change(web, wanted=3),
+        ],
+        "cordoned n3",
+    ),
+    Unmet.ROLLING_OUT: (lambda w, web: w.change(web, settled=False), "rollout"),
+    Unmet.NODE_NOT_STABLE: (lambda w, web: w.node("n2", status=ready(since=NOW)), "node n2"),
+    Unmet.SETTLING: (lambda w, web: w.change(web, changed_at=NOW), "changed lately"),
+    Unmet.MOVING: (lambda w, web: w.record(w.decide(web)), "PodMove web-1"),
+}
+CAUSES_FOR_VMS = {
+    Unmet.CANNOT_MIGRATE: (lambda w: [w.launcher(w.vmi(n), "") for n in "ab"], "behind"),
+    Unmet.WAITING_TO_MIGRATE: (lambda w: w.migration("a", "by-hand"), "migrated by by-hand"),
+}
+
+
+@pytest.mark.parametrize("reason", Unmet)
+def test_every_reason(reason):
+    if reason in CAUSES_FOR_VMS:
+        (arrange, cause), world, workload = CAUSES_FOR_VMS[reason], VmWorld(hosts=2), BLUE
+        world.vm("a", "n1")
+        world.vm("b", "n1")
+        arrange(world)
+    else:
+        (arrange, cause), (world, workload) = (
+            CAUSES[reason],
+            crowded(containers=[container(cpu="1")]),
+        )
+        arrange(world, workload)
+    assert world.decide(workload).reason == reason
+    found = explained(world, "vm/a" if workload is BLUE else "deploy/web")
+    assert (found.blocker, cause in found.message) == (reason, True), found.message
+    assert reason in REMEDIES or reason.passes_by_itself
+
+
+def test_what_only_the_operator_knows_is_taken_from_its_status():
+    world, _ = crowded()
+    own = {"kind": "Deployment", "namespace": NAMESPACE, "name": "web"}
+    worst = [UnmetWorkload(**own, reason="StaleView", message="no view of pods")]
+    spread = SpreadStatus(workloads=1, unmet=1, moving=0, worst=worst, overridden_by=[])
+    world.change(world.snapshot.policies.named("main"), status=PolicyStatus(spread=spread))
+    assert (explained(world).blocker, explained(world).move) == ("StaleView", None)
+
+
+def test_a_taint_is_named_although_the_goals_count_as_met():
+    world, _ = crowded()
+    world.node("n2", taints=[{"key": "gpu", "effect": "NoSchedule"}])
+    found = explained(world)
+    assert found.better_nodes == {"taint gpu:NoSchedule is not tolerated": ["n2"]}
+    assert found.fates["n1"].startswith("no replica is left; cannot be placed again: taint gpu")
+
+
+def test_one_failure_leaves_no_trace_in_the_next():
+    world = World(nodes=2)
+    world.deploy("db", [1, 1], "StatefulSet")
+    world.policy(failover={"workloads": ["StatefulSet"]}, spread={})
+    found = explained(world, "sts/db")
+    fate = "stranded: released once there is proof that the machine is off; there is room elsewhere"
+    assert found.fates == {"n1": fate, "n2": fate}
+    assert found.remedy.startswith("add StatefulSet to spread.workloads")
+
+
+def test_a_move_for_load_is_shown():
+    moves = [explained(two_full_one_empty(), f"deploy/app-{n}").move for n in range(6)]
+    assert [move.cause for move in moves if move] == ["Load"] * 3
+
+
+@pytest.mark.parametrize(
+    "kind", ["deploy", "Deployment", "deployments", "deployment.apps", "rs", "REPLICASETS.APPS"]
+)
+def test_kubectls_names(kind):
+    world, web = crowded()
+    assert explained(world, f"{kind}/web").candidate.workload == web
+
+
+def test_a_pod_an_operators_kind_and_what_is_not_there():
+    world, web = crowded()
+    assert explained(world, f"po/{first_pod(world, web).name}").move.source == "n1"
+    world.pod("pg-1", "n1", custom("Cluster", "pg"))
+    assert "add Cluster.example.com" in explained(world, "clusters.example.com/pg").remedy
+    assert find_subject(world.snapshot, "cl/pg", NAMESPACE, {"cl": "cluster"}).kind == "Cluster"
+    for reference, words in [("web", "expected KIND/NAME"), ("cluster.other.io/pg", "found no")]:
+        with pytest.raises(RespreadError, match=words):
+            explained(world, reference)
