@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
 from respread.messages import RespreadError, harmless
 
 if TYPE_CHECKING:
+    from io import TextIOWrapper
+
     from respread.kube.kubeconfig import Access
     from respread.sandbox.cluster import Sandbox
 
@@ -229,6 +231,7 @@ def _throw_away_cluster() -> Iterator["Sandbox"]:
 
 
 def main() -> None:
+    cast("TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")
     try:
         sys.exit(respread(standalone_mode=False))
     except click.ClickException as error:

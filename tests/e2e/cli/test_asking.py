@@ -1,6 +1,7 @@
 """`status`, `explain` and `plan -n`, with no more than the reader's role."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -106,3 +107,14 @@ def test_completion_in_bash():
     )
     env = {"PATH": f"{sys.prefix}/bin:/usr/bin:/bin"}
     assert subprocess.check_output(["bash", "-c", script], env=env, text=True) == "explain\n"
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelt_out():
+    pod = {"kind": "Pod", "metadata": {"name": "zoë", "namespace": "a"}, "spec": {"nodeName": "n"}}
+    items = [
+        each | {"apiVersion": "v1"} for each in (pod, {"kind": "Node", "metadata": {"name": "n"}})
+    ]
+    dump = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+    command = [sys.executable, "-m", "respread", "explain", "po/zoë", "-f", "-"]
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert r"Pod a/zo\xeb" in subprocess.check_output(command, input=dump, env=env, text=True)
