@@ -16,7 +16,7 @@ metadata:
   namespace: respread-system
 spec:
   hard:
-    pods: "10"
+    pods: "1000"
   scopeSelector:
     matchExpressions:
       - scopeName: PriorityClass

@@ -187,12 +187,13 @@ def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport])
     ]
     if not own:
         return _State("Unknown", PolicyReason.NO_POOL, "load.nodeSelector matches no eligible node")
-    worst = max(own, key=lambda each: (bool(each.trouble), bool(each.blocker)))
+    worst = max(own, key=lambda each: (bool(each.trouble), each.is_blocked, bool(each.blocker)))
     whose = "" if worst.pool.policy == policy else f"in the pool of {worst.pool.policy}, "
     if worst.trouble:
         return _State("Unknown", worst.reason_of_trouble, whose + worst.summary)
     if worst.blocker:
-        return _State("False", PolicyReason.OUTSIDE_BAND, whose + worst.summary)
+        reason = PolicyReason.LOAD_BLOCKED if worst.is_blocked else PolicyReason.OUTSIDE_BAND
+        return _State("False", reason, whose + worst.summary)
     return _State("True", PolicyReason.WITHIN_BAND, whose + worst.summary)
 
 
@@ -230,7 +231,7 @@ def _vetoed(status: FailoverSummary) -> _State:
 
 def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks | str) -> _State:
     if isinstance(checks, str):
-        return _State("Unknown", PolicyReason.NOT_CHECKED, checks)
+        return _State("Unknown", PolicyReason.CANNOT_CHECK, checks)
     report = fence_report(snapshot, policy, checks)
 
     def named(problems: Mapping[str, str]) -> str:

@@ -1,6 +1,6 @@
 {{- if .Values.cleanup.enabled }}
 {{- $name := printf "%s-cleanup" (include "respread.name" .) }}
-{{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+{{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" }}
 # It runs once the operator has lost its rights, so no mark can come back.
 apiVersion: v1
 kind: ServiceAccount
@@ -16,8 +16,12 @@ metadata:
   annotations: {{ toJson $hook }}
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods]
+    resources: [nodes]
     verbs: [list, patch]
+  # It deletes none, but OpenShift asks for that right of whoever changes a pod's owners.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, patch, delete]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
@@ -59,6 +63,8 @@ metadata:
   annotations: {{ merge (dict "helm.sh/hook-weight" "1") $hook | toJson }}
 spec:
   backoffLimit: 2
+  # Shorter than Helm waits, so that a failure takes the account away too.
+  activeDeadlineSeconds: 240
   template:
     spec:
       restartPolicy: Never

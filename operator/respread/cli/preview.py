@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from msgspec import structs
+
 from respread.cli.cluster import read_inventory, require_placement, with_cluster
 from respread.inputs.files import read_policies
 from respread.inputs.inventory import Inventory
@@ -29,7 +31,8 @@ def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | 
     for each in previewed:
         if applied := snapshot.policies.named(each.name):
             snapshot.remove(applied)
-        snapshot.put(each)
+        # The status says whether exact steering works.
+        snapshot.put(structs.replace(each, status=applied.status) if applied else each)
     if any(pool.is_measured for pool in pools_of(snapshot)):
         snapshot.usage = _NO_USAGE if paths else with_cluster(access, partial(_usage, snapshot))
     return inventory

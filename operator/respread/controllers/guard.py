@@ -29,6 +29,7 @@ class GuardController(Controller[None]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.problem: str | None = None
+        self._has_tried = False
         self.on_news: Callable[[], None] = lambda: None
 
     def enqueue_all(self) -> None:
@@ -38,7 +39,7 @@ class GuardController(Controller[None]):
         pass
 
     def collect(self) -> Iterable[Metric]:
-        return metrics.guard_gauges(is_unguarded=self.problem is not None)
+        return metrics.guard_gauges(is_unguarded=bool(self.problem)) if self._has_tried else ()
 
     async def reconcile(self, key: None) -> datetime | None:
         try:
@@ -47,6 +48,7 @@ class GuardController(Controller[None]):
             raise
         except ApiError as error:
             problem = f"the admission policies cannot be tried: {error}"
+        self._has_tried = True
         if problem != self.problem:
             self.problem = problem
             log.warning(problem or "the admission policies are in force again")

@@ -3,53 +3,29 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from respread.api import MoveSpec, PodMove, Unmet
-from respread.api.v1alpha1.policy import MOVES_PAUSED_UNTIL, PAUSED_UNTIL
 from respread.decisions import Blocker
 from respread.messages import some_of
 from respread.plan.failure import fail_and_restore
 from respread.plan.moves import play_out, reported_steering
+from respread.plan.remedies import EDIT, remedy_for
 from respread.plan.subjects import Subject
 from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import assessment_of
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.leveller import Leveller
 from respread.rebalance.methods import MIGRATE, methods_of
+from respread.rebalance.pools import Pool, pool_policy_of, pools_of, shares_of
 from respread.rebalance.reservations import Reservations
 from respread.state import Pod, Snapshot
 from respread.state.selection import selecting
-from respread.workloads.owners import kinds_of
+from respread.workloads.owners import kinds_of, pods_under
 
 _MOST_MOVES = 5
 _MOST_FAILURES = 10
-_EDIT = "kubectl edit placementpolicy {policy}"
-_ANNOTATE = "kubectl annotate placementpolicy {policy}"
-_ITS_MOVES = "kubectl get podmoves -n {namespace}"
-REMEDIES = {
-    Unmet.UNREADABLE_RECORD: f"upgrade Respread, or delete that PodMove: {_ITS_MOVES}",
-    Unmet.BACKING_OFF: f"remove the cause, then wait or delete the failed PodMoves: {_ITS_MOVES}",
-    Unmet.REPACKED: "stop whatever packs its replicas together, such as an autoscaler",
-    Unmet.OVERLAPPING_BUDGETS: "let only one select its pods: kubectl get pdb -n {namespace}",
-    Unmet.BLOCKED_BY_BUDGET: f"let that budget allow a disruption, or set method: Surge: {_EDIT}",
-    Unmet.CANNOT_SURGE: f"remove that obstacle, or set method: SurgeOrEvict: {_EDIT}",
-    Unmet.CANNOT_MIGRATE: "remove that obstacle to live migration, or restart the VM elsewhere",
-    Unmet.NO_EXACT_STEERING: f"install the steering policy, or set steering: Auto: {_EDIT}",
-    Unmet.COULD_LAND_WORSE: f"install the steering policy, or set method: Surge: {_EDIT}",
-    Unmet.DOES_NOT_FIT: "lift what keeps it off one of those nodes, or add a node",
-    Unmet.CANNOT_JUDGE: "move a replica by hand",
-    Unmet.UNMOVABLE: "lift what ties one of its replicas down",
-    Unmet.NO_HELPFUL_MOVE: f"add a node, or relax a goal: {_EDIT}",
-    Unmet.DEGRADED: "get every replica Ready: kubectl get pods -n {namespace}",
-    Unmet.OBSERVING: f"set mode: Enforce: {_EDIT}",
-    Unmet.PAUSED: f"wait, or: {_ANNOTATE} {PAUSED_UNTIL}-",
-    Unmet.MOVES_PAUSED: f"wait, or: {_ANNOTATE} {MOVES_PAUSED_UNTIL}-",
-    Unmet.OUTSIDE_WINDOW: f"wait, or change spread.windows: {_EDIT}",
-    Unmet.HOURLY_LIMIT: f"wait, or raise maxMovesPerHour: {_EDIT}",
-    Unmet.TOO_MANY_MOVES: f"wait, or raise maxConcurrentMoves: {_EDIT}",
-    Unmet.STALE_VIEW: "wait for the operator to see the cluster again: respread status",
-    Unmet.DRAINING: "finish the drain, or uncordon that node",
-}
-_WAIT = "nothing; it passes by itself"
+_ONE_REPLICA = ("Pod", "VirtualMachine", "VirtualMachineInstance")
 
 
 @dataclass
@@ -68,6 +44,12 @@ class Explanation:
     """By node, if it died."""
 
 
+class _Hold(NamedTuple):
+    reason: Unmet
+    message: str
+    remedy: str
+
+
 def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
     """Changes the snapshot."""
     snapshot.exact_steering = reported_steering(snapshot)
@@ -81,7 +63,9 @@ def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
         found.message, found.remedy = _why_unhandled(snapshot, subject)
     own = {pod.uid for pod in subject.pods if pod.live}
     hosts = sorted({pod.node for pod in subject.pods if pod.live and pod.node})
-    found.fates = {name: _fate(snapshot, name, own, now) for name in hosts[:_MOST_FAILURES]}
+    serving = {pod.node for pod in _peers(found, snapshot) if pod.live and pod.ready_since}
+    for name in hosts[:_MOST_FAILURES]:
+        found.fates[name] = _fate(snapshot, name, own, now, is_last=serving <= {name})
     if candidate and candidate.spread.load and not (found.move or found.blocker):
         _add_load(found, candidate)
     return found
@@ -94,11 +78,7 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
     if isinstance(decision, Blocker):
         reason, message = decision.reason, assessment_of(candidate, decision, None).message
     if decision and reason:
-        remedy = REMEDIES.get(reason, _WAIT)
-        found.blocker, found.message = reason, message
-        found.remedy = remedy.format(
-            policy=candidate.policy.name, namespace=found.subject.namespace
-        )
+        found.blocker, found.message, found.remedy = reason, message, remedy_for(reason, candidate)
     else:
         found.move = decision if isinstance(decision, MoveSpec) else None
         found.message = str(candidate.balance) if decision else "its goals are met"
@@ -153,14 +133,36 @@ def _better_nodes(
 
 def _add_load(found: Explanation, candidate: Candidate) -> None:
     """Which workload gives way is decided for the pool as a whole."""
-    plan = play_out(candidate.snapshot, candidate.now)
-    if own := [move for move in plan.moves if move.workload.uid == candidate.workload.uid]:
-        found.move = own[0].spec
-        found.message += ", and it is to move for load" + (
-            "" if own[0].enforced else " once that is enforced"
-        )
-    elif uneven := [after for _, after in plan.pools if after.blocker or after.trouble]:
-        found.message += f"; in the pool of {uneven[0].pool.policy}, {uneven[0].summary}"
+    snapshot, uid = candidate.snapshot, candidate.workload.uid
+    holds = {pool.policy: _held_in(pool, candidate) for pool in pools_of(snapshot)}
+    hosts = {policy.name for node in found.placement if (policy := pool_policy_of(snapshot, node))}
+    plan = play_out(snapshot, candidate.now)
+    if own := next((move for move in plan.moves if move.workload.uid == uid), None):
+        pool_policy = pool_policy_of(snapshot, own.spec.source)
+        hold = holds[pool_policy.name] if pool_policy else None
+        found.move = None if hold else own.spec
+        found.message += ", and it is to move for load" + (f": {hold.message}" if hold else "")
+    else:
+        reports = (after for _, after in plan.pools if after.pool.policy in hosts)
+        if not (uneven := next((each for each in reports if each.blocker or each.trouble), None)):
+            return
+        hold = holds[uneven.pool.policy]
+        why = f"it could relieve a node: {hold.message}" if hold else uneven.summary
+        found.message += f"; in the pool of {uneven.pool.policy}, {why}"
+    if hold:
+        found.blocker, found.remedy = hold.reason, hold.remedy
+
+
+def _held_in(pool: Pool, candidate: Candidate) -> _Hold | None:
+    """What the operator would answer, if no other workload could give way."""
+    snapshot, now, uid = candidate.snapshot, candidate.now, candidate.workload.uid
+    if isinstance(shares := shares_of(snapshot, pool, now), str):
+        return None
+    leveller = Leveller(snapshot, pool, shares, now, lambda c: c if c.workload.uid == uid else None)
+    if any(leveller.grants()) or (blocker := leveller.blocker()).reason == Unmet.NO_HELPFUL_MOVE:
+        return None
+    reason = blocker.reason
+    return _Hold(reason, blocker.message, remedy_for(reason, candidate, pool.record))
 
 
 def _why_unhandled(snapshot: Snapshot, subject: Subject) -> tuple[str, str | None]:
@@ -168,22 +170,34 @@ def _why_unhandled(snapshot: Snapshot, subject: Subject) -> tuple[str, str | Non
         return "it has no pod", None
     if not (kinds := kinds_of(snapshot, pod)):
         return "the pods of DaemonSets and Jobs, and those with no controller, never move", None
+    if (namespace := snapshot.namespaces.named(pod.namespace)) and namespace.deleting:
+        return "its namespace is being deleted", None
     specs = selecting(snapshot, pod.namespace, [pod.labels])
     if names := [policy.name for policy, spec in specs if spec.spread]:
-        remedy = f"add {kinds[0]} to spread.workloads: {_EDIT.format(policy=names[0])}"
+        remedy = f"add {kinds[0]} to spread.workloads: {EDIT.format(policy=names[0])}"
         return f"policy {some_of(names)} selects it, and does not list its kind", remedy
     return "no policy with spread selects it", "create one, or preview one with --policy FILE"
 
 
-def _fate(snapshot: Snapshot, name: str, own: set[str], now: datetime) -> str:
+def _peers(found: Explanation, snapshot: Snapshot) -> list[Pod]:
+    """One pod or VM is a replica among others."""
+    subject = found.subject
+    if subject.kind not in _ONE_REPLICA:
+        return subject.pods
+    if found.candidate:
+        return found.candidate.replicas
+    owners = filter(None, map(snapshot.workload_uid, subject.pods))
+    return [*subject.pods, *(pod for uid in owners for pod in pods_under(snapshot, uid))]
+
+
+def _fate(snapshot: Snapshot, name: str, own: set[str], now: datetime, *, is_last: bool) -> str:
     if not (node := snapshot.nodes.named(name)):
         return "there is no telling, as its node is unknown"
     pods = list(filter(None, map(snapshot.pods.get, own)))
-    is_all = all(pod.node == name or not pod.ready_since for pod in pods)
     if not any(kinds_of(snapshot, pod) or not pod.owner for pod in pods):
         return "its pod there is lost with the node"
     damage = fail_and_restore(snapshot, node, now)
-    news = ["no replica is left"] if is_all else []
+    news = ["no replica is left"] if is_last else []
     news += [f"stranded: {why}" for pod, why in damage.stranded if pod.uid in own][:1]
     unplaced = [
         f"cannot be placed again: {why}" for pod, why in damage.unplaceable if pod.uid in own

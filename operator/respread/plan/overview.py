@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from respread.api import Fate, Hold, NodeFailover, Policy, PolicyReason, Unmet, timestamp
 from respread.api.v1alpha1.nodefailover import PowerOnPhase
-from respread.api.v1alpha1.policy_status import PolicyCondition
 from respread.messages import count_of
 from respread.state import Lease, Snapshot
 
@@ -26,11 +25,11 @@ _TROUBLES = {
     PolicyReason.VETO_FOUND,
     PolicyReason.NODES_UNFENCEABLE,
     PolicyReason.LEVELS_BROKEN,
+    PolicyReason.CANNOT_CHECK,
     PolicyReason.GAPS_FOUND,
     PolicyReason.STALE_VIEW,
 }
-_NOTES = {PolicyReason.OUTSIDE_BAND, PolicyReason.NOT_CHECKED}
-_FENCES = (PolicyReason.NODES_UNFENCEABLE, PolicyReason.LEVELS_BROKEN)
+_FENCES = (PolicyReason.NODES_UNFENCEABLE, PolicyReason.LEVELS_BROKEN, PolicyReason.CANNOT_CHECK)
 
 
 class Urgency(IntEnum):
@@ -41,6 +40,14 @@ class Urgency(IntEnum):
     BLOCKED = 4
     UNDER_WAY = 5
     WAITING = 6
+
+
+_URGENCY_BY_REASON: dict[str, Urgency] = {
+    **dict.fromkeys(_TROUBLES, Urgency.POLICY),
+    PolicyReason.LOAD_BLOCKED: Urgency.BLOCKED,
+    PolicyReason.OUTSIDE_BAND: Urgency.WAITING,
+    PolicyReason.NOT_CHECKED: Urgency.WAITING,
+}
 
 
 class Item(NamedTuple):
@@ -117,7 +124,7 @@ def _of_policy(policy: Policy) -> Iterator[Item]:
         yield Item(Urgency.OPERATOR, subject, "the operator has not judged it as it is now", look)
         return
     for each in status.conditions:
-        if urgency := _urgency_of(each):
+        if urgency := _URGENCY_BY_REASON.get(each.reason):
             command = "respread fence-check" if each.reason in _FENCES else look
             yield Item(urgency, subject, f"{each.reason}: {each.message}", command)
     for unmet in status.spread.worst if status.spread else ():
@@ -129,9 +136,3 @@ def _of_policy(policy: Policy) -> Iterator[Item]:
                 f"{unmet.reason}: {unmet.message}",
                 f"respread explain {unmet.kind.lower()}/{unmet.name} -n {unmet.namespace}",
             )
-
-
-def _urgency_of(condition: PolicyCondition) -> Urgency | None:
-    if condition.reason in _TROUBLES:
-        return Urgency.POLICY
-    return Urgency.WAITING if condition.reason in _NOTES else None

@@ -47,8 +47,9 @@ def find_subject(
     found: dict[tuple[str, str], Subject] = {}
     for place in [namespace] if namespace else {*snapshot.pods_in, *snapshot.workloads_in}:
         for owner, pod in _owners_in(snapshot, place):
-            own_group = owner.api_version.rpartition("/")[0]
-            is_meant = owner.kind.lower() in spellings and f"{own_group}.".startswith(group)
+            own_group, _, version = owner.api_version.rpartition("/")
+            in_group = f"{own_group}.".startswith(group) or group == f"{version}.{own_group}"
+            is_meant = in_group and owner.kind.lower() in spellings
             if is_meant and owner.name == name:
                 title = f"{owner.kind}.{own_group}".rstrip(".") + f" in {place}"
                 new = Subject(owner.kind, place, name, [], [owner.uid])

@@ -168,9 +168,8 @@ def _closed(candidate: Candidate) -> Blocker[Unmet] | None:
 
 
 def _not_now(candidate: Candidate, choice: Choice) -> Blocker[Unmet] | None:
-    blocker = _closed(candidate) or timetable.held(
-        candidate.snapshot, candidate.policy, candidate.now
-    )
+    held = (timetable.held(candidate.snapshot, p, candidate.now) for p in _policies(candidate))
+    blocker = _closed(candidate) or next(filter(None, held), None)
     return blocker and replace(blocker, message=f"{choice.proposal}, but {blocker.message}")
 
 

@@ -27,11 +27,12 @@ class Assessment(Assigned, frozen=True, kw_only=True):
     recounted_at: datetime = LONG_AGO
 
     @property
-    def severity(self) -> tuple[bool, int, int, str, str]:
+    def severity(self) -> tuple[bool, bool, int, int, str, str]:
         """Sorts the worst first."""
         skew = max((skew for _, skew in self.skews), default=0)
         place = list(Unmet).index(self.reason) if self.reason else len(Unmet)
-        return not self.broken_pairs, place, -skew, self.namespace, self.name
+        can_wait = not (self.reason and self.reason.needs_a_person)
+        return can_wait, not self.broken_pairs, place, -skew, self.namespace, self.name
 
 
 class Assessments(Assignments[Assessment]):

@@ -35,6 +35,10 @@ class PoolReport:
         return within + (f"; not eligible: {some_of(others)}" if others else "")
 
     @property
+    def is_blocked(self) -> bool:
+        return bool(self.blocker and self.blocker.reason.needs_a_person)
+
+    @property
     def reason_of_trouble(self) -> PolicyReason:
         return PolicyReason.NO_METRICS if self.pool.is_measured else PolicyReason.NO_POOL
 

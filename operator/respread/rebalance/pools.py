@@ -78,6 +78,13 @@ def pools_of(snapshot: Snapshot) -> list[Pool]:
     return pools
 
 
+def pool_policy_of(snapshot: Snapshot, node: str) -> Policy | None:
+    labels, policies = snapshot.node_labels(node), snapshot.policies
+    goals = ((each, each.spread and each.spread.load) for each in policies)
+    selecting = (each for each, goal in goals if goal and goal.node_selector.matches(labels))
+    return min(selecting, key=lambda each: each.rank, default=None)
+
+
 def shares_of(
     snapshot: Snapshot, pool: Pool, now: datetime, without: str | None = None
 ) -> Shares | str:

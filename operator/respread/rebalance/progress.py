@@ -16,6 +16,7 @@ from respread.rebalance.load_rules import with_load_of
 from respread.rebalance.membership import key_of, keys_around
 from respread.rebalance.methods import METHODS
 from respread.rebalance.methods.method import Move
+from respread.rebalance.pools import pool_policy_of
 from respread.rebalance.steering import STEERINGS, steering_of
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import READ_FOR_VMS
@@ -98,8 +99,8 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
         return move.end(Outcome.WITHDRAWN, "the pod runs a virtual machine")
     if not candidate:
         return move.end(Outcome.WITHDRAWN, "its policy no longer acts on the workload")
-    if blocker := timetable.frozen(candidate.policy, move.now):
-        return move.end(Outcome.WITHDRAWN, blocker.message)
+    if why := _stopped(move, candidate):
+        return move.end(Outcome.WITHDRAWN, why)
     if move.workload.generation != spec.workload.generation:
         return move.end(Outcome.WITHDRAWN, "the workload was changed")
     if status.phase == MovePhase.PLANNED and (
@@ -107,6 +108,18 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
     ):
         return step
     return METHODS[spec.method].act(move, candidate, victim)
+
+
+def _stopped(move: Move, candidate: Candidate) -> str | None:
+    """A move for load answers to its pool's policy as well."""
+    spec, now = move.record.spec, move.now
+    pool_policy = pool_policy_of(move.snapshot, spec.source) if spec.load else candidate.policy
+    if not pool_policy:
+        return f"{spec.source} is in no pool any more"
+    if not pool_policy.enforces(now):
+        return f"policy {pool_policy.name} no longer enforces"
+    blocker = timetable.frozen(candidate.policy, now) or timetable.frozen(pool_policy, now)
+    return blocker.message if blocker else None
 
 
 def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | None:

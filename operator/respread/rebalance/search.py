@@ -196,7 +196,7 @@ def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet]
     if len(pdbs) > 1:
         message = f"the PodDisruptionBudgets {names} overlap, which bars every eviction; keep one"
         return Blocker(Unmet.OVERLAPPING_BUDGETS, message)
-    if pdbs and (why := method.refusal_by(pdbs[0])):
+    if pdbs and (why := method.refusal_by(pdbs[0], pod)):
         return Blocker(Unmet.BLOCKED_BY_BUDGET, f"PodDisruptionBudget {names} {why}")
     return None
 

@@ -1,13 +1,16 @@
 """When a policy may begin moves: outside a freeze, in a window, and within its hourly limit."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from respread.api import Outcome, PodMove, Policy, Unmet, timestamp
 from respread.decisions import Blocker
 from respread.messages import count_of
+from respread.rebalance.pools import pool_policy_of
 from respread.state import Snapshot
 
 _HOUR = timedelta(hours=1)
+_A_POOL = ""
 
 
 def may_move(policy: Policy | None, now: datetime) -> bool:
@@ -73,7 +76,7 @@ def _over_limit(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Un
     if not (limit := policy.spread and policy.spread.max_moves_per_hour):
         return None
     # By path, as the watch can bring a record while it is still being assumed.
-    begun = {move.path: move.created for move in snapshot.moves.index(_charged_to)[policy.name]}
+    begun = {move.path: move.created for move in _moves_under(snapshot, policy)}
     recent = sorted(time for time in begun.values() if now < time + _HOUR)
     if len(recent) < limit:
         return None
@@ -85,9 +88,19 @@ def _over_limit(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Un
     return Blocker(Unmet.HOURLY_LIMIT, message, until)
 
 
+def _moves_under(snapshot: Snapshot, policy: Policy) -> Iterator[PodMove]:
+    """Those of its workloads, and those for the load of its pool."""
+    charged = snapshot.moves.index(_charged_to)
+    yield from charged[policy.name]
+    for move in charged[_A_POOL]:
+        if (payer := pool_policy_of(snapshot, move.spec.source)) and payer.name == policy.name:
+            yield move
+
+
 def _charged_to(move: PodMove) -> list[str]:
     """One that ended before it touched a pod is free."""
     status = move.status
     has_migrated = move.spec.vmi and status.outcome != Outcome.WITHDRAWN
     costs = move.is_open or status.evicted_at or status.detached_at or has_migrated
-    return [move.spec.policy] if costs else []
+    payers = [move.spec.policy, _A_POOL] if move.spec.load else [move.spec.policy]
+    return payers if costs else []

@@ -34,7 +34,7 @@ def works_within_its_job(scene):
     scene.installation.ensure_running()
     scene.until_balanced()
     assert [move["spec"]["steering"] for move in scene.moves()] == ["Nominate"]
-    assert metric(scene.installation.operator, "respread_unguarded") == 0
+    wait_for("its guard", lambda: metric(scene.installation.operator, "respread_unguarded") == 0)
     outage = Outages(scene)
     outage.stateful_set()
     scene.edit("Pod", "db-0", {"metadata": {"finalizers": ["example.com/hold"]}})
@@ -71,7 +71,13 @@ def test_helm_installs_upgrades_and_uninstalls(own, tmp_path):
     installation = Installation(own, None, "ops", "respread-ha")
     with Scene(own, installation, "shop") as scene:
         outage = works_within_its_job(scene)
-        installation.operator.kill()
+        scene.edit_policy(mode="Observe")
+        scene.deploy("api", [0, 2, 0])
+        with plane.scheduler_paused():
+            scene.edit_policy(mode="Enforce", spread={"method": "Surge"})
+            wait_for("the extra pod", lambda: len(scene.pods("api")) == 3)
+            installation.operator.kill()
+        assert "respread.io/surge" in scene.marks()
         gated = {"schedulingGates": [{"name": "respread.io/steer"}]}
         scene.create("Pod", "waiting", spec=gated | {"containers": [container()]})
         plane.kubectl("create", "secret", "generic", "fence-n1", "-n", "ops")
@@ -86,7 +92,8 @@ def test_helm_installs_upgrades_and_uninstalls(own, tmp_path):
         assert (len(outage.records()), bool(client.find("Secret", "fence-n1", "ops"))) == (1, True)
         kinds = "clusterrole,clusterrolebinding,validatingadmissionpolicy,mutatingadmissionpolicy"
         assert "respread" not in plane.kubectl("get", kinds, "-o", "name")
-        assert run("install", "ha", CHART)["metadata"]["uid"] == first["metadata"]["uid"]
+        again = run("install", "other", CHART, "--take-ownership")
+        assert again["metadata"]["uid"] == first["metadata"]["uid"]
 
 
 def test_an_overlay_with_a_namespace_and_a_prefix(own, tmp_path):

@@ -78,7 +78,7 @@ def test_a_pod_bigger_than_the_band_does_not_go_back_and_forth(cluster):
     cluster.nodes(3)
     deploy(cluster, 2, [1, 0, 0], cpu="3")
     cluster.spread(load={}, method="Surge", retryAfter="1s")
-    cluster.until_load("OutsideBand", "NoHelpfulMove")
+    cluster.until_load("LoadBlocked", "NoHelpfulMove")
     assert (cluster.outcomes(), sorted(cluster.pods_per_node())) == (["Improved"], [0, 1, 1])
 
 
@@ -104,7 +104,7 @@ def test_one_node_is_hot_on_cpu_and_another_on_memory(cluster):
     deploy(cluster, 1, [1, 0], "cache", cpu="400m", memory="6Gi")
     deploy(cluster, 1, [1, 0], "worker", cpu="800m", memory="100Mi")
     cluster.spread(load={}, method="Surge")
-    cluster.until_load("OutsideBand", "NoHelpfulMove")
+    cluster.until_load("LoadBlocked", "NoHelpfulMove")
     assert [move["spec"]["workload"]["name"] for move in cluster.moves()] == ["worker-0"]
 
 
@@ -137,5 +137,5 @@ def test_a_miss_backs_off_the_node_and_costs_one_eviction(cluster):
         (move,) = (each for each in cluster.moves() if each["status"].get("steering"))
         cluster.sandbox.bind(replacement, move["spec"]["source"])
 
-    cluster.until_load("OutsideBand", "did not get a pod onto n3")
+    cluster.until_load("LoadBlocked", "did not get a pod onto n3")
     assert (cluster.evictions(), set(cluster.outcomes())) == (1, {"LandedNoBetter", "Withdrawn"})

@@ -8,13 +8,15 @@ from respread.api import MOVE, MovePhase, Unmet, timestamp
 from respread.api.v1alpha1.policy_status import PolicyStatus, SpreadStatus, UnmetWorkload
 from respread.messages import RespreadError
 from respread.meta import HOSTNAME, ZONE
-from respread.plan.explanation import REMEDIES, explain
+from respread.plan.explanation import explain
+from respread.plan.remedies import REMEDIES
 from respread.plan.subjects import find_subject
 from respread.sandbox.samples import container
 from respread.state import kinds
 from respread.workloads import replicas_of
 from tests.unit.rebalance.test_arbiter import crowded
 from tests.unit.rebalance.test_load import two_full_one_empty
+from tests.unit.rebalance.test_timetable import freeze, under_another_pool
 from tests.unit.vm_world import BLUE, VmWorld, custom
 from tests.unit.world import NAMESPACE, NOW, World, ready
 
@@ -26,8 +28,8 @@ def explained(world, reference="deploy/web"):
     return explain(world.snapshot, find_subject(world.snapshot, reference, None, {}), world.now)
 
 
-def budget(world, name, allowed=0):
-    spec = {"selector": {"matchLabels": {"app": "web"}}, "minAvailable": 2}
+def budget(world, name, allowed=0, app="web"):
+    spec = {"selector": {"matchLabels": {"app": app}}, "minAvailable": 2}
     world.put(kinds.PDB, name, spec=spec, status={"disruptionsAllowed": allowed})
 
 
@@ -195,7 +197,16 @@ def test_a_move_for_load_is_shown():
 
 
 @pytest.mark.parametrize(
-    "kind", ["deploy", "Deployment", "deployments", "deployment.apps", "rs", "REPLICASETS.APPS"]
+    "kind",
+    [
+        "deploy",
+        "Deployment",
+        "deployments",
+        "deployment.apps",
+        "deployments.v1.apps",
+        "rs",
+        "REPLICASETS.APPS",
+    ],
 )
 def test_kubectls_names(kind):
     world, web = crowded()
@@ -211,3 +222,57 @@ def test_a_pod_an_operators_kind_and_what_is_not_there():
     for reference, words in [("web", "expected KIND/NAME"), ("cluster.other.io/pg", "found no")]:
         with pytest.raises(RespreadError, match=words):
             explained(world, reference)
+
+
+def test_the_freeze_of_a_pool_is_named_with_the_policy_that_has_it():
+    worlds = (under_another_pool({"metadata": freeze(SOON)}) for _ in range(6))
+    found = [explained(world, f"deploy/app-{n}") for n, world in enumerate(worlds)]
+    held = [each for each in found if each.blocker]
+    assert held
+    assert not any(each.move for each in found)
+    for each in held:
+        assert (each.blocker, SOON in each.message) == ("MovesPaused", True)
+        assert "annotate placementpolicy pool " in each.remedy
+
+
+def test_the_budget_that_keeps_a_pool_uneven_is_the_workloads_own():
+    world = two_full_one_empty()
+    for number in range(6):
+        budget(world, f"of-{number}", app=f"app-{number}")
+    found = explained(world, "deploy/app-2")
+    assert found.blocker == world.round()[1].reason == "BlockedByBudget"
+    assert "PodDisruptionBudget of-2 " in found.message
+
+
+@pytest.mark.parametrize(
+    "spread", [{"windows": [NIGHTS[0] | {"schedule": "0 25 * * *"}]}, {"x": 1}]
+)
+def test_a_fault_is_not_waited_out(spread):
+    world, _ = crowded()
+    world.policy(spread=spread)
+    assert explained(world).remedy.startswith("correct the fault")
+
+
+@pytest.mark.parametrize(("kind", "can_surge"), [("Deployment", True), ("StatefulSet", False)])
+def test_a_surge_is_offered_only_where_it_can_work(kind, can_surge):
+    world = World(nodes=2)
+    world.deploy("web", [2, 0], kind, labels={"pod-template-hash": "1"} if can_surge else {})
+    world.spread(workloads=[kind])
+    budget(world, "strict")
+    found = explained(world, f"{kind}/web")
+    assert ("Surge" in found.message, "Surge" in found.remedy) == (can_surge, can_surge)
+
+
+def test_a_namespace_that_is_being_deleted_needs_no_remedy():
+    world, _ = crowded()
+    world.change(world.snapshot.namespaces.named(NAMESPACE), deleting=True)
+    found = explained(world)
+    assert (found.message, found.remedy) == ("its namespace is being deleted", None)
+
+
+@pytest.mark.parametrize("policy", [{"spread": {}}, {"failover": {}}])
+def test_the_siblings_of_a_pod_outlive_its_node(policy):
+    world = World(nodes=3)
+    pod = first_pod(world, world.deploy("web", [1, 1, 1]))
+    world.policy(**policy)
+    assert explained(world, f"po/{pod.name}").fates == {pod.node: "there is room elsewhere"}

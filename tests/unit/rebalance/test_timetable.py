@@ -2,9 +2,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from respread.api import MovePhase, MoveSpec, timestamp
+from respread.api import MovePhase, MoveSpec, MoveStatus, timestamp
+from respread.decisions import EvictPod
 from respread.rebalance import timetable
 from respread.rebalance.progress import next_step
+from tests.unit.load_world import LoadWorld
 from tests.unit.rebalance.test_arbiter import crowded
 from tests.unit.rebalance.test_load import two_full_one_empty
 from tests.unit.world import NOW, World
@@ -47,6 +49,7 @@ def test_windows(window, now, opens):
     [
         ({"schedule": "0 25 * * *"}, "schedule: bad hour"),
         ({"schedule": "0 0 30 2 *"}, "schedule: bad day-of-month"),
+        ({"schedule": "*/10 2 * 3 0#2", "timeZone": "America/New_York"}, "schedule: never comes"),
         ({"schedule": "@daily"}, "schedule: needs the five"),
         ({"schedule": "0 0 22 * * *"}, "schedule: needs the five"),
         ({"timeZone": "Europe/Bärlin"}, "timeZone: 'Europe/Bärlin' is no"),
@@ -101,3 +104,45 @@ def test_load_waits_too_and_the_plan_shows_what_would_follow():
     world = two_full_one_empty()
     world.balance(maxMovesPerHour=2)
     assert len(world.round()[0]) == 2
+
+
+def under_another_pool(policy=None, **spread):
+    """The workloads follow `main`, and the nodes `pool`."""
+    world = LoadWorld(nodes=3, method="Surge", steering="None")
+    for number in range(6):
+        world.app(f"app-{number}", [1, 1, 0], cpu=10, labels={"pod-template-hash": "1"})
+    nobody = {"priority": 10, "podSelector": {"matchLabels": {"app": "none"}}}
+    world.balance("pool", policy=nobody | (policy or {}), **spread)
+    return world
+
+
+def test_moves_for_load_count_against_the_limit_of_their_pool():
+    world = under_another_pool(maxMovesPerHour=1)
+    assert len(world.round("pool")[0]) == 1
+    pool = world.snapshot.policies.named("pool")
+    assert timetable.held(world.snapshot, pool, NOW).reason == "HourlyLimit"
+
+
+@pytest.mark.parametrize("name", ["main", "pool"])
+@pytest.mark.parametrize("pause", ["paused_until", "moves_paused_until"])
+def test_a_surge_for_load_stops_with_either_policy(name, pause):
+    world = under_another_pool()
+    move = world.round("pool")[0][0]
+    old, workload = world.snapshot.pods.get(move.spec.pod.uid), move.spec.workload
+    world.change(old, uid="new", name="new", node=move.spec.destinations[0], created=NOW)
+    owner = {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "name": workload.name,
+        "uid": workload.uid,
+    }
+    labels = {"app": workload.name, "respread.io/surge": "1"}
+    world.pod(old.name, old.node, {"labels": labels, "ownerReferences": [owner]})
+    move = world.change(move, status=move.status.detached(NOW))
+    while isinstance(step := next_step(world.snapshot, move, NOW), MoveStatus):
+        move = world.change(move, status=step)
+    assert isinstance(step, EvictPod)
+
+    world.change(world.snapshot.policies.named(name), **{pause: NOW + timedelta(days=1)})
+
+    assert next_step(world.snapshot, move, NOW).outcome == "Withdrawn"

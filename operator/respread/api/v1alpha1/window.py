@@ -10,7 +10,8 @@ from pydantic import Field
 from respread.api.schema import Duration, Schema
 
 _CRON_FIELDS = 5
-_ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)
+_ANY_TIME = datetime(2040, 1, 1, tzinfo=UTC)
+"""So late that every zone has the daylight saving that it will keep."""
 _zones = lru_cache(available_timezones)
 
 
@@ -29,7 +30,9 @@ class Window(Schema):
         if len(self.schedule.split()) != _CRON_FIELDS:
             return 'schedule: needs the five fields of cron, such as "0 22 * * 1-5"'
         try:
-            has_a_day = next(CronSim(self.schedule, _ANY_TIME), None)
+            has_a_day = next(
+                CronSim(self.schedule, _ANY_TIME.astimezone(ZoneInfo(self.time_zone))), None
+            )
         except CronSimError as error:
             return f"schedule: {str(error).lower()}"
         return None if has_a_day else "schedule: never comes"

@@ -15,6 +15,7 @@ from respread.rebalance.candidate import Candidate
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot, Workload
 from respread.state.pod_selectors import PodDisruptionBudget
+from respread.state.pods import TEMPLATE_HASH
 from respread.workloads import replicas_of
 
 
@@ -106,8 +107,9 @@ class Method(Protocol):
         """Why this pod cannot be moved in this way."""
         return None
 
-    def refusal_by(self, pdb: PodDisruptionBudget) -> str | None:
-        return "allows no disruption; relax it, or use method Surge" if pdb.allowed < 1 else None
+    def refusal_by(self, pdb: PodDisruptionBudget, victim: Pod) -> str | None:
+        other_way = ", or use method Surge" if TEMPLATE_HASH in victim.labels else ""
+        return f"allows no disruption; relax it{other_way}" if pdb.allowed < 1 else None
 
     def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:
         """Takes the cluster that the replacement would find after a plain eviction."""

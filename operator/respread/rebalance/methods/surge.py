@@ -36,7 +36,7 @@ class Surge(Method):
             return Blocker(Unmet.CANNOT_SURGE, f"{why}; change that, or use method SurgeOrEvict")
         return None
 
-    def refusal_by(self, pdb: PodDisruptionBudget) -> str | None:
+    def refusal_by(self, pdb: PodDisruptionBudget, victim: Pod) -> str | None:
         return "would refuse even with an extra pod; relax it" if pdb.short else None
 
     def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:

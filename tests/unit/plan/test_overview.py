@@ -1,0 +1,69 @@
+"""From what the operator writes into a policy's status to whether a person is needed."""
+
+from dataclasses import replace
+
+import pytest
+
+from respread.coverage import DaemonSetCoverage
+from respread.failover.vetoes import overview_of
+from respread.meta import HOSTNAME
+from respread.plan.overview import overview
+from respread.rebalance.assessments import Assessments, assessment_of
+from respread.rebalance.pool_reports import report_of
+from respread.rebalance.pools import pools_of
+from respread.state.selection import Assignments
+from respread.status import LISTED, Found, status_of
+from respread.workloads.reach import reach_in, total_reach
+from tests.unit.plan.test_explanation import NIGHTS, budget
+from tests.unit.rebalance.test_load import two_full_one_empty
+from tests.unit.world import NAMESPACE, NOW, World
+
+
+def urgent(world, workloads=(), pools=None, fences=None):
+    snapshot, assessments = world.snapshot, Assessments()
+    for each in workloads:
+        assessments.update(each.uid, assessment_of(world.candidate(each), world.decide(each), None))
+    found = Found(
+        assessments,
+        overview_of(snapshot, NOW),
+        Assignments[DaemonSetCoverage](),
+        total_reach("main", [reach_in(snapshot, NAMESPACE)]),
+        pools or {},
+        fences or {},
+        None,
+    )
+    policy = snapshot.policies.named("main")
+    world.change(policy, status=status_of(snapshot, policy, found, NOW))
+    return [item.message for item in overview(snapshot) if item.needs_a_person]
+
+
+@pytest.mark.parametrize("is_blocked", [True, False])
+def test_a_pool_that_budgets_keep_uneven(is_blocked):
+    world = two_full_one_empty()
+    if is_blocked:
+        for number in range(6):
+            budget(world, f"of-{number}", app=f"app-{number}")
+    else:
+        world.balance(windows=NIGHTS)
+    report = report_of(pools_of(world.snapshot)[0], world.shares())
+    messages = urgent(world, pools={"main": replace(report, blocker=world.round()[1])})
+    assert ["PodDisruptionBudget of-" in each for each in messages] == [True] * is_blocked
+
+
+def test_fences_that_cannot_be_checked():
+    world = World(nodes=2)
+    world.deploy("db", [1, 1], "StatefulSet")
+    world.policy(failover={"workloads": ["StatefulSet"], "fencing": {"redfish": {}}})
+    assert urgent(world, fences="no Secrets") == ["CannotCheck: no Secrets"]
+
+
+def test_those_that_only_wait_crowd_no_blocked_workload_out():
+    world = World(nodes=2)
+    world.spread(windows=NIGHTS, steering="SoftTaint")
+    workloads = [world.deploy("web", [2, 0])]
+    for name in (f"apart-{number}" for number in range(LISTED)):
+        term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": name}}}
+        apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+        workloads.append(world.deploy(name, [2, 0], affinity=apart))
+    budget(world, "strict")
+    assert ["PodDisruptionBudget strict" in each for each in urgent(world, workloads)] == [True]
