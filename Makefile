@@ -7,6 +7,7 @@ MAIN_SCENARIOS := rebalance/test_must_*.py failover/test_failover.py manifests/t
 NODES ?= 1000
 BIN := .venv/bin
 READY := .venv/ready
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo sandbox test test-oldest test-vms chaos image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
 

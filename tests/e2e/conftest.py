@@ -19,6 +19,15 @@ from tests.e2e.scene import Scene
 from tests.switchboard import Switchboard
 
 _numbers = itertools.count(1)
+os.environ.setdefault("GOGC", "400")  # The control planes are small, and CPU is what tests lack.
+
+
+def pytest_collection_modifyitems(items):
+    """Each `stage` ends the shared operator, so within a file they come together."""
+    places = {}
+    for item in items:
+        places.setdefault(item.path, len(places))
+    items.sort(key=lambda item: (places[item.path], "stage" in item.fixturenames))
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Respread as users install it: the shipped manifests, and processes that use their account."""
 
 import json
+import os
 from contextlib import suppress
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -10,9 +11,16 @@ from respread.sandbox.client import Client, RequestError
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
+from tests.e2e.forks import Fork
 from tests.e2e.release import ROOT
 
 NAMESPACE = "respread-system"
+
+
+class ForkedOperator(OperatorProcess):
+    def _start(self, group, arguments, env):
+        self.log.touch()
+        return Fork(arguments, env, [os.devnull, self.log, self.log], group.id)
 
 
 class Installation:
@@ -79,7 +87,8 @@ class Installation:
         if not self.running:  # Spares the wait for the Lease of one that was killed.
             self.plane.client.delete("Lease", "respread", self._namespace)
         kubeconfig = kubeconfig or self.kubeconfig
-        self.started.append(OperatorProcess(self.plane, kubeconfig, *flags, **env))
+        kind = OperatorProcess if "PYTHONPATH" in env else ForkedOperator
+        self.started.append(kind(self.plane, kubeconfig, *flags, **env))
         return self.started[-1]
 
     def ensure_running(self):

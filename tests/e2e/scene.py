@@ -4,7 +4,6 @@ import asyncio
 import copy
 import json
 import subprocess
-import sys
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -21,6 +20,7 @@ from respread.plan.subjects import find_subject
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
+from tests.e2e import forks
 from tests.e2e.installation import NAMESPACE, metric
 
 _MAKERS_OF_PODS = (
@@ -180,11 +180,9 @@ class Scene:
     def edit(self, kind, name, patch, part=""):
         return self.client.patch(kind, name, patch, self.namespace, part)
 
-    def respread(self, *arguments, **options):
+    def respread(self, *arguments, env=None, input=""):
         """Run a command as the cluster's administrator."""
-        command = [sys.executable, "-m", "respread", *map(str, arguments)]
-        options = {"env": self.plane.environment(), "input": ""} | options
-        return subprocess.run(command, capture_output=True, text=True, **options)
+        return forks.run(list(map(str, arguments)), env or self.plane.environment(), input)
 
     # Looking.
 
@@ -324,7 +322,7 @@ class Scene:
         return subject and explain(snapshot, subject, datetime.now(UTC)).blocker
 
     def plan(self):
-        """What `respread plan` computes, without the second that its process takes to start."""
+        """What `respread plan` computes."""
         return play_out(self._snapshot(), datetime.now(UTC))
 
     def _snapshot(self):

@@ -169,6 +169,7 @@ class ControlPlane:
             f"--cert-dir={self.certificate.parent}",
             f"--token-auth-file={self.home / 'tokens.csv'}",
             "--authorization-mode=RBAC",
+            "--enable-priority-and-fairness=false",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             "--service-account-issuer=https://sandbox.invalid",
             f"--service-account-key-file={self.home / 'accounts.key'}",
@@ -183,7 +184,7 @@ class ControlPlane:
 
     def _start(self, program: str, *flags: str) -> None:
         # An empty environment, or a proxy setting or an ETCD_* variable would reach them.
-        env = {"ETCD_UNSUPPORTED_ARCH": "arm64"}
+        env = {"ETCD_UNSUPPORTED_ARCH": "arm64", "GOGC": os.environ.get("GOGC", "100")}
         log = self.home / f"{program}.log"
         self._running[program] = self.group.start([self.programs / program, *flags], log, env)
 

@@ -9,7 +9,7 @@ import urllib3
 
 from respread.messages import RespreadError
 from respread.sandbox.control_plane import ControlPlane
-from respread.sandbox.processes import free_port
+from respread.sandbox.processes import Process, ProcessGroup, free_port
 from respread.sandbox.waiting import wait_for
 
 _numbers = itertools.count(1)
@@ -19,9 +19,11 @@ class OperatorProcess:
     def __init__(self, plane: ControlPlane, kubeconfig: Path, *flags: str, **env: str) -> None:
         self.address = f"127.0.0.1:{free_port()}"
         self.log = plane.home / f"operator-{next(_numbers)}.log"
-        command = [sys.executable, "-m", "respread", "run", f"--listen={self.address}", *flags]
         env = plane.environment() | env | {"KUBECONFIG": str(kubeconfig)}
-        self.process = plane.group.start(command, self.log, env)
+        self.process = self._start(plane.group, ["run", f"--listen={self.address}", *flags], env)
+
+    def _start(self, group: ProcessGroup, arguments: list[str], env: dict[str, str]) -> Process:
+        return group.start([sys.executable, "-m", "respread", *arguments], self.log, env)
 
     def page(self, path: str) -> str | None:
         """None unless the answer is 200."""

@@ -21,6 +21,7 @@ class ProcessGroup:
             stdin=subprocess.PIPE,
             process_group=0,
         )
+        self.id = self._watchdog.pid
         self._members: list[Process] = []
 
     def start(
@@ -33,7 +34,7 @@ class ProcessGroup:
                 stdout=output,
                 stderr=output,
                 env=env,
-                process_group=self._watchdog.pid,
+                process_group=self.id,
             )
         self._members.append(process)
         return process

@@ -11,10 +11,12 @@ Result = TypeVar("Result")
 
 def wait_for(what: str, check: Callable[[], Result | None], seconds: float = 60) -> Result:
     """Return the check's first true result."""
-    start = time.monotonic()
+    start = asked = time.monotonic()
     while not (result := check()):
-        waited = time.monotonic() - start
+        waited, cost = time.monotonic() - start, time.monotonic() - asked
         if waited > seconds:
             raise RespreadError(f"gave up after {seconds:g} s of waiting for {what}")
-        time.sleep(min(0.005 + waited / 4, 0.1))
+        # A dear check must not starve what it waits for.
+        time.sleep(max(min(0.02 + waited / 4, 0.2), min(4 * cost, 1)))
+        asked = time.monotonic()
     return result

@@ -114,7 +114,7 @@ def test_a_healthy_cluster_gets_a_short_quiet_report(stage):
 
     report = stage.respread("audit")
 
-    assert (report.returncode, len(report.stdout.splitlines())) == (0, 2)
+    assert (report.returncode, len(report.stdout.splitlines())) == (0, 2), report.stdout
     informational = stage.audit("--fail-on=info")
     assert [each["id"] for each in informational] == ["no-spread-rule", "strict-spread-rule"]
     assert stage.respread("audit", "--fail-on=info").returncode == 1

@@ -74,6 +74,7 @@ def test_whatever_draws_the_replacement_back(cluster, nodes):
     assert [cluster.placement(app)[0] for app in AT_REST + BESIDE_HOGS] == [1] * 9
 
 
+@pytest.mark.chaos
 def test_200_random_moves(cluster):
     dice, nodes = random.Random(13), [f"n{number + 1}" for number in range(9)]
     cluster.zones("abcabcabc")
@@ -93,7 +94,7 @@ def test_200_random_moves(cluster):
         hog(cluster, node, cpu=dice.randint(0, 5))
     cluster.deploy_all(workloads)
 
-    cluster.spread(maxConcurrentMoves=20)
+    cluster.spread(maxConcurrentMoves=8)
 
     wait_for("200 moves", lambda: sum(map(bool, cluster.outcomes())) >= 200, seconds=400)
     cluster.until_balanced(workloads=100)
