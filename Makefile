@@ -7,6 +7,7 @@ MAIN_SCENARIOS := rebalance/test_must_*.py failover/test_failover.py manifests/t
 NODES ?= 1000
 BIN := .venv/bin
 READY := .venv/ready
+E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo sandbox test test-oldest test-vms chaos image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
@@ -18,16 +19,16 @@ sandbox: $(READY)
 	$(BIN)/respread sandbox
 
 test: $(READY)
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(E2E)
 
 test-oldest: $(READY)
-	$(BIN)/pytest -n 3 --dist worksteal --kubernetes 1.30 $(addprefix tests/e2e/,$(MAIN_SCENARIOS))
+	$(E2E) --kubernetes 1.30 $(addprefix tests/e2e/,$(MAIN_SCENARIOS))
 
 test-vms: $(READY)
-	$(BIN)/pytest -n 3 --dist worksteal -m "" tests/e2e/vms $(if $(VIRT_CONTROLLER),--virt-controller $(VIRT_CONTROLLER))
+	$(E2E) -m "" tests/e2e/vms $(if $(VIRT_CONTROLLER),--virt-controller $(VIRT_CONTROLLER))
 
 chaos: $(READY)
-	$(BIN)/pytest -n 3 --dist worksteal -m chaos -rP
+	$(E2E) -m chaos
 
 image:
 	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) --target $(TARGET) -t $(IMAGE) .

@@ -49,6 +49,7 @@ def dead_with_a_pod_at_the_gate(scene, **spread):
     return move
 
 
+@pytest.mark.chaos
 @pytest.mark.parametrize(
     ("kind", "method"), [("Deployment", "Evict"), ("Deployment", "Surge"), ("StatefulSet", "Evict")]
 )

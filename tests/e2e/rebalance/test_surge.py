@@ -151,6 +151,7 @@ def test_no_pod_leaks_whatever_happens_to_the_deployment_while_we_are_dead(stage
     wait_for("the wanted count", lambda: len(stage.client.all("Pod", stage.namespace)) == replicas)
 
 
+@pytest.mark.chaos
 def test_kill_9_at_each_step_of_a_surge(stage, proxy):
     crowded(stage)
     stage.budget("web", minAvailable=2)
@@ -161,6 +162,7 @@ def test_kill_9_at_each_step_of_a_surge(stage, proxy):
     assert (stage.placement("web"), stage.evictions(), len(writes) >= 8) == ([1, 1], 1, True)
 
 
+@pytest.mark.chaos
 def test_kill_9_at_each_step_of_an_undo(stage, proxy):
     originals = crowded(stage, **ALWAYS_RETURNS)
     stage.spread(steering="SoftTaint", method="Surge")

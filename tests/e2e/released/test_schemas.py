@@ -29,6 +29,7 @@ def narrowings(old, new, path=""):
         yield f"{path} is gone"
         return
     words_of_old = old.get("enum", ())
+    always_true = tuple(f"has(self.{name}) || " for name in old.get("required", ()))
     kept = {
         **{key: new.get(key) == old.get(key) for key in FIXED},
         **{key: key not in new or new[key] >= old.get(key, float("inf")) for key in UPPER},
@@ -37,7 +38,7 @@ def narrowings(old, new, path=""):
         "pattern": new.get("pattern") in (None, old.get("pattern")),
         "required": set(new.get("required", ())) <= set(old.get("required", ())),
         "default": ("default" in new) == ("default" in old),
-        "rules": rules(new) <= rules(old),
+        "rules": all(rule.startswith(always_true) for rule in rules(new) - rules(old)),
     }
     if words_of_old and "pattern" in new:  # The API server judges its rules, in test_policies.py.
         takes_all = all(re.search(new["pattern"], word) for word in words_of_old)
@@ -71,6 +72,7 @@ def test_nothing_is_renamed_removed_or_narrowed(release, plural):
         lambda fields: fields["mode"]["enum"].pop(),
         lambda fields: fields["priority"].update(minimum=0),
         lambda fields: fields["mode"].pop("default"),
+        lambda fields: fields["spread"].update({"x-kubernetes-validations": [{"rule": "false"}]}),
         lambda fields: fields["spread"].update(required=["goals"]),
         lambda fields: fields["spread"]["properties"]["goals"].update(maxItems=7),
     ],

@@ -51,6 +51,7 @@ def pair(stage, **leaders_env):
     return leader, standby
 
 
+@pytest.mark.chaos
 def test_kill_9_at_each_step_of_a_move(stage, proxy):
     crowded(stage)
     stage.spread()
@@ -59,6 +60,7 @@ def test_kill_9_at_each_step_of_a_move(stage, proxy):
     assert len(writes) >= 4
 
 
+@pytest.mark.chaos
 def test_kill_9_at_each_step_of_a_failover(stage, proxy):
     stage.nodes(3)
     outage = Outages(stage)
