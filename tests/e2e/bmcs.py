@@ -133,6 +133,15 @@ class Misbehaving(ThreadingHTTPServer):
         self.secret = LOGIN | {"address": self.address, "insecure": "true"}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
+    def follow(self, machine):
+        """Report its true power: a BMC that says Off while its node is up is not believed."""
+
+        def answer():
+            power = {"PowerState": "On" if machine.powered else "Off"}
+            return 200, {}, json.dumps(self.system | power)
+
+        self.answer = answer
+
     def commands(self):
         return self.requests.count("POST")
 

@@ -123,15 +123,16 @@ def test_the_shutdown_taint_is_no_proof_on_vsphere(cluster):
 
 
 @pytest.fixture
-def fenced_vm(cluster, outage, kubevirt):
-    """A VM under a policy that fences, beside an unrelated StatefulSet pod."""
+def bmc(cluster, outage, kubevirt):
+    """The BMC of a VM under a policy that fences, beside an unrelated StatefulSet pod."""
     outage.vm()
     outage.stateful_set()
-    with Misbehaving(cluster.kubelets.machines["n1"].system_uuid) as bmc:
-        bmc.system["PowerState"] = "Off"
-        cluster.bmc_secret("n1", **bmc.secret)
+    machine = cluster.kubelets.machines["n1"]
+    with Misbehaving(machine.system_uuid) as server:
+        server.follow(machine)
+        cluster.bmc_secret("n1", **server.secret)
         outage.policy(workloads=["VirtualMachine"], fencing={"redfish": {}})
-        yield
+        yield server
 
 
 def starter(pytestconfig, release):
@@ -139,7 +140,7 @@ def starter(pytestconfig, release):
     return yaml.safe_load((root / "manifests/examples/observe-everything.yaml").read_text())
 
 
-def test_the_starter_policy_stops_no_fence(cluster, outage, fenced_vm, pytestconfig, release):
+def test_the_starter_policy_stops_no_fence(cluster, outage, bmc, pytestconfig, release):
     cluster.client.create(starter(pytestconfig, release))
     outage.fail()
     wait_for("the VM to run elsewhere", lambda: outage.fates().get("vm") == "Running", seconds=40)
@@ -155,12 +156,13 @@ def test_the_starter_policy_stops_no_fence(cluster, outage, fenced_vm, pytestcon
     ],
     ids=["observing", "higher"],
 )
-def test_a_veto_is_announced_and_named(cluster, outage, fenced_vm, other, words, remedy):
+def test_a_veto_is_announced_and_named(cluster, outage, bmc, other, words, remedy):
     cluster.policy("other", failover={"workloads": ["StatefulSet"]}, **other)
     wait_for("the warning", lambda: cluster.condition("Vetoed").get("status") == "True", seconds=20)
     (veto,) = cluster.status()["failover"]["vetoedBy"]
     assert (veto["policy"], veto["pod"], veto["nodes"]) == ("other", "db-0", 1)
     assert words in cluster.respread("plan", "--fail-node", "n1", "-o", "json").stdout
+    wait_for("the BMC's check", lambda: bmc.requests)
 
     outage.fail()
 
