@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from respread.api import crds, timestamp
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox import samples
-from respread.sandbox.cluster import control_plane
+from respread.sandbox.cluster import control_plane, install_steering
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.filling import REPLICAS, Filling, namespace_of, node_name
@@ -58,6 +58,8 @@ class Bench:
         report("-" * 58, "-" * 36)
 
     def start(self):
+        # A large workload is not moved by soft taint, which is limited to 50 nodes.
+        install_steering(self.plane)
         spec = {
             "namespaceSelector": {},
             "mode": "Observe",
@@ -75,6 +77,8 @@ class Bench:
             f"{time.monotonic() - started:.1f} s ({cpu_seconds(self.pid):.1f} s of CPU)",
         )
         wait_for("the first status", lambda: self.reasons() == {"Observing"}, PATIENCE)
+        wait_for("exact steering", lambda: self.status()["spread"].get("steering") == "Nominate")
+        self.until_idle()
 
     def decide_all(self, label="deciding for every workload once"):
         before, started = self.deciding(), time.monotonic()

@@ -9,7 +9,7 @@ import click
 from respread.messages import RespreadError
 from respread.meta import ZONE
 from respread.sandbox import picture
-from respread.sandbox.cluster import Sandbox
+from respread.sandbox.cluster import Sandbox, install_steering
 from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 
@@ -28,7 +28,7 @@ def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
         kubelets.join(f"n{number + 1}", {ZONE: "abc"[number % 3]})
     kubelets.until_schedulable()
     KubeVirt(cluster).install()
-    cluster.install_steering()
+    install_steering(plane)
     if with_operator:
         operator = OperatorProcess(plane, plane.kubeconfig).until_ready()
         click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")

@@ -34,13 +34,6 @@ class Sandbox:
         names = (f"crd/{definition['metadata']['name']}" for definition in definitions)
         self.plane.kubectl("wait", "--for=condition=Established", *names)
 
-    def install_steering(self) -> None:
-        if version := self.plane.steering_version:
-            (file := self.plane.home / "steering.json").write_text(
-                "".join(map(json.dumps, steering_documents(version)))
-            )
-            self.plane.kubectl("apply", "-f", file)
-
     def add_namespace(self, name: str) -> None:
         self.client.create({"kind": "Namespace", "metadata": {"name": name}})
         wait_for("its account", lambda: self.client.find("ServiceAccount", "default", name))
@@ -94,6 +87,14 @@ class Sandbox:
         name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
         binding = {"metadata": {"name": name}, "target": {"name": node}}
         self.client.request("POST", path_of("Pod", namespace, name, "binding"), binding)
+
+
+def install_steering(plane: ControlPlane) -> None:
+    if version := plane.steering_version:
+        (file := plane.home / "steering.json").write_text(
+            "".join(map(json.dumps, steering_documents(version)))
+        )
+        plane.kubectl("apply", "-f", file)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from respread.sandbox import picture, samples
 from respread.sandbox.client import Object
-from respread.sandbox.cluster import Sandbox
+from respread.sandbox.cluster import Sandbox, install_steering
 from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
@@ -29,7 +29,7 @@ class Story:
 
     def tell(self) -> None:
         plane = self._sandbox.plane
-        self._sandbox.install_steering()
+        install_steering(plane)
         operator = OperatorProcess(plane, plane.kubeconfig)
         for name in ("n1", "n2"):
             self._kubelets.join(name)
