@@ -8,15 +8,25 @@ from tests.e2e.landings import UNSTEERABLE
 
 STEER = {"key": "respread.io/steer", "effect": "PreferNoSchedule"}
 THEIRS = {"key": "theirs", "effect": "PreferNoSchedule"}
+# Replaces the scheduler's default spreading with one that scores both nodes alike. The default
+# leaves n1 only 5 points ahead, so a moment's lag in the scheduler's cache would pick the node.
+INDIFFERENT = {
+    "topologyKey": "kubernetes.io/os",
+    "maxSkew": 1,
+    "whenUnsatisfiable": "ScheduleAnyway",
+    "labelSelector": {"matchLabels": {"app": "web"}},
+}
 
 
 def set_up(cluster, traits):
     cluster.nodes(2)
-    pod_spec = {"containers": [container(cpu="100m", memory="128Mi")]}
+    pod_spec = {
+        "containers": [container(cpu="100m", memory="128Mi")],
+        "topologySpreadConstraints": [INDIFFERENT],
+    }
     if "cached" in traits:
-        size = (4 if "drawn" in traits else 3) << 29  # With all three, 1.5 GiB loses by a hair.
         with cluster.kubelets.changing("n1") as machine:
-            machine.images = [{"names": [container()["image"]], "sizeBytes": size}]
+            machine.images = [{"names": [container()["image"]], "sizeBytes": 3 << 29}]
     if "busy" in traits:
         cluster.lone_pod(
             "hog",
