@@ -113,7 +113,8 @@ class _Response(aiohttp.ClientResponse):
 
     @property
     def ended_well(self) -> bool:
-        return self.content.is_eof() and not self.content.exception()
+        # Not content.exception(): aiohttp sets one on every response that Kopf lets go of.
+        return self.content.is_eof()
 
     async def json(self, **options: Any) -> Any:
         return self.substitute or await super().json(**options)

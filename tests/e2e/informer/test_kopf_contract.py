@@ -11,6 +11,7 @@ from respread.informer.watcher import watch_cluster
 from respread.kube.api import connect
 from respread.kube.kubeconfig import Access
 from respread.sandbox.waiting import wait_for
+from respread.state.kinds import POD
 from respread.workloads import WATCHED
 from tests.e2e.proxy import failure
 
@@ -37,7 +38,7 @@ def watching(proxy, scenario):
     informer, starts = Witness(), []
 
     async def run():
-        sync = SyncState(WATCHED, clock)
+        informer.sync = sync = SyncState(WATCHED, clock)
         async with connect(Access(str(proxy.kubeconfig))) as api:
             kopf = asyncio.create_task(watch_cluster(api, informer, sync, lambda: starts.append(1)))
             try:
@@ -128,3 +129,15 @@ def test_pod_updates_pass_kopf_by_and_its_next_watch_starts_after_them(stage, pr
     informer, _ = watching(proxy, scenario)
 
     assert [event for event, name in informer.handled if name == "web"] == ["DELETED"]
+
+
+def test_a_watch_that_the_server_ends_on_time_is_no_loss_of_sight(stage, proxy):
+    renewals = []
+
+    def scenario(informer):
+        since = informer.sync.seeing_since([POD])
+        proxy.after = lambda request: renewals.append(request.path)
+        wait_for("the renewal", lambda: PODS in renewals and informer.sync.current([POD]))
+        assert informer.sync.seeing_since([POD]) == since
+
+    watching(proxy, scenario)
