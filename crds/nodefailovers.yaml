@@ -109,6 +109,10 @@ spec:
               message:
                 type: string
                 description: The state of the outage, and what to do.
+              deadline:
+                format: date-time
+                type: string
+                description: When the release, or after it the node's return, is overdue and needs a person.
               obstacle:
                 type: string
                 description: A call on the node or on a stranded pod that is refused or goes unanswered.
@@ -180,6 +184,19 @@ spec:
                 description: The proof that counts now, or else the one that was acted on.
               fence:
                 properties:
+                  phase:
+                    enum:
+                    - Asking
+                    - PoweringOff
+                    - 'Off'
+                    - Failed
+                    - CalledOff
+                    - Undone
+                    type: string
+                    description: 'Asking a level for its power state, PoweringOff, and Off; or Failed,
+                      CalledOff, or Undone by
+
+                      the power-on.'
                   policy:
                     type: string
                     description: The PlacementPolicy that began the last attempt, and decides on the power-on.
@@ -211,6 +228,17 @@ spec:
                           description: Whether it reported power, and a command of Respread's may have
                             cut it.
                           type: boolean
+                        commandedAt:
+                          format: date-time
+                          type: string
+                          description: When it may last have had that command.
+                        outdated:
+                          type: boolean
+                          description: Whether the machine has had power since, so that the command no
+                            longer explains an Off.
+                        restored:
+                          type: boolean
+                          description: Whether it has reported power in the power-on.
                         failure:
                           type: string
                           description: Why it gave no proof.
@@ -220,10 +248,20 @@ spec:
                     type: array
                     description: Those that were commanded, given up on or gave the proof; the latest
                       last.
+                  onAt:
+                    format: date-time
+                    type: string
+                    description: When a level was last noted to have power. No taint from before then
+                      is proof.
                   offAt:
                     format: date-time
                     type: string
                     description: When a level reported that the machine is off.
+                  answeredAt:
+                    format: date-time
+                    type: string
+                    description: When that level last repeated it. Pods are released only within 15 s
+                      of this.
                   failure:
                     type: string
                     description: Why the last attempt failed.
@@ -256,7 +294,16 @@ spec:
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the phase PoweringOn began, or was resumed after a pause.
+                    description: When the phase PoweringOn reached its present level, or was resumed after
+                      a pause.
+                  sentAt:
+                    format: date-time
+                    type: string
+                    description: When that level may last have had the command.
+                  trouble:
+                    type: string
+                    description: What that level last answered in place of a power state, or in refusing
+                      the command.
                 required:
                 - phase
                 - message

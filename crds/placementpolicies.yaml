@@ -525,12 +525,23 @@ spec:
                     type: boolean
                   maxUnhealthyNodes:
                     default: 49%
-                    description: With more nodes than this not Ready, only a person's proof counts. Count
-                      or percentage.
+                    description: 'With more of the selected nodes than this not Ready, only a person''s
+                      proof counts. A count
+
+                      or a percentage. Nodes that have never been Ready are left out.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
+                  trustCloudShutdown:
+                    type: boolean
+                    description: 'Take any cloud''s shutdown taint as proof. Set it only if the nodes
+                      are never suspended or
+
+                      hibernated. When absent or false, the taint counts only on clouds where it can mean
+                      nothing
+
+                      but off.'
                   veto:
                     type: boolean
                     description: 'True when absent: while this policy observes, is paused or never releases,
@@ -553,6 +564,60 @@ spec:
                           level by level, after
 
                           Redfish.'
+                      nodeSelector:
+                        properties:
+                          matchLabels:
+                            additionalProperties:
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                              type: string
+                            maxProperties: 64
+                            type: object
+                            description: Labels that must have exactly these values.
+                            x-kubernetes-validations:
+                            - message: every key must be a label name
+                              rule: self.all(key, key.matches('^([a-z0-9.-]+/)?[A-Za-z0-9][A-Za-z0-9_.-]*$'))
+                          matchExpressions:
+                            items:
+                              properties:
+                                key:
+                                  description: The label to look at.
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: How the label relates to the values.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  default: []
+                                  description: The values for In and NotIn.
+                                  items:
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .values
+                                message: In and NotIn need values; Exists and DoesNotExist take none
+                                rule: (self.operator in ['In', 'NotIn']) == (size(self.values) > 0)
+                            maxItems: 64
+                            type: array
+                            description: Requirements that must all hold.
+                        type: object
+                        description: 'The nodes that have a fence device. The outage of any other is still
+                          recorded, and waits for
+
+                          another proof. Absent or empty selects all.'
                       powerOn:
                         enum:
                         - Never
@@ -744,6 +809,11 @@ spec:
                         message:
                           description: What is unmet, and what would unblock it.
                           type: string
+                        deadline:
+                          format: date-time
+                          type: string
+                          description: For a reason that should pass by itself, when the wait is overdue
+                            and needs a person.
                       required:
                       - kind
                       - namespace
@@ -756,7 +826,7 @@ spec:
                     items:
                       properties:
                         kind:
-                          description: The entry in `workloads` that would handle them.
+                          description: Their kind, as `workloads` would list it.
                           type: string
                         pods:
                           description: How many pods there are of that kind.
@@ -832,7 +902,7 @@ spec:
                     items:
                       properties:
                         kind:
-                          description: The entry in `workloads` that would handle them.
+                          description: Their kind, as `workloads` would list it.
                           type: string
                         pods:
                           description: How many pods there are of that kind.
@@ -842,8 +912,16 @@ spec:
                       - pods
                       type: object
                     type: array
-                    description: The selected pods that no policy fails over, as `workloads` lacks their
-                      kind.
+                    description: 'The selected pods that no policy fails over, as `workloads` lacks their
+                      kind, or as their
+
+                      node is left out.'
+                  unhandledNodesDown:
+                    items:
+                      type: string
+                    type: array
+                    description: Up to 20 nodes that are not Ready and have such pods. Nothing will release
+                      those.
                   overriddenBy:
                     description: Policies that win workloads which this one also selects.
                     items:
@@ -892,6 +970,11 @@ spec:
                         message:
                           description: What is unmet, and what would unblock it.
                           type: string
+                        deadline:
+                          format: date-time
+                          type: string
+                          description: For a reason that should pass by itself, when the wait is overdue
+                            and needs a person.
                       required:
                       - kind
                       - namespace

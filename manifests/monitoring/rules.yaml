@@ -42,6 +42,18 @@ spec:
             description: >-
               {{ $value }} workloads of policy {{ $labels.policy }} are held by {{ $labels.reason }}.
             runbook_url: docs/alerts.md#respreadmovesblocked
+        - alert: RespreadMovesOverdue
+          expr: |-
+            max by (policy) (respread_overdue_moves) > 0
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: A move, or a wait that should have passed by itself, is past its deadline.
+            description: >-
+              {{ $value }} moves or workloads of policy {{ $labels.policy }} are overdue. To see which, run:
+              respread status
+            runbook_url: docs/alerts.md#respreadmovesoverdue
         - alert: RespreadLoadUneven
           expr: |-
             max by (policy) (respread_load_nodes_outside_band > 0 or respread_load_unknown > 0)
@@ -79,6 +91,31 @@ spec:
               The failover of {{ $labels.node }} is refused, or gets no answer. For the obstacle, run:
               kubectl describe nodefailovers
             runbook_url: docs/alerts.md#respreadreleasestuck
+        - alert: RespreadFailoverOverdue
+          expr: |-
+            max by (node, failover) (respread_overdue_outage) > 0 unless on (node)
+              ALERTS{alertname=~"RespreadWorkloadsStranded|RespreadReleaseStuck", alertstate="firing"}
+          for: 1m
+          labels:
+            severity: critical
+          annotations:
+            summary: Workloads are down, and their failover has taken longer than it should.
+            description: >-
+              Workloads are still stranded on {{ $labels.node }}. To see what they wait for, run: kubectl
+              describe nodefailover {{ $labels.failover }}
+            runbook_url: docs/alerts.md#respreadfailoveroverdue
+        - alert: RespreadUnhandledNodeDown
+          expr: |-
+            max by (policy, node) (respread_unhandled_node_down) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node is down, and no policy fails its VMs or stateful pods over.
+            description: >-
+              Pods on {{ $labels.node }} wait for it to return. For the cause, run: kubectl describe
+              placementpolicy {{ $labels.policy }}
+            runbook_url: docs/alerts.md#respreadunhandlednodedown
         - alert: RespreadFailoverObstructed
           expr: |-
             max by (node, failover) (respread_obstructed_outage) > 0
@@ -165,12 +202,12 @@ spec:
             runbook_url: docs/alerts.md#respreadfenceindoubt
         - alert: RespreadMachineNotBack
           expr: |-
-            max by (node, failover) (respread_power_on) > 0
+            max by (node, failover) (respread_power_on or respread_awaited_node) > 0
           for: 30m
           labels:
             severity: warning
           annotations:
-            summary: A fenced machine has not come back.
+            summary: A failed or fenced machine has not come back.
             description: >-
               {{ $labels.node }} is still not Ready. For the cause, run: kubectl describe nodefailover
               {{ $labels.failover }}

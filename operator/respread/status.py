@@ -3,10 +3,10 @@
 import heapq
 from collections import Counter
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from respread.api import Fate, LoadGoal, Policy, PolicyReason, Unmet, WorkloadKind, timestamp
+from respread.api import LoadGoal, Policy, PolicyReason, Unmet, WorkloadKind, timestamp
 from respread.api.steering_policy import ExactSteering
 from respread.api.v1alpha1.policy import PolicySpec, Spread, SteeringName
 from respread.api.v1alpha1.policy_status import (
@@ -43,6 +43,8 @@ from respread.workloads.apps import REPLICA_SET
 from respread.workloads.reach import Reach, advice, selects_nothing, unhandled
 
 LISTED = 20
+LONGEST_WAIT = timedelta(minutes=30)
+"""Beyond stableFor, for a workload that is held by something that should pass by itself."""
 
 
 class _State(NamedTuple):
@@ -73,7 +75,7 @@ def status_of(
     if found.unguarded:
         states[GUARDED] = _State("False", PolicyReason.GUARD_MISSING, found.unguarded)
     if spec and spec.spread:
-        spread = _spread_status(policy, found.spread)
+        spread = _spread_status(policy, spec.spread, found.spread, now)
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
         spread = spread.replace(steering=in_force, unhandled=unhandled(found.reach.spread) or None)
@@ -84,7 +86,11 @@ def status_of(
         states[LOAD_BALANCED] = _load_balanced(policy.name, spec.spread.load, found.pools)
     if spec and spec.failover:
         states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, found.failover))
-        failover = failover.replace(unhandled=unhandled(found.reach.failover) or None)
+        down = found.reach.unhandled_nodes & {n.name for n in snapshot.nodes_by_readiness[False]}
+        failover = failover.replace(
+            unhandled=unhandled(found.reach.failover + found.reach.left_out) or None,
+            unhandled_nodes_down=sorted(down)[:LISTED] or None,
+        )
     if spec and spec.failover and spec.failover.fencing:
         states[FENCEABLE] = _fenceable(
             snapshot, FailoverPolicy(policy, spec.failover), found.fences
@@ -205,25 +211,37 @@ def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport])
     return _State("True", PolicyReason.WITHIN_BAND, whose + worst.summary)
 
 
-def _spread_status(policy: Policy, assessments: Assessments) -> SpreadStatus:
+def _spread_status(
+    policy: Policy, spread: Spread, assessments: Assessments, now: datetime
+) -> SpreadStatus:
     own = assessments.won_by[policy.name]
     unmet = [assessment for assessment in own if assessment.reason]
     worst = heapq.nsmallest(LISTED, unmet, key=lambda each: each.severity)
+    # The stored status keeps each deadline through a change of leader, and of the reason.
+    earlier = policy.status.spread.worst if policy.status and policy.status.spread else ()
+    deadlines = {(each.kind, each.namespace, each.name): each.deadline for each in earlier}
+    new_deadline = (now + spread.stable_for + LONGEST_WAIT).replace(microsecond=0)
+
+    def listed(found: Assessment) -> UnmetWorkload:
+        deadline = deadlines.get((found.kind, found.namespace, found.name)) or new_deadline
+        is_timed = found.reason and found.reason.has_a_deadline
+        return _listed(found.kind, found).replace(deadline=deadline if is_timed else None)
+
     return SpreadStatus(
         workloads=len(own),
         unmet=len(unmet),
         moving=sum(assessment.reason == Unmet.MOVING for assessment in unmet),
-        worst=[_listed(each.kind, each) for each in worst],
+        worst=[listed(each) for each in worst],
         overridden_by=_overrides(policy, assessments.winners_over(policy.name)),
     )
 
 
 def _failover(snapshot: Snapshot, policy: Policy, overview: FailoverOverview) -> FailoverSummary:
     winners, vetoes = overview.winners[policy.name], overview.vetoes[policy.name]
-    caught = (each for record in snapshot.failovers for each in record.status.workloads)
+    caught = (each for record in snapshot.failovers for each in record.status.stranded)
     return FailoverSummary(
         workloads=winners[policy.name],
-        stranded=sum((each.policy, each.fate) == (policy.name, Fate.STRANDED) for each in caught),
+        stranded=len({each.key for each in caught if each.policy == policy.name}),
         vetoed_by=[vetoes[name] for name in sorted(vetoes)[:LISTED]] or None,
         overridden_by=_overrides(policy, winners),
     )

@@ -12,7 +12,7 @@ import bcrypt
 import urllib3
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
@@ -39,7 +39,7 @@ def assert_no_password_in_sight(cluster):
 
 def self_signed(path):
     """As from the factory: for another name, and expired. The file holds its key too."""
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=idrac")
+    key, name = rsa.generate_private_key(65537, 2048), x509.Name.from_rfc4514_string("CN=idrac")
     years = (datetime(year, 1, 1, tzinfo=UTC) for year in (2010, 2020))
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *years)
     pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
@@ -51,13 +51,13 @@ def self_signed(path):
 class Emulator:
     """Its one system is wired to n1's power."""
 
-    def __init__(self, scene, home, power="On"):
+    def __init__(self, scene, home):
         plane, machine = scene.plane, scene.kubelets.machines["n1"]
         hashed = bcrypt.hashpw(PASSWORD.encode(), bcrypt.gensalt(4)).decode()
         (home / "users").write_text(f"fencer:{hashed}\n")
         settings = {
             "FAKE_SYSTEMS": [
-                {"uuid": machine.system_uuid, "name": "n1", "power_state": power, "nics": []}
+                {"uuid": machine.system_uuid, "name": "n1", "power_state": "On", "nics": []}
             ],
             "STATE_DIR": str(home),
             "AUTH_FILE": str(home / "users"),
@@ -119,15 +119,19 @@ class Emulator:
 class Misbehaving(loopback.Server):
     """Takes every command and stays on, unless it is told to answer otherwise."""
 
-    def __init__(self, uuid, certificate=None):
+    def __init__(self, uuid, certificate=None, only_cipher=None):
         super().__init__(_Handler)
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
+            if only_cipher:
+                context.maximum_version = ssl.TLSVersion.TLSv1_2
+                context.set_ciphers(only_cipher)
             self.socket = context.wrap_socket(self.socket, server_side=True)
         reset = {"#ComputerSystem.Reset": {"target": "/reset"}}
         self.system = {"UUID": uuid, "PowerState": "On", "Actions": reset}
         self.answer = lambda: (200, {}, json.dumps(self.system))
+        self.on_reset = lambda reset_type: (204, "")
         self.requests, self.closing = [], threading.Event()
         self.address = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}/system"
         self.secret = LOGIN | {"address": self.address, "insecure": "true"}
@@ -158,5 +162,5 @@ class _Handler(loopback.Handler):
 
     def do_POST(self):
         self.server.requests.append("POST")
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.answer(204, "")
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.answer(*self.server.on_reset(body["ResetType"]))

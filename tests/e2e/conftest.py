@@ -7,7 +7,7 @@ import pytest
 
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.kubevirt import KubeVirt
-from tests.e2e.bmcs import set_power
+from tests.e2e.bmcs import Misbehaving, set_power
 from tests.e2e.installation import Installation
 from tests.e2e.ledgers import Ledgers
 from tests.e2e.outages import Outages
@@ -42,12 +42,17 @@ def release(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def installation(sandbox, pytestconfig, request):
+def version_under_test(pytestconfig, request):
     if not pytestconfig.getoption("released"):
-        return Installation(sandbox, ROOT)
+        return ROOT
     release = request.getfixturevalue("release")
     os.environ["PYTHONPATH"] = str(release / "operator")
-    return Installation(sandbox, release)
+    return release
+
+
+@pytest.fixture(scope="session")
+def installation(sandbox, version_under_test):
+    return Installation(sandbox, version_under_test)
 
 
 @pytest.fixture
@@ -92,6 +97,13 @@ def ledgers(cluster):
 def outage(cluster):
     cluster.nodes(3)
     return Outages(cluster)
+
+
+@pytest.fixture
+def bmc(cluster, outage):
+    with Misbehaving(cluster.kubelets.machines["n1"].system_uuid) as server:
+        cluster.bmc_secret("n1", **server.secret)
+        yield server
 
 
 @pytest.fixture

@@ -49,6 +49,13 @@ class Outages:
             "NodeFailover", self.record(node)["metadata"]["name"], {"spec": {"confirmedOff": True}}
         )
 
+    def pause(self, until="2999-01-01T00:00:00Z"):
+        annotations = {"respread.io/paused-until": until}
+        self.client.patch("PlacementPolicy", "main", {"metadata": {"annotations": annotations}})
+
+    def resume(self):
+        self.pause(None)
+
     def add_taint(self, taint, node="n1"):
         self.scene.plane.kubectl("taint", "node", node, taint)
 
@@ -67,6 +74,16 @@ class Outages:
 
     def fence(self, node="n1"):
         return self.status(node).get("fence", {})
+
+    def until_checked(self, words="", node="n1"):
+        """Until the operator has asked the node's devices, with that trouble or with none."""
+
+        def has_come():
+            message = self.scene.condition("Fenceable").get("message", "")
+            is_unchecked = self.scene.metric("respread_fence_trouble", node=node)
+            return words in message if words else message and not is_unchecked
+
+        wait_for(f"the check of {node}", has_come)
 
     def until_power_on(self, phase, words=""):
         def has_come():

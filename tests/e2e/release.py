@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-COMMIT = "d7ebdb2"
+COMMIT = "cb09f82"
 
 
 def check_out(home):

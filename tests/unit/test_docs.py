@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from respread.api import POLICY, reasons
-from respread.api.v1alpha1.nodefailover import ProofKind
+from respread.api.v1alpha1.nodefailover import PowerOnPhase, ProofKind
 from respread.audit.finding import Risk
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def anchors(page):
@@ -29,6 +29,7 @@ def anchors(page):
         ("failover", reasons.Hold),
         ("failover", reasons.Fate),
         ("failover", ProofKind),
+        ("fencing", PowerOnPhase),
         ("coverage", reasons.Gap),
         ("audit", Risk),
     ],
@@ -46,7 +47,7 @@ def test_each_metric_has_one_row():
     assert sorted(documented) == sorted(re.findall(r'"(respread_\w+)"', source))
 
 
-def test_each_alert_links_to_its_own_runbook_and_only_three_are_critical():
+def test_each_alert_links_to_its_own_runbook_and_only_four_are_critical():
     (group,) = yaml.safe_load((ROOT / "manifests/monitoring/rules.yaml").read_text())["spec"][
         "groups"
     ]
@@ -57,7 +58,12 @@ def test_each_alert_links_to_its_own_runbook_and_only_three_are_critical():
     critical = {
         rule["alert"] for rule in group["rules"] if rule["labels"]["severity"] == "critical"
     }
-    assert critical == {"RespreadWorkloadsStranded", "RespreadFalseProof", "RespreadReleaseStuck"}
+    assert critical == {
+        "RespreadWorkloadsStranded",
+        "RespreadFalseProof",
+        "RespreadReleaseStuck",
+        "RespreadFailoverOverdue",
+    }
     seen_firing = " ".join(
         re.findall(r"until_firing\(.*", (ROOT / "tests/e2e/manifests/test_alerts.py").read_text())
     )

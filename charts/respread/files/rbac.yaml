@@ -113,6 +113,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list]
+  # What each fence device has reported while its node was up.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [respread-fence-trust]
+    verbs: [get, create, patch]
   # Leader election.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -40,6 +40,13 @@ rules:
   - apiGroups: [respread.io]
     resources: [podmoves]
     verbs: [list, patch]
+  - apiGroups: [respread.io]
+    resources: [nodefailovers]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [respread-fence-trust]
+    verbs: [list, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

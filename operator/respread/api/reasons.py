@@ -43,6 +43,11 @@ class Unmet(StrEnum):
     def passes_by_itself(self) -> bool:
         return list(Unmet).index(self) >= list(Unmet).index(Unmet.STALE_VIEW)
 
+    @property
+    def has_a_deadline(self) -> bool:
+        """Whether it is a wait that nobody asked for. A move under way has its own deadline."""
+        return self == Unmet.TOO_MANY_MOVES or (self.passes_by_itself and self != Unmet.MOVING)
+
 
 class Cause(StrEnum):
     """What a move sets out to repair."""
@@ -79,11 +84,7 @@ class Refusal(StrEnum):
 
 
 class Hold(StrEnum):
-    """Why a stranded workload is not released. The one that says most about an outage is first.
-
-    The first release takes a record with a word that it does not know for deleted, and would lift
-    its taint in a rolling upgrade. So here and in Fate, news goes into new fields, not new words.
-    """
+    """Why a stranded workload is not released. The one that says most about an outage is first."""
 
     STORM = "Storm"
     NO_PROOF = "NoProof"

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import click
 
 from respread import clock
+from respread.api import FAILOVER, NodeFailover
 from respread.cli.cluster import with_cluster
 from respread.decisions import DeleteMigration, Disarm, SetTaint, Write
-from respread.failover.steps import is_marked_stranded, stranded_mark
+from respread.failover.marks import is_marked_stranded, stranded_mark
+from respread.fencing.trust import trust_path
 from respread.kube.api import Api
 from respread.kube.errors import ApiError, unless_overtaken
 from respread.kube.kubeconfig import Access
@@ -17,7 +19,7 @@ from respread.messages import RespreadError
 from respread.rebalance.methods import METHODS
 from respread.rebalance.progress import mark_writes
 from respread.state import Snapshot
-from respread.state.kinds import MIGRATION, NODE, POD, VMI
+from respread.state.kinds import MIGRATION, NODE, POD, TRUST_RECORD, VMI
 from respread.state.kubevirt import MOVE_LABEL
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
@@ -28,8 +30,27 @@ _AT_ONCE = 32
 
 
 def report_cleanup(access: Access) -> None:
-    count = with_cluster(access, _clean_up)
+    count = with_cluster(access, _clean_up) + with_cluster(access, _delete_trust)
+    with_cluster(access, _name_machines_left_off)
     click.echo("Nothing of Respread's is left." if count else "Nothing of Respread's was found.")
+
+
+async def _delete_trust(api: Api) -> int:
+    """It is looked for by name, as the operator may have been in any namespace."""
+    listing = api.list("/api/v1/configmaps", {"fieldSelector": f"metadata.name={TRUST_RECORD}"})
+    namespaces = [each["metadata"]["namespace"] async for each in listing]
+    for namespace in namespaces:
+        with unless_overtaken():
+            await api.request("DELETE", trust_path(namespace))
+            click.echo(f"configmap {namespace}/{TRUST_RECORD}: deleted")
+    return len(namespaces)
+
+
+async def _name_machines_left_off(api: Api) -> None:
+    with unless_overtaken():  # The CRD may be gone.
+        async for record in api.records(FAILOVER):
+            if isinstance(record, NodeFailover) and record.may_be_off_on_our_command:
+                click.echo(f"node {record.spec.node.name}: fenced, and may still be powered off")
 
 
 async def _clean_up(api: Api) -> int:

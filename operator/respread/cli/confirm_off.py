@@ -5,8 +5,10 @@ import click
 from respread import clock
 from respread.api import FAILOVER, POLICY, timestamp
 from respread.cli.cluster import with_cluster
-from respread.failover.holds import consequences
-from respread.failover.outage import NodeState, Outage
+from respread.failover import READ_FOR_MEMBERS
+from respread.failover.outage import Facts, Outage
+from respread.failover.preview import consequences
+from respread.inputs.inventory import read_cluster
 from respread.kube.api import MERGE_PATCH, Api
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError, harmless
@@ -18,10 +20,12 @@ _MANAGER = {"fieldManager": "respread-confirm-off"}
 
 
 def ask_and_confirm(access: Access, node: str, yes: bool) -> None:
-    outage = with_cluster(access, lambda api: _confirmable_outage(api, node))
+    outage, unseen = with_cluster(access, lambda api: _outage_with_its_pods(api, node))
     click.echo(f"{node} was last heard from at {timestamp(outage.life.at)}. If you confirm:")
     for pod, consequence in consequences(outage):
         click.echo(harmless(f"  {pod.namespace}/{pod.name}: {consequence}"))
+    if unseen:
+        click.echo(f"Pods that are listed to stay may be deleted too: {'; '.join(unseen)}.")
     click.secho(
         "\nSuspended or unreachable is not off. If the machine still runs, or resumes later, "
         "its disks get two writers.",
@@ -37,17 +41,24 @@ def ask_and_confirm(access: Access, node: str, yes: bool) -> None:
     click.echo(f"Confirmed. Follow it with: kubectl get nodefailover {outage.record.name} --watch")
 
 
-async def _confirmable_outage(api: Api, name: str) -> Outage:
+async def _outage_with_its_pods(api: Api, name: str) -> tuple[Outage, list[str]]:
+    """Also returns why some of what tells a stranded pod from another could not be read."""
+    wanted = (kinds.NAMESPACE, *READ_FOR_MEMBERS, kinds.VM, kinds.VMI)
+    inventory = await read_cluster(api, None, wanted=wanted)
+    await api.load(inventory.snapshot, kinds.POD, fieldSelector=f"spec.nodeName={name}")
+    outage = await _confirmable_outage(api, name, inventory.snapshot)
+    return outage, list(inventory.missing.values())
+
+
+async def _confirmable_outage(api: Api, name: str, snapshot: Snapshot) -> Outage:
     node = await api.read(kinds.NODE, name)
     if not node:
         raise RespreadError(f"the cluster has no node {name}")
     if node.ready:
         raise RespreadError(f"{name} is Ready, so it is not off")
     await check_crds(api)
-    snapshot = Snapshot()
-    for kind in (kinds.NAMESPACE, POLICY, FAILOVER):
+    for kind in (POLICY, FAILOVER):
         await api.load(snapshot, kind)
-    await api.load(snapshot, kinds.POD, fieldSelector=f"spec.nodeName={name}")
     if unknown := snapshot.unreadable_about(name):
         raise RespreadError(str(unknown))
     records = [r for r in snapshot.failovers_of(name) if r.is_open and r.spec.node.uid == node.uid]
@@ -57,7 +68,7 @@ async def _confirmable_outage(api: Api, name: str) -> Outage:
             "no policy selects a pod on it, or Respread is not running"
         )
     lease = await api.read(kinds.LEASE, name, NODE_LEASES)
-    outage = Outage(NodeState(snapshot, node, lease, {}, clock.now()), records[-1])
+    outage = Outage(Facts(snapshot, node, lease, storm_free={}), records[-1], clock.now())
     if not outage.is_silent:
         raise RespreadError(f"the kubelet of {name} is alive, so it is not off")
     return outage
@@ -65,7 +76,7 @@ async def _confirmable_outage(api: Api, name: str) -> Outage:
 
 async def _confirm(api: Api, shown: Outage) -> None:
     """The question may have been on the screen for long, so everything is checked again."""
-    outage = await _confirmable_outage(api, shown.state.node.name)
+    outage = await _confirmable_outage(api, shown.facts.node.name, Snapshot())
     if (outage.record.uid, outage.life) != (shown.record.uid, shown.life):
         raise RespreadError("the node has shown a sign of life meanwhile; nothing was confirmed")
     path = FAILOVER.path_of(outage.record)

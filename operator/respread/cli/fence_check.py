@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from respread.api import POLICY
 from respread.cli.cluster import with_cluster
 from respread.cli.terminal import Terminal, styled
-from respread.failover.fence_checks import OFF_WHILE_UP
-from respread.failover.fencing import Power, Trouble
+from respread.failover.devices import OFF_WHILE_UP, Power, Trouble
+from respread.failover.members import failover_policies
 from respread.fencing import DRIVERS, levels_of, no_secret, read_secrets
 from respread.fencing.device import FenceError, Level, Target
+from respread.inputs.inventory import read_cluster
 from respread.kube.api import Api
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError
@@ -25,20 +27,24 @@ _EVERY_DRIVER = [driver.field for driver in DRIVERS]
 
 class DeviceResult(NamedTuple):
     node: str
-    passed: bool
+    passed: bool | None
+    """None for a node that is meant to have no device."""
     detail: str
 
 
 def report_fences(access: Access, node: str | None, namespace: str | None) -> int:
     verdicts = with_cluster(access, lambda api: _check_fences(api, node, namespace))
     results = {True: styled("ok", "green"), False: styled("failed", "red")}
-    rows = ((each.node, results[each.passed], each.detail) for each in verdicts)
+    rows = (
+        (each.node, "skipped" if each.passed is None else results[each.passed], each.detail)
+        for each in verdicts
+    )
     Terminal().table(("NODE", "RESULT", "DETAIL"), rows)
-    return int(not all(each.passed for each in verdicts))
+    return int(any(each.passed is False for each in verdicts))
 
 
 async def _check_fences(api: Api, only: str | None, namespace: str | None) -> list[DeviceResult]:
-    snapshot = Snapshot()
+    snapshot = (await read_cluster(api, None, wanted=[POLICY])).snapshot
     await api.load(snapshot, NODE)
     nodes = [node for node in snapshot.nodes if (node.name == only if only else not node.excluded)]
     if not nodes:
@@ -51,12 +57,20 @@ async def _check_fences(api: Api, only: str | None, namespace: str | None) -> li
             try:
                 place, secrets = await _secrets_of(api, node, namespaces)
             except FenceError as error:
+                if _is_left_out(snapshot, node):
+                    return [DeviceResult(node.name, None, "fencing.nodeSelector leaves it out")]
                 return [DeviceResult(node.name, False, str(error))]
             levels = levels_of(Target(node, snapshot, secrets, _SECONDS), _EVERY_DRIVER)
             return [_verdict(node, level, await level.read(), place) for level in levels]
 
     found = await asyncio.gather(*map(verdicts, sorted(nodes, key=lambda node: node.name)))
     return [verdict for each in found for verdict in each]
+
+
+def _is_left_out(snapshot: Snapshot, node: Node) -> bool:
+    policies = failover_policies(snapshot)
+    fencing = [each for each in policies if each.failover.fencing and each.looks_after(node)]
+    return bool(fencing) and not any(policy.fencing_of(node) for policy in fencing)
 
 
 async def _secrets_of(
@@ -75,6 +89,6 @@ def _verdict(node: Node, level: Level, report: Power | Trouble, namespace: str) 
         return DeviceResult(node.name, False, f"{level.name}: {OFF_WHILE_UP}")
     whose = "the right machine" if level.driver.field == "redfish" else "no other node's"
     power = report.name.lower().replace("_", " ")
-    return DeviceResult(
-        node.name, True, f"{level.name}: {whose}, powered {power}; Secret in {namespace}"
-    )
+    caveat = "" if level.facts({}).cuts_power else "; its Off is proof only after a command"
+    detail = f"{level.name}: {whose}, powered {power}{caveat}; Secret in {namespace}"
+    return DeviceResult(node.name, True, detail)

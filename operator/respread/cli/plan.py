@@ -81,7 +81,10 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
             "unhandled": [
                 {"policy": policy, "section": section} | each.to_json()
                 for policy, reach in plan.reach.items()
-                for section, pods in (("spread", reach.spread), ("failover", reach.failover))
+                for section, pods in (
+                    ("spread", reach.spread),
+                    ("failover", reach.failover + reach.left_out),
+                )
                 for each in unhandled(pods)
             ],
             "selectNothing": [{"policy": name, "message": why} for name, why in plan.idle.items()],

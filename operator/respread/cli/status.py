@@ -24,7 +24,8 @@ _MOST_POLICIES = 6
 
 def report_status(access: Access, output: str) -> int:
     snapshot, lease = with_cluster(access, _read)
-    now, items = clock.now(), overview(snapshot)
+    now = clock.now()
+    items = overview(snapshot, now)
     leader = lease if leads(lease, now) else None
     if not leader:
         items = sorted([no_leader(lease), *items], key=lambda each: each.urgency)

@@ -2,7 +2,6 @@
 
 from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
-from respread.controllers.fence import FenceController
 from respread.controllers.fence_check import FenceCheckController
 from respread.controllers.guard import GuardController
 from respread.controllers.load import LoadController
@@ -21,7 +20,7 @@ from respread.runtime.controller import Context, Controllers
 
 def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
-    failover, fence_check = FailoverController(context), FenceCheckController(context)
+    fence_check = FenceCheckController(context)
     load = LoadController(context, rebalance)
     admission, survival = GuardController(context), SurvivalController(context)
     status = StatusController(context, rebalance, load, coverage, fence_check, admission, survival)
@@ -33,8 +32,7 @@ def build_controllers(context: Context) -> Controllers:
         PodMoveController(context),
         *(SweepController(context, each.reads, each.writes) for each in STEERINGS.values()),
         SweepController(context, READ_BY_REBALANCE, undo_writes),
-        failover,
-        FenceController(context, failover.fresh_state, fence_check.checks),
+        FailoverController(context),
         fence_check,
         coverage,
         admission,

@@ -1,4 +1,4 @@
-"""Takes the next steps for each node that is down, or was."""
+"""Drives each outage's state machine. It is the only writer of a NodeFailover's status."""
 
 import asyncio
 from collections.abc import Iterable
@@ -8,17 +8,19 @@ from datetime import datetime, timedelta
 from prometheus_client import Metric
 
 from respread import clock
-from respread.api import FAILOVER, NodeFailover, Policy, intent_of
-from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus
+from respread.api import FAILOVER, NodeFailover, Policy
+from respread.api.v1alpha1.nodefailover import FailoverStatus
+from respread.controllers.failover_devices import DeviceCalls
 from respread.controllers.failover_events import FailoverEvents
 from respread.controllers.failover_writes import FailoverWrites
-from respread.decisions import Wait, Write
 from respread.failover import READ_BY_FAILOVER, steps
-from respread.failover.outage import NodeState, StormFree, storm_free_since
+from respread.failover.events import Ask, LastCheck, News, Switch
+from respread.failover.outage import Facts
 from respread.kube.errors import HeldBackError
 from respread.meta import Record, Unreadable
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
+from respread.runtime.storms import bears_on_storms
 from respread.state import Lease, Namespace, Node, Pod
 from respread.state.kinds import LEASE, NODE
 from respread.state.nodes import NODE_LEASES, OUT_OF_SERVICE
@@ -36,14 +38,14 @@ class FailoverController(Controller[str | None]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._announce = FailoverEvents(self.snapshot, self.events, self.totals)
-        self._storm_free: StormFree = {}
-        self._storms_are_outdated = True
+        self._storms = context.storms
         self._leases: dict[str, Lease | None] = {}
         """As last read, for the nodes that are not Ready."""
         self._starting_a_fence = asyncio.Lock()
         self._unrecorded: set[str] = set()
         """The nodes whose record is waiting to be written, and with it all else."""
-        self._writes = FailoverWrites(self.client, self.queue, self.fresh_state)
+        self._writes = FailoverWrites(self.client, self.queue, self._fresh_facts)
+        self._devices = DeviceCalls(self.client, self.queue)
 
     def enqueue_all(self) -> None:
         snapshot = self.snapshot
@@ -53,21 +55,18 @@ class FailoverController(Controller[str | None]):
             self.queue.enqueue(name)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
+        if bears_on_storms(before, after):
+            self.queue.enqueue(_EVERY_OUTAGE, first=True)
         match after or before:
             case Node(name=name):
                 self.queue.enqueue(name)
-                if _standing(before) != _standing(after):
-                    self._reconsider_storms()
-            case Policy() if intent_of(before) == intent_of(after):
+            case Policy():
                 pass
-            case Policy() | Namespace():
-                self._reconsider_storms()
+            case Namespace():
+                self.queue.enqueue(_EVERY_OUTAGE, first=True)
             case NodeFailover(spec=spec):
                 self.queue.enqueue(spec.node.name, first=True)
-                if (
-                    isinstance(before, NodeFailover)
-                    and before.status.phase == FailoverPhase.FENCING
-                ):
+                if isinstance(before, NodeFailover) and before.status.is_fencing:
                     self.queue.enqueue(_EVERY_OUTAGE)  # It may be another node's turn.
             case Pod() as pod:
                 self._enqueue_hosts(pod, *launchers_beside(self.snapshot, pod))
@@ -82,10 +81,6 @@ class FailoverController(Controller[str | None]):
                 if self.snapshot.nodes_by_readiness[False]:  # It may strand a pod there.
                     self.queue.enqueue_within(_EVERY_OUTAGE, _LOOK_AGAIN.total_seconds())
 
-    def _reconsider_storms(self) -> None:
-        self._storms_are_outdated = True
-        self.queue.enqueue(_EVERY_OUTAGE, first=True)
-
     def _enqueue_hosts(self, *pods: Pod) -> None:
         for pod in pods:
             is_down = not self._is_ready_or_gone(pod.node)
@@ -98,30 +93,72 @@ class FailoverController(Controller[str | None]):
 
     async def reconcile(self, name: str | None) -> datetime | None:
         if name is _EVERY_OUTAGE:
-            self._storm_free_now()
             for each in self.snapshot.nodes_by_readiness[False]:
                 self.queue.enqueue(each.name)
             return None
-        record_steps, writes, until = self._decide(name)
-        if record_steps and not self._is_ready_or_gone(name):
+        if news := self._devices.news_of(name):
+            await self._hear(name, news)
+            return clock.now()
+        found = self._next_steps(name)
+        if found.first and not self._is_ready_or_gone(name):
             self._unrecorded.add(name)
-            await self.fresh_state(name)
-            record_steps, writes, until = self._decide(name)
-        if writes or not record_steps:  # While the record is behind, what is wanted is unknown.
-            self._writes.start(name, writes)
-        for step in record_steps:
-            await self._write(step)
+            await self._fresh_facts(name)
+            found = self._next_steps(name)
+        if found.first:
+            await self._write(found.first)
         self._unrecorded.discard(name)
-        return clock.earliest(until, self._writes.next_look(name))
+        if found.writes is not None:
+            # While a proof is being renewed, its deletes are not due, and keep their back-off.
+            self._writes.start(name, found.writes, forget_others=not isinstance(found.device, Ask))
+        if found.device and (node := self.snapshot.nodes.named(name)):
+            self._devices.start(node, found.device)
+        else:
+            self._devices.hang_up(name)
+        for step in found.expired:
+            await self._write(step)
+        again = clock.now() + _LOOK_AGAIN if found.first or found.writes else None
+        return clock.earliest(found.until, again, self._writes.next_look(name))
+
+    async def _hear(self, name: str, news: News) -> None:
+        """If this raises, the news stays, and is heard again."""
+        if isinstance(news, LastCheck):
+            await self.guard.confirm()
+        facts = await self._fresh_facts(name) if self.snapshot.nodes.named(name) else None
+        found = steps.steps_after(news, facts, clock.now()) if facts else steps.Steps()
+        if found.first:
+            await self._write(found.first)
+        self.guard.check()
+        self._devices.drop_news(name)
+        if facts and found.device:
+            self._devices.start(facts.node, found.device)
+        if facts and isinstance(found.device, Switch):
+            self._announce.on_switch(facts.records[-1], found.device)
 
     def collect(self) -> Iterable[Metric]:
-        return metrics.failover_gauges(self.snapshot, self._unrecorded)
+        return metrics.failover_gauges(self.snapshot, self._unrecorded, clock.now())
 
     def _is_ready_or_gone(self, name: str) -> bool:
         node = self.snapshot.nodes.named(name)
         return not node or node.ready
 
-    async def fresh_state(self, name: str) -> NodeState:
+    def _next_steps(self, name: str) -> steps.Steps:
+        if self._is_ready_or_gone(name):
+            self._leases.pop(name, None)
+        return steps.next_steps(self.snapshot, name, self._facts(name), clock.now())
+
+    def _facts(self, name: str) -> Facts | None:
+        if not (node := self.snapshot.nodes.named(name)):
+            return None
+        return Facts(
+            self.snapshot,
+            node,
+            self._leases.get(name),
+            self._storms.free_since(),
+            self.guard.sync.seeing_since(self.reads),
+            self._writes.obstacles(name),
+        )
+
+    async def _fresh_facts(self, name: str) -> Facts:
         """The node as the API server has it now. Raises if the snapshot is behind."""
         snapshot, confirms = self.snapshot, self.client.confirms
         checks = (
@@ -131,28 +168,10 @@ class FailoverController(Controller[str | None]):
         )
         if all(await asyncio.gather(*checks)):
             # Leases are too many to watch. Read last, as a returning kubelet renews it first.
-            self._leases[name] = lease = await self.client.api.read(LEASE, name, NODE_LEASES)
-            if node := snapshot.nodes.named(name):
-                storm_free, obstacles = self._storm_free_now(), self._writes.obstacles(name)
-                return NodeState(snapshot, node, lease, storm_free, clock.now(), obstacles)
+            self._leases[name] = await self.client.api.read(LEASE, name, NODE_LEASES)
+            if facts := self._facts(name):
+                return facts
         raise HeldBackError("a watch is behind")
-
-    def _decide(self, name: str) -> tuple[list[steps.RecordStep], list[Write], datetime | None]:
-        if self._is_ready_or_gone(name):
-            self._leases.pop(name, None)
-        lease, obstacles, now = self._leases.get(name), self._writes.obstacles(name), clock.now()
-        found = steps.next_steps(self.snapshot, name, lease, self._storm_free_now(), now, obstacles)
-        if isinstance(found, Wait):
-            return [], [], found.until
-        record_steps = [step for step in found if isinstance(step, steps.RecordStep)]
-        return record_steps, [step for step in found if isinstance(step, Write)], now + _LOOK_AGAIN
-
-    def _storm_free_now(self) -> StormFree:
-        if self._storms_are_outdated:
-            self._storm_free = storm_free_since(self.snapshot, self._storm_free, clock.now())
-            self._storms_are_outdated = False
-        seeing_since = self.guard.sync.seeing_since(self.reads)
-        return {policy: max(since, seeing_since) for policy, since in self._storm_free.items()}
 
     async def _write(self, step: steps.RecordStep) -> None:
         client = self.client
@@ -164,7 +183,7 @@ class FailoverController(Controller[str | None]):
                 async with self._turn_to_fence(record.status, status):
                     await client.set_status(FAILOVER, record, status)
                 self._announce.on_status(record, status)
-            case steps.RetractConfirmation(record):
+            case steps.Retract(record):
                 retraction = {"spec": {"confirmedOff": False}}
                 client.note(FAILOVER, await client.api.merge(FAILOVER, record, retraction))
                 self._announce.on_retraction(record)
@@ -180,8 +199,3 @@ class FailoverController(Controller[str | None]):
         if self._starting_a_fence.locked():
             raise HeldBackError("another fence is starting")
         return self._starting_a_fence
-
-
-def _standing(node: Record | None) -> object:
-    """What a storm is counted from."""
-    return (node.ready, node.labels) if isinstance(node, Node) else None

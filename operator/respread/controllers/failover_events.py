@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 from respread import clock
 from respread.api import CaughtWorkload, Fate, NodeFailover
-from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus, PowerOnPhase
+from respread.api.v1alpha1.nodefailover import (
+    FailoverPhase,
+    FailoverStatus,
+    FencePhase,
+    PowerOnPhase,
+)
+from respread.failover.devices import Power
+from respread.failover.events import Switch
 from respread.kube.events import Recorder
 from respread.meta import Record
 from respread.runtime.metrics import Totals
@@ -12,6 +19,11 @@ from respread.state import Snapshot, kinds
 from respread.workloads import adapter_for
 
 _TROUBLES = (Fate.STRANDED, Fate.STALLED, Fate.WILL_NOT_RESTART)
+_POWER_ON_REASONS = {  # With whether the Event is a warning.
+    PowerOnPhase.STAYS_OFF: ("StaysOff", True),
+    PowerOnPhase.FAILED: ("PowerOnFailed", True),
+    PowerOnPhase.POWERED_ON: ("PoweredOn", False),
+}
 
 
 @dataclass(frozen=True)
@@ -30,20 +42,39 @@ class FailoverEvents:
             self._about_node(record, "Obstructed", status.obstacle, warning=True)
         if status.vetoed_by and not earlier.vetoed_by:
             self._about_node(record, "Vetoed", status.vetoed_by.message, warning=True)
-        power_on, before = status.power_on, earlier.power_on
-        if power_on and power_on.phase == PowerOnPhase.STAYS_OFF and power_on != before:
-            self._about_node(record, "StaysOff", power_on.message, warning=True)
+        self._on_power(record, status)
         fates = {each.key: each.fate for each in earlier.workloads}
         for caught in status.workloads:
             if caught.fate != fates.get(caught.key):
                 self._about_workload(record, caught)
+
+    def _on_power(self, record: NodeFailover, status: FailoverStatus) -> None:
+        fence, power_on, earlier = status.fence, status.power_on, record.status
+        if fence and fence.phase != (earlier.fence and earlier.fence.phase):
+            if fence.phase == FencePhase.OFF and fence.levels:
+                message = f"{fence.levels[-1].name} reports that it is off"
+                self._about_node(record, "Fenced", message, warning=False)
+            elif fence.phase == FencePhase.FAILED:
+                message = f"attempt {fence.attempts}: {fence.failure}"
+                self._about_node(record, "FencingFailed", message, warning=True)
+        if power_on and power_on != earlier.power_on and power_on.phase in _POWER_ON_REASONS:
+            reason, warning = _POWER_ON_REASONS[power_on.phase]
+            self._about_node(record, reason, power_on.message, warning)
+
+    def on_switch(self, record: NodeFailover, switch: Switch) -> None:
+        is_on = switch.power is Power.ON
+        reason, verb = ("PoweringOn", "restore") if is_on else ("PoweringOff", "cut")
+        message = f"{switch.level.name} is told to {verb} the power"
+        self._about_node(record, reason, message, warning=False)
 
     def on_retraction(self, record: NodeFailover) -> None:
         message = "the node has shown a sign of life, so the confirmation no longer counts"
         self._about_node(record, "ProofVoid", message, warning=True)
 
     def _about_node(self, record: NodeFailover, reason: str, message: str, warning: bool) -> None:
-        emit_on_node(self.events, record, reason, message, warning=warning)
+        node = Record(uid=record.spec.node.uid, name=record.spec.node.name)
+        message = f"NodeFailover {record.name}: {message}"
+        self.events.emit(kinds.NODE, node, reason, message, warning=warning)
 
     def _about_workload(self, record: NodeFailover, caught: CaughtWorkload) -> None:
         if caught.fate == Fate.RUNNING:
@@ -52,10 +83,3 @@ class FailoverEvents:
         pod = Record(uid=caught.pods[-1].uid, name=caught.name, namespace=caught.namespace)
         kind, subject = adapter_for(caught.kind).subject(self.snapshot, caught) or (kinds.POD, pod)
         self.events.emit(kind, subject, caught.fate, message, warning=caught.fate in _TROUBLES)
-
-
-def emit_on_node(
-    events: Recorder, record: NodeFailover, reason: str, message: str, *, warning: bool = False
-) -> None:
-    node = Record(uid=record.spec.node.uid, name=record.spec.node.name)
-    events.emit(kinds.NODE, node, reason, f"NodeFailover {record.name}: {message}", warning=warning)

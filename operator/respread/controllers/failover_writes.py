@@ -1,13 +1,14 @@
 """Marks, taints and force-deletes. Each is a call of its own; one that harms is decided anew."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from functools import partial
 
-from respread.decisions import EditPod, Evidence, ForceDelete, Write
-from respread.failover.outage import NodeState
-from respread.failover.steps import disruptions
+from respread import clock
+from respread.decisions import EditPod, Evidence, ForceDelete, SetTaint
+from respread.failover.outage import Facts
+from respread.failover.steps import still_due
 from respread.kube.errors import HeldBackError
 from respread.runtime.calls import Call, Calls
 from respread.runtime.client import CachedClient
@@ -23,18 +24,21 @@ class FailoverWrites:
         self,
         client: CachedClient,
         queue: WorkQueue[str | None],
-        fresh_state: Callable[[str], Awaitable[NodeState]],
+        fresh_facts: Callable[[str], Awaitable[Facts]],
     ) -> None:
-        self._client, self._queue, self._fresh_state = client, queue, fresh_state
+        self._client, self._queue, self._fresh_facts = client, queue, fresh_facts
         self._calls_on: dict[str, Calls] = {}
 
-    def start(self, node: str, writes: list[Write]) -> None:
+    def start(
+        self, node: str, writes: Sequence[EditPod | SetTaint | ForceDelete], *, forget_others: bool
+    ) -> None:
         """Takes all that is wanted on the node, and starts what is due."""
         calls = self._calls_on.pop(node, None) or Calls(
             self._queue.spawn, partial(self._queue.enqueue, node, first=True)
         )
         wanted = {Call.of(write): write for write in writes}
-        calls.keep_only(wanted)
+        if forget_others:
+            calls.keep_only(wanted)
         deletes = [call for call in wanted if call.verb == ForceDelete.verb]
         deleting = [call for call in calls.in_flight() if call.verb == ForceDelete.verb]
         others = [call for call in wanted if call.verb != ForceDelete.verb]
@@ -55,24 +59,23 @@ class FailoverWrites:
     def next_look(self, node: str) -> datetime | None:
         return self._calls_on[node].next_look() if node in self._calls_on else None
 
-    async def _take(self, node: str, write: Write) -> None:
-        is_harmless = isinstance(write, EditPod)
-        await self._client.apply(write if is_harmless else await self._decided_anew(node, write))
+    async def _take(self, node: str, write: EditPod | SetTaint | ForceDelete) -> None:
+        if not isinstance(write, EditPod):
+            write = await self._decided_anew(node, write)
+        await self._client.apply(write)
 
-    async def _decided_anew(self, node: str, write: Write) -> Write:
-        evidence = _evidence(write)
+    async def _decided_anew(
+        self, node: str, write: SetTaint | ForceDelete
+    ) -> SetTaint | ForceDelete:
+        evidence = write.evidence if isinstance(write, ForceDelete) else ()
         if not all(await asyncio.gather(*map(self._confirms, evidence))):
             raise HeldBackError("what is known of its volumes is behind")
-        for current in disruptions(await self._fresh_state(node)):
-            if Call.of(current) == Call.of(write) and _evidence(current) in ((), evidence):
-                return current
+        facts = await self._fresh_facts(node)
+        if current := still_due(write, facts, clock.now()):
+            return current
         raise HeldBackError("it is no longer called for")
 
     async def _confirms(self, evidence: Evidence) -> bool:
         if evidence.known:
             return await self._client.confirms(evidence.kind, evidence.known)
         return await self._client.confirms_absence(evidence.kind, evidence.name, evidence.namespace)
-
-
-def _evidence(write: Write) -> tuple[Evidence, ...]:
-    return write.evidence if isinstance(write, ForceDelete) else ()

@@ -9,9 +9,11 @@ from prometheus_client import Metric
 
 from respread import clock
 from respread.api import Policy, intent_of
-from respread.failover.fence_checks import LevelCheck, drivers_to_check, level_check
+from respread.failover.devices import Power, Trouble, Trust
+from respread.failover.fence_checks import LevelCheck, drivers_to_check
 from respread.fencing import levels_of, list_secrets, secret_names
 from respread.fencing.device import FenceError, Target
+from respread.fencing.trust import TrustByLevel, read_trust, write_trust
 from respread.kube.errors import ApiError
 from respread.meta import Json, Record
 from respread.runtime import metrics
@@ -24,6 +26,7 @@ _AGAIN_IF_WELL = timedelta(minutes=30)
 _AGAIN_IF_BROKEN = timedelta(minutes=10)
 _AT_ONCE = 4
 _CALL_SECONDS = 60
+_CHECK, _STORE = "check", "store"
 
 
 class _Schedule(NamedTuple):
@@ -33,7 +36,7 @@ class _Schedule(NamedTuple):
     """None while the check is running."""
 
 
-class FenceCheckController(Controller[None]):
+class FenceCheckController(Controller[str]):
     reads = READ_BY_ALL
 
     def __init__(self, context: Context) -> None:
@@ -41,24 +44,31 @@ class FenceCheckController(Controller[None]):
         self.checks: dict[str, list[LevelCheck]] = {}
         self.trouble: str | None = None
         """Why the Secrets cannot be listed."""
+        self._trust: dict[str, TrustByLevel] | None = None
+        """By node UID. None until the stored record has been read."""
+        self._unstored: dict[str, list[LevelCheck]] = {}
+        """Checks that count only once the trust that they have changed is stored."""
         self.on_news: Callable[[], None] = lambda: None
         self._schedules: dict[str, _Schedule] = {}
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
     def enqueue_all(self) -> None:
-        self.queue.enqueue(None)
+        self.queue.enqueue(_CHECK)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
             case Policy() if intent_of(before) != intent_of(after):
                 self.enqueue_all()
             case Node() if _standing(before) != _standing(after):
-                self.queue.enqueue_within(None, 2)
+                self.queue.enqueue_within(_CHECK, 2)
 
     def collect(self) -> Iterable[Metric]:
         return metrics.fence_gauges(self.snapshot, self.checks)
 
-    async def reconcile(self, key: None) -> datetime | None:
+    async def reconcile(self, key: str) -> datetime | None:
+        if key == _STORE:
+            await self._store()
+            return None
         wanted, api = drivers_to_check(self.snapshot), self.client.api
         try:
             secrets, self.trouble = await list_secrets(api, api.namespace) if wanted else {}, None
@@ -71,6 +81,13 @@ class FenceCheckController(Controller[None]):
         for name in self._schedules.keys() - wanted.keys():
             del self._schedules[name]
             self.checks.pop(name, None)
+            self._unstored.pop(name, None)
+        if wanted:
+            stored = await read_trust(api)
+            if self._trust is None:
+                self._trust = stored
+            elif stored != self._trust_to_store():  # Such as after someone has deleted it.
+                self.queue.enqueue(_STORE)
         for node in self.snapshot.nodes_by_readiness[True]:  # A fence must have them to itself.
             if node.name in wanted:
                 self._start_if_due(node, wanted[node.name], secrets)
@@ -91,19 +108,51 @@ class FenceCheckController(Controller[None]):
 
     async def _check(self, target: Target, drivers: frozenset[str], schedule: _Schedule) -> None:
         name, found = target.node.name, []
+        reports: dict[str, Power | Trouble] = {}
         async with self._turns:
             await asyncio.sleep(0)  # A check that fails at once would never yield.
             for level in levels_of(target, drivers):
                 if self._schedules.get(name) is not schedule:
                     return
-                report = await level.read()
-                which = level.name, level.driver.field, level.digest
-                found.append(level_check(self.checks.get(name, []), which, report, clock.now()))
-        if self._schedules.get(name) is schedule:
-            pause = _AGAIN_IF_BROKEN if any(each.problem for each in found) else _AGAIN_IF_WELL
+                reports[level.digest] = report = await level.read()
+                found.append(LevelCheck(level.name, level.driver.field, report))
+        if self._schedules.get(name) is not schedule:
+            return
+        node = self.snapshot.nodes.get(target.node.uid)
+        if not node or not node.ready:  # Only what a device says while its node is up tells.
+            del self._schedules[name]
+            return
+        pause = _AGAIN_IF_BROKEN if any(each.problem for each in found) else _AGAIN_IF_WELL
+        self._schedules[name] = schedule._replace(due=clock.now() + pause)
+        if self._note(node, reports) or name in self._unstored:
+            self._unstored[name] = found
+            # The record is written whole, so a large cluster's first checks are gathered.
+            self.queue.enqueue_within(_STORE, len(self._schedules) / 200)
+        else:
             self.checks[name] = found
-            self._schedules[name] = schedule._replace(due=clock.now() + pause)
             self.on_news()
+
+    def _note(self, node: Node, reports: Mapping[str, Power | Trouble]) -> bool:
+        """Returns whether that is news. A Secret that is broken for a while costs no trust."""
+        assert self._trust is not None
+        earlier, now = self._trust.get(node.uid, {}), clock.now()
+        answered = {level: each for level, each in reports.items() if isinstance(each, Power)}
+        trust = {level: earlier.get(level, Trust()).after(r, now) for level, r in answered.items()}
+        is_whole = reports and len(answered) == len(reports)
+        self._trust[node.uid] = trust if is_whole else {**earlier, **trust}
+        return self._trust[node.uid] != earlier
+
+    def _trust_to_store(self) -> dict[str, TrustByLevel]:
+        nodes = self.snapshot.nodes
+        return {uid: each for uid, each in (self._trust or {}).items() if each and nodes.get(uid)}
+
+    async def _store(self) -> None:
+        self._trust, checks = self._trust_to_store(), dict(self._unstored)
+        await write_trust(self.client.api, self._trust)
+        for name, found in checks.items():
+            if self._unstored.get(name) is found:
+                self.checks[name] = self._unstored.pop(name)
+        self.on_news()
 
 
 def _standing(node: Record | None) -> object:

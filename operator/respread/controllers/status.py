@@ -101,7 +101,7 @@ class StatusController(Controller[str]):
             self._recount(_RECOUNT_SECONDS)
 
     def collect(self) -> Iterable[Metric]:
-        return metrics.policy_gauges(self.snapshot)
+        return metrics.policy_gauges(self.snapshot, clock.now())
 
     async def _summarize(self, policy: Policy) -> PolicyStatus:
         await self._rebalance.caught_up()

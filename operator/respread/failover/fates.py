@@ -7,17 +7,17 @@ from respread.api import CaughtWorkload, Fate, Hold, Reference
 from respread.api.v1alpha1.nodefailover import Restart
 from respread.api.v1alpha1.policy import Failover
 from respread.decisions import Blocker
-from respread.failover.guards import blind_to_members
-from respread.failover.holds import holds
+from respread.failover.guards import SHOWN, bars_on_deletes, blind_to_members
 from respread.failover.members import StatefulMember, failover_policy
-from respread.failover.outage import NodeState, Outage
+from respread.failover.outage import Outage
 from respread.state import Pod, Snapshot
 from respread.workloads import adapter_for
 
 
 def caught_workloads(outage: Outage) -> list[CaughtWorkload]:
-    earlier = (_followed(outage, each) for each in outage.record.status.workloads)
-    stranded = (_stranded(outage, *each) for each in holds(outage))
+    earlier = (_followed(outage, each) for each in outage.status.workloads)
+    bars = bars_on_deletes(outage, outage.stranded, SHOWN)
+    stranded = (_stranded(outage, member, bar) for member, bar in bars)
     by_key = {each.key: each for each in (*filter(None, earlier), *stranded)}
     return [by_key[key] for key in sorted(by_key)]
 
@@ -37,7 +37,7 @@ def _stranded(
 ) -> CaughtWorkload:
     namespace, kind, name, owner = member.who
     blocker = blocker or _finalizer_on(member.pods)
-    restart, advice = adapter_for(kind).restart(outage.state.snapshot, namespace, name)
+    restart, advice = adapter_for(kind).restart(outage.facts.snapshot, namespace, name)
     return CaughtWorkload(
         kind=kind,
         namespace=namespace,
@@ -48,7 +48,7 @@ def _stranded(
         restart=restart,
         fate=Fate.STRANDED,
         waiting_for=blocker.reason if blocker else None,
-        obstacle=next(filter(None, (outage.state.obstacles.get(p.uid) for p in member.pods)), None),
+        obstacle=next(filter(None, (outage.facts.obstacles.get(p.uid) for p in member.pods)), None),
         message="; ".join(filter(None, (blocker.message if blocker else "being released", advice))),
     )
 
@@ -61,25 +61,25 @@ def _finalizer_on(pods: Iterable[Pod]) -> Blocker[Hold] | None:
 
 def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
     """None if its pod is still there, but no policy looks after it any more."""
-    state = outage.state
+    snapshot = outage.facts.snapshot
     if caught.fate.is_final:
         return caught
     caught = caught.replace(waiting_for=None)
-    if any(not pod.finished for pod in _old_main_pods(state.snapshot, caught)):
+    if any(not pod.finished for pod in _old_main_pods(snapshot, caught)):
         if outage.is_over:
             return caught.replace(fate=Fate.NODE_RETURNED, message="its node returned first")
-        blind = blind_to_members(state.snapshot)
+        blind = blind_to_members(snapshot)
         return caught.replace(waiting_for=blind.reason, message=blind.message) if blind else None
-    released = caught.replace(released_at=caught.released_at or state.now.replace(microsecond=0))
+    released = caught.replace(released_at=caught.released_at or outage.stamp)
     successor = _successor(outage, released)
-    if successor and adapter_for(caught.kind).runs_in(state.snapshot, released, successor):
+    if successor and adapter_for(caught.kind).runs_in(snapshot, released, successor):
         return released.replace(
             fate=Fate.RUNNING, node=successor.node, message=f"runs on {successor.node}"
         )
-    fate, why = _starting(state, released, successor) if successor else _absent(outage, released)
+    fate, why = _starting(outage, released, successor) if successor else _absent(outage, released)
     is_awaited = not successor and fate in (Fate.RESTARTING, Fate.STALLED)
     # Kubernetes soon marks a deleted pod on a tainted node Failed, but it is still in the way.
-    if is_awaited and (hold := _finalizer_on(_old_main_pods(state.snapshot, caught))):
+    if is_awaited and (hold := _finalizer_on(_old_main_pods(snapshot, caught))):
         if not (caught.released_at or outage.is_over):
             return caught.replace(waiting_for=hold.reason, obstacle=None, message=hold.message)
         why = hold.message
@@ -93,7 +93,7 @@ def _old_main_pods(snapshot: Snapshot, caught: CaughtWorkload) -> Iterator[Pod]:
 def _successor(outage: Outage, caught: CaughtWorkload) -> Pod | None:
     """Where names do not tell, the members of one owner share its new pods out in order."""
     adapter, record = adapter_for(caught.kind), outage.record
-    pods = adapter.successors(outage.state.snapshot, caught, record.spec.since)
+    pods = adapter.successors(outage.facts.snapshot, caught, record.spec.since)
     live = sorted((pod for pod in pods if pod.live), key=lambda pod: pod.recency)
     if namesakes := [pod for pod in live if adapter.keeps_names or pod.name == caught.name]:
         return namesakes[-1]
@@ -105,8 +105,7 @@ def _successor(outage: Outage, caught: CaughtWorkload) -> Pod | None:
 
 
 def _absent(outage: Outage, caught: CaughtWorkload) -> tuple[Fate, str]:
-    state = outage.state
-    snapshot, adapter = state.snapshot, adapter_for(caught.kind)
+    snapshot, adapter = outage.facts.snapshot, adapter_for(caught.kind)
     if caught.restart == Restart.REPLACED:
         return Fate.LEFT_TO_OWNER, "its replica set starts another under a new name"
     is_wanted = adapter.is_wanted(snapshot, caught)
@@ -117,15 +116,15 @@ def _absent(outage: Outage, caught: CaughtWorkload) -> tuple[Fate, str]:
     restart, advice = adapter.restart(snapshot, caught.namespace, caught.name)
     if restart == Restart.MANUAL:
         return Fate.WILL_NOT_RESTART, advice
-    return _starting(state, caught, None)
+    return _starting(outage, caught, None)
 
 
-def _starting(state: NodeState, caught: CaughtWorkload, successor: Pod | None) -> tuple[Fate, str]:
-    deadline = stalls_at(state.snapshot, caught)
-    fate = Fate.STALLED if deadline and deadline <= state.now else Fate.RESTARTING
+def _starting(outage: Outage, caught: CaughtWorkload, successor: Pod | None) -> tuple[Fate, str]:
+    node, deadline = outage.facts.node, stalls_at(outage.facts.snapshot, caught)
+    fate = Fate.STALLED if deadline and deadline <= outage.now else Fate.RESTARTING
     if not successor:
         return fate, "its old pod is gone, and its controller has made no new one"
-    if successor.node == state.node.name and not state.node.ready:
+    if successor.node == node.name and not node.ready:
         return fate, f"its new pod {successor.name} is on the dead node, whose taints it tolerates"
     stage = f"is not yet running on {successor.node}" if successor.node else "has no node"
     return fate, f"its new pod {successor.name} {stage}"

@@ -1,40 +1,91 @@
-"""The guards that releasing, tainting and fencing share."""
+"""The one table that says which guard bars which action. An action is taken only if none does."""
 
-from datetime import datetime
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from enum import Enum, Flag, auto
+from typing import NamedTuple
 
 from respread.api import Hold, PolicyReason, WorkloadKind, timestamp
-from respread.api.v1alpha1.policy import Release
+from respread.api.v1alpha1.nodefailover import FencePhase, ProofKind
+from respread.api.v1alpha1.policy import Fencing, Release
 from respread.decisions import Blocker
 from respread.failover import READ_FOR_MEMBERS
-from respread.failover.members import FailoverPolicy
+from respread.failover.members import FailoverPolicy, StatefulMember, is_spared_as_control_plane
 from respread.failover.outage import Outage
+from respread.failover.proofs import FRESH_FOR, has_others_out_of_service, void_taints
+from respread.failover.storms import count_nodes
 from respread.failover.vetoes import standing_veto
-from respread.messages import no_view_of
+from respread.failover.writers import shared_storage
+from respread.messages import count_of, no_view_of, some_of
+from respread.meta import LONG_AGO
 from respread.state import Snapshot
+from respread.state.kinds import ATTACHMENT
+from respread.state.nodes import CORDON, OUT_OF_SERVICE
+from respread.state.pods import STRANDED
+from respread.workloads import adapter_for
 
+MOST_ATTEMPTS = 3
+COMMAND_EXPLAINS_FOR = timedelta(hours=1)
+"""A machine that goes off later than this after our command may be so by another's hand."""
+PROBATION = timedelta(days=1)
+"""A machine that fails this soon after a power-on stays off."""
 _KNOWN_BY_THEIR_PODS = {WorkloadKind.VIRTUAL_MACHINE, WorkloadKind.STATEFUL_SET}
 
-
-def vetoed(outage: Outage, node_policy: FailoverPolicy) -> Blocker[Hold] | None:
-    """Whether the node may be neither fenced nor tainted."""
-    state = outage.state
-    if standing_veto(state.members, state.now):
-        return Blocker(Hold.NO_PROOF, "another policy vetoes it")
-    return forbidden(node_policy, state.now) or _veto_may_be_unseen(state.snapshot)
+Bar = Blocker[Hold] | None
+"""Why an action is barred, or None if it is not."""
 
 
-def _veto_may_be_unseen(snapshot: Snapshot) -> Blocker[Hold] | None:
-    sections = (each.spec.failover for each in snapshot.policies if each.spec)
-    listed = {kind for each in sections if each for kind in each.workloads}
-    return blind_to_members(snapshot) if listed - _KNOWN_BY_THEIR_PODS else None
+class Action(Flag):
+    FORCE_DELETE = auto()
+    TAINT = auto()
+    POWER_OFF = auto()
+    POWER_ON = auto()
 
 
-def blind_to_members(snapshot: Snapshot) -> Blocker[Hold] | None:
-    unseen = snapshot.blind_to & {kind.plural for kind in READ_FOR_MEMBERS}
-    return Blocker(Hold.SETTLING, no_view_of(unseen)) if unseen else None
+class Lasts(Enum):
+    A_MOMENT = auto()
+    """The next step lifts it, so the record does not show it."""
+    A_WHILE = auto()
+    UNTIL_A_PERSON_ACTS = auto()
 
 
-def forbidden(policy: FailoverPolicy, now: datetime) -> Blocker[Hold] | None:
+class Case(NamedTuple):
+    """An action that is being considered."""
+
+    outage: Outage
+    policy: FailoverPolicy
+    """For a force-delete the pod's own, for a power-on the one that fenced, or else the node's."""
+    member: StatefulMember | None = None
+    unfenced: Bar = None
+    """For a force-delete or the taint, why a fence that is needed has not given proof."""
+
+
+class Guard(NamedTuple):
+    bars: Action
+    check: Callable[[Case], Bar]
+    lasts: Lasts = Lasts.A_WHILE
+
+
+# What the policies allow.
+
+
+def not_stranded_yet(case: Case) -> Bar:
+    at = case.outage.stranded_at(case.member) if case.member else LONG_AGO
+    message = f"its policy's `after` ends at {timestamp(at)}"
+    return Blocker(Hold.SETTLING, message, at) if case.outage.now < at else None
+
+
+def nothing_to_fence_for(case: Case) -> Bar:
+    return None if needs_fence(case.outage) else _no("no fence is called for")
+
+
+def vetoed(case: Case) -> Bar:
+    is_vetoed = standing_veto(case.outage.facts.members, case.outage.now)
+    return _no("another policy vetoes it") if is_vetoed else None
+
+
+def policy_forbids(case: Case) -> Bar:
+    policy, now = case.policy, case.outage.now
     if policy.record.effective_mode(now) == PolicyReason.OBSERVING:
         return Blocker(Hold.OBSERVING, f"policy {policy.name} only observes")
     if not policy.record.enforces(now):
@@ -45,32 +96,341 @@ def forbidden(policy: FailoverPolicy, now: datetime) -> Blocker[Hold] | None:
     return None
 
 
-def alive(outage: Outage) -> Blocker[Hold] | None:
-    if outage.is_silent:
+def no_device(case: Case) -> Bar:
+    has_one = case.policy.fencing_of(case.outage.facts.node)
+    return None if has_one else _no("fencing.nodeSelector leaves it out")
+
+
+def control_plane(case: Case) -> Bar:
+    is_spared = is_spared_as_control_plane(case.outage.facts.node, _fencing(case))
+    return (
+        _no("it is a control-plane node, and allowControlPlane is not set") if is_spared else None
+    )
+
+
+# What we can see.
+
+
+def unreadable(case: Case) -> Bar:
+    facts = case.outage.facts
+    unknown = facts.snapshot.unreadable_about(facts.node.name)
+    return _no(str(unknown)) if unknown else None
+
+
+def pods_out_of_sight(case: Case) -> Bar:
+    """A pod that has a veto, or that has to be gone first, may not be known for what it is."""
+    snapshot = case.outage.facts.snapshot
+    sections = (each.spec.failover for each in snapshot.policies if each.spec)
+    listed = {kind for each in sections if each for kind in each.workloads}
+    return blind_to_members(snapshot) if listed - _KNOWN_BY_THEIR_PODS else None
+
+
+def kubelet_alive(case: Case) -> Bar:
+    if case.outage.is_silent:
         return None
     message = "the kubelet is alive, and so may its pods be; repair the node or power it off"
-    return Blocker(Hold.KUBELET_ALIVE, message, outage.silent_from)
+    return Blocker(Hold.KUBELET_ALIVE, message, case.outage.silent_from)
 
 
-def storm(outage: Outage, policy: FailoverPolicy) -> Blocker[Hold] | None:
-    if policy.name in outage.state.storm_free:
+def storm(case: Case) -> Bar:
+    outage, policy = case.outage, case.policy
+    if outage.is_confirmed or policy.name in outage.facts.storm_free:
         return None
+    down, selected = count_nodes(outage.facts.snapshot, policy.failover)
     message = (
-        f"more than {policy.failover.max_unhealthy_nodes} of the nodes are not Ready, which points "
-        f"to the network or the control plane, so only a person's proof counts; {advice(outage)}"
+        f"{down} of the {count_of(selected, 'node')} that policy {policy.name} selects are not "
+        f"Ready, more than its maxUnhealthyNodes of {policy.failover.max_unhealthy_nodes}; that "
+        "points to the network or the control plane, so only a person's proof counts; "
     )
-    return Blocker(Hold.STORM, message)
+    return Blocker(Hold.STORM, message + _advice(outage))
 
 
-def settling(outage: Outage, policy: FailoverPolicy) -> Blocker[Hold] | None:
-    until = outage.state.storm_free[policy.name] + policy.failover.after
-    if until <= outage.state.now:
+def settling(case: Case) -> Bar:
+    """After a storm, or an API server that was away, live nodes need time to report again."""
+    outage, facts = case.outage, case.outage.facts
+    calm_since = max(facts.seeing_since, facts.storm_free.get(case.policy.name, LONG_AGO))
+    until = calm_since + case.policy.failover.after
+    if outage.is_confirmed or until <= outage.now:
         return None
-    message = (
-        f"the view of the cluster is new, or a storm just ended; waiting until {timestamp(until)}"
-    )
-    return Blocker(Hold.SETTLING, message, until)
+    cause = "a storm has ended, or the policy is new"
+    if calm_since == facts.seeing_since:
+        cause = "Respread has just started, or regained sight of the cluster"
+    return Blocker(Hold.SETTLING, f"{cause}; waiting until {timestamp(until)}", until)
 
 
-def advice(outage: Outage) -> str:
-    return f"once the machine is powered off, run: respread confirm-off {outage.state.node.name}"
+def unrecorded(case: Case) -> Bar:
+    """A later leader has to find in the record what this one acted on."""
+    outage, status = case.outage, case.outage.status
+    is_stored = outage.life == status.last_sign_of_life and outage.proof in (None, status.proof)
+    return None if is_stored else _no("the record is not up to date")
+
+
+# Whether the machine is known to be off.
+
+
+def fence_comes_first(case: Case) -> Bar:
+    """Neither a timeout nor someone else's taint is acted on while our own device can be asked."""
+    is_pending = case.unfenced and case.unfenced.reason in (Hold.FENCING, Hold.SETTLING)
+    return case.unfenced if is_pending else None
+
+
+def no_proof(case: Case) -> Bar:
+    outage, node = case.outage, case.outage.facts.node
+    if outage.proof or (case.member and case.policy.failover.release == Release.AFTER_TIMEOUT):
+        return None
+    notes = list(void_taints(node, trusts_cloud=outage.trusts_cloud))
+    notes += [f"not fenced: {case.unfenced.message}"] if case.unfenced else []
+    return _no("; ".join((f"nothing proves that {node.name} is off", *notes, _advice(outage))))
+
+
+def second_writer(case: Case) -> Bar:
+    """What AfterTimeout may not release without proof."""
+    outage, member, snapshot = case.outage, case.member, case.outage.facts.snapshot
+    if outage.proof or not member:
+        return None
+    if why := adapter_for(member.who.kind).needs_proof(snapshot, member.pods[-1]):
+        return _no(f"{why}, so it needs proof; {_advice(outage)}")
+    risk = shared_storage(snapshot, member)
+    if risk and not case.policy.failover.allow_shared_volumes:
+        return Blocker(Hold.SHARED_VOLUME, f"{risk}, so it needs proof; {_advice(outage)}")
+    return None
+
+
+def stale_answer(case: Case) -> Bar:
+    return _no("the device has to be asked again") if has_stale_proof(case.outage) else None
+
+
+# Whether someone else is at work on the node.
+
+
+def tainted_by_another(case: Case) -> Bar:
+    is_tainted = has_others_out_of_service(case.outage.facts.node)
+    return _no("the node has an out-of-service taint already") if is_tainted else None
+
+
+def in_maintenance(case: Case) -> Bar:
+    node = case.outage.facts.node
+    times = (taint.time_added for taint in node.taints if taint.is_like(CORDON))
+    began = max(node.since, case.outage.record.spec.since)
+    if node.cordoned and not any(time and time > began for time in times):
+        return _no("it was cordoned before its outage, so it is in maintenance")
+    return None
+
+
+def another_remediator(case: Case) -> Bar:
+    is_taken = any("medik8s.io/" in taint.key for taint in case.outage.facts.node.taints)
+    return _no("another remediator is working on it") if is_taken else None
+
+
+def a_person_has_it(case: Case) -> Bar:
+    if case.outage.facts.node.cordoned:
+        return _no("a person has cordoned it")
+    is_confirmed = case.outage.record.spec.confirmed_off
+    return _no("a person has confirmed that it is off") if is_confirmed else None
+
+
+# How often, and in which order, machines are switched.
+
+
+def attempts_used_up(case: Case) -> Bar:
+    fence = case.outage.fence
+    if fence.attempts < MOST_ATTEMPTS:
+        return None
+    cause = fence.failure or "the machine had power again after each fence"
+    return _no(f"{cause}; gave up after {fence.attempts} attempts")
+
+
+def retry_not_due(case: Case) -> Bar:
+    fence = case.outage.fence
+    retry_at = (fence.failed_at or LONG_AGO) + case.policy.failover.after
+    if fence.phase == FencePhase.FAILED and case.outage.now < retry_at:
+        return _no(f"{fence.failure}; next try at {timestamp(retry_at)}", retry_at)
+    return None
+
+
+def anothers_turn(case: Case) -> Bar:
+    snapshot = case.outage.facts.snapshot
+    for other in snapshot.failovers_fencing[True]:
+        if other.uid != case.outage.record.uid:
+            return Blocker(Hold.FENCING, f"{other.spec.node.name} is being fenced first")
+    for unknown in snapshot.unreadable_of["NodeFailover"]:
+        if unknown.may_be_fencing:
+            message = f"NodeFailover {unknown.name}, which cannot be read, may be fencing its node"
+            return Blocker(Hold.FENCING, message)
+    return None
+
+
+def fenced_twice(case: Case) -> Bar:
+    is_second = case.outage.status.power_on_at and case.outage.fence.phase != FencePhase.UNDONE
+    return _no("it was fenced again after its power-on") if is_second else None
+
+
+def not_our_doing(case: Case) -> Bar:
+    outage, fence = case.outage, case.outage.fence
+    explained_until = (fence.last_command_at or LONG_AGO) + COMMAND_EXPLAINS_FOR
+    is_explained = fence.to_restore and (fence.off_at or outage.now) < explained_until
+    if is_explained or outage.status.power_on_at:
+        return None
+    if fence.off_at:
+        return _no("it was found off, and Respread undoes only its own recent commands")
+    return _no("no device reported Off within an hour of the command; see whether it has power")
+
+
+def fails_again_and_again(case: Case) -> Bar:
+    record = case.outage.record
+    for other in case.outage.facts.records:
+        at = other.status.power_on_at
+        if other.uid != record.uid and at and record.spec.since < at + PROBATION:
+            return _no(f"it failed again within a day of its power-on at {timestamp(at)}")
+    return None
+
+
+def command_may_still_land(case: Case) -> Bar:
+    """A slow device would report power now, and cut it after we had called the machine on."""
+    fence = case.outage.fence
+    until = (fence.last_command_at or LONG_AGO) + _fencing(case).timeout
+    if fence.off_at or until <= case.outage.now:
+        return None
+    return _no(f"the power-off may still take effect until {timestamp(until)}", until)
+
+
+# What has to be gone before a machine boots.
+
+
+def old_pods_remain(case: Case) -> Bar:
+    """The kubelet would start a pod that is about to be force-deleted, by us or by Kubernetes."""
+    outage, node = case.outage, case.outage.facts.node
+    left = {pod.path for member in outage.members for pod in member.pods}
+    is_tainted = outage.status.holds_taint or has_others_out_of_service(node)
+    for pod in outage.facts.snapshot.pods_on[node.name]:
+        is_evicted = pod.deleting or not pod.needs.node_rules.tolerate(OUT_OF_SERVICE)
+        if not pod.finished and (STRANDED in pod.labels or (is_tainted and is_evicted)):
+            left.add(pod.path)
+    return _no(f"pods are still there: {some_of(left)}") if left else None
+
+
+def volumes_remain(case: Case) -> Bar:
+    snapshot, name = case.outage.facts.snapshot, case.outage.facts.node.name
+    if ATTACHMENT.plural in snapshot.blind_to:
+        return _no(no_view_of([ATTACHMENT.plural]))
+    pods = (pod for pod in snapshot.pods_on[name] if not pod.finished)
+    kept = {pvc.volume for pod in pods for pvc in snapshot.pvcs_named(pod.claims, pod.namespace)}
+    attached = [a.volume or a.name for a in snapshot.attachments_on[name] if a.volume not in kept]
+    return _no(f"volumes are still attached: {some_of(attached)}") if attached else None
+
+
+DELETE, TAINT, OFF, ON = Action
+
+# The record shows the first guard that bars an action, so the order is that of the messages.
+# fmt: off
+GUARDS = (
+    Guard(DELETE                   , not_stranded_yet),
+    Guard(                 OFF     , nothing_to_fence_for),
+    Guard(         TAINT | OFF     , vetoed),
+    Guard(DELETE | TAINT | OFF | ON, policy_forbids),
+    Guard(DELETE | TAINT | OFF | ON, unreadable),
+    Guard(         TAINT | OFF | ON, pods_out_of_sight),
+    Guard(DELETE | TAINT | OFF     , kubelet_alive),
+    Guard(DELETE | TAINT | OFF     , storm),
+    Guard(DELETE | TAINT           , fence_comes_first),
+    Guard(DELETE | TAINT           , no_proof),
+    Guard(DELETE                   , second_writer),
+    Guard(         TAINT           , tainted_by_another),
+    Guard(                 OFF     , no_device),
+    Guard(                 OFF     , control_plane),
+    Guard(                 OFF     , in_maintenance),
+    Guard(                       ON, fenced_twice,          Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                       ON, a_person_has_it,       Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                       ON, not_our_doing,         Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                       ON, fails_again_and_again, Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                 OFF | ON, another_remediator,    Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                 OFF     , attempts_used_up),
+    Guard(                 OFF     , retry_not_due),
+    Guard(DELETE | TAINT | OFF     , settling),
+    Guard(                 OFF     , anothers_turn),
+    Guard(                       ON, old_pods_remain),
+    Guard(                       ON, volumes_remain),
+    Guard(                       ON, command_may_still_land),
+    Guard(DELETE | TAINT           , stale_answer,          Lasts.A_MOMENT),
+    Guard(DELETE | TAINT | OFF | ON, unrecorded,            Lasts.A_MOMENT),
+)
+# fmt: on
+
+SHOWN = frozenset({Lasts.A_WHILE, Lasts.UNTIL_A_PERSON_ACTS})
+"""The guards that decide what the record says."""
+EVERY = frozenset(Lasts)
+"""The guards that decide whether a call is made."""
+
+
+def bars_on_deletes(
+    outage: Outage, members: list[StatefulMember], which: frozenset[Lasts]
+) -> Iterator[tuple[StatefulMember, Bar]]:
+    unfenced = _why_unfenced(outage) if members else None
+    for member in members:
+        yield member, _first(DELETE, Case(outage, member.policy, member, unfenced), which)
+
+
+def bar_on_taint(outage: Outage, which: frozenset[Lasts]) -> Bar:
+    if not outage.node_policy:
+        return _no("no policy looks after the node")
+    return _first(TAINT, Case(outage, outage.node_policy, None, _why_unfenced(outage)), which)
+
+
+def bar_on_power_off(outage: Outage, which: frozenset[Lasts]) -> Bar:
+    if not outage.node_policy or not outage.fencing:
+        return _no("no policy asks for a fence")
+    return _first(OFF, Case(outage, outage.node_policy), which)
+
+
+def bar_on_power_on(outage: Outage, which: frozenset[Lasts]) -> Bar:
+    if not (policy := outage.power_on_policy):
+        return _no("its policy no longer asks for a power-on")
+    return _first(ON, Case(outage, policy), which)
+
+
+def _first(action: Action, case: Case, which: frozenset[Lasts]) -> Bar:
+    checks = (guard.check for guard in GUARDS if action in guard.bars and guard.lasts in which)
+    return next(filter(None, (check(case) for check in checks)), None)
+
+
+def needs_fence(outage: Outage) -> bool:
+    """Someone else's taint is no reason to stop, although Kubernetes removes the pods for it."""
+    has_proof = outage.proof_kind in (ProofKind.CONFIRMED_OFF, ProofKind.FENCED)
+    if outage.is_over or has_proof or not outage.fencing:
+        return False
+    if any(member.policy == outage.node_policy for member in outage.stranded):
+        return True
+    was_off = outage.fence.off_at or outage.status.power_on_at
+    is_tainted = has_others_out_of_service(outage.facts.node)
+    return bool(outage.status.workloads) and is_tainted and not was_off
+
+
+def has_stale_proof(outage: Outage) -> bool:
+    age = outage.now - (outage.fence.answered_at or LONG_AGO)
+    return outage.proof_kind == ProofKind.FENCED and abs(age) > FRESH_FOR
+
+
+def blind_to_members(snapshot: Snapshot) -> Bar:
+    unseen = snapshot.blind_to & {kind.plural for kind in READ_FOR_MEMBERS}
+    return Blocker(Hold.SETTLING, no_view_of(unseen)) if unseen else None
+
+
+def _why_unfenced(outage: Outage) -> Bar:
+    if not needs_fence(outage):
+        return None
+    bar = None if outage.fence.is_running else bar_on_power_off(outage, SHOWN)
+    return bar or Blocker(Hold.FENCING, f"{outage.facts.node.name} is being powered off")
+
+
+def _fencing(case: Case) -> Fencing:
+    """A power-off or a power-on is considered only under a policy that has it."""
+    assert case.policy.failover.fencing
+    return case.policy.failover.fencing
+
+
+def _no(message: str, until: datetime | None = None) -> Blocker[Hold]:
+    return Blocker(Hold.NO_PROOF, message, until)
+
+
+def _advice(outage: Outage) -> str:
+    return f"once the machine is powered off, run: respread confirm-off {outage.facts.node.name}"

@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from respread.api import Policy
-from respread.api.v1alpha1.policy import Failover, Release
+from respread.api.v1alpha1.policy import Failover, Fencing, Release
 from respread.state import Node, Pod, Snapshot
 from respread.state.selection import selecting
 from respread.workloads import Member, adapter_for, member_of
 from respread.workloads.owners import kinds_of
+
+_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
 class FailoverPolicy(NamedTuple):
@@ -24,7 +26,13 @@ class FailoverPolicy(NamedTuple):
         return self.record.name
 
     def looks_after(self, node: Node) -> bool:
-        return not node.excluded and self.failover.node_selector.matches(node.labels)
+        return self.failover.looks_after(node.labels)
+
+    def fencing_of(self, node: Node) -> Fencing | None:
+        """None also for a node that has no fence device."""
+        spec = self.failover.fencing
+        has_device = spec and (not spec.node_selector or spec.node_selector.matches(node.labels))
+        return spec if has_device else None
 
     def releases(self, now: datetime) -> bool:
         return self.record.enforces(now) and self.failover.release != Release.NEVER
@@ -71,3 +79,11 @@ def failover_policy(snapshot: Snapshot, name: str | None) -> FailoverPolicy | No
     policy = snapshot.policies.named(name or "")
     failover = policy.spec.failover if policy and policy.spec else None
     return FailoverPolicy(policy, failover) if policy and failover else None
+
+
+def failover_policies(snapshot: Snapshot) -> Iterator[FailoverPolicy]:
+    return filter(None, (failover_policy(snapshot, each.name) for each in snapshot.policies))
+
+
+def is_spared_as_control_plane(node: Node, spec: Fencing) -> bool:
+    return not spec.allow_control_plane and not node.labels.keys().isdisjoint(_CONTROL_PLANE)

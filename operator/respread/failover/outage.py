@@ -1,38 +1,49 @@
-"""The facts about one node and one of its outages, at one moment."""
+"""The facts about one node, and one of its outages at one moment."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
+from msgspec import structs
+
 from respread.api import NodeFailover
-from respread.api.v1alpha1.nodefailover import Proof, ProofKind, SignOfLife
-from respread.api.v1alpha1.policy import Failover
+from respread.api.v1alpha1.nodefailover import (
+    FailoverStatus,
+    Fence,
+    Proof,
+    ProofKind,
+    SignOfLife,
+)
+from respread.api.v1alpha1.policy import Fencing
 from respread.api.v1alpha1.policy_status import Veto
 from respread.failover.members import FailoverPolicy, StatefulMember, failover_policy, members_on
 from respread.failover.proofs import last_sign_of_life, silent_from, valid_proof
+from respread.failover.storms import StormFree
 from respread.failover.vetoes import veto_over
+from respread.meta import LONG_AGO
 from respread.state import Lease, Node, Snapshot
-from respread.state.node_index import union
 from respread.workloads import adapter_for
-
-StormFree = Mapping[str, datetime]
-"""By policy name, since when it has seen no storm. A policy in a storm is absent."""
 
 
 @dataclass(frozen=True)
-class NodeState:
+class Facts:
+    """All that decisions about a node rest on, apart from the time."""
+
     snapshot: Snapshot
     node: Node
     lease: Lease | None
     storm_free: StormFree
-    now: datetime
+    seeing_since: datetime = LONG_AGO
+    """Since when this replica has watched the cluster with no real loss of sight."""
     obstacles: Mapping[str, str] = field(default_factory=dict)
     """By the UID of a pod or of the node, a call on it that is refused or goes unanswered."""
 
     @cached_property
     def records(self) -> list[NodeFailover]:
-        return self.snapshot.failovers_of(self.node.name)
+        """Oldest first."""
+        namesakes = self.snapshot.failovers_of(self.node.name)
+        return [record for record in namesakes if record.spec.node.uid == self.node.uid]
 
     @cached_property
     def members(self) -> list[StatefulMember]:
@@ -41,91 +52,125 @@ class NodeState:
 
 @dataclass(frozen=True)
 class Outage:
-    state: NodeState
+    facts: Facts
     record: NodeFailover
+    now: datetime
+
+    @property
+    def status(self) -> FailoverStatus:
+        return self.record.status
+
+    @property
+    def fence(self) -> Fence:
+        """One with no phase, if none has begun."""
+        return self.status.fence or Fence()
+
+    @property
+    def stamp(self) -> datetime:
+        """The time as a record stores it, in whole seconds."""
+        return self.now.replace(microsecond=0)
+
+    def recording(self, **changes: object) -> "Outage":
+        """As it will be once these fields of its status have been stored."""
+        status = self.status.replace(**changes)
+        if status == self.status:
+            return self
+        return Outage(self.facts, structs.replace(self.record, status=status), self.now)
 
     @property
     def is_over(self) -> bool:
-        return self.state.node.ready or not self.record.is_open
+        return self.facts.node.ready or not self.record.is_open
 
     @cached_property
     def members(self) -> list[StatefulMember]:
-        members = [] if self.is_over else self.state.members
+        members = [] if self.is_over else self.facts.members
         return [member for member in members if not self._was_put_back(member)]
 
     @cached_property
     def stranded(self) -> list[StatefulMember]:
-        lasted = self.state.now - self.record.spec.since
-        return [member for member in self.members if member.policy.failover.after <= lasted]
+        return [member for member in self.members if self.stranded_at(member) <= self.now]
+
+    def stranded_at(self, member: StatefulMember) -> datetime:
+        return self.record.spec.since + member.policy.failover.after
 
     def _was_put_back(self, member: StatefulMember) -> bool:
         """A replacement that tolerates the dead node's taints. Releasing it would never end."""
         pod, who = member.pods[-1], member.who
+        if pod.created <= self.life.at:
+            return False
         kin = [
             caught
-            for caught in self.record.status.workloads
+            for caught in self.status.workloads
             if caught.key == who.key
             or (caught.owner.uid == who.owner.uid and not adapter_for(who.kind).keeps_names)
         ]
-        is_new = all(old.uid != pod.uid for caught in kin for old in caught.pods)
-        return bool(kin) and is_new and pod.created > self.life.at
+        return bool(kin) and all(old.uid != pod.uid for caught in kin for old in caught.pods)
+
+    @cached_property
+    def policies(self) -> list[FailoverPolicy]:
+        """Those of the node's pods, the highest first. The last to decide outlasts its pods."""
+        policies = [member.policy for member in self.facts.members]
+        earlier = failover_policy(self.facts.snapshot, self.status.policy)
+        return (
+            [*policies, earlier] if earlier and earlier.looks_after(self.facts.node) else policies
+        )
 
     @cached_property
     def node_policy(self) -> FailoverPolicy | None:
-        """The policy that decides for the whole node. It outlasts the pods, as their volumes do."""
-        state = self.state
-        policies = [member.policy for member in state.members]
-        earlier = failover_policy(state.snapshot, self.record.status.policy)
-        if earlier and earlier.looks_after(state.node):
-            policies.append(earlier)
-        return min(policies, key=lambda each: not each.has_a_say(state.now), default=None)
+        """The policy that decides on the fence and the taint, which hit the whole node."""
+        return min(self.policies, key=lambda each: not each.has_a_say(self.now), default=None)
+
+    @property
+    def fencing(self) -> Fencing | None:
+        return self.node_policy.failover.fencing if self.node_policy else None
+
+    @property
+    def power_on_policy(self) -> FailoverPolicy | None:
+        """The policy that fenced, if it asks for a power-on. Another's pods may have gone later."""
+        policy = failover_policy(self.facts.snapshot, self.fence.policy)
+        spec = policy.failover.fencing if policy and policy.looks_after(self.facts.node) else None
+        return policy if spec and spec.powers_on else None
 
     @property
     def veto(self) -> Veto | None:
         """Against any policy that this outage concerns, even one whose pods are gone."""
-        state = self.state
-        names = {member.policy.name for member in state.members}
-        names.update(caught.policy for caught in self.record.status.workloads)
-        policies = filter(None, (failover_policy(state.snapshot, name) for name in sorted(names)))
-        return next(filter(None, (veto_over(p, state.members, state.now) for p in policies)), None)
+        facts = self.facts
+        names = {member.policy.name for member in facts.members}
+        names.update(caught.policy for caught in self.status.workloads)
+        policies = filter(None, (failover_policy(facts.snapshot, name) for name in sorted(names)))
+        vetoes = (veto_over(policy, facts.node, facts.members, self.now) for policy in policies)
+        return next(filter(None, vetoes), None)
 
     @cached_property
     def life(self) -> SignOfLife:
-        state = self.state
-        recorded = self.record.status.last_sign_of_life
-        return last_sign_of_life(state.node, state.lease, recorded, state.now)
+        facts = self.facts
+        return last_sign_of_life(facts.node, facts.lease, self.status.last_sign_of_life, self.now)
 
     @property
     def silent_from(self) -> datetime | None:
-        return silent_from(self.state.node, self.life)
+        return silent_from(self.facts.node, self.life)
 
     @property
     def is_silent(self) -> bool:
-        return self.silent_from is not None and self.silent_from <= self.state.now
+        return self.silent_from is not None and self.silent_from <= self.now
+
+    @cached_property
+    def trusts_cloud(self) -> bool:
+        """Proof releases the whole node, so every policy with a say has to agree."""
+        deciding = [policy for policy in self.policies if policy.has_a_say(self.now)]
+        return bool(deciding) and all(policy.failover.trust_cloud_shutdown for policy in deciding)
 
     @cached_property
     def proof(self) -> Proof | None:
-        return None if self.is_over else valid_proof(self.state.node, self.record, self.life)
+        if self.is_over:
+            return None
+        return valid_proof(self.facts.node, self.record, self.life, trusts_cloud=self.trusts_cloud)
+
+    @property
+    def proof_kind(self) -> ProofKind | None:
+        return self.proof.kind if self.proof else None
 
     @property
     def is_confirmed(self) -> bool:
         """Whether the proof is a person's."""
-        return self.proof is not None and self.proof.kind == ProofKind.CONFIRMED_OFF
-
-
-def storm_free_since(snapshot: Snapshot, earlier: StormFree, now: datetime) -> StormFree:
-    policies = filter(None, (failover_policy(snapshot, each.name) for each in snapshot.policies))
-    names = (policy.name for policy in policies if not is_storm(snapshot, policy.failover))
-    return {name: earlier.get(name, now) for name in names}
-
-
-def is_storm(snapshot: Snapshot, failover: Failover, failing: Iterable[Node] = ()) -> bool:
-    """When many nodes fail at once, the likelier fault is the network or the control plane."""
-    index = snapshot.node_index
-    selected = index.meeting(failover.node_selector.parsed.requirements)
-    down = ~index.ready | union(index.named(node.name) for node in failing)
-    unhealthy, limit = (selected & down).bit_count(), failover.max_unhealthy_nodes
-    if isinstance(limit, int):
-        return unhealthy > limit
-    percent = int(limit.removesuffix("%"))
-    return unhealthy > 1 and unhealthy * 100 > percent * selected.bit_count()
+        return self.proof_kind == ProofKind.CONFIRMED_OFF

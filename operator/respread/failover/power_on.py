@@ -1,120 +1,104 @@
-"""When a fenced machine may be powered on again, and the next step of doing so."""
+"""The phases of a power-on, which undoes every power-off command that may have reached a device.
 
-from datetime import datetime, timedelta
+(none) -> Waiting, StaysOff          a guard bars it for a while, or until a person acts
+Waiting, StaysOff -> PoweringOn      no guard does; and back, if one does again
+PoweringOn -> PoweredOn, Failed      every commanded level reports power, or one does not in time
+any -> Returned                      the node is Ready
+"""
 
-from respread.api import timestamp
-from respread.api.v1alpha1.nodefailover import Fence, PowerOn, PowerOnPhase
-from respread.failover.fencing import Command, Power, Trouble, is_being_remediated, is_due_again
-from respread.failover.guards import blind_to_members, forbidden
-from respread.failover.members import FailoverPolicy, failover_policy
+from respread.api.v1alpha1.nodefailover import FailoverStatus, FencePhase, PowerOn, PowerOnPhase
+from respread.failover import fence as fences
+from respread.failover import guards
+from respread.failover.devices import Power, Trouble
+from respread.failover.events import Answer, Ask, Purpose
+from respread.failover.members import failover_policy
 from respread.failover.outage import Outage
-from respread.messages import no_view_of, some_of
-from respread.state.kinds import ATTACHMENT
-from respread.state.nodes import OUT_OF_SERVICE
 
-PROBATION = timedelta(days=1)
-"""A machine that fails this soon after a power-on stays off."""
 _HAS_POWER = "the machine has power; its node is not Ready yet"
-_DONE = (PowerOnPhase.POWERED_ON, PowerOnPhase.FAILED)
+_FINAL = (PowerOnPhase.POWERED_ON, PowerOnPhase.FAILED)
+_NEED_A_PERSON = frozenset({guards.Lasts.UNTIL_A_PERSON_ACTS})
 
 
-def power_on_now(outage: Outage, fence: Fence | None) -> PowerOn | None:
-    """Starts a power-on, or holds it. Only the devices' answers end it in success or failure."""
-    earlier, commanded_at = outage.record.status.power_on, outage.record.status.power_on_at
-    if not fence:
-        return None
-    policy = _policy(outage, fence)
-    if not commanded_at and (outage.is_over or not fence.off_at or not (policy or earlier)):
-        return None
+def started_or_held(outage: Outage) -> PowerOn | None:
+    """Only the devices' answers end a power-on in PoweredOn or Failed, unless the node reports."""
+    earlier, fence, commanded_at = outage.status.power_on, outage.fence, outage.status.power_on_at
 
     def resting(phase: PowerOnPhase, message: str) -> PowerOn:
         return PowerOn(phase=phase, message=message, commanded_at=commanded_at)
 
     if outage.is_over:
-        return resting(PowerOnPhase.RETURNED, "the machine is back")
-    if commanded_at and (fence.is_running or fence.off_at):
-        return resting(PowerOnPhase.STAYS_OFF, "the machine stays off, as it was fenced again")
-    if commanded_at and outage.life.at >= commanded_at:
-        return resting(PowerOnPhase.POWERED_ON, _HAS_POWER)
-    if earlier and earlier.phase in _DONE:
+        return resting(PowerOnPhase.RETURNED, "the machine is back") if commanded_at else None
+    if fence.phase == FencePhase.UNDONE:
+        if commanded_at and outage.life.at >= commanded_at:
+            return resting(PowerOnPhase.POWERED_ON, _HAS_POWER)
+        if earlier and earlier.phase in _FINAL:
+            return earlier
+    if not commanded_at and not _is_in_question(outage):
+        return None
+    if bar := guards.bar_on_power_on(outage, _NEED_A_PERSON):
+        return resting(PowerOnPhase.STAYS_OFF, f"the machine stays off, as {bar.message}")
+    if bar := guards.bar_on_power_on(outage, guards.SHOWN):
+        return resting(PowerOnPhase.WAITING, f"the machine is not powered on yet, as {bar.message}")
+    if earlier and earlier.phase == PowerOnPhase.POWERING_ON:
         return earlier
-    if not policy:
-        message = "the machine stays off, as its policy no longer asks for a power-on"
-        return resting(PowerOnPhase.STAYS_OFF, message)
-    if why := _why_it_stays_off(outage, fence):
-        return resting(PowerOnPhase.STAYS_OFF, f"the machine stays off, as {why}")
-    if why := _why_it_waits(outage, policy):
-        return resting(PowerOnPhase.WAITING, f"the machine is not powered on yet, as {why}")
-    now = outage.state.now.replace(microsecond=0)
-    return PowerOn(
-        phase=PowerOnPhase.POWERING_ON,
-        message="the machine is being powered on",
-        commanded_at=commanded_at or now,
-        started_at=(earlier and earlier.started_at) or now,
-    )
+    started = resting(PowerOnPhase.POWERING_ON, "the machine is being powered on")
+    return started.replace(started_at=outage.stamp)
 
 
-def next_power_on_step(
-    power_on: PowerOn,
-    report: Power | Trouble,
-    since: datetime,
-    sent_at: datetime,
-    timeout: timedelta,
-    now: datetime,
-) -> PowerOn | Command:
-    """A PowerOn is what to record; if it is the same, wait. `since` dates the level's turn."""
-
-    def ended(phase: PowerOnPhase, message: str) -> PowerOn:
-        return power_on.replace(phase=phase, message=message, started_at=None)
-
-    if report is Power.ON:
-        return ended(PowerOnPhase.POWERED_ON, _HAS_POWER)
-    if now >= since + timeout or (isinstance(report, Trouble) and not report.may_pass):
-        cause = report.cause if isinstance(report, Trouble) else "it did not report On in time"
-        return ended(PowerOnPhase.FAILED, f"the machine could not be powered on: {cause}")
-    is_due = isinstance(report, Power) and is_due_again(sent_at, timeout, now)
-    return Command() if is_due else power_on
-
-
-def _policy(outage: Outage, fence: Fence) -> FailoverPolicy | None:
-    """The one that fenced, if it asks for a power-on. Another's pods may have gone later."""
-    policy = failover_policy(outage.state.snapshot, fence.policy)
-    spec = policy.failover.fencing if policy and policy.looks_after(outage.state.node) else None
-    return policy if spec and spec.powers_on else None
-
-
-def _why_it_stays_off(outage: Outage, fence: Fence) -> str | None:
-    record, node = outage.record, outage.state.node
-    if not fence.commanded:
-        return "it was found off, and Respread undoes only its own recent commands"
-    for other in outage.state.records:
-        at = other.status.power_on_at
-        if other.uid != record.uid and at and record.spec.since < at + PROBATION:
-            return f"it failed again within a day of its power-on at {timestamp(at)}"
-    if node.cordoned or record.spec.confirmed_off:
-        return f"a person has {'cordoned it' if node.cordoned else 'confirmed that it is off'}"
-    return "another remediator is working on it" if is_being_remediated(node) else None
-
-
-def _why_it_waits(outage: Outage, policy: FailoverPolicy) -> str | None:
-    state, snapshot, name = outage.state, outage.state.snapshot, outage.state.node.name
-    if blocker := forbidden(policy, state.now):
-        return blocker.message
-    if blocker := blind_to_members(snapshot):
-        return blocker.message
-    if ATTACHMENT.plural in snapshot.blind_to:
-        return no_view_of([ATTACHMENT.plural])
-    if unknown := snapshot.unreadable_about(name):
-        return str(unknown)
-    pods = [pod for pod in snapshot.pods_on[name] if not pod.finished]
-    leaving = [p for p in pods if p.deleting or not p.needs.node_rules.tolerate(OUT_OF_SERVICE)]
-    if left := {pod.path for member in outage.members for pod in member.pods} | {
-        pod.path for pod in leaving
-    }:
-        return f"pods are still there: {some_of(left)}"
-    kept = {pvc.volume for pod in pods for pvc in snapshot.pvcs_named(pod.claims, pod.namespace)}
-    if attached := [
-        a.volume or a.name for a in snapshot.attachments_on[name] if a.volume not in kept
-    ]:
-        return f"volumes are still attached: {some_of(attached)}"
+def question(outage: Outage) -> Ask | None:
+    """The last level that was commanded comes first: a BMC answers only once its outlet is on."""
+    power_on, policy = outage.status.power_on, outage.power_on_policy
+    spec, levels = policy.failover.fencing if policy else None, outage.fence.to_restore
+    if spec and levels and power_on and power_on.phase == PowerOnPhase.POWERING_ON:
+        return Ask(Purpose.POWER_ON, spec, outage.life, levels[-1])
     return None
+
+
+def after_answer(outage: Outage, answer: Answer) -> tuple[FailoverStatus, bool]:
+    """Also returns whether a command is now recorded, to be sent."""
+    status, report, now = outage.status, answer.report, outage.stamp
+    power_on, timeout = status.power_on, answer.ask.fencing.timeout
+    assert power_on
+    if answer.level and report is Power.ON:
+        fence = fences.noting(outage.fence, answer.level, restored=True).replace(on_at=now)
+        power_on = power_on.replace(started_at=now, sent_at=None, trouble=None)
+        if not fence.to_restore:
+            power_on = _ended(power_on, PowerOnPhase.POWERED_ON, _HAS_POWER)
+        return status.replace(fence=fence, power_on=power_on), False
+    # The time in which no replica was there to try does not count.
+    is_late = now >= max(power_on.started_at or now, outage.facts.seeing_since) + timeout
+    if isinstance(report, Trouble):
+        return after_trouble(status, answer, report, is_late=is_late), False
+    if is_late and power_on.sent_at:
+        cause = "; ".join(filter(None, ("it did not report On in time", power_on.trouble)))
+        return after_trouble(status, answer, Trouble(cause, may_pass=False)), False
+    is_due = fences.is_resend_due(power_on.sent_at, timeout, now)
+    if not is_due or guards.bar_on_power_on(outage, guards.EVERY):
+        return status, False
+    commanded = power_on.replace(commanded_at=power_on.commanded_at or now, sent_at=now)
+    return status.replace(power_on=commanded), True
+
+
+def after_trouble(
+    status: FailoverStatus, answer: Answer, trouble: Trouble, *, is_late: bool = False
+) -> FailoverStatus:
+    """A BMC that has just cut the power may not be ready to restore it, so we keep trying."""
+    assert status.power_on
+    cause = f"{answer.level.name}: {trouble.cause}" if answer.level else trouble.cause
+    if trouble.may_pass and not is_late:
+        return status.replace(power_on=status.power_on.replace(trouble=trouble.cause))
+    message = f"the machine could not be powered on: {cause}"
+    return status.replace(power_on=_ended(status.power_on, PowerOnPhase.FAILED, message))
+
+
+def _is_in_question(outage: Outage) -> bool:
+    """Under `powerOn: Never` the record has no power-on, and its deadline names the machine."""
+    fence = outage.fence
+    if fence.is_running or not (fence.phase == FencePhase.OFF or fence.to_restore):
+        return False
+    policy_is_gone = not failover_policy(outage.facts.snapshot, fence.policy)
+    return bool(outage.power_on_policy or outage.status.power_on or policy_is_gone)
+
+
+def _ended(power_on: PowerOn, phase: PowerOnPhase, message: str) -> PowerOn:
+    return PowerOn(phase=phase, message=message, commanded_at=power_on.commanded_at)

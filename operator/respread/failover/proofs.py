@@ -1,19 +1,25 @@
-"""When a node was last heard from, and proof that it is off, which counts only if it is later."""
+"""When a node was last heard from, and what counts as proof that its machine is off."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from respread.api import NodeFailover
-from respread.api.v1alpha1.nodefailover import Proof, ProofKind, SignOfLife
+from respread.api.v1alpha1.nodefailover import FencePhase, Proof, ProofKind, SignOfLife
 from respread.meta import LONG_AGO
 from respread.state import Lease, Node, Taint
-from respread.state.nodes import SHUTDOWN
+from respread.state.nodes import OUT_OF_SERVICE, SHUTDOWN
 
 # A kubelet can renew its Lease and die before it has reported a status. Ready then stays Unknown
 # all along, so we have to call it silent ourselves, later than Kubernetes would.
 SILENT_AGAIN_AFTER = timedelta(seconds=60)
-# These set the shutdown taint for any machine that is not powered on.
-_TAINT_THE_SUSPENDED = ("vsphere", "vmware-cloud-director")
+FRESH_FOR = timedelta(seconds=15)
+"""How long a device's answer counts. Someone may have pressed the power button since."""
+
+# By the scheme of the providerID. In the source of each of these cloud controllers,
+# InstanceShutdown is true for one state only, which is neither suspended nor still stopping.
+TAINT_ONLY_WHEN_OFF = frozenset(
+    {"digitalocean", "equinixmetal", "hcloud", "hrobot", "nutanix", "openstack", "upcloud"}
+)
 
 
 def last_sign_of_life(
@@ -39,42 +45,60 @@ def silent_from(node: Node, life: SignOfLife) -> datetime | None:
     return LONG_AGO if life.at < node.unknown_since else life.at + SILENT_AGAIN_AFTER
 
 
-def valid_proof(node: Node, record: NodeFailover, life: SignOfLife) -> Proof | None:
-    """A person's comes first, since it also counts in a storm."""
-    recorded = record.status.proof
-    maybe_on_at = max(life.at, record.status.power_on_at or LONG_AGO)
-    for kind, at in _offered(node, record, life):
+def valid_proof(
+    node: Node, record: NodeFailover, life: SignOfLife, *, trusts_cloud: bool
+) -> Proof | None:
+    """The first source that holds. A person's comes first, since it also counts in a storm."""
+    status, fence = record.status, record.status.fence
+    has_stirred = life != status.last_sign_of_life
+
+    def given_after(limit: datetime, kind: ProofKind, at: datetime | None) -> Proof | None:
         # A taint's time is lost with a restart of the operator, so the record has to keep it.
-        if recorded and recorded.kind == kind != ProofKind.FENCED and recorded.at > maybe_on_at:
-            return recorded
-        if at and at > maybe_on_at:
-            return Proof(kind=kind, at=at, bootID=node.boot_id)
+        if status.proof and status.proof.kind == kind and status.proof.at > limit:
+            return status.proof
+        return Proof(kind=kind, at=at, bootID=node.boot_id) if at and at > limit else None
+
+    # 1. A person's confirmation. Its date is that of their last write, which may be a later one.
+    if record.spec.confirmed_off:
+        at = None if record.confirmer_wrote_more and has_stirred else record.confirmed_at
+        maybe_on_at = max(life.at, status.power_on_at or LONG_AGO)
+        if proof := given_after(maybe_on_at, ProofKind.CONFIRMED_OFF, at):
+            return proof
+    # 2. Our own fence. It enters the phase Off only on an answer that counts.
+    if fence and fence.phase == FencePhase.OFF and fence.off_at and not has_stirred:
+        return Proof(kind=ProofKind.FENCED, at=fence.off_at, bootID=node.boot_id)
+    # 3. Someone else's taint. Whoever sets one may not have heard of our power-on yet.
+    maybe_on_at = max(life.at, (fence and fence.on_at) or LONG_AGO)
+    for taint in () if status.power_on_at else node.taints:
+        if taint.says_off and not _distrust(node, taint, trusts_cloud):
+            kind = ProofKind.CLOUD_SHUTDOWN if taint.key == SHUTDOWN else ProofKind.OUT_OF_SERVICE
+            if proof := given_after(maybe_on_at, kind, taint.time_added):
+                return proof
     return None
 
 
-def _offered(
-    node: Node, record: NodeFailover, life: SignOfLife
-) -> Iterator[tuple[ProofKind, datetime | None]]:
-    if record.spec.confirmed_off:
-        in_doubt = record.confirmer_wrote_more and life != record.status.last_sign_of_life
-        yield ProofKind.CONFIRMED_OFF, None if in_doubt else record.confirmed_at
-    if record.status.fence and life == record.status.last_sign_of_life:
-        yield ProofKind.FENCED, record.status.fence.off_at
-    # Whoever sets a taint may not have heard of our power-on yet.
-    for taint in () if record.status.power_on_at else node.taints:
-        if taint.says_off and not _may_mean_suspended(node, taint):
-            kind = ProofKind.CLOUD_SHUTDOWN if taint.key == SHUTDOWN else ProofKind.OUT_OF_SERVICE
-            yield kind, taint.time_added
-
-
-def void_taints(node: Node) -> Iterator[str]:
+def void_taints(node: Node, *, trusts_cloud: bool) -> Iterator[str]:
     """For a node without proof, why each taint that looks like one is none."""
-    for taint in node.taints:
-        if _may_mean_suspended(node, taint):
-            yield f"on {node.provider}, a suspended machine gets {taint.key} too"
-        elif taint.says_off:
-            yield f"{taint.key} may be older than its last sign of life"
+    for taint in (each for each in node.taints if each.says_off):
+        too_old = f"{taint.key} may be older than its last sign of life"
+        yield _distrust(node, taint, trusts_cloud) or too_old
 
 
-def _may_mean_suspended(node: Node, taint: Taint) -> bool:
-    return taint.key == SHUTDOWN and node.provider in _TAINT_THE_SUSPENDED
+def has_others_out_of_service(node: Node) -> bool:
+    return any(taint.says_off and taint.key == OUT_OF_SERVICE.key for taint in node.taints)
+
+
+def _distrust(node: Node, taint: Taint, trusts_cloud: bool) -> str | None:
+    """Why this taint may stand on a machine that has power."""
+    # Azure's cloud controller adds an out-of-service taint with no value to its shutdown taint.
+    if taint.key == SHUTDOWN or (node.provider == "azure" and not taint.value):
+        if trusts_cloud or node.provider in TAINT_ONLY_WHEN_OFF:
+            return None
+        return (
+            f"on {node.provider or 'a node with no providerID'}, a suspended or unreachable "
+            f"machine may get {taint.key} too; if yours never do, set failover.trustCloudShutdown"
+        )
+    is_harvesters = node.labels.get("harvesterhci.io/managed") == "true" or any(
+        each.key == "kubevirt.io/drain" for each in node.taints
+    )
+    return f"Harvester sets {taint.key} on a timer, so it is no proof" if is_harvesters else None

@@ -1,26 +1,22 @@
-"""What to do next about a node. Nothing is touched until its record is up to date."""
+"""What to do next about a node: open and end its records, step their machines, and mark pods."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from respread.api import Fate, NodeFailover, Reference
 from respread.api.v1alpha1.nodefailover import FailoverSpec, FailoverStatus
-from respread.decisions import EditPod, ForceDelete, SetTaint, Wait, Write
-from respread.failover import fencing
+from respread.decisions import EditPod, ForceDelete, SetTaint
+from respread.failover import fence, guards
+from respread.failover.events import DeviceCall, Event, LastCheck, News, RetractConfirmation
 from respread.failover.fates import stalls_at
-from respread.failover.guards import settling
-from respread.failover.holds import holds, may_taint
-from respread.failover.outage import NodeState, Outage, StormFree
-from respread.failover.phases import status_now
-from respread.failover.power_on import PROBATION
-from respread.failover.writers import evidence_on
+from respread.failover.machine import transition
+from respread.failover.marks import mark_edits
+from respread.failover.outage import Facts, Outage
 from respread.meta import LONG_AGO
-from respread.state import Lease, Node, Pod, Snapshot
+from respread.state import Snapshot
 from respread.state.nodes import OUT_OF_SERVICE
-from respread.state.pods import STRANDED
-from respread.workloads import inherited_labels
-from respread.workloads.owners import keeps_replicas
 
 KEPT_FOR = timedelta(days=7)
 KEPT_PER_NODE = 10
@@ -38,9 +34,7 @@ class UpdateStatus:
 
 
 @dataclass(frozen=True)
-class RetractConfirmation:
-    """Take back a void confirmation, so that it can be given again."""
-
+class Retract:
     record: NodeFailover
 
 
@@ -49,120 +43,122 @@ class DeleteRecord:
     record: NodeFailover
 
 
-RecordStep = CreateRecord | UpdateStatus | RetractConfirmation | DeleteRecord
-Step = RecordStep | Write
+RecordStep = CreateRecord | UpdateStatus | Retract | DeleteRecord
 
 
-def next_steps(
-    snapshot: Snapshot,
-    name: str,
-    lease: Lease | None,
-    storm_free: StormFree,
-    now: datetime,
-    obstacles: Mapping[str, str],
-) -> list[Step] | Wait:
-    """The steps are independent, so one that hangs or is refused need not hold up the others."""
-    if snapshot.unreadable_about(name):
-        return Wait()
-    node, records = snapshot.nodes.named(name), snapshot.failovers_of(name)
-    if orphans := [each for each in records if not node or each.spec.node.uid != node.uid]:
-        return [DeleteRecord(record) for record in orphans]
-    if not node:
-        return list(_marks(snapshot, name, [])) or Wait()
-    state = NodeState(snapshot, node, lease, storm_free, now, obstacles)
-    outages = [Outage(state, record) for record in records]
-    if intent := next(filter(None, map(_record_step, outages)), None) or _opening(state, records):
-        return [intent]
-    steps: list[Step] = [
-        *disruptions(state),
-        *_marks(snapshot, name, list(_to_mark(outages))),
-        *(DeleteRecord(record) for record, expiry in _expiries(records) if expiry <= now),
-    ]
-    if steps:
-        return steps
-    return Wait(min((t for t in _deadlines(state, outages) if t and t > now), default=None))
+class Steps(NamedTuple):
+    first: RecordStep | None = None
+    """Nothing else is done unless this write succeeds."""
+    writes: Sequence[EditPod | SetTaint | ForceDelete] | None = None
+    """All that is wanted, and each independent of the others. None if that is not known yet."""
+    device: DeviceCall | None = None
+    expired: Sequence[DeleteRecord] = ()
+    until: datetime | None = None
+    """When time alone may change the answer."""
 
 
-def disruptions(state: NodeState) -> list[SetTaint | ForceDelete]:
-    """Asked again right before each call. None is made on facts that the record lacks."""
-    outages = [Outage(state, record) for record in state.records]
-    if state.snapshot.unreadable_about(state.node.name) or not all(map(_is_recorded, outages)):
-        return []
-    return [*_taint(state.node, outages), *_deletions(outages)]
+def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime) -> Steps:
+    """The facts are None if the snapshot has no such node."""
+    is_unreadable = snapshot.unreadable_about(name) is not None
+    if not is_unreadable and (step := next(_of_deleted_nodes(snapshot, name, facts, now), None)):
+        return Steps(step)
+    if not facts:
+        return Steps(writes=[] if is_unreadable else mark_edits(snapshot, name, []))
+    outages = [Outage(facts, record, now) for record in facts.records]
+    first: RecordStep | None = None
+    writes: list[EditPod | SetTaint | ForceDelete] = []
+    device = None
+    for record in facts.records:
+        status, effects = transition(record, Event(facts), now)
+        if RetractConfirmation() in effects:
+            return Steps(Retract(record))
+        if _says_nothing(status):
+            return Steps(DeleteRecord(record))
+        if status != record.status and not first:
+            first = UpdateStatus(record, status)
+        writes += [each for each in effects if isinstance(each, SetTaint | ForceDelete)]
+        device = next((each for each in effects if isinstance(each, DeviceCall)), device)
+    until = min((t for t in _deadlines(facts, outages) if t and t > now), default=None)
+    if is_unreadable:  # That record may explain the taint and the marks, and may be the open one.
+        return Steps(first, writes, device, until=until)
+    if not first and (opening := _opening(facts, now)):
+        return Steps(opening)
+    stranded = [member for outage in outages for member in outage.stranded]
+    marked = [pod for m in stranded if m.policy.record.enforces(now) for pod in m.pods]
+    writes += [*_untaint(facts), *mark_edits(snapshot, name, marked)]
+    expired = [DeleteRecord(record) for record, at in _expiries(facts.records) if at <= now]
+    return Steps(first, writes, device, expired, until)
 
 
-def is_marked_stranded(snapshot: Snapshot, pod: Pod) -> bool:
-    return (
-        pod.labels.get(STRANDED) == "true"
-        and (keeps_replicas(pod.owner) or pod.is_hotplug)
-        and STRANDED not in inherited_labels(snapshot, pod)
-    )
+def steps_after(news: News, facts: Facts, now: datetime) -> Steps:
+    """For news from a fence device, or a power command that awaits its last check."""
+    if not (record := next((each for each in facts.records if each.is_open), None)):
+        return Steps()
+    status, effects = transition(record, Event(facts, news), now)
+    device = next((each for each in effects if isinstance(each, DeviceCall)), None)
+    return Steps(UpdateStatus(record, status) if status != record.status else None, None, device)
 
 
-def stranded_mark(pod: Pod, present: bool) -> EditPod:
-    verb, done = ("marking", "added") if present else ("unmarking", "removed")
-    labels = {STRANDED: "true" if present else None}
-    return EditPod(pod, {"labels": labels}, f"{done} the label {STRANDED}", f"{verb} pod")
+def still_due(
+    write: SetTaint | ForceDelete, facts: Facts, now: datetime
+) -> SetTaint | ForceDelete | None:
+    """The last check of a write, on facts that have just been read. Returns it as it is due now."""
+    if isinstance(write, SetTaint) and not write.present:
+        is_unreadable = facts.snapshot.unreadable_about(facts.node.name)
+        return None if is_unreadable else next(_untaint(facts), None)
+    event = Event(facts, LastCheck(write))
+    effects = (each for record in facts.records for each in transition(record, event, now).effects)
+    return next((each for each in effects if isinstance(each, SetTaint | ForceDelete)), None)
 
 
-def _is_recorded(outage: Outage) -> bool:
-    status = outage.record.status
-    is_same = outage.life == status.last_sign_of_life and outage.proof in (None, status.proof)
-    return outage.record.spec.node.uid == outage.state.node.uid and (outage.is_over or is_same)
+def _of_deleted_nodes(
+    snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
+) -> Iterator[RecordStep]:
+    """A record goes with its Node, unless the machine may still be off on our command."""
+    is_back = facts is not None and facts.node.ready
+    for record in snapshot.failovers_of(name):
+        if facts and record.spec.node.uid == facts.node.uid:
+            continue
+        if is_back or not (record.may_be_off_on_our_command or _may_yet_go_off(record, now)):
+            yield DeleteRecord(record)
+        elif (status := transition(record, Event(None), now).status) != record.status:
+            yield UpdateStatus(record, status)
 
 
-def _record_step(outage: Outage) -> Step | None:
-    record, status = outage.record, status_now(outage)
-    if record.spec.confirmed_off and not outage.is_confirmed and not outage.is_over:
-        return RetractConfirmation(record)
-    if not (status.workloads or status.holds_taint or status.false_proof or status.power_on):
-        return DeleteRecord(record)
-    return UpdateStatus(record, status) if status != record.status else None
+def _may_yet_go_off(record: NodeFailover, now: datetime) -> bool:
+    """A node can be Ready again, and be deleted, before a slow device follows our command."""
+    sent = record.status.fence
+    if not sent or not sent.last_command_at or sent.off_at:
+        return False
+    return now < sent.last_command_at + guards.COMMAND_EXPLAINS_FOR
 
 
-def _opening(state: NodeState, records: list[NodeFailover]) -> Step | None:
-    node = state.node
-    if any(record.is_open for record in records):
+def _opening(facts: Facts, now: datetime) -> CreateRecord | None:
+    node, records = facts.node, facts.records
+    if node.ready or any(record.is_open for record in records):
         return None
-    if any(node.since + member.policy.failover.after <= state.now for member in state.members):
-        return CreateRecord(
-            FailoverSpec(node=Reference(name=node.name, uid=node.uid), since=node.since)
-        )
+    is_due = any(node.since + member.policy.failover.after <= now for member in facts.members)
+    if is_due or (records and fence.inherited(records[-1], node, node.since)):
+        reference = Reference(name=node.name, uid=node.uid)
+        return CreateRecord(FailoverSpec(node=reference, since=node.since))
     return None
 
 
-def _to_mark(outages: list[Outage]) -> Iterator[Pod]:
-    for outage in outages:
-        for member in outage.stranded:
-            if member.policy.record.enforces(outage.state.now):
-                yield from member.pods
+def _says_nothing(status: FailoverStatus) -> bool:
+    may_be_off = status.fence and status.fence.to_restore
+    return not (
+        status.workloads
+        or status.holds_taint
+        or status.false_proof
+        or status.power_on
+        or may_be_off
+    )
 
 
-def _marks(snapshot: Snapshot, node_name: str, wanted: list[Pod]) -> Iterator[EditPod]:
-    uids = {pod.uid for pod in wanted}
-    marked = (pod for pod in snapshot.marked_on[node_name] if is_marked_stranded(snapshot, pod))
-    yield from (stranded_mark(pod, False) for pod in marked if pod.uid not in uids)
-    yield from (stranded_mark(pod, True) for pod in wanted if STRANDED not in pod.labels)
-
-
-def _taint(node: Node, outages: list[Outage]) -> Iterator[SetTaint]:
-    holders = [outage for outage in outages if outage.record.status.holds_taint]
-    present = node.carries(OUT_OF_SERVICE)
-    wanted = bool(holders) if present else any(map(may_taint, holders))
-    if wanted != present:
-        yield SetTaint(node, OUT_OF_SERVICE, wanted)
-
-
-def _deletions(outages: list[Outage]) -> Iterator[ForceDelete]:
-    for outage in outages:
-        for member, blocker in holds(outage):
-            pod = next((pod for pod in member.pods if not pod.force_deleted), None)
-            # The mark is a courtesy: it is tried first, and waited for only while nothing is wrong.
-            was_tried = pod and (STRANDED in pod.labels or pod.uid in outage.state.obstacles)
-            if pod and was_tried and not blocker:
-                is_safe = outage.proof or member.policy.failover.allow_shared_volumes
-                evidence = () if is_safe else evidence_on(outage.state.snapshot, member)
-                yield ForceDelete(pod, tuple(evidence))
+def _untaint(facts: Facts) -> Iterator[SetTaint]:
+    is_held = any(record.status.holds_taint for record in facts.records)
+    if facts.node.carries(OUT_OF_SERVICE) and not is_held:
+        yield SetTaint(facts.node, OUT_OF_SERVICE, present=False)
 
 
 def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datetime]]:
@@ -170,20 +166,24 @@ def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datet
         status = record.status
         if status.recovered_at and not (status.holds_taint or status.false_proof):
             expiry = status.recovered_at + KEPT_FOR * (newer < KEPT_PER_NODE)
-            yield record, max(expiry, (status.power_on_at or LONG_AGO) + PROBATION)
+            yield record, max(expiry, (status.power_on_at or LONG_AGO) + guards.PROBATION)
 
 
-def _deadlines(state: NodeState, outages: list[Outage]) -> Iterator[datetime | None]:
+def _deadlines(facts: Facts, outages: list[Outage]) -> Iterator[datetime | None]:
     """Every moment at which the answer may change although the cluster has not."""
-    yield from (expiry for _, expiry in _expiries([outage.record for outage in outages]))
-    since = next((o.record.spec.since for o in outages if not o.is_over), state.node.since)
-    for member in state.members:
+    yield from (expiry for _, expiry in _expiries(facts.records))
+    since = next((o.record.spec.since for o in outages if not o.is_over), facts.node.since)
+    for member in facts.members:
         yield from (since + member.policy.failover.after, member.policy.record.paused_until)
     for outage in outages:
-        restarting = (w for w in outage.record.status.workloads if w.fate == Fate.RESTARTING)
-        yield from (stalls_at(state.snapshot, caught) for caught in restarting)
-        yield from (hold.until for _, hold in holds(outage) if hold)
-        yield blocker.until if (blocker := fencing.fence_objection(outage)) else None
-        yield outage.node_policy.record.paused_until if outage.node_policy else None
-        if (node_policy := outage.node_policy) and node_policy.name in state.storm_free:
-            yield blocker.until if (blocker := settling(outage, node_policy)) else None
+        restarting = (w for w in outage.status.workloads if w.fate == Fate.RESTARTING)
+        yield from (stalls_at(facts.snapshot, caught) for caught in restarting)
+    for outage in (each for each in outages if not each.is_over):
+        bars = [
+            guards.bar_on_taint(outage, guards.SHOWN),
+            guards.bar_on_power_off(outage, guards.SHOWN),
+            guards.bar_on_power_on(outage, guards.SHOWN),
+            *(bar for _, bar in guards.bars_on_deletes(outage, outage.stranded, guards.SHOWN)),
+        ]
+        yield from (bar.until for bar in bars if bar)
+        yield (outage.fence.last_command_at or LONG_AGO) + guards.COMMAND_EXPLAINS_FOR

@@ -8,8 +8,8 @@ from datetime import datetime
 from respread.api import PolicyReason
 from respread.api.v1alpha1.policy_status import Veto, VetoSummary
 from respread.failover.members import FailoverPolicy, StatefulMember, members_on, policies_over_pod
-from respread.state import Snapshot
-from respread.workloads.launchers import runs_its_vm
+from respread.state import Node, Snapshot
+from respread.workloads import member_of
 
 _LIFT = "to lift that, set its failover.veto to false"
 
@@ -26,15 +26,15 @@ def standing_veto(members: Sequence[StatefulMember], now: datetime) -> Veto | No
 
 
 def veto_over(
-    policy: FailoverPolicy, members: Sequence[StatefulMember], now: datetime
+    policy: FailoverPolicy, node: Node, members: Sequence[StatefulMember], now: datetime
 ) -> Veto | None:
-    """What would stop this policy on a node with these members, the highest first."""
+    """What would stop this policy on the node, which has these members, the highest first."""
     if not policy.releases(now):
         return None
     if veto := standing_veto(members, now):
         return veto
     highest = next((member for member in members if member.policy.has_a_say(now)), None)
-    if highest and policy.failover.fencing and not highest.policy.failover.fencing:
+    if highest and policy.fencing_of(node) and not highest.policy.fencing_of(node):
         remedy = f"give it fencing too, or give {policy.name} a higher priority"
         return _veto(highest, "ranks higher and does not fence", f"bars the fence; {remedy}")
     return None
@@ -59,20 +59,31 @@ class FailoverOverview:
 def fill_in(overview: FailoverOverview, snapshot: Snapshot, now: datetime) -> Iterator[None]:
     """It pauses after each node."""
     winners_on: dict[str, set[str]] = defaultdict(set)
+    counted: set[tuple[str, tuple[str, str, str]]] = set()
+
+    def count(policy: str, winner: str, member: tuple[str, str, str]) -> None:
+        """A VM that is migrating has two pods, and counts once."""
+        if (policy, member) not in counted:
+            counted.add((policy, member))
+            overview.winners[policy][winner] += 1
+
     is_asked_for = any(policy.spec and policy.spec.failover for policy in snapshot.policies)
     for node in list(snapshot.nodes) if is_asked_for else ():
         yield
         for pod in snapshot.pods_on[node.name]:
             names = [policy.name for policy in policies_over_pod(snapshot, pod, node)]
             winners_on[node.name].update(names[:1])
-            # A VM that is migrating counts once.
-            for name in names if not pod.is_launcher or runs_its_vm(snapshot, pod) else ():
-                overview.winners[name][names[0]] += 1
+            if names and (who := member_of(snapshot, pod)):
+                for name in names:
+                    count(name, names[0], who.key)
+    for record in snapshot.failovers:
+        for caught in record.status.stranded:  # Its pod may have been marked Failed.
+            count(caught.policy, caught.policy, caught.key)
     shared = sorted(name for name, winners in winners_on.items() if len(winners) > 1)
     for node in filter(None, map(snapshot.nodes.named, shared)):
         yield
         members = members_on(snapshot, node)
         for name, policy in {member.policy.name: member.policy for member in members}.items():
-            if veto := veto_over(policy, members, now):
+            if veto := veto_over(policy, node, members, now):
                 found = overview.vetoes[name].get(veto.policy) or VetoSummary(**dict(veto), nodes=0)
                 overview.vetoes[name][veto.policy] = found.replace(nodes=found.nodes + 1)

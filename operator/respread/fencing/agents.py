@@ -11,7 +11,7 @@ from dataclasses import astuple, dataclass
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from respread.failover.fencing import Power
+from respread.failover.devices import Power
 from respread.fencing.addresses import address_of, sharer
 from respread.fencing.device import Device, FenceError, Target
 from respread.fencing.levels import LEVELS_PREFIX, AgentCall, parse_levels, refusal
@@ -23,7 +23,19 @@ _USUAL_PLACE = "/usr/sbin"
 # Agents that cut storage or a network lack one of these. Their Off leaves the machine running.
 _POWER_ACTIONS = {"on", "off", "status", "reboot"}
 _NO_POWER_SWITCH = ("fence_dummy", "fence_sbd", "fence_evacuate", "fence_crosslink")
-_CALL_SLEEP_OFF = re.compile(r"fence_(amt.*|pve|rhevm|skalar|vbox|virsh|vmware.*|xenapi)")
+# In the source of each of these, Off comes only from the device's own word for no power. Others
+# also say Off for a suspended machine, or for any state or answer that they do not know.
+_SAY_OFF_ONLY_WITHOUT_POWER = frozenset(
+    f"fence_{name}"
+    for names in (
+        "ipmilan ipmilanplus idrac imm ilo ilo2 ilo3 ilo4 ilo5 redfish drac5 rsa rsb amt_ws",
+        "bladecenter hpblade hds_cb ilo_moonshot",
+        "cdu eaton_snmp eaton_ssh eps epsr2 lindypdu netio raritan shelly_gen2",
+    )
+    for name in names.split()
+)
+# Given several plugs, these read and switch only the first, and so would leave a supply on.
+_ONE_PLUG_ONLY = ("fence_apc_snmp", "fence_tripplite_snmp", "fence_eaton_snmp", "fence_ipdu")
 _NEED_A_PLUG_ANYWAY = ("fence_powerman", "fence_vmware")
 # An exit code alone will not do: 2 is also that of a usage error.
 _STATUS = {(0, "ON"): False, (2, "OFF"): True}
@@ -78,8 +90,8 @@ class Agent:
         return repr((host, sorted(plugs), details))
 
     @property
-    def calls_sleep_off(self) -> bool:
-        return bool(_CALL_SLEEP_OFF.fullmatch(self.call.agent))
+    def cuts_power(self) -> bool:
+        return self.call.agent in _SAY_OFF_ONLY_WITHOUT_POWER
 
     async def is_off(self) -> bool:
         if why := refusal(self.call) or self._objection(await self._manual()):
@@ -103,6 +115,8 @@ class Agent:
             return f"{agent} does not know the option {min(unknown)}"
         if address.plugs and "port_as_ip" in manual.options and agent not in _NEED_A_PLUG_ANYWAY:
             return f"{agent} would ignore the plug, as its device has only one machine"
+        if len(address.plugs) > 1 and agent in _ONE_PLUG_ONLY:
+            return f"{agent} would switch only the first plug; give each plug a device of its own"
         if not (address.host or address.plugs):
             return f"{agent} needs an ip or a plug"
         if any(address.may_be(address_of(each)) for each in self.earlier):

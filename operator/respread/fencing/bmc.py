@@ -22,6 +22,7 @@ class Bmc:
     ca: str = field(repr=False)
     serial_number: str
     insecure: bool
+    legacy_ciphers: bool
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def parse_bmc(secret: Json) -> Bmc:
         ca=data.get("ca.crt", ""),
         serial_number=data.get("serialNumber", "").strip(),
         insecure=data.get("insecure", "").strip() == "true",
+        legacy_ciphers=data.get("legacyCiphers", "").strip() == "true",
     )
     if problem := _problem(bmc):
         raise FenceError(problem)

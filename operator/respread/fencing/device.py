@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
-from respread.failover.fencing import Power, Trouble
+from respread.failover.devices import LevelFacts, Power, Trouble, Trust
 from respread.messages import RespreadError
 from respread.meta import Json
 from respread.state import Node, Snapshot
@@ -45,8 +45,8 @@ class Device(Protocol):
         """What tells it from others, without credentials."""
 
     @property
-    def calls_sleep_off(self) -> bool:
-        """Whether it reports a suspended machine as off."""
+    def cuts_power(self) -> bool:
+        """Whether its Off is known to mean no power, and never suspended or unknown."""
 
     async def is_off(self) -> bool:
         """Fails if there is a sign that the device is not the node's."""
@@ -87,9 +87,15 @@ class Level:
         addresses = sorted(device.address for device in self._usable)
         return hashlib.sha256(repr(addresses).encode()).hexdigest()[:16]
 
-    @property
-    def calls_sleep_off(self) -> bool:
-        return any(device.calls_sleep_off for device in self._usable)
+    def facts(self, trust: Mapping[str, Trust]) -> LevelFacts:
+        """Takes the trust that the node's levels have earned, by digest."""
+        return LevelFacts(
+            self.name,
+            self.digest,
+            cuts_power=all(device.cuts_power for device in self._usable),
+            knows_refusals=self.driver.knows_refusals,
+            trust=trust.get(self.digest, Trust()),
+        )
 
     @property
     def _usable(self) -> Sequence[Device]:
@@ -107,9 +113,12 @@ class Level:
 
     async def switch(self, power: Power) -> Trouble | None:
         """Only the devices that have just reported the opposite."""
-        due = (device for device, is_off in self._last_read if is_off == (power is Power.ON))
+        due = [device for device, is_off in self._last_read if is_off == (power is Power.ON)]
         answers = await _each(device.switch(power) for device in due)
-        return answers if isinstance(answers, Trouble) else None
+        if not isinstance(answers, Trouble):
+            return None
+        # A final refusal says that nothing was switched, which one device cannot say for several.
+        return answers._replace(may_pass=answers.may_pass or len(due) > 1)
 
 
 async def _each(calls: Iterable[Awaitable[T]]) -> list[T] | Trouble:

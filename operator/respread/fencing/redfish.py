@@ -1,21 +1,20 @@
 """A Redfish client that can look at one machine and switch its power, and nothing else."""
 
 import base64
-import hashlib
-import re
+import os
 import ssl
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
 from http import HTTPStatus
 
 import aiohttp
 import msgspec
 from yarl import URL
 
-from respread.failover.fencing import Power
+from respread.failover.devices import Power
 from respread.fencing.bmc import BMC_PREFIX, Bmc, System, parse_bmc, unfit_to_fence
 from respread.fencing.device import Device, FenceError, Target
+from respread.fencing.tls import Verification, needs_legacy_ciphers, verifications
 from respread.meta import Json
 
 _REQUEST_SECONDS = 20
@@ -23,9 +22,8 @@ _LARGEST_ANSWER = 1 << 20
 _MOST_REDIRECTS = 3
 _BUSY = (HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS)
 _REDIRECTS = (301, 302, 307, 308)
-_CERTIFICATE = re.compile(f"{ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", re.DOTALL)
-
-_Trust = ssl.SSLContext | aiohttp.Fingerprint | bool
+# The message IDs by which iLO and iDRAC say, with HTTP 400, that they are not ready yet.
+_NOT_READY = ("InvalidOperationForSystemState", "SYS518")
 
 
 class _UntrustedError(Exception):
@@ -63,14 +61,14 @@ class RedfishDriver:
 
 
 class Redfish:
-    calls_sleep_off = False
+    cuts_power = True
 
     def __init__(self, bmc: Bmc, target: Target) -> None:
         self._bmc, self._target, self._reset_target = bmc, target, ""
-        self.address = bmc.address
+        self.address, self._seconds = bmc.address, min(_REQUEST_SECONDS, target.seconds)
         try:
             self._address = URL(bmc.address)
-            self._trusts: Sequence[_Trust] = [False] if bmc.insecure else _trusts(bmc.ca)
+            self._verifications = verifications(bmc.ca, bmc.insecure, bmc.legacy_ciphers)
         except (ssl.SSLError, ValueError, TypeError):
             raise FenceError("the Secret's address or ca.crt cannot be read") from None
 
@@ -112,27 +110,31 @@ class Redfish:
 
     async def _send(self, method: str, link: str, body: object = None) -> bytes:
         credentials = base64.b64encode(f"{self._bmc.username}:{self._bmc.password}".encode())
-        async with aiohttp.ClientSession(
-            headers={
-                "Authorization": f"Basic {credentials.decode()}",
-                "Accept": "application/json",
-            },
-            timeout=aiohttp.ClientTimeout(total=min(_REQUEST_SECONDS, self._target.seconds)),
-        ) as session:
-            for trust in self._trusts:
-                with suppress(_UntrustedError):
-                    return await self._follow(session, trust, method, link, body)
+        headers = {"Authorization": f"Basic {credentials.decode()}", "Accept": "application/json"}
+        timeout = aiohttp.ClientTimeout(total=self._seconds)
+        for way in self._verifications:
+            connector = aiohttp.TCPConnector(ssl=way.pin or True)
+            with suppress(_UntrustedError):
+                async with aiohttp.ClientSession(
+                    connector=connector, headers=headers, timeout=timeout
+                ) as session:
+                    return await self._follow(session, way, method, link, body)
         raise FenceError("the BMC's certificate is not trusted; put it, or its CA, in ca.crt")
 
     async def _follow(
-        self, session: aiohttp.ClientSession, trust: _Trust, method: str, link: str, body: object
+        self,
+        session: aiohttp.ClientSession,
+        way: Verification,
+        method: str,
+        link: str,
+        body: object,
     ) -> bytes:
         url = self._address
         try:
             for _ in range(_MOST_REDIRECTS + 1):
                 url = self._own(url, link)
                 async with session.request(
-                    method, url, json=body, ssl=trust, allow_redirects=False
+                    method, url, json=body, ssl=way.context, allow_redirects=False
                 ) as answer:
                     if answer.status not in _REDIRECTS:
                         return await _content(answer)
@@ -141,11 +143,31 @@ class Redfish:
             raise _UntrustedError from None
         except TimeoutError:
             raise FenceError("the BMC does not answer", may_pass=True) from None
+        except aiohttp.ClientConnectorError as error:
+            raise await self._unreachable(error) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise FenceError(
                 f"cannot talk to the BMC: {type(error).__name__}", may_pass=True
             ) from None
         raise FenceError("the BMC redirects in circles")
+
+    async def _unreachable(self, error: aiohttp.ClientConnectorError) -> FenceError:
+        """A BMC that shares no cipher with us may just hang up, so we try whether that is why."""
+        cause = error.os_error
+        if isinstance(error, aiohttp.ClientConnectorDNSError):
+            why = "its host name cannot be resolved"
+        elif not isinstance(cause, ssl.SSLError | ConnectionResetError):
+            why = os.strerror(cause.errno) if cause.errno else "no connection"
+        elif not self._bmc.legacy_ciphers and await needs_legacy_ciphers(
+            self._address, self._seconds
+        ):
+            return FenceError(
+                "the BMC offers only old ciphers, such as RSA key exchange; update its firmware, "
+                'or put legacyCiphers: "true" in the Secret'
+            )
+        else:
+            why = "the TLS handshake fails"
+        return FenceError(f"cannot talk to the BMC: {why}", may_pass=True)
 
     def _own(self, base: URL, link: str) -> URL:
         """The credentials go to the address in the Secret and nowhere else."""
@@ -159,25 +181,18 @@ class Redfish:
         raise FenceError("the BMC points to another address, which gets no credentials")
 
 
-@lru_cache(maxsize=16)  # Loading the system's trust store holds the event loop.
-def _trusts(ca: str) -> Sequence[_Trust]:
-    """A BMC's own certificate is often expired, or for another name, so it is also a pin."""
-    context = ssl.create_default_context(cadata=ca or None)
-    context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN  # Few are strictly formed.
-    first = (ssl.PEM_cert_to_DER_cert(each) for each in _CERTIFICATE.findall(ca)[:1])
-    return [context, *(aiohttp.Fingerprint(hashlib.sha256(each).digest()) for each in first)]
-
-
 async def _content(answer: aiohttp.ClientResponse) -> bytes:
     if answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         # Never tried again in a hurry, as BMCs lock the account.
         raise FenceError(f"the BMC refuses the credentials (HTTP {answer.status})")
-    if answer.status >= HTTPStatus.MULTIPLE_CHOICES:
-        busy = answer.status >= 500 or answer.status in _BUSY
-        raise FenceError(f"the BMC answers with HTTP {answer.status}", may_pass=busy)
     content = b""
     async for chunk in answer.content.iter_any():
         content += chunk
         if len(content) > _LARGEST_ANSWER:
-            raise FenceError("the BMC's answer is too large")
-    return content
+            raise FenceError("the BMC's answer is too large", may_pass=True)
+    if answer.status < HTTPStatus.MULTIPLE_CHOICES:
+        return content
+    if known := next((each for each in _NOT_READY if each.encode() in content), None):
+        raise FenceError(f"the BMC is not ready (HTTP {answer.status}, {known})", may_pass=True)
+    busy = answer.status >= 500 or answer.status in _BUSY
+    raise FenceError(f"the BMC answers with HTTP {answer.status}", may_pass=busy)

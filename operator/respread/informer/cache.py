@@ -27,11 +27,11 @@ class Informer:
 
     @contextmanager
     def notifying(self, *listeners: Listener) -> Iterator[None]:
-        self._listeners = listeners
+        self._listeners += listeners
         try:
             yield
         finally:
-            self._listeners = ()
+            self._listeners = tuple(each for each in self._listeners if each not in listeners)
 
     def on_event(self, kind: Kind[Any], event_type: str | None, body: Json) -> None:
         if event_type == "DELETED":

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Protocol
 
 from respread.clock import Clock
@@ -15,6 +15,10 @@ CATCH_UP_SECONDS = 0.5
 """A watch that resumes after trouble first replays what it missed, or says that it cannot."""
 BLIND_AFTER_SECONDS = 3.0
 """Watches are renewed all the time; only a longer gap is worth reporting."""
+LOST_SIGHT_SECONDS = 10.0
+"""After a longer gap, nodes may only look dead, so failover begins its settling wait again."""
+WATCH_SECONDS = 20
+"""The server ends each watch after this long, so one that outlasts it has gone silent."""
 
 
 class Stream(Protocol):
@@ -35,9 +39,12 @@ class Watch:
     failures: int = 0
     _stream: Stream | None = None
     _trusted_from: float = math.inf
-    _regained: datetime = LONG_AGO
-    """The same moment, by the wall clock."""
     _lost_at: float = -math.inf
+    """When its last stream ended."""
+    _answered_at: float = -math.inf
+    """The last moment at which the server is known to have served this kind."""
+    _regained: datetime = LONG_AGO
+    """When the last loss of sight ended."""
 
     @property
     def current(self) -> bool:
@@ -53,11 +60,18 @@ class Watch:
 
     @property
     def seeing_since(self) -> datetime:
-        return self.clock.now() if self._trusted_from == math.inf else self._regained
+        """A watch that is renewed, listed again or briefly dropped has not lost sight."""
+        return self.clock.now() if not self._stream and self.has_lost_sight else self._regained
+
+    @property
+    def has_lost_sight(self) -> bool:
+        """For a watch that has no stream."""
+        return self.clock.monotonic() > self._answered_at + LOST_SIGHT_SECONDS
 
     def on_request(self) -> None:
         if self._stream:
             self._lost_at = self.clock.monotonic()
+            self._answered_at = min(self._lost_at, self._answered_at + WATCH_SECONDS)
         if self._stream and not self._stream.ended_well:
             self._trusted_from = math.inf
         self._stream = None
@@ -67,15 +81,21 @@ class Watch:
         self.failures += 1
 
     def on_listing(self) -> None:
+        self._on_answer()
         self._trusted_from = math.inf
 
     def on_stream(self, stream: Stream) -> None:
+        self._on_answer()
         self._stream, self.failures = stream, 0
         if self._trusted_from == math.inf:
             self._trusted_from = self.clock.monotonic() + CATCH_UP_SECONDS
-            self._regained = self.clock.now() + timedelta(seconds=CATCH_UP_SECONDS)
             self.clock.call_later(CATCH_UP_SECONDS + 0.01, self.on_progress)
         self.on_progress()
+
+    def _on_answer(self) -> None:
+        if self.has_lost_sight:
+            self._regained = self.clock.now()
+        self._answered_at = self.clock.monotonic()
 
 
 class SyncState:
@@ -91,7 +111,7 @@ class SyncState:
         return all(self.watches[kind.plural].current for kind in of)
 
     def seeing_since(self, of: Kinds) -> datetime:
-        """When the last trouble with these kinds ended."""
+        """When the last loss of sight of any of these kinds ended."""
         return max(self.watches[kind.plural].seeing_since for kind in of)
 
     def blind_to(self, of: Kinds | None = None) -> list[str]:

@@ -16,7 +16,7 @@ import structlog
 
 from respread.informer.cache import Informer
 from respread.informer.shortcuts import Events, Listing
-from respread.informer.sync import SyncState, Watch
+from respread.informer.sync import WATCH_SECONDS, SyncState, Watch
 from respread.kube.api import PAGE_SIZE, READ_SECONDS, Api, Page, open_session
 from respread.kube.errors import backoff, retry_after
 from respread.messages import RespreadError
@@ -25,9 +25,6 @@ from respread.state.kinds import POD
 from respread.workloads import WATCHED
 
 log = structlog.get_logger()
-
-WATCH_SECONDS = 20
-"""The server ends each watch after this long, so one that outlasts it has gone silent."""
 
 
 async def watch_cluster(
@@ -167,5 +164,7 @@ async def _send_or_back_off(
         response.release()
     log.warning("a watch is down", path=request.url.path, cause=cause)
     watch.on_failure()
-    await asyncio.sleep(backoff(watch.failures - 1, asked_to_wait))
+    # A long back-off would turn a short outage of the server into a loss of sight.
+    doublings = watch.failures - 1 if watch.has_lost_sight else min(watch.failures - 1, 1)
+    await asyncio.sleep(backoff(doublings, asked_to_wait))
     raise aiohttp.ClientConnectionError(cause)

@@ -26,6 +26,7 @@ AT_A_STRETCH = 25
 JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
 
 R = TypeVar("R", bound=Record)
 

@@ -100,6 +100,7 @@ class WireObject(Wire, frozen=True):
 class Condition(Wire, frozen=True):
     type: str = ""
     status: str = ""
+    reason: str = ""
     last_transition_time: Moment | None = None
     last_heartbeat_time: Moment | None = None
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from enum import IntEnum
 from typing import NamedTuple
 
-from respread.api import Fate, Hold, NodeFailover, Policy, PolicyReason, Unmet, timestamp
+from respread.api import Fate, Hold, NodeFailover, PodMove, Policy, PolicyReason, Unmet, timestamp
 from respread.api.v1alpha1.nodefailover import PowerOnPhase
 from respread.messages import count_of
 from respread.state import Lease, Snapshot
@@ -72,14 +72,10 @@ def leads(lease: Lease | None, now: datetime) -> bool:
     return bool(lease and lease.holder and now < lease.renewed + _LEASE_IS_DEAD_AFTER)
 
 
-def overview(snapshot: Snapshot) -> list[Item]:
-    items = [item for record in snapshot.failovers for item in _of_outage(record)]
-    items += [item for policy in snapshot.policies for item in _of_policy(policy)]
-    for move in (each for each in snapshot.moves if each.is_open):
-        spec, status = move.spec, move.status
-        way = f"{status.phase}: {spec.pod.name} from {spec.source} to {spec.destinations[0]}"
-        message = "; ".join(filter(None, (way, status.message)))
-        items.append(Item(Urgency.UNDER_WAY, f"PodMove {move.path}", message))
+def overview(snapshot: Snapshot, now: datetime) -> list[Item]:
+    items = [item for record in snapshot.failovers for item in _of_outage(record, now)]
+    items += [item for policy in snapshot.policies for item in _of_policy(policy, now)]
+    items += filter(None, (_of_move(move, now) for move in snapshot.moves))
     for each in snapshot.unreadable:
         message = f"this version cannot read it: {each.cause}"
         items.append(Item(Urgency.OPERATOR, f"{each.kind} {each.path}", message))
@@ -101,7 +97,18 @@ def pause_of(policy: Policy, now: datetime) -> str | None:
     return f"moves until {timestamp(resumes)}" if resumes else None
 
 
-def _of_outage(record: NodeFailover) -> Iterator[Item]:
+def _of_move(move: PodMove, now: datetime) -> Item | None:
+    spec, status, subject = move.spec, move.status, f"PodMove {move.path}"
+    way = f"{status.phase}: {spec.pod.name} from {spec.source} to {spec.destinations[0]}"
+    message = "; ".join(filter(None, (way, status.message)))
+    if not move.is_overdue(now):
+        return Item(Urgency.UNDER_WAY, subject, message) if move.is_open else None
+    news = "overdue" if move.is_open else f"{spec.workload.name} is still short of a replica"
+    look = f"kubectl describe podmove {move.name} -n {move.namespace}"
+    return Item(Urgency.BLOCKED, subject, f"{news}: {message}", look)
+
+
+def _of_outage(record: NodeFailover, now: datetime) -> Iterator[Item]:
     status, node = record.status, record.spec.node.name
     subject, look = f"Node {node}", f"kubectl describe nodefailover {record.name}"
     message, holds = status.message or "", {each.waiting_for for each in status.workloads} - {None}
@@ -109,12 +116,16 @@ def _of_outage(record: NodeFailover) -> Iterator[Item]:
         PowerOnPhase.STAYS_OFF,
         PowerOnPhase.FAILED,
     )
+    stranded = f"{count_of(len(status.stranded), 'workload')} stranded"
     if status.false_proof:
         yield Item(Urgency.DATA_AT_RISK, subject, message, look)
     elif not holds.issubset(_PASSING) or status.obstacle:
         command = look if holds.isdisjoint(_NEED_PROOF) else f"respread confirm-off {node}"
-        stranded = count_of(sum(w.fate == Fate.STRANDED for w in status.workloads), "workload")
-        yield Item(Urgency.DOWN, subject, f"{stranded} stranded: {message}", command)
+        yield Item(Urgency.DOWN, subject, f"{stranded}: {message}", command)
+    elif status.is_overdue(now) and status.stranded:
+        yield Item(Urgency.DOWN, subject, f"{stranded}, and overdue: {message}", look)
+    elif status.is_overdue(now):
+        yield Item(Urgency.BLOCKED, subject, f"it has not come back: {message}", look)
     elif record.is_open:
         urgency = Urgency.BLOCKED if is_left_off else Urgency.UNDER_WAY
         yield Item(urgency, subject, f"{status.phase}: {message}", look)
@@ -124,7 +135,7 @@ def _of_outage(record: NodeFailover) -> Iterator[Item]:
             yield Item(Urgency.DOWN, name, f"{caught.fate}: {caught.message}", look)
 
 
-def _of_policy(policy: Policy) -> Iterator[Item]:
+def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
     subject, status = f"Policy {policy.name}", policy.status
     look = f"kubectl describe placementpolicy {policy.name}"
     if not status or status.observed_generation != policy.generation:
@@ -134,12 +145,16 @@ def _of_policy(policy: Policy) -> Iterator[Item]:
         if urgency := _URGENCY_BY_REASON.get(each.reason):
             command = _COMMANDS.get(each.reason, look)
             yield Item(urgency, subject, f"{each.reason}: {each.message}", command)
+    for node in (status.failover and status.failover.unhandled_nodes_down) or ():
+        message = f"it is down, and nothing fails over the pods that {policy.name} selects there"
+        yield Item(Urgency.DOWN, f"Node {node}", message, look)
     for unmet in status.spread.worst if status.spread else ():
+        is_overdue = unmet.deadline is not None and unmet.deadline <= now
         is_blocked = unmet.reason not in list(Unmet) or Unmet(unmet.reason).needs_a_person
         if unmet.reason != Unmet.MOVING:
             yield Item(
-                Urgency.BLOCKED if is_blocked else Urgency.WAITING,
+                Urgency.BLOCKED if is_blocked or is_overdue else Urgency.WAITING,
                 f"{unmet.kind} {unmet.namespace}/{unmet.name}",
-                f"{unmet.reason}: {unmet.message}",
+                f"{unmet.reason}{', and overdue' * is_overdue}: {unmet.message}",
                 f"respread explain {unmet.kind.lower()}/{unmet.name} -n {unmet.namespace}",
             )

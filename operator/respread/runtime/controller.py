@@ -16,6 +16,7 @@ from respread.meta import Kinds, Record
 from respread.runtime.client import CachedClient, WriteGuard
 from respread.runtime.metrics import Totals
 from respread.runtime.queue import WorkQueue
+from respread.runtime.storms import StormWatch
 
 K = TypeVar("K", bound=Hashable)
 
@@ -27,6 +28,7 @@ class Context:
     guard: WriteGuard
     events: Recorder
     totals: Totals
+    storms: StormWatch
 
 
 class Controller(ABC, Generic[K]):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import datetime
 from itertools import product
 from typing import Any
 
@@ -15,7 +16,7 @@ from respread.api.v1alpha1.nodefailover import FailoverPhase
 from respread.api.v1alpha1.policy_status import MOVES_ALLOWED
 from respread.coverage import DaemonSetCoverage
 from respread.failover.fence_checks import FenceChecks, fence_report
-from respread.failover.members import failover_policy
+from respread.failover.members import failover_policies
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.methods import METHODS
 from respread.rebalance.pool_reports import PoolReport, fraction
@@ -81,7 +82,7 @@ def guard_gauges(is_unguarded: bool) -> Iterator[Metric]:
     yield GaugeMetricFamily("respread_unguarded", meaning, is_unguarded)
 
 
-def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
+def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
     ready = {
         (policy.name,): not (policy.fault or policy.moves_fault) for policy in snapshot.policies
     }
@@ -97,8 +98,17 @@ def policy_gauges(snapshot: Snapshot) -> Iterator[Metric]:
         for section, summary in (("spread", status.spread), ("failover", status.failover))
         for each in (summary and summary.unhandled) or ()
     }
-    meaning = "Selected pods that need their kind in the section's workloads."
+    meaning = "Selected pods that no policy handles in that section."
     yield _gauge("respread_unhandled_pods", meaning, ["policy", "section", "kind"], unhandled)
+    failovers = ((name, s.failover) for name, s in statuses.items() if s.failover)
+    down = {(name, node): 1 for name, s in failovers for node in s.unhandled_nodes_down or ()}
+    meaning = "1 for a node that is not Ready, with selected pods that no policy fails over."
+    yield _gauge("respread_unhandled_node_down", meaning, ["policy", "node"], down)
+    listed = ((name, each) for name, s in statuses.items() if s.spread for each in s.spread.worst)
+    overdue = Counter((name,) for name, each in listed if each.deadline and each.deadline <= now)
+    overdue.update((m.spec.policy,) for m in snapshot.moves_with_slots() if m.is_overdue(now))
+    meaning = "Moves, and workloads that wait for one, that are past their deadline."
+    yield _gauge("respread_overdue_moves", meaning, ["policy"], overdue)
     idle = {
         (name,): any(each.reason == PolicyReason.NOTHING_SELECTED for each in status.conditions)
         for name, status in statuses.items()
@@ -169,7 +179,9 @@ def mark_gauges(snapshot: Snapshot) -> Iterator[Metric]:
     yield GaugeMetricFamily("respread_surging_pods", "Pods that a surge has detached.", detached)
 
 
-def failover_gauges(snapshot: Snapshot, unrecorded: Iterable[str]) -> Iterator[Metric]:
+def failover_gauges(
+    snapshot: Snapshot, unrecorded: Iterable[str], now: datetime
+) -> Iterator[Metric]:
     outages = {(each.spec.node.name, each.name): each.status for each in snapshot.failovers}
     phases = {(p,): sum(each.phase == p for each in outages.values()) for p in FailoverPhase}
     yield _gauge("respread_outages", "Recorded outages.", ["phase"], phases)
@@ -186,11 +198,18 @@ def failover_gauges(snapshot: Snapshot, unrecorded: Iterable[str]) -> Iterator[M
     false = {outage: 1 for outage, status in outages.items() if status.false_proof}
     meaning = "1 for a node that came back without having been off."
     yield _gauge("respread_false_proof", meaning, _OUTAGE, false)
-    failed = {o: 1 for o, s in outages.items() if s.waiting_for and s.fence and s.fence.failure}
+    still_open = {o: s for o, s in outages.items() if s.phase != FailoverPhase.RECOVERED}
+    overdue = {o: 1 for o, s in still_open.items() if s.stranded and s.is_overdue(now)}
+    meaning = "1 for an outage whose workloads are still stranded after its deadline."
+    yield _gauge("respread_overdue_outage", meaning, _OUTAGE, overdue)
+    awaited = {o: 1 for o, s in still_open.items() if not s.stranded}
+    meaning = "1 for an outage that waits for nothing but its node."
+    yield _gauge("respread_awaited_node", meaning, _OUTAGE, awaited)
+    unproven = ((o, s.fence) for o, s in still_open.items() if s.waiting_for or not s.proof)
+    failed = {outage: 1 for outage, fence in unproven if fence and fence.failure}
     meaning = "1 for an outage whose last fence failed."
     yield _gauge("respread_fencing_failed", meaning, _OUTAGE, failed)
-    down = {o: s.power_on for o, s in outages.items() if s.phase != FailoverPhase.RECOVERED}
-    away = {(*outage, each.phase): 1 for outage, each in down.items() if each}
+    away = {(*outage, s.power_on.phase): 1 for outage, s in still_open.items() if s.power_on}
     meaning = "1 for a fenced machine that should come back by itself, until its node is Ready."
     yield _gauge("respread_power_on", meaning, [*_OUTAGE, "phase"], away)
     obstructed = {outage: 1 for outage, status in outages.items() if status.obstacle}
@@ -202,7 +221,7 @@ def failover_gauges(snapshot: Snapshot, unrecorded: Iterable[str]) -> Iterator[M
 
 def fence_gauges(snapshot: Snapshot, checks: FenceChecks) -> Iterator[Metric]:
     states: dict[tuple[str, str, str], int] = {}
-    for policy in filter(None, (failover_policy(snapshot, p.name) for p in snapshot.policies)):
+    for policy in failover_policies(snapshot):
         report = fence_report(snapshot, policy, checks)
         for state, nodes in (
             ("Unfenceable", report.unfenceable),

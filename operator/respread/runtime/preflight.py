@@ -55,6 +55,8 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
     yield Permission("patch", GROUP, "nodefailovers/status")
     yield Permission("get", kinds.LEASE.group, "leases", NODE_LEASES)
     yield from (Permission(verb, "", "secrets", own_namespace) for verb in ("get", "list"))
+    for verb in ("get", "create", "patch"):
+        yield Permission(verb, "", "configmaps", own_namespace, kinds.TRUST_RECORD)
     if elect:
         yield Permission("create", kinds.LEASE.group, "leases", own_namespace)
         for verb in ("get", "patch"):

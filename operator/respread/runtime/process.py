@@ -26,6 +26,7 @@ from respread.runtime.controller import Context, Controllers
 from respread.runtime.election import Election
 from respread.runtime.metrics import Totals
 from respread.runtime.replica import Replica
+from respread.runtime.storms import StormWatch
 from respread.workloads import WATCHED
 
 log = structlog.get_logger()
@@ -45,18 +46,19 @@ async def operate(
     informer = Informer()
     sync = SyncState(WATCHED, clock)
     guard = WriteGuard(sync, Election(api, clock) if elect else None)
-    context = Context(api, informer, guard, Recorder(api), Totals(registry))
+    context = Context(api, informer, guard, Recorder(api), Totals(registry), StormWatch(informer))
     replica = Replica(context, build, os.environ.get("NODE_NAME", ""))
     registry.register(replica)
     async with _serving(host, port, sync, registry):
         try:
-            await _until_signal(api, informer, sync, replica)
+            await _until_signal(context, replica)
         except ExceptionGroup as errors:
             log.exception("an internal task died")
             raise RespreadError("stopping, because an internal task died") from errors
 
 
-async def _until_signal(api: Api, informer: Informer, sync: SyncState, replica: Replica) -> None:
+async def _until_signal(context: Context, replica: Replica) -> None:
+    api, informer, sync = context.api, context.informer, context.guard.sync
     stop = asyncio.Event()
 
     def stop_on_signals() -> None:
@@ -65,6 +67,7 @@ async def _until_signal(api: Api, informer: Informer, sync: SyncState, replica: 
 
     async with asyncio.TaskGroup() as group:
         tasks = [
+            group.create_task(context.storms.run()),
             group.create_task(replica.run()),
             group.create_task(watch_cluster(api, informer, sync, on_start=stop_on_signals)),
         ]

@@ -89,6 +89,10 @@ class NodeIndex:
         return self.where(lambda node: node.ready)
 
     @cached_property
+    def never_ready(self) -> NodeSet:
+        return self.where(lambda node: node.never_ready)
+
+    @cached_property
     def cordoned(self) -> NodeSet:
         return self.where(lambda node: node.cordoned)
 

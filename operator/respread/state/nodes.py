@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Self
 
 from msgspec import convert, field, structs, to_builtins
 
+from respread.api.v1alpha1.policy import EXCLUDE
 from respread.meta import Json, Labels, Record, Wire, WireObject
 from respread.meta.objects import Condition, Moment, bounded, ready_condition, shared
 from respread.meta.quantities import Quantity, parse_amounts, rounded
@@ -40,6 +41,8 @@ CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", e) for e in ("NoSchedule", "NoExecute"))
 STEER = Taint("respread.io/steer", "PreferNoSchedule")
 OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
+_REGISTERING = timedelta(seconds=5)
+"""Allows for a kubelet's clock that runs ahead of the API server's."""
 
 
 class Toleration(Wire, frozen=True):
@@ -78,6 +81,8 @@ class Node(Record, frozen=True, kw_only=True):
     """When it last became Ready, or stopped being so."""
     unknown_since: datetime | None
     """Set while the control plane has no word from its kubelet."""
+    never_ready: bool
+    """Whether it is known not to have been Ready since it registered."""
     boot_id: str
     system_uuid: str
     provider: str
@@ -88,7 +93,7 @@ class Node(Record, frozen=True, kw_only=True):
 
     @property
     def excluded(self) -> bool:
-        return self.labels.get("respread.io/exclude") == "true"
+        return self.labels.get(EXCLUDE) == "true"
 
     def carries(self, taint: Taint) -> bool:
         return any(each.is_like(taint) for each in self.taints)
@@ -105,7 +110,15 @@ class Node(Record, frozen=True, kw_only=True):
 
         same_outage = not (self.ready or earlier.ready or gap)
         since = earlier.since if same_outage else self.since
-        return structs.replace(self, since=since, taints=tuple(map(dated, self.taints)))
+        is_unchanged = (
+            self.unknown_since is not None and self.unknown_since == earlier.unknown_since
+        )
+        return structs.replace(
+            self,
+            since=since,
+            never_ready=earlier.never_ready and (self.never_ready or same_outage or is_unchanged),
+            taints=tuple(map(dated, self.taints)),
+        )
 
     @property
     def takes_pods(self) -> bool:
@@ -160,12 +173,20 @@ def parse_node(body: Json) -> Node:
         ready=ready.status == "True",
         since=since,
         unknown_since=since if ready.status == "Unknown" else None,
+        never_ready=_is_as_registered(ready, since, wire.metadata.created),
         boot_id=wire.status.node_info.boot_id,
         system_uuid=wire.status.node_info.system_uuid,
         provider=shared(wire.spec.provider_id.partition("://")[0]),
         heartbeat=None if ready.status == "True" else ready.last_heartbeat_time,
         written=wire.metadata.last_write() if said_off else None,
     )
+
+
+def _is_as_registered(ready: Condition, since: datetime, created: datetime) -> bool:
+    """A kubelet registers its node with Ready=False. A Node that others create has no status."""
+    if ready.status == "False":
+        return since <= created + _REGISTERING
+    return not ready.status or ready.reason == "NodeStatusNeverUpdated"
 
 
 class Lease(Record, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from respread.api.v1alpha1.policy import Release
 from respread.failover.members import FailoverPolicy, members_on, policies_over_pod
-from respread.failover.outage import is_storm
+from respread.failover.storms import is_storm
 from respread.failover.vetoes import veto_over
 from respread.state import Node, Pod, Snapshot
 from respread.state.nodes import UNREACHABLE
@@ -57,8 +57,9 @@ def _outlook(
 ) -> str:
     if policy.failover.release != Release.NEVER and is_storm(snapshot, policy.failover, failing):
         return "released only on a person's proof, as more than maxUnhealthyNodes would be down"
-    if policy.failover.fencing and (veto := veto_over(policy, members_on(snapshot, node), now)):
+    spec = policy.fencing_of(node)
+    if spec and (veto := veto_over(policy, node, members_on(snapshot, node), now)):
         return f"not fenced: {veto.message}"
-    if spec := policy.failover.fencing:
+    if spec:
         return "released once its machine is fenced" + ", which is then powered on" * spec.powers_on
     return _ON_RELEASE[policy.failover.release]

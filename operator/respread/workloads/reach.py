@@ -23,6 +23,11 @@ class Reach:
     spread: Counter[str] = field(default_factory=Counter)
     """Pods, by the entry in `workloads` that would handle them."""
     failover: Counter[str] = field(default_factory=Counter)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """Pods of a kind that it fails over, on nodes that it does not look after. By kind."""
+    left_out_nodes: set[str] = field(default_factory=set)
+    unhandled_nodes: set[str] = field(default_factory=set)
+    """Those with a pod that no policy would fail over, for either cause."""
 
 
 def reach_in(snapshot: Snapshot, namespace: str) -> dict[str, Reach]:
@@ -44,8 +49,7 @@ def reach_in(snapshot: Snapshot, namespace: str) -> dict[str, Reach]:
             spreading = {n: s.spread.workloads for n, s in specs.items() if s.spread and pod.live}
             for name in _unless_listed(kinds, spreading):
                 found[name].spread[kinds[0]] += 1
-            for name in _unless_listed(kinds, _failing_over(snapshot, pod, specs)):
-                found[name].failover[kinds[0]] += 1
+            _count_failover(snapshot, pod, kinds, specs, found)
     return dict(found)
 
 
@@ -55,6 +59,9 @@ def total_reach(policy: str, namespaces: Iterable[dict[str, Reach]]) -> Reach:
         total.pods += each.pods
         total.spread += each.spread
         total.failover += each.failover
+        total.left_out += each.left_out
+        total.left_out_nodes |= each.left_out_nodes
+        total.unhandled_nodes |= each.unhandled_nodes
     return total
 
 
@@ -68,8 +75,11 @@ def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str |
     if not any(spec.namespace_selector.matches(each.labels) for each in snapshot.namespaces):
         return "namespaceSelector matches no namespace"
     load = spec.spread.load if spec.spread else None
-    for name, section in (("load", load), ("failover", spec.failover), ("coverage", spec.coverage)):
-        if section and not any(section.node_selector.matches(n.labels) for n in snapshot.nodes):
+    fencing = spec.failover.fencing if spec.failover else None
+    parts = {"load": load, "failover": spec.failover, "fencing": fencing, "coverage": spec.coverage}
+    for name, section in parts.items():
+        selector = section.node_selector if section else None
+        if selector and not any(selector.matches(node.labels) for node in snapshot.nodes):
             return f"{name}.nodeSelector matches no node"
     # A DaemonSet that is kept off every node has no pod.
     agents = (
@@ -80,21 +90,42 @@ def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str |
 
 
 def advice(reach: Reach) -> list[str]:
-    return [
+    lacking = [
         f"to handle {count_of(pods.total(), 'more pod')}, add {some_of(pods)} to {name}.workloads"
         for name, pods in (("spread", reach.spread), ("failover", reach.failover))
         if pods
     ]
+    if reach.left_out:
+        lacking.append(
+            f"no policy fails over {count_of(reach.left_out.total(), 'pod')} on "
+            f"{some_of(reach.left_out_nodes)}, which failover.nodeSelector or the label "
+            "respread.io/exclude leaves out; if a node only lacks a fence device, leave it out of "
+            "fencing.nodeSelector instead"
+        )
+    return lacking
 
 
-def _failing_over(
-    snapshot: Snapshot, pod: Pod, specs: dict[str, PolicySpec]
-) -> dict[str, list[str]]:
-    labels = snapshot.node_labels(pod.node)
+def _count_failover(
+    snapshot: Snapshot,
+    pod: Pod,
+    kinds: tuple[str, ...],
+    specs: dict[str, PolicySpec],
+    found: dict[str, Reach],
+) -> None:
     sections = {name: spec.failover for name, spec in specs.items() if spec.failover}
-    if not sections or not member_of(snapshot, pod):
-        return {}
-    return {n: each.workloads for n, each in sections.items() if each.node_selector.matches(labels)}
+    if not sections or not (node := snapshot.nodes.named(pod.node)) or not member_of(snapshot, pod):
+        return
+    listing = {name for name, each in sections.items() if set(kinds) & set(each.workloads)}
+    on_node = {name for name, each in sections.items() if each.looks_after(node.labels)}
+    if listing & on_node:
+        return
+    for name in on_node:
+        found[name].failover[kinds[0]] += 1
+    for name in listing:
+        found[name].left_out[kinds[0]] += 1
+        found[name].left_out_nodes.add(node.name)
+    for name in on_node | listing:
+        found[name].unhandled_nodes.add(node.name)
 
 
 def _unless_listed(kinds: tuple[str, ...], workloads: dict[str, list[str]]) -> Iterable[str]:

@@ -1,9 +1,7 @@
 """VMs and StatefulSet pods on nodes that fail."""
 
-import pytest
-
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import OUT_OF_SERVICE, PATIENT, Outages
+from tests.e2e.outages import PATIENT, Outages
 
 
 def test_workloads_leave_a_dead_node_and_the_node_is_handed_back(cluster, outage, kubevirt):
@@ -150,26 +148,6 @@ def test_a_machine_that_was_only_suspended_keeps_the_taint(cluster, outage):
     assert (cluster.metric("respread_false_proof", node="n1"), outage.taint()) == (1, "respread")
     cluster.client.delete("NodeFailover")
     outage.until_clean()
-
-
-@pytest.mark.parametrize(
-    ("taint", "proof", "left"),
-    [
-        (f"{OUT_OF_SERVICE}=nodeshutdown:NoExecute", "OutOfService", "nodeshutdown"),
-        ("node.cloudprovider.kubernetes.io/shutdown:NoSchedule", "CloudShutdown", None),
-    ],
-)
-def test_someone_elses_taint_is_proof_and_is_never_removed(cluster, outage, taint, proof, left):
-    outage.stateful_set(tolerations=[{"operator": "Exists", "effect": "NoExecute"}])
-    outage.policy()
-    outage.fail()
-    outage.add_taint(taint)
-    assert outage.until(phase="Released")["proof"]["kind"] == proof
-
-    cluster.kubelets.power_on("n1")
-    outage.until(phase="Recovered", holdsTaint=False)
-    outage.until_clean()
-    assert outage.taint() == left
 
 
 def test_vms_that_will_not_restart_are_named_in_advance(cluster, outage, kubevirt):

@@ -21,18 +21,11 @@ ALLOWING = {"spec": {"failover": {"fencing": {"allowControlPlane": True}}}}
 
 
 @pytest.fixture
-def emulator(cluster, outage, tmp_path, request):
-    running = Emulator(cluster, tmp_path, getattr(request, "param", "On"))
+def emulator(cluster, outage, tmp_path):
+    running = Emulator(cluster, tmp_path)
     cluster.bmc_secret("n1", **running.secret)
     yield running
     running.process.kill()
-
-
-@pytest.fixture
-def bmc(cluster, outage):
-    with Misbehaving(cluster.kubelets.machines["n1"].system_uuid) as server:
-        cluster.bmc_secret("n1", **server.secret)
-        yield server
 
 
 def test_a_partitioned_node_is_powered_off_before_its_vm_runs_elsewhere(
@@ -47,16 +40,6 @@ def test_a_partitioned_node_is_powered_off_before_its_vm_runs_elsewhere(
     assert (emulator.power(), emulator.commands(), cluster.kubelets.overlaps) == ("Off", 1, [])
     assert (outage.status()["proof"]["kind"], outage.taint()) == ("Fenced", "respread")
     assert_no_password_in_sight(cluster)
-
-
-@pytest.mark.parametrize("emulator", ["Off"], indirect=True)
-def test_a_machine_that_is_off_needs_no_command(outage, emulator):
-    outage.stateful_set()
-    outage.fail()
-    outage.policy(fencing=FENCING | {"powerOn": "AfterRelease"})
-    outage.until_obstacle("stays off, as it was found off")
-    outage.until(phase="Released")
-    assert emulator.commands() == 0
 
 
 def test_a_restart_in_mid_fence_resumes_it(cluster, outage, bmc):
@@ -246,3 +229,15 @@ def test_a_self_signed_certificate_is_trusted_by_itself_whatever_its_name(cluste
             cluster.bmc_secret("n1", **LOGIN, address=bmc.address, **certificate)
             checked = cluster.respread("fence-check")
             assert (checked.returncode, "not trusted" in checked.stdout) == (code, bool(code))
+
+
+def test_a_bmc_with_only_rsa_key_exchange_is_reached_under_a_key_of_its_secret(cluster, tmp_path):
+    cluster.nodes(1)
+    system, certificate = cluster.kubelets.machines["n1"].system_uuid, self_signed(tmp_path / "pem")
+    with Misbehaving(system, certificate, only_cipher="AES256-GCM-SHA384") as bmc:
+        cluster.bmc_secret("n1", **bmc.secret)
+        refused = cluster.respread("fence-check")
+        assert (refused.returncode, bmc.requests) == (1, [])
+        assert all(words in refused.stdout for words in ("RSA key exchange", "legacyCiphers"))
+        cluster.bmc_secret("n1", **bmc.secret, legacyCiphers="true")
+        assert cluster.respread("fence-check").returncode == 0

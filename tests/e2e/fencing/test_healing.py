@@ -1,11 +1,12 @@
 """From a dead machine to a healed cluster, with no human step."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.bmcs import Emulator, assert_no_password_in_sight
+from tests.e2e.bmcs import Emulator, assert_no_password_in_sight, set_power
 from tests.e2e.crashes import killed_after_every_write
 from tests.e2e.outages import PATIENT, Outages
 from tests.switchboard import needs_real_agents
@@ -62,27 +63,22 @@ def test_pods_volumes_and_a_pause_each_hold_the_power_on_back(cluster, outage, b
     outage.until_power_on("Waiting", "pods are still there")
     cluster.edit("Pod", "db-0", {"metadata": {"finalizers": None}})
     outage.until_power_on("Waiting", "volumes are still attached: disk")
-    pause(cluster, "2999-01-01T00:00:00Z")
+    outage.pause()
     outage.until_power_on("Waiting", "paused")
     cluster.client.delete("VolumeAttachment", "held")
     outage.until_fates(**{"db-0": "Running"})
     assert board.commands == ["bmc off"]
-    pause(cluster, None)
+    outage.resume()
     outage.until_power_on("Returned")
     assert board.commands == ["bmc off", "bmc on"]
 
 
-def pause(cluster, until):
-    annotations = {"respread.io/paused-until": until}
-    cluster.client.patch("PlacementPolicy", "main", {"metadata": {"annotations": annotations}})
-
-
-def test_a_pause_that_comes_after_the_announcement_stops_the_command(cluster, outage, board):
+def test_a_pause_that_comes_as_the_device_answers_stops_the_power_on(cluster, outage, board):
     def pause_as_it_looks():
         if board.is_on["bmc"]:
             return 0, "Status: ON"
         if outage.status().get("powerOn", {}).get("phase") == "PoweringOn":
-            pause(cluster, "2999-01-01T00:00:00Z")
+            outage.pause()
         return 2, "Status: OFF"
 
     board.answers["bmc", "status"] = pause_as_it_looks
@@ -91,26 +87,26 @@ def test_a_pause_that_comes_after_the_announcement_stops_the_command(cluster, ou
     outage.policy(fencing=HEALING)
     outage.fail(by="disconnect")
     outage.until_power_on("Waiting", "paused")
-    assert (board.commands, "commandedAt" in outage.status()["powerOn"]) == (["bmc off"], True)
+    assert (board.commands, "commandedAt" in outage.status()["powerOn"]) == (["bmc off"], False)
 
 
-def test_a_machine_that_a_person_powers_off_in_a_pause_is_not_ours(cluster, outage, board):
-    def pause_once_it_is_announced():
-        if "commandedAt" in outage.fence():
-            pause(cluster, "2999-01-01T00:00:00Z")
-        return 0, "Status: ON"
+def test_a_machine_that_a_person_powers_off_in_a_pause_is_not_ours(cluster, outage, bmc):
+    def pause_as_it_answers(answer=bmc.answer):
+        if outage.fence():
+            outage.pause()
+        return answer()
 
-    board.answers["bmc", "status"] = pause_once_it_is_announced
-    cluster.fence_secret("n1", [board.outlet("bmc")])
+    bmc.answer = pause_as_it_answers
     outage.stateful_set()
-    outage.policy(fencing=HEALING)
+    outage.policy(fencing={"redfish": {}, "powerOn": "AfterRelease"})
+    outage.until_checked()
     outage.fail(by="disconnect")
     outage.until(phase="Stranded", waitingFor="Paused")
-    board.answers.clear()
-    board.act("bmc", "off")
-    pause(cluster, None)
+    cluster.kubelets.power_off("n1")
+    bmc.follow(cluster.kubelets.machines["n1"])
+    outage.resume()
     outage.until_power_on("StaysOff", "found off")
-    assert board.commands == ["bmc off"]
+    assert bmc.commands() == 0
 
 
 def test_a_machine_that_fails_again_within_a_day_stays_off(cluster, outage, board):
@@ -129,6 +125,46 @@ def test_a_machine_that_fails_again_within_a_day_stays_off(cluster, outage, boar
     outage.until_fates(**{"second-0": "Running"})
     outage.until_power_on("StaysOff", "failed again within a day")
     assert board.commands == ["bmc off", "bmc on", "bmc off"]
+
+
+@pytest.mark.parametrize("meanwhile", ["the pod is deleted", "the policy lets it go"])
+def test_a_command_is_undone_whatever_becomes_of_the_pod(cluster, outage, board, meanwhile):
+    board.stuck.add("bmc")
+    cluster.fence_secret("n1", [board.outlet("bmc")])
+    outage.stateful_set()
+    outage.policy(fencing=HEALING)
+    outage.fail(by="disconnect")
+    wait_for("the command", lambda: board.commands)
+
+    if meanwhile == "the pod is deleted":
+        cluster.client.delete("Pod", "db-0", cluster.namespace, gracePeriodSeconds=0)
+    else:
+        cluster.edit_policy(failover={"workloads": ["VirtualMachine"]})
+    wait_for("it to be seen", lambda: outage.fates().get("db-0") != "Stranded")
+    board.stuck.clear()
+    board.act("bmc", "off")
+
+    outage.until_power_on("Returned")
+    assert (board.commands[-1], outage.readiness("n1")) == ("bmc on", "True")
+
+
+@pytest.mark.parametrize("message_id", ["iLO.2.15.InvalidOperationForSystemState", "IDRAC.SYS518"])
+def test_a_bmc_that_is_not_ready_for_the_power_on_is_tried_again(cluster, outage, bmc, message_id):
+    refusals = [json.dumps({"error": {"@Message.ExtendedInfo": [{"MessageId": message_id}]}})]
+
+    def reset(reset_type):
+        if reset_type == "On" and refusals:
+            return 400, refusals.pop()
+        set_power(cluster.kubelets, reset_type == "On")
+        return 204, ""
+
+    bmc.on_reset = reset
+    bmc.follow(cluster.kubelets.machines["n1"])
+    outage.stateful_set()
+    outage.policy(fencing={"redfish": {}, "powerOn": "AfterRelease", "timeout": "10s"})
+    outage.fail(by="disconnect")
+    outage.until_power_on("Returned")
+    assert (refusals, bmc.commands()) == ([], 3)
 
 
 @pytest.mark.chaos

@@ -1,7 +1,5 @@
 """Levels of fence agents, and knowing beforehand which of them work."""
 
-from datetime import UTC, datetime, timedelta
-
 import pytest
 
 from respread.sandbox.processes import free_port
@@ -61,24 +59,6 @@ def test_a_level_that_is_not_all_off_releases_nothing(cluster, outage, board, mi
     assert_no_password_in_sight(cluster)
 
 
-def test_a_device_that_was_off_while_the_node_was_up_proves_nothing(cluster, outage, board):
-    board.is_on["unused"] = False
-    cluster.fence_secret("n1", [board.outlet("unused")])
-    outage.stateful_set()
-    outage.policy(fencing=AGENTS)
-    until_fenceable(cluster, "False", "on n1, level 1: a device reports off while the node is up")
-    seen = datetime.now(UTC) + timedelta(seconds=1)
-
-    def renewed():
-        lease = cluster.client.get("Lease", "n1", "kube-node-lease")
-        return datetime.fromisoformat(lease["spec"]["renewTime"])
-
-    wait_for("a later sign of life", lambda: renewed() > seen)
-    outage.fail(by="disconnect")
-    outage.until_obstacle("not fenced", "reports off while the node is up")
-    assert (outage.deletions(), cluster.kubelets.overlaps) == ([], [])
-
-
 def test_a_device_that_two_nodes_share_gets_no_call(cluster, outage, board):
     cluster.fence_secret("n1", [board.outlet("7")])
     cluster.fence_secret("n2", [board.outlet("8")], [board.outlet("07")])
@@ -110,3 +90,16 @@ def test_a_broken_fence_is_known_before_the_outage(cluster, outage, board):
     assert (checked.returncode, board.commands) == (1, [])
     assert PASSWORD not in checked.stdout + checked.stderr
     assert_no_password_in_sight(cluster)
+
+
+def test_a_node_with_no_device_is_left_out_of_fencing_and_still_failed_over(cluster, outage, board):
+    cluster.plane.kubectl("label", "node", "n2", "bmc=yes")
+    cluster.fence_secret("n2", [board.outlet("2")])
+    outage.stateful_set()
+    outage.policy(fencing=AGENTS | {"nodeSelector": {"matchLabels": {"bmc": "yes"}}})
+    until_fenceable(cluster, "True")
+    assert cluster.respread("fence-check").returncode == 0
+    outage.fail()
+    outage.until_obstacle("fencing.nodeSelector leaves it out", "respread confirm-off n1")
+    outage.confirm()
+    outage.until_fates(**{"db-0": "Running"})

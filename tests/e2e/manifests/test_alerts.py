@@ -66,7 +66,10 @@ class Prometheus:
             }
 
         tolerated = {"RespreadWouldNotSurvive"} - set(names)
-        wait_for(f"the alerts {names}", lambda: firing().keys() - tolerated == set(names))
+        try:
+            wait_for(f"the alerts {names}", lambda: firing().keys() - tolerated == set(names))
+        finally:
+            print("firing:", *firing())
         return firing()
 
 
@@ -127,6 +130,40 @@ def test_the_stranded_alert_carries_a_command_that_clears_it(cluster, prometheus
     cluster.plane.kubectl(*shlex.split(command))
 
     outage.until_fates(vm="Running")
+    prometheus.until_firing("RespreadMachineNotBack")
+    cluster.kubelets.power_on("n1")
+    prometheus.until_firing()
+
+
+@pytest.mark.chaos
+def test_a_release_and_a_move_that_outlast_their_deadlines(cluster, prometheus):
+    cluster.nodes(3)
+    outage, shop = Outages(cluster), cluster.neighbour()
+    outage.stateful_set()
+    shop.deploy("web", [0, 2, 0])
+    outage.policy(release="AfterTimeout")
+    cluster.edit("Pod", "db-0", {"metadata": {"finalizers": ["example.com/hold"]}})
+    outage.fail()
+    with cluster.kubelets.stalled(shop.namespace):
+        shop.spread("shop", moveTimeout="5s")
+        wait_for("both deadlines", lambda: cluster.metric("respread_overdue_moves"), 120)
+        held = "RespreadFailoverStalled"
+        prometheus.until_firing("RespreadFailoverOverdue", "RespreadMovesOverdue", held)
+        assert "web is still short of a replica" in cluster.respread("status").stdout
+    cluster.edit("Pod", "db-0", {"metadata": {"finalizers": None}})
+    for name in ("respread_overdue_moves", "respread_overdue_outage"):
+        wait_for(f"the end of {name}", lambda name=name: not cluster.metric(name))
+
+
+def test_a_dead_node_that_no_policy_looks_after_raises_an_alert(cluster, prometheus):
+    cluster.nodes(3)
+    outage = Outages(cluster)
+    outage.stateful_set()
+    cluster.plane.kubectl("label", "node", "n1", "respread.io/exclude=true")
+    outage.policy()
+    outage.fail()
+    prometheus.until_firing("RespreadUnhandledNodeDown")
+    cluster.kubelets.power_on("n1")
     prometheus.until_firing()
 
 
@@ -174,7 +211,7 @@ def test_a_failed_fence_raises_an_alert(cluster, prometheus):
     outage.fail()
     prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFencingFailed", broken)
     outage.confirm()
-    prometheus.until_firing("RespreadNodeUnfenceable")
+    prometheus.until_firing("RespreadNodeUnfenceable", "RespreadMachineNotBack")
 
 
 def test_a_broken_level_and_a_machine_that_does_not_boot_raise_alerts(cluster, prometheus, board):
@@ -234,7 +271,7 @@ def test_a_failover_in_which_everything_goes_wrong(cluster, prometheus):
         cluster.client.delete("StatefulSet", "precious", cluster.namespace)
         outage.confirm()
         prometheus.until_firing("RespreadReleaseStuck", "RespreadFailoverObstructed")
-    prometheus.until_firing("RespreadFailoverStalled")
+    prometheus.until_firing("RespreadFailoverStalled", "RespreadMachineNotBack")
     cluster.client.delete("StatefulSet", "db", cluster.namespace)
     cluster.kubelets.reconnect("n1")
     prometheus.until_firing("RespreadFalseProof", "RespreadPolicySelectsNothing")

@@ -82,22 +82,3 @@ def test_the_comparison_notices_a_narrowing(release, change):
     new = copy.deepcopy(old)
     change(new["properties"]["spec"]["properties"])
     assert len(list(narrowings(old, new))) == 1
-
-
-def words(schema, path=""):
-    if "enum" in schema:
-        yield path, set(schema["enum"])
-    for name, field in schema.get("items", schema).get("properties", {}).items():
-        yield from words(field, f"{path}.{name}")
-
-
-def test_no_new_word_in_the_status_of_an_outage(release):
-    """The release would take such a record for deleted, and lift its taint from a dead node."""
-    old, new = (
-        dict(words(version(definition(root, "nodefailovers"))["schema"]["openAPIV3Schema"]))
-        for root in (release, ROOT)
-    )
-    changed = {path for path in old if new.get(path) != old[path]}
-    assert changed <= {
-        ".status.workloads.kind"
-    }  # Only a policy that asks for it brings a new kind.

@@ -1,6 +1,6 @@
 """What the release stored opens whole, and is carried to its end.
 
-The files in stored/ were read from a control plane on which the released operator ran. A test sets
+The files in stored/ were read from a control plane on which an earlier operator ran. A test sets
 the same scene again, and gives the file that scene's names, UIDs and times.
 """
 
@@ -167,7 +167,8 @@ def test_an_outage_is_followed_until_its_node_is_back(stage, phase):
         stage.kubelets.power_on("n1")
 
     with Misbehaving(stage.kubelets.machines["n1"].system_uuid) as bmc:
-        bmc.system["PowerState"] = "Off"
+        bmc.system["PowerState"] = "On" if phase == "stranded" else "Off"
+        bmc.on_reset = lambda reset_type: bmc.system.update(PowerState="Off") or (204, "")
         stage.bmc_secret("n1", **bmc.secret)
         stage.installation.start()
         outage.until_fates(**{"db-0": "Running"})

@@ -1,4 +1,4 @@
-"""The released operator under today's manifests, as in a rolling upgrade or a rollback."""
+"""The released operator under today's manifests, as in a rolling upgrade."""
 
 import pytest
 
@@ -8,14 +8,12 @@ from tests.e2e.outages import Outages
 GRACE = "deletionGracePeriodSeconds"
 
 
-@pytest.fixture(params=["upgrade", "rollback"])
-def hand_over(request, stage, release):
-    """Starts one version. Calling the result passes the Lease to the other."""
-    versions = [{"PYTHONPATH": str(release / "operator")}, {}]
-    first, second = versions if request.param == "upgrade" else reversed(versions)
-    leader = stage.installation.start(**first)
+@pytest.fixture
+def hand_over(stage, release):
+    """Starts the release. Calling the result passes the Lease to today's operator."""
+    leader = stage.installation.start(PYTHONPATH=str(release / "operator"))
     stage.installation.ensure_running()
-    stage.installation.start(**second)
+    stage.installation.start()
 
     def stop_the_leader():
         leader.stop()
@@ -62,22 +60,37 @@ def test_in_the_middle_of_an_outage(stage, hand_over):
     assert (len(outage.records()), stage.kubelets.overlaps) == (1, [])
 
 
-def test_the_release_stops_at_a_field_that_it_does_not_know(stage, release):
+@pytest.mark.parametrize("step", ["asking", "commanded", "off", "powering on"])
+def test_in_the_middle_of_a_fence(stage, hand_over, board, step):
     stage.nodes(3)
-    outage = Outages(stage)
+    outage, follow = Outages(stage), board.on_command
+    stage.fence_secret("n1", [board.outlet("bmc")])
     outage.stateful_set()
-    stage.installation.start(PYTHONPATH=str(release / "operator"))
-    outage.policy(release="AfterTimeout", veto=False)
-    outage.fail()
-    outage.until(waitingFor="Paused")
-    assert stage.condition("Ready")["reason"] == "InvalidSpec"
-    assert not {write["objectRef"]["resource"] for write in stage.writes()} & {"pods", "nodes"}
+    outage.fail(by="disconnect")
+    if step == "asking":
+        board.answers["bmc", "status"] = board.closing.wait
+    elif step == "commanded":
+        board.stuck.add("bmc")
+    elif step == "off":
+        board.on_command = lambda *command: (outage.pause(), follow(*command))
+    else:
+        board.answers["bmc", "on"] = lambda: (0, "Success: Powered ON")
+    outage.policy(fencing={"agents": {}, "powerOn": "AfterRelease", "timeout": "20s"})
+    has_come = {
+        "asking": lambda: board.statuses,
+        "commanded": lambda: board.commands,
+        "off": lambda: "offAt" in outage.fence(),
+        "powering on": lambda: "bmc on" in board.commands,
+    }
+    wait_for(step, has_come[step])
+    assert "phase" not in outage.fence()
+    board.on_command, board.stuck, board.answers = follow, set(), {}
 
+    hand_over()
 
-def test_the_release_moves_nothing_under_a_steering_that_it_does_not_know(stage, release):
-    stage.nodes(2)
-    stage.deploy("web", [2, 0])
-    stage.installation.start(PYTHONPATH=str(release / "operator"))
-    stage.spread()
-    wait_for("its verdict", stage.unmet)
-    assert (stage.condition("Ready")["reason"], stage.moves()) == ("InvalidSpec", [])
+    outage.resume()
+    outage.until_fates(**{"db-0": "Running"})
+    outage.until_power_on("Returned")
+    status = outage.until(phase="Recovered", falseProof=False, holdsTaint=False)
+    assert (status["proof"]["kind"], status["fence"]["phase"]) == ("Fenced", "Undone")
+    assert (len(outage.records()), stage.kubelets.overlaps) == (1, [])

@@ -1,29 +1,60 @@
 """A world with one failing node, n1, in which failover's steps are carried out in memory."""
 
+from collections import deque
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from respread.api import FAILOVER, timestamp
-from respread.decisions import EditPod, ForceDelete, SetTaint, Wait
+from respread.decisions import EditPod, ForceDelete, SetTaint
 from respread.failover import steps
-from respread.failover.outage import storm_free_since
-from respread.state import kinds
+from respread.failover.devices import LevelFacts, Power, Trouble, Trust
+from respread.failover.events import Answer, Ask, LastCheck, Refusal, Switch
+from respread.failover.outage import Facts
+from respread.failover.storms import storm_free_since
+from respread.state import Lease, kinds
 from tests.unit.world import YESTERDAY, World, owned_by, ready
 
 OURS = {"key": "node.kubernetes.io/out-of-service", "value": "respread", "effect": "NoExecute"}
 GRACE = timedelta(seconds=50)
+MARK_REFUSED = "a webhook refuses only the mark"
+
+
+@dataclass
+class Device:
+    """One level of n1's fence."""
+
+    name: str = "Redfish"
+    cuts_power: bool = True
+    """If not, it is a hypervisor, which calls a suspended machine off."""
+    trust: Trust = field(default_factory=lambda: Trust(said_on=True))
+    says: Power | Trouble | None = None
+    """In place of the truth."""
+    refuses: Trouble | None = None
+    obeys: bool = True
+    lag: int = 0
+    """Seconds until a command takes effect."""
+    commands: list = field(default_factory=list)
+    pending: deque = field(default_factory=deque)
+
+    @property
+    def facts(self):
+        return LevelFacts(self.name, f"at {self.name}", self.cuts_power, True, self.trust)
 
 
 class OutageWorld(World):
     def __init__(self, vm=True):
         super().__init__(nodes=4)
-        self.on_life = self.on_release = lambda: None
         self.powered = self.connected = self.healthy = True
-        self.boots, self.taints, self.storm_free = 1, [], {}
-        self.labels, self.cordoned, self.obstacles = {}, False, {}
+        self.suspended = self.cordoned = False
+        self.boots, self.taints, self.labels, self.provider = 1, [], {}, "hcloud"
+        self.devices, self.obstacles, self.deleted = [Device()], {}, []
+        self.devices_answer = False
+        """Until they do, a fence stays where it is."""
         self._ready, self._since = "True", YESTERDAY
         self.show_life()
         self.failover()
         self.storm_free = storm_free_since(self.snapshot, {}, YESTERDAY)
+        self.seeing_since, self.news, self.call, self.writes = YESTERDAY, None, None, []
         if vm:
             self.vm("vm")
 
@@ -66,11 +97,14 @@ class OutageWorld(World):
     def set_machine(self, **changes):
         self.boots += changes.get("powered", False) and not self.powered
         vars(self).update(changes)
-        if self.powered and self.connected:
+        if self.reports:
             self.show_life()
 
+    @property
+    def reports(self):
+        return self.powered and self.connected and not self.suspended
+
     def show_life(self, lease_only=False):
-        self.on_life()
         self._renewed = self.now
         if not lease_only:
             self._reported = self.now, f"boot-{self.boots}"
@@ -78,18 +112,28 @@ class OutageWorld(World):
 
     def wait(self, seconds):
         end = self.now + timedelta(seconds=seconds)
-        if self.powered and self.connected:
+        if self.reports:
             self.now = end
             self.show_life()
-        elif self._renewed + GRACE <= end:
+        elif self._renewed + GRACE <= end and self._ready != "Unknown":
             self.now = max(self.now, self._renewed + GRACE)
             self._set_ready("Unknown")
         self.now = end
+        self._land_commands()
 
     def go_down(self, seconds=200):
         self.set_machine(powered=False)
         self.wait(seconds)
         self.settle()
+
+    def cut_off(self, seconds=200):
+        self.set_machine(connected=False)
+        self.wait(seconds)
+        self.settle()
+
+    def set_labels(self, labels):
+        self.labels = labels
+        self._write_node()
 
     def set_taints(self, taints):
         self.taints = taints
@@ -113,10 +157,14 @@ class OutageWorld(World):
             kinds.NODE,
             "n1",
             metadata,
-            spec={"taints": self.taints, "unschedulable": self.cordoned},
+            spec={
+                "taints": self.taints,
+                "unschedulable": self.cordoned,
+                "providerID": f"{self.provider}://1",
+            },
             status=status,
         )
-        if not first_sight:
+        if earlier and not first_sight:
             self.snapshot.put(node.following(earlier, self.now, gap=False))
 
     # The administrator and the operator.
@@ -127,59 +175,152 @@ class OutageWorld(World):
         self.change(record, spec=record.spec.replace(confirmed_off=True), **dated)
 
     def end_fence(self, failure=None):
-        """What the fencer notes once the BMC has said Off, or has failed."""
-        record = self.open_record
-        fence = record.status.fence.noting("Redfish", "bmc", commanded=True).replace(
-            commanded_at=self.now
-        )
-        fence = fence.failed(failure, self.now) if failure else fence.succeeded(self.now)
-        self.change(record, status=record.status.replace(fence=fence))
+        """Lets the device answer until the attempt has ended, and takes no step beyond that."""
+        self.devices_answer, self.devices[0].says = True, failure and Trouble(failure, False)
+        self.step_until(lambda: not self.open_record.status.is_fencing)
+        self.devices_answer, self.devices[0].says = False, None
 
     def restart_operator(self):
-        self.storm_free = {}
-        self._write_node(first_sight=True)
+        self.seeing_since, self.storm_free = self.now, {}
+        self.change_leader()
+        if self.dead_node:
+            self._write_node(first_sight=True)
+
+    def change_leader(self):
+        """To a standby, which has watched all along."""
+        self.news, self.call, self.writes = None, None, []
+
+    def step_until(self, has_come):
+        for _ in range(50):
+            if has_come():
+                return
+            self.step()
+        raise AssertionError(f"it does not come to that: {self.open_record}")
 
     def settle(self):
-        for _ in range(50):
-            if isinstance(step := self.step(), Wait):
-                return step
-        raise AssertionError(f"the steps do not end: {step}")
+        """Returns the last steps, which change nothing."""
+        for _ in range(100):
+            if not self.step():
+                return self.found
+        raise AssertionError(f"the steps do not end: {self.found}")
+
+    def work(self, seconds):
+        """Time passes second by second, and the devices answer."""
+        self.devices_answer = True
+        for _ in range(seconds):
+            self.settle()
+            self.wait(1)
+        self.settle()
 
     def step(self):
+        """One step of the controller. Returns whether there may be another at once."""
         self.storm_free = storm_free_since(self.snapshot, self.storm_free, self.now)
-        lease = kinds.LEASE.parse(
-            {"metadata": {"managedFields": [{"time": timestamp(self._renewed)}]}}
-        )
-        decision = steps.next_steps(
-            self.snapshot, "n1", lease, self.storm_free, self.now, self.obstacles
-        )
-        for step in [] if isinstance(decision, Wait) else decision:
-            self._take(step)
-        return decision
+        if self.writes:
+            self._write(self.writes.pop(0))
+            return True
+        if isinstance(self.call, Switch):
+            self.call, self.news = None, self.switch(self.call)
+            return True
+        if self.news:
+            return self._hear()
+        self.found = found = steps.next_steps(self.snapshot, "n1", self.facts, self.now)
+        for step in filter(None, (found.first, *found.expired)):
+            self.store(step)
+        self.writes = [each for each in found.writes or () if not self.is_refused(each)]
+        if found.first or self.writes or found.expired:
+            return True
+        if found.device and self.devices_answer:
+            self.news = self.ask(found.device)
+            return self._hear()
+        return False
 
-    def _take(self, step):
+    def is_refused(self, write):
+        obstacle = self.obstacles.get(write.subject.uid)
+        return obstacle and (isinstance(write, EditPod) or obstacle != MARK_REFUSED)
+
+    @property
+    def facts(self):
+        if not self.dead_node:
+            return None
+        lease = Lease(uid="", name="n1", holder="n1", renewed=self._renewed)
+        view = self.storm_free, self.seeing_since, self.obstacles
+        return Facts(self.snapshot, self.dead_node, lease, *view)
+
+    def ask(self, ask: Ask):
+        left = ask.choose([device.facts for device in self.devices])
+        if isinstance(left, Trouble):
+            return Answer(ask, self.now, left)
+        report = self.report_of(self._device(left[0]))
+        return Answer(ask, self.now, report, left[0], is_last=len(left) == 1)
+
+    def report_of(self, device):
+        looks_off = not self.powered or (self.suspended and not device.cuts_power)
+        return device.says or (Power.OFF if looks_off else Power.ON)
+
+    def switch(self, switch: Switch):
+        device = self._device(switch.level)
+        device.commands.append(switch.power)
+        if device.obeys and not device.refuses:
+            device.pending.append((self.now + timedelta(seconds=device.lag), switch.power))
+        self._land_commands()
+        return device.refuses and Refusal(switch, device.refuses)
+
+    def set_power(self, power):
+        if power is Power.OFF:
+            self.set_machine(powered=False, suspended=False)
+        elif not self.powered:
+            self.set_machine(powered=True)
+
+    def store(self, step):
         match step:
             case steps.CreateRecord(spec):
-                self.put(FAILOVER, f"n1-{spec.since}", {"namespace": ""}, spec=spec.to_json())
+                metadata = {"namespace": "", "creationTimestamp": timestamp(self.now)}
+                self.put(FAILOVER, f"n1-{spec.since}", metadata, spec=spec.to_json())
             case steps.UpdateStatus(record, status):
                 self.change(record, status=type(status).model_validate(status.to_json()))
-            case steps.RetractConfirmation(record):
-                self.change(
-                    record, spec=record.spec.replace(confirmed_off=False), confirmed_at=None
-                )
+            case steps.Retract(record):
+                spec = record.spec.replace(confirmed_off=False)
+                self.change(record, spec=spec, confirmed_at=None)
             case steps.DeleteRecord(record):
                 self.snapshot.remove(record)
-            case EditPod(pod, {"labels": changes}):
-                labels = {key: v for key, v in {**pod.labels, **changes}.items() if v is not None}
-                self.change(pod, labels=labels)
-            case SetTaint(present=True):
-                self.on_release()
-                self.set_taints([*self.taints, OURS])
+
+    def release(self, write):
+        if isinstance(write, ForceDelete):
+            self.deleted.append(write.subject.name)
+            self.snapshot.remove(write.subject)
+        else:
+            self.set_taints([*self.taints, OURS])
+
+    def _hear(self):
+        news, self.news = self.news, None
+        found = steps.steps_after(news, self.facts, self.now) if self.facts else steps.Steps()
+        if found.first:
+            self.store(found.first)
+        if isinstance(found.device, LastCheck):
+            self.news = found.device
+        else:
+            self.call = found.device
+        return bool(found.first or found.device)
+
+    def _write(self, write):
+        if isinstance(write, EditPod):
+            if pod := self.snapshot.pods.get(write.subject.uid):
+                labels = {**pod.labels, **write.metadata["labels"]}
+                self.change(pod, labels={key: v for key, v in labels.items() if v is not None})
+            return
+        match self.facts and steps.still_due(write, self.facts, self.now):
             case SetTaint(present=False):
                 self.set_taints([taint for taint in self.taints if taint != OURS])
-            case ForceDelete(pod):
-                self.on_release()
-                self.snapshot.remove(pod)
+            case SetTaint() | ForceDelete() as due:
+                self.release(due)
+
+    def _device(self, level):
+        return next(device for device in self.devices if device.name == level.name)
+
+    def _land_commands(self):
+        for device in self.devices:
+            while device.pending and device.pending[0][0] <= self.now:
+                self.set_power(device.pending.popleft()[1])
 
 
 def fencing(release="WhenFenced", **options):

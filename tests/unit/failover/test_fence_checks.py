@@ -2,23 +2,20 @@ from datetime import timedelta
 
 import pytest
 
-from respread.failover.fence_checks import level_check, was_off_while_up
-from respread.failover.fencing import Power, Trouble
+from respread.failover.devices import Power, Trust
 from tests.unit.world import NOW
 
 
 @pytest.mark.parametrize(
-    ("reports", "devices", "is_distrusted"),
+    ("before", "after", "is_distrusted"),
     [
-        ([Power.OFF, Power.OFF], "1", True),
-        ([Power.PARTLY_OFF, Trouble("silent", may_pass=True)], "1", True),
-        ([Power.OFF, Power.OFF], "2", False),
-        ([Power.OFF, Power.ON], "1", False),
-        ([Power.ON, Power.OFF], "1", False),
+        (Power.OFF, Power.OFF, True),
+        (Power.PARTLY_OFF, Power.OFF, True),
+        (Power.OFF, Power.ON, False),
+        (Power.ON, Power.OFF, False),
     ],
 )
-def test_a_node_shows_life_between_two_checks(reports, devices, is_distrusted):
-    checks, minute = [], timedelta(minutes=1)
-    for report, at in zip(reports, (NOW - minute, NOW + minute), strict=True):
-        checks = [level_check(checks, ("level 1", "agents", "1"), report, at)]
-    assert was_off_while_up(checks, devices, NOW) == is_distrusted
+def test_a_node_shows_life_between_two_checks(before, after, is_distrusted):
+    minute = timedelta(minutes=1)
+    trust = Trust().after(before, NOW - minute).after(after, NOW + minute)
+    assert trust.was_off_before(NOW) == is_distrusted

@@ -1,20 +1,12 @@
-from datetime import timedelta
-
 import pytest
 
 from respread.api import FAILOVER, timestamp
 from respread.api.v1alpha1.nodefailover import Fence
-from respread.failover.fencing import (
-    Command,
-    Power,
-    Trouble,
-    Turn,
-    fence_objection,
-    next_fence_step,
-)
-from respread.failover.outage import NodeState, Outage
-from tests.unit.failover.outage_world import OutageWorld, cordon, fencing, status
-from tests.unit.world import NOW, YESTERDAY, ready
+from respread.failover.devices import Power, Trouble, Trust
+from tests.unit.failover.outage_world import Device, OutageWorld, cordon, fencing, status
+from tests.unit.world import ready
+
+SILENT, REFUSED = Trouble("silent", may_pass=True), Trouble("refused", may_pass=False)
 
 
 def under_never(world):
@@ -80,12 +72,13 @@ def test_one_node_at_a_time():
 
 def test_no_command_is_sent_once_another_record_of_the_node_cannot_be_read():
     world = fencing()
-    world.go_down()
-    state = NodeState(world.snapshot, world.dead_node, None, world.storm_free, world.now)
-    assert fence_objection(Outage(state, world.open_record)) is None
+    world.cut_off()
+    world.devices_answer = True
+    world.step_until(lambda: world.open_record.status.fence.phase == "PoweringOff")
     body = {"metadata": {"name": "later", "uid": "2"}, "spec": {"node": {"name": "n1"}}}
     world.snapshot.put(FAILOVER.read(body))
-    assert "cannot read" in fence_objection(Outage(state, world.open_record)).message
+    assert "cannot read" in status(world).message
+    assert (world.devices[0].commands, status(world).fence.to_restore) == ([], [])
 
 
 def test_attempts_are_spaced_and_limited():
@@ -131,105 +124,130 @@ def test_maintenance_that_began_while_we_were_away_is_respected():
     assert "in maintenance" in status(world).message
 
 
-ONLY = Turn("Redfish", "bmc", is_last=True, asks_again=True)
-ANNOUNCED = {"commanded_at": NOW}
+def fenced_by(*devices, **options):
+    """The machine is cut off, and its fence has just begun."""
+    world = fencing(**options)
+    world.devices = list(devices)
+    world.cut_off()
+    return world
+
+
+def test_a_machine_with_power_gets_one_command_and_is_released_once_it_is_off():
+    world = fenced_by(device := Device(lag=20))
+    world.work(19)
+    assert (status(world).fence.phase, world.pods_left) == ("PoweringOff", ["launcher-vm"])
+    world.work(1)
+    assert (status(world).proof.kind, world.pods_left) == ("Fenced", [])
+    assert device.commands == [Power.OFF]
+
+
+def test_a_command_is_repeated_every_30_s_until_the_timeout():
+    world = fenced_by(device := Device(obeys=False))
+    world.work(29)
+    assert len(device.commands) == 1
+    world.work(1)
+    assert len(device.commands) == 2
+    world.work(90)
+    assert status(world).fence.failure == "Redfish: the device did not report Off in time"
+    assert (len(device.commands), world.pods_left) == (4, ["launcher-vm"])
 
 
 @pytest.mark.parametrize(
-    ("fence", "report", "sent", "seconds", "expected"),
-    [
-        ({}, Power.OFF, None, 0, {"offAt": "2030-01-01T12:00:00Z", "attempts": 0}),
-        ({}, Power.ON, None, 5, {"commandedAt": "2030-01-01T12:00:05Z"}),
-        (ANNOUNCED, Power.ON, None, 0, "command"),
-        (ANNOUNCED, Power.ON, NOW, 29, "wait"),
-        (ANNOUNCED, Power.ON, NOW, 30, "command"),
-        (
-            ANNOUNCED,
-            Power.ON,
-            NOW,
-            120,
-            {"failure": "Redfish: the device did not report Off in time"},
-        ),
-        (ANNOUNCED, Power.OFF, NOW, 500, {"offAt": "2030-01-01T12:08:20Z", "attempts": 1}),
-        ({}, Trouble("busy", may_pass=True), None, 119, "wait"),
-        (
-            {},
-            Trouble("busy", may_pass=True),
-            None,
-            120,
-            {"failure": "Redfish: busy", "attempts": 1},
-        ),
-        (
-            {},
-            Trouble("wrong machine", may_pass=False),
-            None,
-            0,
-            {"failure": "Redfish: wrong machine"},
-        ),
-    ],
+    ("trouble", "seconds", "phase"),
+    [(SILENT, 119, "Asking"), (SILENT, 120, "Failed"), (REFUSED, 0, "Failed")],
 )
-def test_the_next_step_of_an_attempt(fence, report, sent, seconds, expected):
-    fence, now = Fence(started_at=NOW, **fence), NOW + timedelta(seconds=seconds)
-    step = next_fence_step(fence, ONLY, report, sent or YESTERDAY, timedelta(minutes=2), now)
-    if isinstance(expected, str):
-        assert step == {"command": Command(), "wait": fence}[expected]
-    else:
-        assert expected.items() <= step.to_json().items()
+def test_only_trouble_that_may_pass_is_waited_out(trouble, seconds, phase):
+    world = fenced_by(Device(says=trouble))
+    world.work(seconds)
+    assert status(world).fence.phase == phase
 
 
 def test_each_level_has_its_own_time_and_the_attempt_names_every_cause():
-    first, last = Turn("level 1", "a", False, False), Turn("level 2", "b", True, False)
-    fence, timeout = Fence(started_at=NOW), timedelta(minutes=2)
-
-    def step(turn, report, seconds):
-        now = NOW + timedelta(seconds=seconds)
-        return next_fence_step(fence, turn, report, now, timeout, now)
-
-    fence = step(first, Power.PARTLY_OFF, 0)
-    assert step(first, Trouble("silent", may_pass=True), 119) == fence
-    fence = step(first, Trouble("silent", may_pass=True), 120)
-    assert (fence.is_running, fence.commanded_at, fence.ended().attempts) == (True, None, 1)
-    assert step(last, Power.ON, 130).commanded == ["a", "b"]
-    fence = step(last, Trouble("cannot log in", may_pass=True), 130)
-    assert (fence.failure, fence.attempts) == ("level 1: silent; level 2: cannot log in", 1)
-
-
-def test_an_off_that_may_be_sleep_is_proof_only_after_our_command():
-    turn, timeout = ONLY._replace(doubt="it may be suspended"), timedelta(minutes=2)
-    fence = Fence(started_at=NOW)
-    assert next_fence_step(fence, turn, Power.OFF, NOW, timeout, NOW).off_at is None
-    fence = next_fence_step(fence, turn, Power.ON, NOW, timeout, NOW)
-    assert next_fence_step(fence, turn, Power.OFF, NOW, timeout, NOW).off_at == NOW
+    world = fenced_by(Device("level 1", obeys=False), Device("level 2", says=SILENT))
+    world.work(239)
+    assert status(world).fence.phase == "Asking"
+    world.work(1)
+    fence = status(world).fence
+    assert fence.failure == "level 1: the device did not report Off in time; level 2: silent"
+    assert (fence.attempts, [level.name for level in fence.to_restore]) == (1, ["level 1"])
 
 
 @pytest.mark.parametrize(
-    ("report", "is_ours"), [(Trouble("silent", may_pass=True), True), (Power.ON, False)]
+    ("device", "words"),
+    [
+        (Device(), None),
+        (Device(trust=Trust()), "has never reported on while the node was up"),
+        (Device(cuts_power=False), "may mean suspended"),
+    ],
 )
-def test_a_command_counts_in_the_next_attempt_unless_it_was_seen_to_fail(report, is_ours):
-    timeout = timedelta(minutes=2)
-    fence = next_fence_step(Fence(started_at=NOW), ONLY, Power.ON, NOW, timeout, NOW)
-    fence = next_fence_step(fence, ONLY, report, NOW, timeout, NOW + timeout).begun("main", NOW)
-    assert (bool(fence.commanded), fence.passed_over) == (is_ours, {})
-
-
-@pytest.mark.parametrize(("pause", "commanded"), [(120, ["bmc"]), (7200, [])])
-def test_an_unanswered_command_does_not_outlast_a_long_pause(pause, commanded):
+def test_an_off_that_we_did_not_command(device, words):
     world = fencing()
+    world.devices = [device]
     world.go_down()
-    world.end_fence("no answer")
+    world.work(1)
+    assert (world.pods_left, device.commands) == (["launcher-vm"] if words else [], [])
+    assert not words or words in status(world).message
+
+
+def test_any_device_gives_proof_that_said_on_and_then_got_the_command():
+    world = fenced_by(Device(cuts_power=False, trust=Trust()))
+    world.work(1)
+    assert (world.powered, world.pods_left) == (False, [])
+
+
+def test_a_device_that_said_off_while_the_node_was_up_gets_no_command():
+    world = fencing()
+    world.devices = [device := Device(trust=Trust(said_on=True, off_since=world.now))]
+    world.wait(10)
+    world.cut_off()
+    world.work(1)
+    assert (device.commands, world.pods_left) == ([], ["launcher-vm"])
+    assert "may be another machine's" in status(world).message
+
+
+@pytest.mark.parametrize(("pause", "is_proof"), [(120, True), (7200, False)])
+def test_a_command_explains_an_off_for_an_hour(pause, is_proof):
+    world = fenced_by(device := Device(cuts_power=False, lag=10))
+    world.work(1)
+    device.says = SILENT
+    world.work(120)
     world.failover(mode="Observe", fencing={"redfish": {}})
     world.wait(pause)
-    world.settle()
     world.failover(fencing={"redfish": {}})
-    assert (status(world).phase, status(world).fence.commanded) == ("Fencing", commanded)
+    device.says = None
+    world.work(1)
+    assert (world.powered, not world.pods_left) == (False, is_proof)
 
 
-@pytest.mark.parametrize("doubt", [None, "it may be suspended"])
-@pytest.mark.parametrize("report", [Power.OFF, Power.ON, Trouble("silent", may_pass=True)])
-def test_no_command_counts_in_an_attempt_that_is_taken_up_hours_later(report, doubt):
-    turn, timeout = ONLY._replace(doubt=doubt), timedelta(minutes=2)
-    fence = Fence(started_at=NOW).noting("earlier", "pdu", commanded=True, failure="silent")
-    fence = next_fence_step(fence, turn, Power.ON, NOW, timeout, NOW)
-    fence = next_fence_step(fence, turn, report, NOW, timeout, NOW + timedelta(hours=2))
-    assert (fence.commanded, fence.is_running) == ([], False)
-    assert bool(fence.off_at) == (report is Power.OFF and not doubt)
+@pytest.mark.parametrize("held_for", [1, 600])
+def test_a_machine_that_got_power_while_its_release_was_held_is_fenced_again(held_for):
+    world = fenced_by(device := Device(lag=5))
+    world.work(1)
+    world.failover(mode="Observe", fencing={"redfish": {}})
+    world.work(5)
+    assert status(world).proof.kind == "Fenced"
+    world.set_machine(powered=True)
+    world.wait(held_for)
+    world.failover(fencing={"redfish": {}})
+    world.work(4)
+    assert world.pods_left == ["launcher-vm"]
+    world.work(1)
+    assert (len(device.commands), world.powered, world.pods_left) == (2, False, [])
+
+
+def test_anothers_taint_does_not_call_the_fence_off():
+    world = fenced_by(Device(lag=20))
+    world.set_taints([{"key": "node.kubernetes.io/out-of-service", "effect": "NoExecute"}])
+    world.work(19)
+    assert (status(world).phase, world.pods_left) == ("Fencing", ["launcher-vm"])
+    world.work(1)
+    assert (status(world).proof.kind, world.pods_left) == ("Fenced", [])
+
+
+def test_a_node_outside_the_fencing_selector_is_released_on_other_proof():
+    world = fenced_by(device := Device(), nodeSelector={"matchLabels": {"bmc": "yes"}})
+    world.work(1)
+    assert (device.commands, status(world).waiting_for) == ([], "NoProof")
+    assert "fencing.nodeSelector leaves it out" in status(world).message
+    world.confirm()
+    assert (status(world).phase, world.pods_left) == ("Released", [])

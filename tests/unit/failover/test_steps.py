@@ -4,7 +4,8 @@ import pytest
 
 from respread.api import timestamp
 from respread.api.v1alpha1.policy import Failover
-from respread.failover.outage import is_storm
+from respread.failover.storms import is_storm
+from respread.plan.overview import overview
 from respread.state import kinds
 from tests.unit.failover.outage_world import OutageWorld
 from tests.unit.vm_world import custom
@@ -109,6 +110,58 @@ def test_what_counts_as_a_storm(down, of, limit, storm):
     for number in range(of):
         world.node(f"n{number}", status=ready("Unknown" if number < down else "True"))
     assert is_storm(world.snapshot, Failover(maxUnhealthyNodes=limit)) == storm
+
+
+def test_a_node_that_has_never_been_ready_is_no_part_of_a_storm():
+    world = World(nodes=2)
+    world.node("dead", status=ready("Unknown"))
+    joining = {"creationTimestamp": timestamp(NOW)}
+    world.put(kinds.NODE, "new", joining | {"namespace": ""}, status=ready("False", NOW))
+    assert not is_storm(world.snapshot, Failover())
+    world.put(kinds.NODE, "old", {"namespace": ""}, status=ready("False", NOW))
+    assert is_storm(world.snapshot, Failover())
+
+
+@pytest.mark.parametrize(
+    ("provider", "is_trusted", "is_proof"),
+    [
+        ("hcloud", None, True),
+        ("openstack", None, True),
+        ("harvester", None, False),
+        ("xenorchestra", None, False),
+        ("aws", None, False),
+        ("aws", True, True),
+    ],
+)
+def test_whose_shutdown_taint_is_proof(provider, is_trusted, is_proof):
+    world = OutageWorld()
+    world.provider = provider
+    world.failover(trustCloudShutdown=is_trusted)
+    world.go_down()
+    world.set_taints([CLOUDS])
+    assert waiting_for(world) == (None if is_proof else "NoProof")
+    assert is_proof or "trustCloudShutdown" in world.open_record.status.message
+
+
+def test_pods_are_released_in_the_order_of_their_priority():
+    world = OutageWorld(vm=False)
+    for name, priority in (("a", 0), ("b", 1000), ("c", -5), ("d", 10)):
+        world.vm(name, priority=priority)
+    assert confirmed(world).deleted == [f"launcher-{name}" for name in "bdac"]
+
+
+def test_a_wait_that_no_restart_may_put_off_ends_in_a_call_for_a_person():
+    world = OutageWorld()
+    world.failover(release="AfterTimeout")
+    world.set_machine(powered=False)
+    for _ in range(6):
+        assert not (world.open_record and world.open_record.status.is_overdue(world.now))
+        world.wait(60)
+        world.restart_operator()
+        world.settle()
+    first = overview(world.snapshot, world.now)[0]
+    assert (waiting_for(world), first.needs_a_person) == ("Settling", True)
+    assert first.message.startswith("1 workload stranded, and overdue")
 
 
 def test_in_a_storm_only_a_persons_proof_counts():
@@ -249,9 +302,10 @@ def test_the_taint_does_not_wait_for_marks_that_may_be_refused():
     world.set_machine(powered=False)
     world.wait(200)
     world.step()
+    world.obstacles = dict.fromkeys((pod.uid for pod in world.snapshot.pods), "refused")
     world.confirm()
-    world.step()
-    assert [type(step).__name__ for step in world.step()] == ["SetTaint", "EditPod"]
+    world.settle()
+    assert (world.marked, world.is_tainted) == ([], True)
 
 
 def test_a_new_pod_under_another_name_on_the_dead_node_is_not_released_again():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from respread.failover.fencing import Power
+from respread.failover.devices import Power
 from respread.fencing import levels_of
 from respread.fencing.device import Target
 from respread.fencing.levels import parse_levels
@@ -198,7 +198,7 @@ def test_another_nodes_bmc_counts_but_neither_a_broken_secret_nor_that_of_no_nod
     assert read(DEVICE, others) == Power.ON
 
 
-def test_a_level_is_known_by_its_devices_and_a_hypervisors_off_may_be_sleep():
+def test_a_level_is_known_by_its_devices():
     def levels(*devices):
         snapshot = World(nodes=1).snapshot
         secrets = {"fence-n1": secret(levels=yaml.safe_dump([[each] for each in devices]))}
@@ -207,4 +207,21 @@ def test_a_level_is_known_by_its_devices_and_a_hypervisors_off_may_be_sleep():
     (before,) = levels(DEVICE)
     new, moved = levels({"agent": "fence_vmware_rest", "plug": "n1"}, DEVICE | {"password": "new"})
     assert new.digest != before.digest == moved.digest
-    assert (new.calls_sleep_off, moved.calls_sleep_off) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("agent", "cuts_power"),
+    [
+        ("fence_ipmilan", True),
+        ("fence_vmware_rest", False),
+        ("fence_ovm", False),
+        ("fence_nutanix_ahv", False),
+        ("fence_apc_snmp", False),
+        ("fence_of_next_year", False),
+    ],
+)
+def test_whose_off_means_no_power(agent, cuts_power):
+    snapshot = World(nodes=1).snapshot
+    secrets = {"fence-n1": secret(levels=yaml.safe_dump([[DEVICE | {"agent": agent}]]))}
+    (level,) = levels_of(Target(snapshot.nodes.named("n1"), snapshot, secrets, 1), ["agents"])
+    assert [device.cuts_power for device in level.devices] == [cuts_power]

@@ -1,6 +1,7 @@
 """From what the operator writes into a policy's status to whether a person is needed."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -17,7 +18,7 @@ from respread.survival.verdicts import judge_policies
 from respread.workloads.reach import reach_in, total_reach
 from tests.unit.load_world import two_full_one_empty
 from tests.unit.situations import NIGHTS, budget
-from tests.unit.world import NAMESPACE, NOW, World
+from tests.unit.world import NAMESPACE, World, ready
 
 
 def write_status(world, workloads=(), pools=None, fences=None, verdict=None):
@@ -35,12 +36,12 @@ def write_status(world, workloads=(), pools=None, fences=None, verdict=None):
         verdict,
     )
     policy = snapshot.policies.named("main")
-    return world.change(policy, status=status_of(snapshot, policy, found, NOW)).status
+    return world.change(policy, status=status_of(snapshot, policy, found, world.now)).status
 
 
 def urgent(world, *workloads, **results):
     write_status(world, *workloads, **results)
-    return [item.message for item in overview(world.snapshot) if item.needs_a_person]
+    return [item.message for item in overview(world.snapshot, world.now) if item.needs_a_person]
 
 
 @pytest.mark.parametrize("is_blocked", [True, False])
@@ -89,3 +90,27 @@ def test_a_new_leader_keeps_only_a_warning_until_it_has_tried(placement, found, 
     world.spread()
     list(judge_policies(world.snapshot, verdicts))
     assert (reason(verdicts["main"]), reason(None)) == (found, meanwhile)
+
+
+def test_a_wait_for_a_move_that_never_passes_needs_a_person():
+    world = World(nodes=2)
+    world.spread()
+    web = world.deploy("web", [2, 0])
+    for minutes, expected in ((0, []), (30, []), (2, ["NodeNotStable, and overdue"])):
+        world.now += timedelta(minutes=minutes)
+        world.node("n2", status=ready("True", world.now))
+        assert [each.partition(":")[0] for each in urgent(world, [web])] == expected
+
+
+def test_a_dead_node_that_the_policy_leaves_out_needs_a_person():
+    world = World(nodes=3)
+    world.node("n2", labels={"bmc": "yes"})
+    world.deploy("db", [1, 1, 0], "StatefulSet")
+    world.policy(
+        failover={"workloads": ["StatefulSet"], "nodeSelector": {"matchLabels": {"bmc": "yes"}}}
+    )
+    assert [(each.kind, each.pods) for each in write_status(world).failover.unhandled] == [
+        ("StatefulSet", 1)
+    ]
+    world.node("n1", status=ready("Unknown"))
+    assert "it is down, and nothing fails over the pods that main selects there" in urgent(world)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 from pydantic import Field
@@ -74,11 +74,29 @@ class TriedLevel(Schema):
     """A digest of their addresses, by which it is known again if its Secret is edited."""
     commanded: bool = False
     """Whether it reported power, and a command of Respread's may have cut it."""
+    commanded_at: Time | None = None
+    """When it may last have had that command."""
+    outdated: bool | None = None
+    """Whether the machine has had power since, so that the command no longer explains an Off."""
+    restored: bool | None = None
+    """Whether it has reported power in the power-on."""
     failure: str | None = None
     """Why it gave no proof."""
 
 
+class FencePhase(StrEnum):
+    ASKING = "Asking"
+    POWERING_OFF = "PoweringOff"
+    OFF = "Off"
+    FAILED = "Failed"
+    CALLED_OFF = "CalledOff"
+    UNDONE = "Undone"
+
+
 class Fence(Schema):
+    phase: FencePhase | None = None
+    """Asking a level for its power state, PoweringOff, and Off; or Failed, CalledOff, or Undone by
+    the power-on."""
     policy: str | None = None
     """The PlacementPolicy that began the last attempt, and decides on the power-on."""
     attempts: int = 0
@@ -89,8 +107,12 @@ class Fence(Schema):
     """From when on that level may have had the command."""
     levels: list[TriedLevel] | None = None
     """Those that were commanded, given up on or gave the proof; the latest last."""
+    on_at: Time | None = None
+    """When a level was last noted to have power. No taint from before then is proof."""
     off_at: Time | None = None
     """When a level reported that the machine is off."""
+    answered_at: Time | None = None
+    """When that level last repeated it. Pods are released only within 15 s of this."""
     failure: str | None = None
     """Why the last attempt failed."""
     failed_at: Time | None = None
@@ -98,39 +120,16 @@ class Fence(Schema):
 
     @property
     def is_running(self) -> bool:
-        return self.started_at is not None
+        return self.phase in (FencePhase.ASKING, FencePhase.POWERING_OFF)
 
     @property
-    def commanded(self) -> list[str]:
-        """By their devices."""
-        return [level.devices for level in self.levels or () if level.commanded]
+    def to_restore(self) -> list[TriedLevel]:
+        """The levels that may have cut the power on our command, and have not given it back."""
+        return [level for level in self.levels or () if level.commanded and not level.restored]
 
     @property
-    def passed_over(self) -> dict[str, str]:
-        return {level.name: level.failure for level in self.levels or () if level.failure}
-
-    def noting(self, name: str, devices: str, **news: object) -> Self:
-        levels = {(level.name, level.devices): level for level in self.levels or ()}
-        level = levels.pop((name, devices), TriedLevel(name=name, devices=devices))
-        return self.replace(levels=[*levels.values(), level.replace(**news)])
-
-    def forgetting_commands(self) -> Self:
-        return self.replace(levels=[level.replace(commanded=False) for level in self.levels or ()])
-
-    def begun(self, policy: str, now: datetime) -> Self:
-        """An earlier attempt's command may be why this one finds the machine off."""
-        kept = [level.replace(failure=None) for level in self.levels or () if level.commanded]
-        return self.replace(policy=policy, started_at=now, off_at=None, levels=kept or None)
-
-    def ended(self) -> Self:
-        attempts = self.attempts + bool(self.is_running and (self.commanded_at or self.commanded))
-        return self.replace(started_at=None, commanded_at=None, attempts=attempts)
-
-    def succeeded(self, now: datetime) -> Self:
-        return self.ended().replace(off_at=now, failure=None, failed_at=None)
-
-    def failed(self, cause: str, now: datetime) -> Self:
-        return self.ended().replace(attempts=self.attempts + 1, failure=cause, failed_at=now)
+    def last_command_at(self) -> datetime | None:
+        return max(filter(None, (level.commanded_at for level in self.levels or ())), default=None)
 
 
 class PowerOnPhase(StrEnum):
@@ -150,7 +149,11 @@ class PowerOn(Schema):
     commanded_at: Time | None = None
     """From when on the machine may have had the command. No earlier proof counts any more."""
     started_at: Time | None = None
-    """When the phase PoweringOn began, or was resumed after a pause."""
+    """When the phase PoweringOn reached its present level, or was resumed after a pause."""
+    sent_at: Time | None = None
+    """When that level may last have had the command."""
+    trouble: str | None = None
+    """What that level last answered in place of a power state, or in refusing the command."""
 
 
 class CaughtWorkload(Schema):
@@ -196,6 +199,8 @@ class FailoverStatus(Schema):
     """Why workloads are not released, as one stable word."""
     message: str | None = None
     """The state of the outage, and what to do."""
+    deadline: Time | None = None
+    """When the release, or after it the node's return, is overdue and needs a person."""
     obstacle: str | None = None
     """A call on the node or on a stranded pod that is refused or goes unanswered."""
     vetoed_by: Veto | None = None
@@ -227,10 +232,18 @@ class FailoverStatus(Schema):
     def power_on_at(self) -> datetime | None:
         return self.power_on.commanded_at if self.power_on else None
 
+    @property
+    def stranded(self) -> list[CaughtWorkload]:
+        return [each for each in self.workloads if each.fate == Fate.STRANDED]
+
+    def is_overdue(self, now: datetime) -> bool:
+        return self.deadline is not None and self.deadline <= now
+
 
 class NodeFailover(Record, frozen=True, kw_only=True):
     """Respread's record of one outage of one node."""
 
+    created: datetime
     spec: FailoverSpec
     status: FailoverStatus
     confirmed_at: datetime | None
@@ -241,6 +254,10 @@ class NodeFailover(Record, frozen=True, kw_only=True):
     @property
     def is_open(self) -> bool:
         return self.status.phase != FailoverPhase.RECOVERED
+
+    @property
+    def may_be_off_on_our_command(self) -> bool:
+        return self.is_open and bool(self.status.fence and self.status.fence.to_restore)
 
 
 class _Write(ManagedFields, frozen=True):
@@ -256,13 +273,40 @@ def parse_failover(body: Json) -> NodeFailover:
     spec = FailoverSpec.model_validate(body.get("spec"))
     entries = (each for each in metadata.managed_fields if _is_confirmation(each))
     entry = next(entries, _Write()) if spec.confirmed_off else _Write()
+    status = FailoverStatus.model_validate(body.get("status", {}))
+    if status.fence and not status.fence.phase:
+        status = _with_fence_phase(status, status.fence, spec)
     return NodeFailover(
         **metadata.identity(),
+        created=metadata.created,
         spec=spec,
-        status=FailoverStatus.model_validate(body.get("status", {})),
+        status=status,
         confirmed_at=entry.time,
         confirmer_wrote_more=entry.fields_v1 != {"f:spec": {"f:confirmedOff": {}}},
     )
+
+
+def _with_fence_phase(status: FailoverStatus, fence: Fence, spec: FailoverSpec) -> FailoverStatus:
+    """Migrates a fence that was stored with timestamps alone."""
+    if fence.started_at:
+        phase = FencePhase.POWERING_OFF if fence.commanded_at else FencePhase.ASKING
+    elif fence.off_at:
+        phase = FencePhase.OFF
+    elif status.power_on_at and not (fence.failed_at and fence.failed_at > status.power_on_at):
+        phase = FencePhase.UNDONE
+    else:
+        phase = FencePhase.FAILED if fence.failure else FencePhase.CALLED_OFF
+    levels = fence.levels or []
+    if not levels and (fence.commanded_at or fence.off_at):  # Redfish was the only level.
+        levels = [TriedLevel(name="Redfish", commanded=bool(fence.commanded_at or fence.attempts))]
+    times = fence.commanded_at, fence.off_at, fence.failed_at, status.power_on_at, spec.since
+    dated = {
+        "commanded_at": next(filter(None, times)),
+        "outdated": phase == FencePhase.UNDONE or None,
+    }
+    levels = [level.replace(**dated) if level.commanded else level for level in levels]
+    fence = fence.replace(phase=phase, levels=levels or None, answered_at=fence.off_at)
+    return status.replace(fence=fence)
 
 
 def _is_confirmation(entry: _Write) -> bool:

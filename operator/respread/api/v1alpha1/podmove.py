@@ -1,6 +1,6 @@
 """The PodMove: one move, written down before it is made."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal, Self
 
@@ -21,6 +21,7 @@ NOT_EXACT = "not steered exactly: "
 """How the note begins of a move in whose namespace Nominate should not be relied on."""
 CONFIRMED = "confirmed"
 """What the steering admission policy makes of that label's value."""
+_OVERDUE_AFTER = timedelta(minutes=1)
 
 
 class MovePhase(StrEnum):
@@ -193,6 +194,13 @@ class PodMove(Record, frozen=True, kw_only=True):
     @property
     def ended(self) -> datetime:
         return self.status.finished_at or self.created
+
+    def is_overdue(self, now: datetime) -> bool:
+        """Whether it is open, or its workload short of a replica, well past its timeout."""
+        status = self.status
+        began = status.evicted_at or status.detached_at or self.created
+        deadline = began + timedelta(seconds=self.spec.timeout_seconds) + _OVERDUE_AFTER
+        return (self.is_open or status.holds_slot) and deadline <= now
 
 
 def parse_move(body: Json) -> PodMove:

@@ -29,6 +29,7 @@ from respread.meta import HOSTNAME, Json, Kind, Labels, Record, WireObject
 
 PAUSED_UNTIL = "respread.io/paused-until"
 MOVES_PAUSED_UNTIL = "respread.io/moves-paused-until"
+EXCLUDE = "respread.io/exclude"
 _MOST_KINDS = 64
 
 # The API server says these through CEL, and the validators below say them of a file.
@@ -124,7 +125,6 @@ class Spread(Schema):
     )
     """The kinds of workload to spread: Deployment, StatefulSet, ReplicaSet (one that no Deployment
     owns), VirtualMachine, or any controller as Kind.group."""
-    # No default in the CRD: a replica of the first release would stop at the unknown field.
     group_by: list[LabelKey] | None = Field(default=None, max_length=8)
     """Pods or VMs of one namespace that have equal values for all these labels are one workload,
     whoever owns them."""
@@ -182,6 +182,9 @@ class Fencing(Schema):
     agents: DriverSpec | None = None
     """Power it off through the fence agents in the Secret fence-NODE, level by level, after
     Redfish."""
+    node_selector: LabelSelector | None = None
+    """The nodes that have a fence device. The outage of any other is still recorded, and waits for
+    another proof. Absent or empty selects all."""
     power_on: PowerOnMode | None = None
     """AfterRelease powers a machine that Respread powered off on again, once its pods are gone and
     their volumes detached. Absent means Never."""
@@ -229,8 +232,12 @@ class Failover(Schema):
     allow_shared_volumes: bool = False
     """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
     max_unhealthy_nodes: CountOrPercent = "49%"
-    """With more nodes than this not Ready, only a person's proof counts. Count or percentage."""
-    # No default in the CRD: a replica of the first release would stop at the unknown field.
+    """With more of the selected nodes than this not Ready, only a person's proof counts. A count
+    or a percentage. Nodes that have never been Ready are left out."""
+    trust_cloud_shutdown: bool | None = None
+    """Take any cloud's shutdown taint as proof. Set it only if the nodes are never suspended or
+    hibernated. When absent or false, the taint counts only on clouds where it can mean nothing
+    but off."""
     veto: bool | None = None
     """True when absent: while this policy observes, is paused or never releases, its pods bar other
     policies from fencing or tainting their node."""
@@ -245,6 +252,9 @@ class Failover(Schema):
             _ONLY_AFTER_TIMEOUT,
         )
         return self
+
+    def looks_after(self, node_labels: Labels) -> bool:
+        return node_labels.get(EXCLUDE) != "true" and self.node_selector.matches(node_labels)
 
 
 class Coverage(Schema):

@@ -42,6 +42,8 @@ class UnmetWorkload(Schema):
     """What is wrong, as one stable word."""
     message: str
     """What is unmet, and what would unblock it."""
+    deadline: Time | None = None
+    """For a reason that should pass by itself, when the wait is overdue and needs a person."""
 
 
 class Override(Schema):
@@ -53,7 +55,7 @@ class Override(Schema):
 
 class Unhandled(Schema):
     kind: str
-    """The entry in `workloads` that would handle them."""
+    """Their kind, as `workloads` would list it."""
     pods: int
     """How many pods there are of that kind."""
 
@@ -101,7 +103,10 @@ class FailoverSummary(Schema):
     vetoed_by: list[VetoSummary] | None = None
     """Policies whose pods share nodes with this one's, and would bar the fence or the taint."""
     unhandled: list[Unhandled] | None = None
-    """The selected pods that no policy fails over, as `workloads` lacks their kind."""
+    """The selected pods that no policy fails over, as `workloads` lacks their kind, or as their
+    node is left out."""
+    unhandled_nodes_down: list[str] | None = None
+    """Up to 20 nodes that are not Ready and have such pods. Nothing will release those."""
     overridden_by: list[Override]
     """Policies that win workloads which this one also selects."""
 

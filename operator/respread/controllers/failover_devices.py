@@ -1,0 +1,100 @@
+"""Calls on fence devices: one at a time for each node, in a task that holds up nothing else."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import structlog
+
+from respread import clock
+from respread.failover.devices import Trouble
+from respread.failover.events import Answer, Ask, DeviceCall, LastCheck, News, Refusal, Switch
+from respread.fencing import levels_of, no_secret, read_secrets
+from respread.fencing.device import FenceError, Level, Target
+from respread.fencing.trust import read_trust
+from respread.kube.errors import ApiError
+from respread.runtime.client import CachedClient
+from respread.runtime.queue import WorkQueue
+from respread.state import Node
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 1.0
+
+
+@dataclass
+class _Line:
+    """The exchange with one node's devices."""
+
+    is_busy: bool = False
+    news: News | None = None
+    """Waits here until the state machine has had it, and the result is stored."""
+    ask: Ask | None = None
+    level: Level | None = None
+    """The last question, and the level that it was put to."""
+
+
+class DeviceCalls:
+    def __init__(self, client: CachedClient, queue: WorkQueue[str | None]) -> None:
+        self._client, self._queue = client, queue
+        self._lines: dict[str, _Line] = {}
+
+    def news_of(self, name: str) -> News | None:
+        return self._lines[name].news if name in self._lines else None
+
+    def start(self, node: Node, call: DeviceCall) -> None:
+        """The last news, if there was any, has been dealt with."""
+        line = self._lines.setdefault(node.name, _Line())
+        if line.is_busy:
+            return
+        line.news = call if isinstance(call, LastCheck) else None
+        if isinstance(call, Ask):
+            self._spawn(node, line, lambda: self._ask(node, line, call))
+        elif isinstance(call, Switch):
+            self._spawn(node, line, lambda: self._switch(line, call))
+
+    def drop_news(self, name: str) -> None:
+        if name in self._lines:
+            self._lines[name].news = None
+
+    def hang_up(self, name: str) -> None:
+        """For a node about which there is nothing to ask."""
+        if name in self._lines and not (self._lines[name].is_busy or self._lines[name].news):
+            del self._lines[name]
+
+    def _spawn(self, node: Node, line: _Line, call: Callable[[], Awaitable[News | None]]) -> None:
+        async def run() -> None:
+            try:
+                line.news = await call()
+            except Exception:
+                log.exception("unexpected error in a call on a fence device", node=node.name)
+            line.is_busy = False
+            self._queue.enqueue(node.name, first=True)
+
+        line.is_busy = True
+        self._queue.spawn(run())
+
+    async def _ask(self, node: Node, line: _Line, ask: Ask) -> Answer:
+        is_repeat, line.ask = ask == line.ask, ask
+        await asyncio.sleep(_POLL_SECONDS if is_repeat else 0)
+        api, drivers = self._client.api, ask.fencing.drivers
+        try:
+            secrets = await read_secrets(api, api.namespace, node, drivers)
+            trust = (await read_trust(api, node.uid)).get(node.uid, {})
+        except (FenceError, ApiError) as error:
+            return Answer(ask, clock.now(), Trouble(str(error), isinstance(error, ApiError)))
+        snapshot, seconds = self._client.informer.snapshot, ask.fencing.timeout.total_seconds()
+        found = levels_of(Target(node, snapshot, secrets, seconds), drivers)
+        if not (levels := {level.facts(trust): level for level in found}):
+            return Answer(ask, clock.now(), no_secret(node, drivers, [api.namespace]).trouble)
+        if isinstance(left := ask.choose(list(levels)), Trouble):
+            return Answer(ask, clock.now(), left)
+        line.level = levels[left[0]]
+        report = await line.level.read()
+        return Answer(ask, clock.now(), report, left[0], is_last=len(left) == 1)
+
+    async def _switch(self, line: _Line, switch: Switch) -> Refusal | None:
+        assert line.level
+        line.ask = None  # An agent returns once the power has changed, so ask again at once.
+        trouble = await line.level.switch(switch.power)
+        return Refusal(switch, trouble) if trouble else None

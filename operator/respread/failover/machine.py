@@ -1,0 +1,189 @@
+"""The state machine of an outage. Nothing else computes a NodeFailover's status."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from respread.api import Fate, NodeFailover
+from respread.api.v1alpha1.nodefailover import (
+    FailoverPhase,
+    FailoverStatus,
+    FencePhase,
+    PowerOn,
+    PowerOnPhase,
+)
+from respread.decisions import ForceDelete, SetTaint
+from respread.failover import fence, guards, power_on, release
+from respread.failover.devices import Power
+from respread.failover.events import (
+    Answer,
+    Ask,
+    Effect,
+    Event,
+    LastCheck,
+    Purpose,
+    Refusal,
+    RetractConfirmation,
+    Switch,
+)
+from respread.failover.fates import caught_workloads
+from respread.failover.outage import Outage
+from respread.failover.proofs import FRESH_FOR
+from respread.failover.summary import NODE_IS_DUE_AFTER, summarized
+
+
+class Transition(NamedTuple):
+    status: FailoverStatus
+    effects: Sequence[Effect] = ()
+    """To be carried out only once the status has been stored."""
+
+
+def transition(record: NodeFailover, event: Event, now: datetime) -> Transition:
+    if not event.facts:
+        return Transition(_without_node(record))
+    outage = Outage(event.facts, record, now)
+    match event.news:
+        case Answer() as answer:
+            return _on_answer(outage, answer)
+        case LastCheck(Switch() as switch):
+            return _before_switch(outage, switch)
+        case LastCheck(ForceDelete() | SetTaint() as call):
+            due = release.due_calls(outage, guards.EVERY)
+            return Transition(record.status, [each for each in due if _is_same(each, call)])
+        case Refusal() as refusal:
+            return Transition(_on_refusal(outage, refusal))
+    if record.spec.confirmed_off and not outage.is_confirmed and not outage.is_over:
+        return Transition(record.status, [RetractConfirmation()])
+    # The calls follow from the status that is stored, never from the new one.
+    ask = _question(outage)
+    calls = release.due_calls(outage, guards.EVERY)
+    return Transition(_next_status(outage), [*calls, ask] if ask else calls)
+
+
+def _next_status(stored: Outage) -> FailoverStatus:
+    """Each step sees what the steps before it have decided."""
+    earlier, facts = stored.status, stored.facts
+
+    # 1. A sign of life ends all that rested on the node's silence.
+    outage = stored
+    if earlier.fence and (stored.is_over or stored.life != earlier.last_sign_of_life):
+        outage = outage.recording(fence=fence.after_sign_of_life(earlier.fence))
+    if not stored.is_over:
+        policy = stored.node_policy.name if stored.node_policy else None
+        outage = outage.recording(last_sign_of_life=stored.life, policy=policy)
+
+    # 2. A new record takes over a command that may be the very cause of its outage.
+    if not earlier.last_sign_of_life and len(facts.records) > 1:
+        taken_over = fence.inherited(facts.records[-2], facts.node, stored.record.spec.since)
+        outage = outage.recording(fence=taken_over)
+
+    # 3. Start a fence, or call one off.
+    outage = outage.recording(fence=fence.started_or_called_off(outage))
+
+    # 4. Follow the workloads. A proof that has been acted on is kept, to tell a false one later.
+    workloads = caught_workloads(outage)
+    outage = outage.recording(
+        workloads=workloads,
+        proof=outage.proof or (earlier.proof if release.has_acted(earlier) else None),
+        holds_taint=release.holds_taint(outage, workloads),
+        false_proof=earlier.false_proof or release.was_never_off(stored),
+    )
+
+    # 5. Start a power-on, or hold it. From its start, the fence is no proof any more.
+    powering = power_on.started_or_held(outage)
+    outage = outage.recording(power_on=powering)
+    if powering and powering.phase == PowerOnPhase.POWERING_ON:
+        outage = outage.recording(fence=fence.undone(outage.fence))
+
+    return summarized(outage)
+
+
+def _question(outage: Outage) -> Ask | None:
+    if outage.is_over or outage.life != outage.status.last_sign_of_life:
+        return None
+    is_due = guards.has_stale_proof(outage) and bool(release.due_calls(outage, guards.SHOWN))
+    return fence.question(outage, needs_fresh_proof=is_due) or power_on.question(outage)
+
+
+def _on_answer(outage: Outage, answer: Answer) -> Transition:
+    before = outage.status
+    if answer.ask != _question(outage) or outage.now > answer.at + FRESH_FOR:
+        return Transition(before)
+    if answer.ask.purpose is Purpose.RENEW_PROOF:
+        return Transition(before.replace(fence=fence.after_asking_again(outage, answer)))
+    if answer.ask.purpose is Purpose.POWER_ON:
+        (after, commands), power = power_on.after_answer(outage, answer), Power.ON
+    else:
+        fenced, commands = fence.after_answer(outage, answer)
+        after, power = before.replace(fence=fenced), Power.OFF
+    if not (commands and answer.level):
+        return Transition(after)
+    return Transition(after, [LastCheck(Switch(power, answer.level, answer, before, after))])
+
+
+def _before_switch(outage: Outage, switch: Switch) -> Transition:
+    """A power command has no precondition, so this is the last chance to hold it back."""
+    if not _is_as_recorded(outage.status, switch):
+        return Transition(outage.status)
+    bar_on = guards.bar_on_power_on if switch.power is Power.ON else guards.bar_on_power_off
+    if bar_on(outage, guards.EVERY) or outage.now > switch.answer.at + FRESH_FOR:
+        return Transition(_unsent(outage, switch))
+    return Transition(outage.status, [switch])
+
+
+def _on_refusal(outage: Outage, refusal: Refusal) -> FailoverStatus:
+    switch, trouble = refusal.switch, refusal.trouble
+    if not _is_as_recorded(outage.status, switch):
+        return outage.status
+    status = outage.status if trouble.may_pass else _unsent(outage, switch)
+    if switch.power is Power.ON:
+        return power_on.after_trouble(status, switch.answer, trouble)
+    if trouble.may_pass or not status.fence:
+        return status
+    given_up = fence.given_up(status.fence, switch.answer, trouble.cause, outage.stamp)
+    return status.replace(fence=given_up)
+
+
+def _unsent(outage: Outage, switch: Switch) -> FailoverStatus:
+    """The one way in which a command leaves the record: it is known to have reached no device."""
+    before = switch.before
+    as_it_was = before.fence.replace(on_at=outage.fence.on_at) if before.fence else None
+    return outage.status.replace(fence=as_it_was, power_on=before.power_on)
+
+
+def _is_as_recorded(status: FailoverStatus, switch: Switch) -> bool:
+    return (status.fence, status.power_on) == (switch.after.fence, switch.after.power_on)
+
+
+def _is_same(due: ForceDelete | SetTaint, checked: ForceDelete | SetTaint) -> bool:
+    """A force-delete without proof rests on the very volumes that were read afresh for it."""
+    if isinstance(due, ForceDelete) and isinstance(checked, ForceDelete):
+        return due.subject.uid == checked.subject.uid and due.evidence in ((), checked.evidence)
+    return due.verb == checked.verb
+
+
+def _without_node(record: NodeFailover) -> FailoverStatus:
+    """For a record that outlives its Node, because the machine may be off on our command."""
+    status = record.status
+    assert status.fence
+    message = (
+        "the Node was deleted, and its machine may be off on Respread's command; "
+        "power it on if it is still wanted, and delete this record"
+    )
+    gone = {"fate": Fate.LEFT_TO_OWNER, "waiting_for": None, "message": "its node was deleted"}
+    running = status.fence.is_running
+    return FailoverStatus(
+        phase=FailoverPhase.RELEASED,
+        message=message,
+        deadline=record.created + NODE_IS_DUE_AFTER,
+        fence=status.fence.replace(
+            phase=FencePhase.CALLED_OFF if running else status.fence.phase,
+            started_at=None,
+            commanded_at=None,
+        ),
+        power_on=PowerOn(
+            phase=PowerOnPhase.STAYS_OFF, message=message, commanded_at=status.power_on_at
+        ),
+        proof=status.proof,
+        workloads=[w if w.fate.is_final else w.replace(**gone) for w in status.workloads],
+    )

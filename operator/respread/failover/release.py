@@ -1,0 +1,75 @@
+"""The out-of-service taint and the force-deletes: which are due, and how long the taint stays."""
+
+from collections.abc import Iterator
+
+from respread.api import CaughtWorkload
+from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus
+from respread.decisions import ForceDelete, SetTaint
+from respread.failover import guards
+from respread.failover.fates import old_pods
+from respread.failover.members import StatefulMember
+from respread.failover.outage import Outage
+from respread.failover.writers import evidence_on
+from respread.state.nodes import OUT_OF_SERVICE
+from respread.state.pods import STRANDED
+
+
+def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint | ForceDelete]:
+    """Those that none of these guards bars."""
+    node = outage.facts.node
+    lacks_taint = outage.status.holds_taint and not node.carries(OUT_OF_SERVICE)
+    taints = lacks_taint and not guards.bar_on_taint(outage, which)
+    return [*[SetTaint(node, OUT_OF_SERVICE, present=True)] * taints, *_deletes(outage, which)]
+
+
+def holds_taint(outage: Outage, workloads: list[CaughtWorkload]) -> bool:
+    """It is wanted until the workloads run again, since their volumes detach by it."""
+    is_wanted = any(not each.fate.is_final for each in workloads) and not outage.is_over
+    return (is_wanted and not guards.bar_on_taint(outage, guards.SHOWN)) or _keeps_taint(outage)
+
+
+def has_acted(status: FailoverStatus) -> bool:
+    released = any(each.released_at for each in status.workloads)
+    return released or status.holds_taint or status.phase == FailoverPhase.RELEASING
+
+
+def was_never_off(outage: Outage) -> bool:
+    """A kubelet that has just booted renews its Lease first, so we wait for its Node's status."""
+    status, node = outage.status, outage.facts.node
+    if not outage.record.is_open or not status.proof or not has_acted(status):
+        return False
+    life = status.last_sign_of_life
+    has_reported = node.unknown_since is None or bool(life and life.heartbeat != node.heartbeat)
+    return has_reported and node.boot_id == status.proof.boot_id
+
+
+def _keeps_taint(outage: Outage) -> bool:
+    """Until the node has booted anew and the old pods are gone. Ready may need the taint gone."""
+    status, facts = outage.status, outage.facts
+    if not (status.holds_taint and status.proof and facts.node.carries(OUT_OF_SERVICE)):
+        return False
+    if status.false_proof or facts.node.boot_id == status.proof.boot_id:
+        return True
+    return any(p.deleting for each in status.workloads for p in old_pods(facts.snapshot, each))
+
+
+def _deletes(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[ForceDelete]:
+    """The highest priority first, so that its replacements get the room that is left."""
+    facts = outage.facts
+    bars = guards.bars_on_deletes(outage, outage.members, which)
+    free = [m for m, bar in bars if not bar and not all(pod.force_deleted for pod in m.pods)]
+    # Nobody waits for a namespace in which calls hang or are refused.
+    stuck = {m.who.namespace for m in free if any(pod.uid in facts.obstacles for pod in m.pods)}
+    ranks = [_priority(member) for member in free if member.who.namespace not in stuck]
+    for member in sorted(free, key=_priority, reverse=True):
+        if ranks and _priority(member) < max(ranks):
+            return
+        pod = next(pod for pod in member.pods if not pod.force_deleted)
+        # The mark is a courtesy: it is tried first, and waited for only while nothing is wrong.
+        if STRANDED in pod.labels or pod.uid in facts.obstacles:
+            is_safe = outage.proof or member.policy.failover.allow_shared_volumes
+            yield ForceDelete(pod, () if is_safe else tuple(evidence_on(facts.snapshot, member)))
+
+
+def _priority(member: StatefulMember) -> int:
+    return member.pods[-1].needs.priority

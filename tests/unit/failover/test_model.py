@@ -1,0 +1,36 @@
+"""The invariants at the top of `respread.failover`, tried on simulated outages."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from respread.failover import guards
+from tests.unit.failover.outage_model import BrokenInvariantError, Model
+
+SEEDS = range(1000)
+DIAGRAM = Path(__file__).parents[3] / "docs/fencing.md"
+
+
+def play(seed):
+    try:
+        return Model(seed).play()
+    except BrokenInvariantError as broken:
+        broken.add_note(f"To see it again: Model({seed}).play()")
+        raise
+
+
+def test_the_invariants_hold_and_the_diagram_in_the_docs_has_the_arrows_that_are_taken():
+    edges = {edge for seed in SEEDS for edge in play(seed).edges}
+    taken = {(old or "[*]", new) for old, new in edges if old != new}
+    drawn = set(re.findall(r"^ +(\S+) --> (\w+)", DIAGRAM.read_text(), re.MULTILINE))
+    # One write can store two steps: a fence that is called off or inherited, and its power-on.
+    two_steps = {(old, "Undone") for old, new in drawn if new == "CalledOff"}
+    assert drawn <= taken <= drawn | two_steps
+
+
+@pytest.mark.parametrize("guard", guards.GUARDS, ids=lambda guard: guard.check.__name__)
+def test_an_invariant_breaks_without_any_one_guard(guard, monkeypatch):
+    monkeypatch.setattr(guards, "GUARDS", [each for each in guards.GUARDS if each is not guard])
+    with pytest.raises(BrokenInvariantError):
+        all(play(seed) for seed in SEEDS)
