@@ -10,7 +10,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-vms chaos image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -23,6 +23,10 @@ test: $(READY)
 
 test-oldest: $(READY)
 	$(E2E) --kubernetes 1.30 $(addprefix tests/e2e/,$(MAIN_SCENARIOS))
+
+# These mostly wait, so each file gets a worker and a control plane of its own.
+test-timers: $(READY)
+	$(BIN)/pytest -n 6 --dist loadfile -m default_timers tests/e2e/default_timers
 
 test-vms: $(READY)
 	$(E2E) -m "" tests/e2e/vms $(if $(VIRT_CONTROLLER),--virt-controller $(VIRT_CONTROLLER))

@@ -17,3 +17,9 @@ def pytest_addoption(parser):
     parser.addoption("--virt-controller", help="a binary of KubeVirt's, to replace the stand-in")
     parser.addoption("--image", default="respread:0.1.0", help="for `make image-check`")
     parser.addoption("--image-target", default="plain", help="what that image was built as")
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed"):
+        for _, figure in report.user_properties:
+            terminalreporter.write_line(f"{report.head_line}: {figure}")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from http.client import HTTPConnection
 
 from pyghmi.ipmi import bmc
@@ -30,4 +31,7 @@ class Bmc(bmc.Bmc):
 if __name__ == "__main__":
     emulator = Bmc(*sys.argv[1:])
     print("listening", flush=True)
-    emulator.listen()
+    while True:
+        # pyghmi trips over a login that a client has repeated. A real BMC drops the packet.
+        with suppress(AttributeError):
+            emulator.listen()

@@ -6,6 +6,7 @@ from functools import partial
 
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.cluster import running_sandbox
+from respread.sandbox.timers import short_timers
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.scale import PATIENCE, report
 from tests.e2e.installation import NAMESPACE, Installation
@@ -29,7 +30,7 @@ def in_one_zone(number, nodes):
 def repair(steering, nodes, workloads, pile):
     """Returns the seconds from Enforce until the last move has ended, and the evictions."""
     # Under this load, played kubelets would miss the sandbox's short grace period.
-    with running_sandbox(node_grace="10m") as sandbox:
+    with running_sandbox(timers=short_timers(node_grace="10m")) as sandbox:
         installation = Installation(sandbox, ROOT)
         installation.ensure_running()
         with Scene(sandbox, installation, "bench") as scene:

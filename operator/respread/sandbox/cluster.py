@@ -16,6 +16,7 @@ from respread.sandbox.control_plane import ControlPlane
 from respread.sandbox.kubelets import Kubelets
 from respread.sandbox.machines import is_ready
 from respread.sandbox.processes import ProcessGroup
+from respread.sandbox.timers import SHORT, Timers
 from respread.sandbox.waiting import wait_for
 
 _ENDED = ("Succeeded", "Failed")
@@ -98,30 +99,32 @@ def install_steering(plane: ControlPlane) -> None:
 
 
 @contextmanager
-def control_plane(version: str = binaries.KUBERNETES) -> Iterator[ControlPlane]:
+def control_plane(
+    version: str = binaries.KUBERNETES, timers: Timers = SHORT
+) -> Iterator[ControlPlane]:
     """Only etcd and the API server."""
     programs = binaries.control_plane_programs(version)
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="respread-")))
         group = ProcessGroup()
         stack.callback(group.close)
-        plane = ControlPlane(programs, home, group, version)
+        plane = ControlPlane(programs, home, group, version, timers)
         plane.start_api()
         yield plane
 
 
 @contextmanager
 def running_sandbox(
-    version: str = binaries.KUBERNETES, node_grace: str = "6s"
+    version: str = binaries.KUBERNETES, timers: Timers = SHORT
 ) -> Iterator[Sandbox]:
     """With Respread's CRDs, and no nodes yet."""
     stop = threading.Event()
-    with control_plane(version) as plane:
+    with control_plane(version, timers) as plane:
         sandbox = Sandbox(plane, plane.client, Kubelets(plane.client, stop), stop)
         try:
             sandbox.install(crds.definitions())
-            plane.start_controllers(node_grace)
-            sandbox.kubelets.start()
+            plane.start_controllers()
+            sandbox.kubelets.start(timers.heartbeat_seconds)
             yield sandbox
         finally:
             stop.set()

@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from respread.messages import RespreadError
 from respread.sandbox.client import Client, RequestError
 from respread.sandbox.processes import Process, ProcessGroup, free_port
+from respread.sandbox.timers import Timers
 from respread.sandbox.waiting import wait_for
 
 OPERATOR_ACCOUNT = "system:serviceaccount:respread-system:respread"
@@ -38,10 +39,10 @@ _AUDIT_POLICY = {
 
 
 class ControlPlane:
-    """Timers are short, so that a node failure plays out in about ten seconds."""
-
-    def __init__(self, programs: Path, home: Path, group: ProcessGroup, version: str) -> None:
-        self.programs, self.home, self.group = programs, home, group
+    def __init__(
+        self, programs: Path, home: Path, group: ProcessGroup, version: str, timers: Timers
+    ) -> None:
+        self.programs, self.home, self.group, self._timers = programs, home, group, timers
         minor = int(version.split(".")[1])
         self.steering_version = None if minor < 34 else "v1beta1" if minor < 36 else "v1"
         """In which it serves MutatingAdmissionPolicies."""
@@ -67,7 +68,7 @@ class ControlPlane:
         self._start_etcd()
         self._start_api_server()
 
-    def start_controllers(self, node_grace: str) -> None:
+    def start_controllers(self) -> None:
         shared = (
             f"--kubeconfig={self.kubeconfig}",
             "--secure-port=0",
@@ -80,10 +81,7 @@ class ControlPlane:
             "kube-controller-manager",
             *shared,
             f"--flex-volume-plugin-dir={self.home / 'plugins'}",
-            "--node-monitor-period=500ms",
-            f"--node-monitor-grace-period={node_grace}",
-            "--node-eviction-rate=100",
-            "--pvclaimbinder-sync-period=1s",
+            *self._timers.controller_flags,
         )
 
     @contextmanager
@@ -176,8 +174,7 @@ class ControlPlane:
             f"--service-account-signing-key-file={self.home / 'accounts.key'}",
             f"--audit-policy-file={self.home / 'audit.json'}",
             f"--audit-log-path={self.audit_log}",
-            "--default-not-ready-toleration-seconds=2",
-            "--default-unreachable-toleration-seconds=2",
+            *self._timers.api_server_flags,
             *(_BETA_FLAGS if self.steering_version == "v1beta1" else ()),
         )
         wait_for("the API server", self._is_ready, seconds=300)

@@ -26,10 +26,10 @@ class Kubelets:
         self.overlaps: list[str] = []
         """Whatever was started while a copy of it still ran on another machine."""
 
-    def start(self) -> None:
+    def start(self, heartbeat_seconds: float) -> None:
         follow = self._client.follow
         threading.Thread(target=follow, args=("Pod", self._tend, self._stop), daemon=True).start()
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._beat, args=(heartbeat_seconds,), daemon=True).start()
 
     def join(
         self,
@@ -121,8 +121,8 @@ class Kubelets:
             identity, left.running[uid] = left.running.get(uid, uid), uid
             self._run(reached, target["metadata"]["uid"], identity)
 
-    def _beat(self) -> None:
-        while not self._stop.wait(1):
+    def _beat(self, seconds: float) -> None:
+        while not self._stop.wait(seconds):
             with self._lock, suppress(RequestError):
                 nodes = {node["metadata"]["name"]: node for node in self._client.all("Node")}
                 for name, machine in self.machines.items():

@@ -1,0 +1,31 @@
+"""How fast Kubernetes notices a dead node, and evicts its pods."""
+
+from typing import NamedTuple
+
+
+class Timers(NamedTuple):
+    """As they stand, the timers are Kubernetes' own."""
+
+    api_server_flags: tuple[str, ...] = ()
+    controller_flags: tuple[str, ...] = ()
+    heartbeat_seconds: float = 10
+
+
+def short_timers(node_grace: str = "6s") -> Timers:
+    """With these, a node failure plays out in about ten seconds."""
+    return Timers(
+        api_server_flags=(
+            "--default-not-ready-toleration-seconds=2",
+            "--default-unreachable-toleration-seconds=2",
+        ),
+        controller_flags=(
+            "--node-monitor-period=500ms",
+            f"--node-monitor-grace-period={node_grace}",
+            "--node-eviction-rate=100",
+            "--pvclaimbinder-sync-period=1s",
+        ),
+        heartbeat_seconds=1,
+    )
+
+
+SHORT = short_timers()

@@ -1,0 +1,24 @@
+"""No timer is shortened here, neither Respread's nor Kubernetes'. Each test has its own cluster."""
+
+import pytest
+
+from respread.sandbox.cluster import running_sandbox
+from respread.sandbox.timers import Timers
+from tests.e2e.installation import Installation
+
+
+@pytest.fixture
+def sandbox(pytestconfig):
+    with running_sandbox(pytestconfig.getoption("kubernetes"), Timers()) as running:
+        yield running
+
+
+@pytest.fixture
+def installation(sandbox, version_under_test):
+    return Installation(sandbox, version_under_test)
+
+
+@pytest.fixture
+def measured(record_property):
+    """Notes a time for the summary. How long something takes on a busy machine is not asserted."""
+    return lambda what, seconds: record_property("measured", f"{seconds:.0f} s until {what}")

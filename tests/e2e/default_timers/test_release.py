@@ -1,0 +1,52 @@
+"""A VM leaves a dead node while the node is still down."""
+
+import pytest
+
+from respread.sandbox.waiting import wait_for
+from tests.e2e.default_timers.patience import Stopwatch
+from tests.e2e.installation import metric
+from tests.e2e.outages import Outages
+
+pytestmark = pytest.mark.default_timers
+
+
+def until_elsewhere(outage, watch):
+    return watch.until("the VM to run elsewhere", lambda: outage.vm_runs_on() in ("n2", "n3"))
+
+
+def test_on_a_persons_word(cluster, outage, kubevirt, measured):
+    outage.vm()
+    cluster.policy(failover={})
+    cluster.kubelets.power_off("n1")
+    watch = Stopwatch()
+    watch.until("the record", lambda: outage.status().get("waitingFor") == "NoProof")
+    assert "respread confirm-off n1" in cluster.respread("status").stdout
+    assert cluster.respread("confirm-off", "n1", "--yes").returncode == 0
+    measured("the VM runs elsewhere", until_elsewhere(outage, watch))
+    assert (outage.readiness("n1"), cluster.kubelets.overlaps) == ("Unknown", [])
+
+
+def test_after_the_timeout(cluster, outage, kubevirt, measured):
+    outage.vm()
+    cluster.policy(failover={"release": "AfterTimeout"})
+    cluster.kubelets.power_off("n1")
+    measured("the VM runs elsewhere", seconds := until_elsewhere(outage, Stopwatch()))
+    assert (seconds > 150, "proof" in outage.status(), outage.taint()) == (True, False, None)
+
+
+def test_when_the_leader_dies_with_the_node(stage, kubevirt, board, measured):
+    stage.nodes(3)
+    outage, leader = Outages(stage), stage.installation.start(NODE_NAME="n1")
+    stage.installation.ensure_running()
+    standby = stage.installation.start(NODE_NAME="n2")
+    stage.fence_secret("n1", [board.outlet("bmc")])
+    outage.vm()
+    stage.policy(failover={"fencing": {"agents": {}}})
+    wait_for("the policy to be seen", stage.status)
+
+    leader.kill()
+    stage.kubelets.disconnect("n1")
+
+    measured("the VM runs elsewhere", until_elsewhere(outage, Stopwatch()))
+    assert (board.commands, stage.kubelets.overlaps) == (["bmc off"], [])
+    assert metric(standby, "respread_leader") == 1
