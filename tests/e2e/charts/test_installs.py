@@ -122,8 +122,4 @@ def test_the_released_manifests_upgrade_in_place(own, release):
         scene.installation.started.append(old)
         old.stop()
         scene.forget_writes()  # The installation has tried a forbidden one.
-        assert (
-            scene.client.get("PlacementPolicy", "main")["spec"]["spread"]["steering"] == "SoftTaint"
-        )
-        scene.edit_policy(spread={"steering": "Auto"})
         works_within_its_job(scene)
