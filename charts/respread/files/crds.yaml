@@ -1524,6 +1524,10 @@ spec:
                     format: date-time
                     type: string
                     description: From when on that level may have had the command.
+                  firstCommandAt:
+                    format: date-time
+                    type: string
+                    description: When any level may first have had it.
                   levels:
                     items:
                       properties:

@@ -113,9 +113,10 @@ def after_answer(outage: Outage, answer: Answer) -> tuple[Fence, bool]:
         return fence, False
     if guards.bar_on_power_off(outage, guards.EVERY):
         return fence if has_commanded else fence.replace(on_at=now), False
+    first = fence.first_command_at or fence.last_command_at or now
     fence = noting(fence, level, commanded=True, commanded_at=now, outdated=None, restored=None)
-    first = fence.commanded_at or now
-    return fence.replace(phase=FencePhase.POWERING_OFF, commanded_at=first, on_at=now), True
+    times = {"commanded_at": fence.commanded_at or now, "first_command_at": first, "on_at": now}
+    return fence.replace(phase=FencePhase.POWERING_OFF, **times), True
 
 
 def after_asking_again(outage: Outage, answer: Answer) -> Fence:

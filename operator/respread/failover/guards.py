@@ -153,7 +153,7 @@ def settling(case: Case) -> Bar:
     if outage.is_confirmed or until <= outage.now:
         return None
     cause = "a storm has ended, or the policy is new"
-    if calm_since == facts.seeing_since:
+    if outage.now < facts.seeing_since + case.policy.failover.after:
         cause = "Respread has just started, or regained sight of the cluster"
     return Blocker(Hold.SETTLING, f"{cause}; waiting until {timestamp(until)}", until)
 
@@ -286,10 +286,14 @@ def fails_again_and_again(case: Case) -> Bar:
 
 
 def command_may_still_land(case: Case) -> Bar:
-    """A slow device would report power now, and cut it after we had called the machine on."""
+    """A slow device would cut the power after we had restored it. It may queue each repeat too."""
     fence = case.outage.fence
-    until = (fence.last_command_at or LONG_AGO) + _fencing(case).timeout
-    if fence.off_at or until <= case.outage.now:
+    last = fence.last_command_at or LONG_AGO
+    first, until = fence.first_command_at or last, last + _fencing(case).timeout
+    if fence.off_at:
+        # The last command may take as long as the first has.
+        until = max(until, fence.off_at + (last - first)) if first < last else LONG_AGO
+    if until <= case.outage.now:
         return None
     return _no(f"the power-off may still take effect until {timestamp(until)}", until)
 

@@ -36,7 +36,8 @@ def started_or_held(outage: Outage) -> PowerOn | None:
     if not commanded_at and not _is_in_question(outage):
         return None
     if bar := guards.bar_on_power_on(outage, _NEED_A_PERSON):
-        return resting(PowerOnPhase.STAYS_OFF, f"the machine stays off, as {bar.message}")
+        message = f"the machine stays off, as {bar.message}; power it on when it should return"
+        return resting(PowerOnPhase.STAYS_OFF, message)
     if bar := guards.bar_on_power_on(outage, guards.SHOWN):
         return resting(PowerOnPhase.WAITING, f"the machine is not powered on yet, as {bar.message}")
     if earlier and earlier.phase == PowerOnPhase.POWERING_ON:

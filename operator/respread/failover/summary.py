@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from respread.api import CaughtWorkload, Fate, Hold
-from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus
+from respread.api import CaughtWorkload, Fate, Hold, timestamp
+from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus, FencePhase
 from respread.api.v1alpha1.policy import Failover
 from respread.failover.members import failover_policy
 from respread.failover.outage import Outage
@@ -32,8 +32,8 @@ def summarized(outage: Outage) -> FailoverStatus:
         recovered_at=(status.recovered_at or outage.facts.node.since) if is_over else None,
     )
     veto = status.vetoed_by.message if status.vetoed_by else None
-    power = status.power_on.message if status.power_on and not (why or is_over) else None
-    gist = _FALSE_PROOF if status.false_proof else why or _progress(status)
+    power = None if is_over else _power(status, is_held=bool(why))
+    gist = _FALSE_PROOF if status.false_proof else why or _progress(status, outage)
     return status.replace(message="; ".join(filter(None, (gist, power, veto, status.obstacle))))
 
 
@@ -77,7 +77,18 @@ def _obstacle(outage: Outage) -> str | None:
     return next(filter(None, (on_node, *on_pods)), None)
 
 
-def _progress(status: FailoverStatus) -> str:
+def _power(status: FailoverStatus, *, is_held: bool) -> str | None:
+    if status.power_on and not is_held:
+        return status.power_on.message
+    fence = status.fence
+    if not fence or not fence.to_restore or fence.is_running or status.power_on_at:
+        return None
+    if fence.phase == FencePhase.OFF:
+        return "Respread has powered the machine off"
+    return "the machine has had a power-off command from Respread"
+
+
+def _progress(status: FailoverStatus, outage: Outage) -> str:
     if status.phase == FailoverPhase.RECOVERED:
         return "the node is Ready again"
     if status.phase == FailoverPhase.FENCING:
@@ -86,6 +97,8 @@ def _progress(status: FailoverStatus) -> str:
         proof = status.proof
         return f"releasing on proof: {proof.kind}" if proof else "releasing without proof"
     if not status.workloads:
+        if due := min(map(outage.stranded_at, outage.members), default=None):
+            return f"its pods count as stranded once `after` ends, at {timestamp(due)}"
         return "no policy asks for a release now"
     running = sum(each.fate == Fate.RUNNING for each in status.workloads)
     caught = count_of(len(status.workloads), "workload")

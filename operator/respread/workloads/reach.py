@@ -86,7 +86,14 @@ def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str |
         selecting(snapshot, each.namespace, [each.pod_labels]) for each in snapshot.daemon_sets
     )
     is_in_use = reach.pods or (spec.coverage and any(s is spec for each in agents for _, s in each))
-    return None if is_in_use else "podSelector matches no pod in its namespaces"
+    if is_in_use:
+        return None
+    is_narrowed = spec.pod_selector.parsed.requirements
+    return (
+        "podSelector matches no pod in its namespaces"
+        if is_narrowed
+        else "its namespaces have no pod"
+    )
 
 
 def advice(reach: Reach) -> list[str]:

@@ -328,7 +328,7 @@ PAIRS = [
 class Model(Troubles):
     def __init__(self, seed):
         super().__init__(seed)
-        self.edges = set()
+        self.was_restored, self.was_preempted, self.edges = False, False, set()
         """The changes of a fence's phase that it has seen."""
         self.commanded_off_at, self.powered_on_in, self.failed_at, self.failures = None, {}, {}, {}
 
@@ -372,6 +372,9 @@ class Model(Troubles):
             (self.change_leader if name == "the_leader_changes" else self.step)()
         if self.dead_node:
             getattr(self, name)()
+        # An Off by another's hand, with our command still on its way, looks like its effect.
+        is_pending = any(device.pending for device in self.devices)
+        self.was_preempted = is_pending and (self.was_preempted or not self.powered)
 
     def run(self, seconds, until=lambda: False):
         """The operator wakes only when it has asked to, or when something has changed."""
@@ -451,6 +454,7 @@ class Model(Troubles):
         require(REMEDIATOR not in self.taints, "another remediator is left to its work")
         if switch.power is Power.OFF:
             self.check_power_off()
+            self.was_restored = False
         else:
             self.check_power_on()
         return super().switch(switch)
@@ -490,15 +494,13 @@ class Model(Troubles):
         if power is Power.OFF and self.powered:
             power_on = self.open_record and self.open_record.status.power_on
             is_in_time = self.now < self.commanded_off_at + TIMEOUT
-            is_called_on = (
-                power_on
-                and power_on.phase == "PoweredOn"
-                and not self.open_record.status.fence.off_at
-            )
-            require(not (is_in_time and is_called_on), "a machine that is called on stays on")
+            is_called_on = power_on and power_on.phase == "PoweredOn"
+            is_cut_again = is_in_time and (is_called_on or self.was_restored)
+            require(self.was_preempted or not is_cut_again, "a machine that is called on stays on")
             self.is_off_on_our_command = self.now < self.commanded_off_at + HOUR - 2 * GRACE
         elif power is Power.ON and not self.powered:
             self.is_off_on_our_command, self.connected = False, self.pick(True, True, False)
+            self.was_restored = True
         super().set_power(power)
 
     def store(self, step):

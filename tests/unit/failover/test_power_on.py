@@ -1,3 +1,5 @@
+from collections import deque
+
 import pytest
 
 from respread.api import timestamp
@@ -152,6 +154,24 @@ def commanded():
     return world
 
 
+@pytest.mark.parametrize("lag", [40, 100, 200])
+def test_a_repeat_of_the_power_off_does_not_land_after_the_power_on(lag):
+    world = fencing(**HEALING)
+    world.devices = [device := Device(lag=lag)]
+    world.cut_off()
+    world.work(lag)
+    device.lag, device.pending, queued = 0, deque(), device.pending
+    world.devices.append(Device("the queue", pending=queued))
+    world.work(600)
+    assert (device.commands.count(Power.OFF) > 1, world.powered, world.boots) == (True, True, 2)
+
+
+def test_the_record_says_that_the_machine_had_a_command_once_no_policy_fences():
+    world = commanded()
+    world.failover()
+    assert "has had a power-off command from Respread" in status(world).message
+
+
 def test_a_machine_that_was_found_off_stays_off():
     world = fencing(**HEALING)
     world.go_down()
@@ -198,6 +218,6 @@ def test_pods_that_are_no_longer_due_are_not_called_gone():
     world.failover(fencing=HEALING, after="1h")
     found = status(world)
     assert (found.phase, world.pods_left, world.taints) == ("Stranded", ["launcher-vm"], [])
-    assert found.message.startswith("no policy asks for a release now")
+    assert found.message.startswith("its pods count as stranded once `after` ends")
     world.failover(fencing=HEALING)
     assert (status(world).power_on.phase, world.pods_left) == ("PoweringOn", [])

@@ -179,7 +179,9 @@ def test_automatic_steps_wait_anew_after_a_restart_and_the_record_keeps_the_proo
     world.set_taints([CLOUDS])
     world.step()
     world.restart_operator()
+    world.wait(1)
     assert waiting_for(world) == "Settling"
+    assert world.open_record.status.message.startswith("Respread has just started")
     world.go_down(seconds=120)
     assert world.pods_left == []
 

@@ -105,6 +105,8 @@ class Fence(Schema):
     """When the attempt that is running reached its present level."""
     commanded_at: Time | None = None
     """From when on that level may have had the command."""
+    first_command_at: Time | None = None
+    """When any level may first have had it."""
     levels: list[TriedLevel] | None = None
     """Those that were commanded, given up on or gave the proof; the latest last."""
     on_at: Time | None = None
