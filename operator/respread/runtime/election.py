@@ -16,6 +16,8 @@ LEASE_NAME = "respread"
 LEASE_SECONDS = 15
 ACT_SECONDS = 10
 """A leader stops this long after its last renewal, well before anyone may take over."""
+STAND_BACK_SECONDS = 5
+"""The head start that a replica which has resigned gives a standby, which looks every second."""
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Tenure:
     _renewed_at: float = -math.inf
     _seen: Lease | None = None
     _seen_at: float = -math.inf
+    _stands_back: bool = False
 
     @property
     def leading(self) -> bool:
@@ -37,16 +40,21 @@ class Tenure:
         if lease and (not self._seen or lease.version != self._seen.version):
             self._seen, self._seen_at = lease, self.clock.monotonic()
         # A Lease that was deleted still has its last holder, who may not have noticed.
-        if not self._seen or self._seen.holder in ("", self.identity):
+        holder = self._seen.holder if self._seen else ""
+        if holder not in ("", self.identity):
+            self._renewed_at, self._stands_back = -math.inf, False
+        elif not self._stands_back:
             return True
-        self.end()
-        return self.clock.monotonic() >= self._seen_at + LEASE_SECONDS
+        wait = LEASE_SECONDS * bool(holder) + STAND_BACK_SECONDS * self._stands_back
+        return self.clock.monotonic() >= self._seen_at + wait
 
     def renew(self, written: Lease, asked_at: float) -> None:
-        self._seen, self._renewed_at = written, asked_at
+        self._seen, self._seen_at = written, self.clock.monotonic()
+        self._renewed_at, self._stands_back = asked_at, False
 
     def end(self) -> None:
-        self._renewed_at = -math.inf
+        """Whatever made it resign, such as a starved node, may well do so again."""
+        self._renewed_at, self._stands_back = -math.inf, True
 
 
 class Election:

@@ -96,6 +96,15 @@ def test_a_replica_whose_node_is_not_ready_resigns(stage):
     assert not leads(leader)
 
 
+def test_a_starved_leader_stands_back_for_the_standby(stage):
+    leader, standby = pair(stage)
+    leader.process.send_signal(signal.SIGSTOP)
+    time.sleep(11)  # The fault itself: too long to go on leading, too short to lose the Lease.
+    leader.process.send_signal(signal.SIGCONT)
+    wait_for("the standby to lead", lambda: leads(standby))
+    assert leader.log.read_text().count('"event": "leading"') == 1
+
+
 @pytest.mark.chaos
 def test_the_standby_takes_over_from_a_killed_leader(stage):
     crowded(stage)

@@ -43,3 +43,20 @@ def test_anothers_lease_runs_out_fifteen_seconds_after_its_last_change_was_seen(
 def test_a_leader_that_finds_another_holder_stops_at_once(tenure):
     tenure.renew(lease("us", 1), asked_at=0)
     assert (tenure.may_take(lease("them", 2)), tenure.leading) == (False, False)
+
+
+@pytest.mark.parametrize(("holder", "wait"), [("", 5), ("us", 20)], ids=["freed", "not freed"])
+def test_a_leader_that_has_resigned_gives_the_standby_a_head_start(tenure, holder, wait):
+    tenure.renew(lease("us", 1), asked_at=0)
+    tenure.end()
+    found = lease(holder, 1 if holder else 2)
+    assert not tenure.may_take(found)
+    tenure.clock.advance(wait - 1)
+    assert not tenure.may_take(found)
+    tenure.clock.advance(1)
+    assert tenure.may_take(found)
+
+
+def test_it_stands_back_no_longer_once_another_has_led(tenure):
+    tenure.end()
+    assert (tenure.may_take(lease("them", 1)), tenure.may_take(lease("", 2))) == (False, True)
