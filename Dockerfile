@@ -19,12 +19,16 @@ EXPOSE 8080
 ENTRYPOINT ["respread"]
 CMD ["run", "--listen=:8080"]
 
-# For `fencing.agents`. It needs a Debian base.
+# For `fencing.agents`. It needs a base of Debian 13 or newer, where each agent has its own package.
 FROM plain AS agents
+ARG AGENTS="ipmilan redfish ilo2 ilo-ssh drac5 apc apc-snmp eaton-snmp eaton-ssh raritan wti"
+ARG MORE_AGENTS=""
 USER root
+# ssh refuses to run as a user with no passwd entry, and libnss-unknown gives every UID one.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fence-agents ipmitool snmp tini \
-    && rm -rf /var/lib/apt/lists/*
+    && apt-get install --yes --no-install-recommends libnss-unknown tini \
+        $(printf 'fence-agents-%s ' $AGENTS $MORE_AGENTS) \
+    && apt-get clean && rm -rf /var/lib/apt/lists/*
 USER 65532:65532
 # tini reaps the helpers that an agent leaves behind when it times out.
 ENTRYPOINT ["tini", "--", "respread"]

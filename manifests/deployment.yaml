@@ -63,14 +63,17 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
             timeoutSeconds: 5
-            failureThreshold: 60
+            failureThreshold: 150
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
-            timeoutSeconds: 5
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 5
             timeoutSeconds: 5
+            failureThreshold: 3
           resources:
             requests:
               cpu: 50m
@@ -82,6 +85,11 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        # Some fence agents need a temporary folder.
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 16Mi}}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -14,6 +14,14 @@ resources:
 env: []
 podLabels: {}
 podAnnotations: {}
+# For files that fence agents read, such as an ssh key. /tmp is writable already.
+volumes: []
+volumeMounts: []
+
+# A replica has five minutes to start.
+startupProbe: {periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 150}
+livenessProbe: {periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 6}
+readinessProbe: {periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 3}
 
 priorityClassName: system-cluster-critical
 nodeSelector: {}

@@ -61,18 +61,19 @@ spec:
           ports:
             - name: metrics
               containerPort: 8080
-          startupProbe:
-            httpGet: {path: /healthz, port: metrics}
-            periodSeconds: 2
-            timeoutSeconds: 5
-            failureThreshold: 60
-          livenessProbe:
-            httpGet: {path: /healthz, port: metrics}
-            timeoutSeconds: 5
-          readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
-            periodSeconds: 5
-            timeoutSeconds: 5
+          {{- range $probe, $path := dict "startupProbe" "/healthz" "livenessProbe" "/healthz" "readinessProbe" "/readyz" }}
+          {{ $probe }}: {{ merge (dict "httpGet" (dict "path" $path "port" "metrics")) (get $.Values $probe) | toJson }}
+          {{- end }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- range .Values.volumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 16Mi}}
+        {{- range .Values.volumes }}
+        - {{ toJson . }}
+        {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -55,6 +55,9 @@ def test_values_reach_the_pod_and_text_stays_text(tmp_path):
         "tolerations": [{"key": "infra", "operator": "Exists"}],
         "podAnnotations": {"note": "a: {{ b }}\n---"},
         "podSecurityContext": {"runAsUser": 1000},
+        "startupProbe": {"failureThreshold": 900},
+        "volumes": [{"name": "keys", "secret": {"secretName": "keys"}}],
+        "volumeMounts": [{"name": "keys", "mountPath": "/keys"}],
         "prometheusRule": {"enabled": True, "labels": {"release": "123"}},
     }
     (tmp_path / "values.json").write_text(json.dumps(values))
@@ -64,6 +67,11 @@ def test_values_reach_the_pod_and_text_stays_text(tmp_path):
     assert pod["containers"][0]["image"] == f"example.com/r@{values['image']['digest']}"
     assert all(pod[key] == values[key] for key in ("imagePullSecrets", "nodeSelector"))
     assert (len(pod["tolerations"]), pod["securityContext"]["runAsUser"]) == (3, 1000)
+    (container,) = pod["containers"]
+    probe = container["startupProbe"]
+    assert (probe["failureThreshold"], probe["httpGet"]["path"]) == (900, "/healthz")
+    assert pod["volumes"][1:] == values["volumes"]
+    assert container["volumeMounts"][1:] == values["volumeMounts"]
     assert template["metadata"]["annotations"] == values["podAnnotations"]
     assert chart["PrometheusRule", "respread-1-ha"]["metadata"]["labels"] == {"release": "123"}
     assert not any(kind.startswith("Mutating") for kind, _ in chart)
