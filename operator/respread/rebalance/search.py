@@ -19,8 +19,10 @@ from respread.rebalance.steering.steering import Steering
 from respread.rebalance.twins import Twins
 from respread.scheduling import Fit
 from respread.scheduling.host import not_tolerated
+from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeIndex, NodeSet, union
+from respread.workloads import adapter_for
 
 # When every candidate is held up, the one that got furthest says best what would unblock it.
 _FURTHEST_FIRST = (
@@ -110,6 +112,11 @@ class _Search:
         fit = self._reservations.fit(victim, among=better & ~index.named(victim.node))
         for taint, nodes in candidate.snapshot.shunned_by(victim.needs.node_rules):
             fit.refuse(not_tolerated(taint), nodes)
+        for key in _kept_out_while_it_ends(candidate, victim):
+            why = f"while the old pod ends, its anti-affinity on {key} forbids it"
+            fit.refuse(
+                why, index.within(key, [candidate.snapshot.node_labels(victim.node).get(key)])
+            )
         fitting = self._fitting(proposal, victim, fit)
         if not (first := next(fitting, None)):
             unstable = index.oldest_first(fit.allowed & self._unstable)
@@ -178,6 +185,16 @@ class _Search:
             "use exact steering, or method Surge"
         )
         return Blocker(Unmet.COULD_LAND_WORSE, message)
+
+
+def _kept_out_while_it_ends(candidate: Candidate, victim: Pod) -> Iterator[str]:
+    """The topology keys by which a pod repels its own replacement.
+
+    The scheduler counts a terminating pod, and only a StatefulSet is sure to wait for its end.
+    """
+    if not adapter_for(candidate.part_with(victim).workload.kind).keeps_names:
+        matches = Simulation(candidate.snapshot, victim).matches
+        yield from (t.topology_key for t in victim.needs.anti_affinity if matches(t, victim))
 
 
 def _doubt_about(plan: SteeringStatus, candidate: Candidate, victim: Pod) -> str | None:

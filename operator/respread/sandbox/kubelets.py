@@ -9,7 +9,7 @@ from http import HTTPStatus
 
 from respread.messages import RespreadError
 from respread.sandbox.client import Client, Object, RequestError, unless_gone
-from respread.sandbox.machines import Machine, is_ready, running_status
+from respread.sandbox.machines import Machine, ended_status, is_ready, running_status
 from respread.sandbox.waiting import wait_for
 from respread.state.nodes import NODE_LEASES
 
@@ -22,7 +22,10 @@ class Kubelets:
         self._stop = stop
         self._lock = threading.RLock()  # Once a switch returns, no request is still on its way.
         self._stalled: set[str] = set()
+        self._ending: set[str] = set()
         self.machines: dict[str, Machine] = {}
+        self.seconds_to_end = 0.0
+        """How long a deleted pod runs on, unless its grace period is shorter."""
         self.overlaps: list[str] = []
         """Whatever was started while a copy of it still ran on another machine."""
 
@@ -158,9 +161,7 @@ class Kubelets:
             ):
                 return
             if "deletionTimestamp" in metadata:
-                machine.running.pop(uid, None)
-                options = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
-                self._client.delete("Pod", name, namespace, **options)
+                self._end(machine, pod)
             elif pod["status"]["phase"] in ("Succeeded", "Failed"):
                 machine.running.pop(uid, None)
             elif not is_ready(pod) or uid not in machine.running:
@@ -168,6 +169,32 @@ class Kubelets:
                 patch = {"metadata": version, "status": running_status(pod)}
                 self._client.patch("Pod", name, patch, namespace, part="status")
                 self._run(machine, uid, machine.running.get(uid) or _identity(pod))
+
+    def _end(self, machine: Machine, pod: Object) -> None:
+        """A pod that takes time to end runs on, then gets a final phase, and then goes."""
+        metadata = pod["metadata"]
+        name, namespace, uid = metadata["name"], metadata["namespace"], metadata["uid"]
+        seconds = min(self.seconds_to_end, metadata["deletionGracePeriodSeconds"])
+        if uid in machine.running and seconds:
+            if uid not in self._ending:
+                self._ending.add(uid)
+                timer = threading.Timer(seconds, self._stop_containers, (machine, pod))
+                timer.daemon = True
+                timer.start()
+            return
+        machine.running.pop(uid, None)
+        if seconds and pod["status"]["phase"] == "Running":
+            ended = {"metadata": {"uid": uid}, "status": ended_status()}
+            self._client.patch("Pod", name, ended, namespace, part="status")
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
+        self._client.delete("Pod", name, namespace, **options)
+
+    def _stop_containers(self, machine: Machine, pod: Object) -> None:
+        metadata = pod["metadata"]
+        with self._lock, suppress(RequestError):
+            self._ending.discard(metadata["uid"])
+            machine.running.pop(metadata["uid"], None)
+            self._tend(self._client.get("Pod", metadata["name"], metadata["namespace"]))
 
     def _run(self, machine: Machine, uid: str, identity: str) -> None:
         others = (

@@ -71,6 +71,11 @@ def running_status(pod: Object) -> Object:
     }
 
 
+def ended_status() -> Object:
+    not_ready = {"type": "Ready", "status": "False", "reason": "PodCompleted"}
+    return {"phase": "Succeeded", "conditions": [not_ready], "containerStatuses": None}
+
+
 def is_ready(subject: Object) -> bool:
     conditions = subject.get("status", {}).get("conditions", ())
     return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)

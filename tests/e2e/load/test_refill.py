@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from respread.sandbox.samples import container
+from respread.meta import ZONE
+from respread.sandbox.samples import container, kept_apart
 from respread.sandbox.waiting import wait_for
 from tests.e2e.virtual_machines import on
 
@@ -139,3 +140,29 @@ def test_a_miss_backs_off_the_node_and_costs_one_eviction(cluster):
 
     cluster.until_load("LoadBlocked", "did not get a pod onto n3")
     assert (cluster.evictions(), set(cluster.outcomes())) == (1, {"LandedNoBetter", "Withdrawn"})
+
+
+@pytest.mark.parametrize(("kind", "moves"), [("Deployment", 0), ("StatefulSet", 1)])
+def test_a_move_within_a_zone_that_the_old_pod_keeps_its_replacement_out_of(
+    cluster, monkeypatch, kind, moves
+):
+    """While the old pod ends on n1, the scheduler refuses n2, and would take n3 in zone b."""
+    monkeypatch.setattr(cluster.kubelets, "seconds_to_end", 5)
+    cluster.zones("aabc")
+    for node in ("n1", "n3", "n4"):
+        cluster.lone_pod(f"fixed-{node}", node, containers=[container(cpu="2")])
+    spec = {"containers": [container(cpu="2")], "terminationGracePeriodSeconds": 30}
+    cluster.deploy(
+        "web", [1, 0, 0, 1], kind, affinity=kept_apart("web", ZONE, required=True), **spec
+    )
+    cluster.lone_pod("agent", "n2", containers=[container(cpu="100m")])
+    cluster.plane.kubectl("label", "node", "n1", "n2", "pool=a")
+
+    cluster.spread(workloads=[kind], load={"nodeSelector": {"matchLabels": {"pool": "a"}}})
+
+    if moves:
+        cluster.until_load("WithinBand")
+    else:
+        cluster.until_load("LoadBlocked", "while the old pod ends")
+    assert cluster.outcomes() == ["Improved"] * moves
+    assert cluster.placement("web") == [1 - moves, moves, 0, 1]
