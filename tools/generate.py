@@ -1,4 +1,4 @@
-"""Writes crds/, manifests/steering/ and the field reference, and the copies for the chart."""
+"""Writes crds/, manifests/steering/, the field reference, and the chart's and sandbox's copies."""
 
 import json
 from collections.abc import Iterator
@@ -41,7 +41,9 @@ def files() -> dict[str, str]:
         for_chart[path.name] = (ROOT / "manifests" / path).read_text()
     notice = {".yaml": "# A copy, made by `make crds`.\n", ".json": ""}
     chart = {f"charts/respread/files/{n}": notice[Path(n).suffix] + t for n, t in for_chart.items()}
-    return generated | chart
+    texts = ((ROOT / "manifests" / name).read_text() for name in ("rbac.yaml", "admission.yaml"))
+    account = {"operator/respread/sandbox/account.yaml": notice[".yaml"] + "---\n".join(texts)}
+    return generated | chart | account
 
 
 def _folder(path: str, texts: dict[str, str], names: Document | None = None) -> dict[str, str]:

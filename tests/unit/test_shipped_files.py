@@ -16,6 +16,7 @@ def test_the_crds_and_the_field_reference_are_those_of_the_models():
         *(ROOT / "crds").iterdir(),
         ROOT / "docs/fields.md",
         *ROOT.glob("manifests/steering/*/*"),
+        ROOT / "operator/respread/sandbox/account.yaml",
         *ROOT.glob("charts/respread/files/*"),
     )
     shipped = {str(path.relative_to(ROOT)): path.read_text() for path in paths}

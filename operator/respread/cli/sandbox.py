@@ -8,8 +8,8 @@ import click
 
 from respread.messages import RespreadError
 from respread.meta import ZONE
-from respread.sandbox import picture
-from respread.sandbox.cluster import Sandbox, install_steering
+from respread.sandbox import picture, samples
+from respread.sandbox.cluster import Sandbox, install_account, install_steering
 from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 
@@ -28,9 +28,10 @@ def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
         kubelets.join(f"n{number + 1}", {ZONE: "abc"[number % 3]})
     kubelets.until_schedulable()
     KubeVirt(cluster).install()
+    cluster.client.create(samples.virtual_machine("sample", "default"))
     install_steering(plane)
     if with_operator:
-        operator = OperatorProcess(plane, plane.kubeconfig).until_ready()
+        operator = OperatorProcess(plane, install_account(plane)).until_ready()
         click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")
         click.echo(f"Its log: {operator.log}")
     click.echo("To reach the cluster from another terminal:")

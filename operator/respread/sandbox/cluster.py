@@ -98,17 +98,28 @@ def install_steering(plane: ControlPlane) -> None:
         plane.kubectl("apply", "-f", file)
 
 
+def install_account(plane: ControlPlane) -> Path:
+    """With the shipped RBAC and admission policies. Returns the operator's kubeconfig."""
+    namespace = "respread-system"
+    plane.kubectl("create", "namespace", namespace)
+    plane.kubectl("apply", "-f", Path(__file__).with_name("account.yaml"))
+    token = plane.kubectl("create", "token", "respread", "-n", namespace, "--duration=8760h")
+    return plane.write_kubeconfig("respread", {"token": token.strip()}, namespace)
+
+
 @contextmanager
 def control_plane(
-    version: str = binaries.KUBERNETES, timers: Timers = SHORT
+    version: str = binaries.KUBERNETES,
+    timers: Timers = SHORT,
+    address: tuple[str, int] | None = None,
 ) -> Iterator[ControlPlane]:
-    """Only etcd and the API server."""
+    """Only etcd and the API server, which by default listens on a free port of loopback."""
     programs = binaries.control_plane_programs(version)
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="respread-")))
         group = ProcessGroup()
         stack.callback(group.close)
-        plane = ControlPlane(programs, home, group, version, timers)
+        plane = ControlPlane(programs, home, group, version, timers, address)
         plane.start_api()
         yield plane
 

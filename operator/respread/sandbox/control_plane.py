@@ -40,21 +40,27 @@ _AUDIT_POLICY = {
 
 class ControlPlane:
     def __init__(
-        self, programs: Path, home: Path, group: ProcessGroup, version: str, timers: Timers
+        self,
+        programs: Path,
+        home: Path,
+        group: ProcessGroup,
+        version: str,
+        timers: Timers,
+        address: tuple[str, int] | None = None,
     ) -> None:
         self.programs, self.home, self.group, self._timers = programs, home, group, timers
         minor = int(version.split(".")[1])
         self.steering_version = None if minor < 34 else "v1beta1" if minor < 36 else "v1"
         """In which it serves MutatingAdmissionPolicies."""
-        self.port = free_port()
-        self.server = f"https://127.0.0.1:{self.port}"
+        self._host, self.port = address or ("127.0.0.1", free_port())
+        self.server = f"https://{self._host}:{self.port}"
         self.certificate = home / "certs" / "apiserver.crt"
         self.audit_log = home / "audit.log"
-        self._token = secrets.token_hex()
+        self.token = secrets.token_hex()
         self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self._running: dict[str, Process] = {}
-        self.client = Client(self.server, self.certificate, self._token)
-        self.kubeconfig = self.write_kubeconfig("admin", {"token": self._token})
+        self.client = Client(self.server, self.certificate, self.token)
+        self.kubeconfig = self.write_kubeconfig("admin", {"token": self.token})
 
     def start_api(self) -> None:
         key = ec.generate_private_key(ec.SECP256R1()).private_bytes(
@@ -63,7 +69,7 @@ class ControlPlane:
             serialization.NoEncryption(),
         )
         (self.home / "accounts.key").write_bytes(key)
-        (self.home / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        (self.home / "tokens.csv").write_text(f"{self.token},admin,admin,system:masters\n")
         (self.home / "audit.json").write_text(json.dumps(_AUDIT_POLICY))
         self._start_etcd()
         self._start_api_server()
@@ -81,6 +87,7 @@ class ControlPlane:
             "kube-controller-manager",
             *shared,
             f"--flex-volume-plugin-dir={self.home / 'plugins'}",
+            f"--root-ca-file={self.certificate}",
             *self._timers.controller_flags,
         )
 
@@ -120,8 +127,8 @@ class ControlPlane:
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(self.home / "kubectl-cache"),
             "KUBERC": "off",
-            "no_proxy": "127.0.0.1",
-            "NO_PROXY": "127.0.0.1",
+            "no_proxy": self._host,
+            "NO_PROXY": self._host,
         }
 
     def write_kubeconfig(
@@ -159,14 +166,16 @@ class ControlPlane:
         self._start(
             "kube-apiserver",
             f"--etcd-servers={self.etcd_url}",
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
+            f"--bind-address={self._host}",
+            f"--advertise-address={self._host}",
             f"--secure-port={self.port}",
             "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.96.0.0/16",
             f"--cert-dir={self.certificate.parent}",
             f"--token-auth-file={self.home / 'tokens.csv'}",
             "--authorization-mode=RBAC",
+            "--allow-privileged",
+            "--kubelet-preferred-address-types=InternalIP",
             "--enable-priority-and-fairness=false",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             "--service-account-issuer=https://sandbox.invalid",

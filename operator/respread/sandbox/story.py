@@ -12,7 +12,7 @@ from rich.text import Text
 
 from respread.sandbox import picture, samples
 from respread.sandbox.client import Object
-from respread.sandbox.cluster import Sandbox, install_steering
+from respread.sandbox.cluster import Sandbox, install_account, install_steering
 from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
@@ -30,7 +30,7 @@ class Story:
     def tell(self) -> None:
         plane = self._sandbox.plane
         install_steering(plane)
-        operator = OperatorProcess(plane, plane.kubeconfig)
+        operator = OperatorProcess(plane, install_account(plane))
         for name in ("n1", "n2"):
             self._kubelets.join(name)
         self._kubelets.until_schedulable()

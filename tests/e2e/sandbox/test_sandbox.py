@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import urllib3
 
 from respread.sandbox.waiting import wait_for
 from tests.e2e.release import ROOT
@@ -70,3 +71,25 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) == 7
     assert re.search(r"n2 +Released +ConfirmedOff", story)
     assert len(re.findall(r"launcher-vm-.-\S+ +Migrate +None +n1 +n2", story)) == 2
+
+
+def test_the_sandbox_has_a_vm_and_holds_the_operator_to_its_account():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*RESPREAD, "sandbox", "--nodes=2"], **pipes) as sandbox:
+        metrics = next(line for line in sandbox.stdout if "Metrics: " in line).split()[-1]
+        exports = [next(line for line in sandbox.stdout if "export" in line) for _ in range(2)]
+        try:
+
+            def shell(command):
+                script = "".join(exports) + f'export KUBECACHEDIR="$KUBECONFIG.cache"\n{command}'
+                return subprocess.run(script, shell=True, capture_output=True, text=True)
+
+            assert "sample" in shell("kubectl get vm").stdout
+            wait_for("it to run", lambda: "Running" in shell("kubectl get vmi").stdout)
+            assert shell("kubectl get lease respread -n respread-system").returncode == 0
+            wait_for(
+                "its guard",
+                lambda: "respread_unguarded 0" in urllib3.request("GET", metrics).data.decode(),
+            )
+        finally:
+            print("quit", file=sandbox.stdin, flush=True)

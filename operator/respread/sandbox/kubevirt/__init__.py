@@ -8,11 +8,16 @@ from respread.sandbox.client import Object, RequestError, plural_of
 from respread.sandbox.cluster import Sandbox
 from respread.sandbox.kubevirt.controller import StandInController
 from respread.sandbox.kubevirt.handlers import Handlers
-from respread.sandbox.kubevirt.objects import KINDS, VMI, Objects
+from respread.sandbox.kubevirt.objects import KINDS, MIGRATION, VM, VMI, Objects
 
 NAMESPACE = "kubevirt"
 _ROUND_SECONDS = 0.15
 _STATUS_INLINE = (VMI, "KubeVirt")
+_AS_KUBECTL_SHOWS = {
+    VM: ("vm", {"RunStrategy": ".spec.runStrategy"}),
+    VMI: ("vmi", {"Phase": ".status.phase", "NodeName": ".status.nodeName"}),
+    MIGRATION: ("vmim", {"Phase": ".status.phase", "VMI": ".spec.vmiName"}),
+}
 
 
 def definition(
@@ -34,7 +39,14 @@ def definition(
 
 
 def definitions() -> list[Object]:
-    return [definition("kubevirt.io", "v1", k, status=k not in _STATUS_INLINE) for k in KINDS]
+    found = {k: definition("kubevirt.io", "v1", k, status=k not in _STATUS_INLINE) for k in KINDS}
+    for kind, (short, columns) in _AS_KUBECTL_SHOWS.items():
+        spec = found[kind]["spec"]
+        spec["names"]["shortNames"] = [short, f"{short}s"]
+        spec["versions"][0]["additionalPrinterColumns"] = [
+            {"name": name, "type": "string", "jsonPath": path} for name, path in columns.items()
+        ]
+    return list(found.values())
 
 
 class KubeVirt:
