@@ -3,6 +3,7 @@ ENGINE ?= docker
 IMAGE ?= respread:0.1.0
 BASE_IMAGE ?= python:3.13-slim
 TARGET ?= plain
+MORE_AGENTS ?=
 MAIN_SCENARIOS := rebalance/test_must_*.py failover/test_failover.py manifests/test_account.py api
 NODES ?= 1000
 BIN := .venv/bin
@@ -10,7 +11,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-timers test-vms chaos image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -34,8 +35,15 @@ test-vms: $(READY)
 chaos: $(READY)
 	$(E2E) -m chaos
 
+# These two need root.
+lab: $(READY)
+	$(BIN)/python -m lab $(BIN)/python -m lab.shell
+
+lab-test: $(READY)
+	$(BIN)/python -m lab $(BIN)/pytest -v -m lab tests/lab $(LAB_FLAGS)
+
 image:
-	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) --target $(TARGET) -t $(IMAGE) .
+	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) --build-arg MORE_AGENTS="$(MORE_AGENTS)" --target $(TARGET) -t $(IMAGE) .
 
 # Builds with buildah, which needs no daemon, and runs the result against the sandbox.
 image-check: ENGINE := buildah

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
 from respread.sandbox.binaries import KUBERNETES
@@ -17,6 +18,12 @@ def pytest_addoption(parser):
     parser.addoption("--virt-controller", help="a binary of KubeVirt's, to replace the stand-in")
     parser.addoption("--image", default="respread:0.1.0", help="for `make image-check`")
     parser.addoption("--image-target", default="plain", help="what that image was built as")
+
+
+@pytest.fixture
+def measured(record_property):
+    """Notes a time for the summary. How long something takes on a busy machine is not asserted."""
+    return lambda what, seconds: record_property("measured", f"{seconds:.0f} s until {what}")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -7,9 +7,8 @@ ROOT = Path(__file__).parents[2]
 COMMIT = "cb09f82"
 
 
-def check_out(home):
+def check_out(home: Path) -> Path:
     """Needs the whole history, which a shallow clone lacks."""
-    parts = ("operator", "manifests", "crds")
-    archive = subprocess.check_output(["git", "archive", COMMIT, *parts], cwd=ROOT)
+    archive = subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT)
     subprocess.run(["tar", "-x", "-C", home], input=archive, check=True)
     return home

@@ -16,9 +16,3 @@ def sandbox(pytestconfig):
 @pytest.fixture
 def installation(sandbox, version_under_test):
     return Installation(sandbox, version_under_test)
-
-
-@pytest.fixture
-def measured(record_property):
-    """Notes a time for the summary. How long something takes on a busy machine is not asserted."""
-    return lambda what, seconds: record_property("measured", f"{seconds:.0f} s until {what}")

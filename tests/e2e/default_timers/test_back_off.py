@@ -2,8 +2,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.e2e.default_timers.patience import Stopwatch
 from tests.e2e.leaning_pods import ALWAYS_RETURNS
+from tests.e2e.patience import Stopwatch
 
 pytestmark = pytest.mark.default_timers
 

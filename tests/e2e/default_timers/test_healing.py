@@ -7,7 +7,7 @@ import yaml
 
 from respread.sandbox import samples
 from tests.e2e.bmcs import Emulator
-from tests.e2e.default_timers.patience import Stopwatch
+from tests.e2e.patience import Stopwatch
 from tests.e2e.release import ROOT
 from tests.switchboard import needs_real_agents
 

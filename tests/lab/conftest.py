@@ -1,0 +1,29 @@
+"""The tests share one lab. Respread has its chart's default values, and no timer is shortened."""
+
+import itertools
+
+import pytest
+
+from lab.cluster import running_lab
+from tests.lab.site import Site
+
+_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def lab():
+    with running_lab() as running:
+        yield running
+
+
+@pytest.fixture
+def bare(lab):
+    """With whatever the test before it has left installed."""
+    with Site(lab, f"shop-{next(_numbers)}") as site:
+        yield site
+
+
+@pytest.fixture
+def site(bare):
+    bare.install()
+    return bare
