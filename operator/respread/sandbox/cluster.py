@@ -131,11 +131,11 @@ def running_sandbox(
     """With Respread's CRDs, and no nodes yet."""
     stop = threading.Event()
     with control_plane(version, timers) as plane:
-        sandbox = Sandbox(plane, plane.client, Kubelets(plane.client, stop), stop)
+        sandbox = Sandbox(plane, plane.client, Kubelets(plane.client, timers, stop), stop)
         try:
             sandbox.install(crds.definitions())
             plane.start_controllers()
-            sandbox.kubelets.start(timers.heartbeat_seconds)
+            sandbox.kubelets.start()
             yield sandbox
         finally:
             stop.set()

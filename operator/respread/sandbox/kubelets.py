@@ -2,14 +2,15 @@
 
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
 
 from respread.messages import RespreadError
 from respread.sandbox.client import Client, Object, RequestError, unless_gone
-from respread.sandbox.machines import Machine, ended_status, is_ready, running_status
+from respread.sandbox.machines import Machine, Return, ended_status, is_ready, running_status
+from respread.sandbox.timers import Timers
 from respread.sandbox.waiting import wait_for
 from respread.state.nodes import NODE_LEASES
 
@@ -17,22 +18,23 @@ _ROOM = {"cpu": "8", "memory": "32Gi", "pods": "110"}
 
 
 class Kubelets:
-    def __init__(self, client: Client, stop: threading.Event) -> None:
+    def __init__(self, client: Client, timers: Timers, stop: threading.Event) -> None:
         self._client = client
+        self._timers = timers
         self._stop = stop
         self._lock = threading.RLock()  # Once a switch returns, no request is still on its way.
         self._stalled: set[str] = set()
-        self._ending: set[str] = set()
+        self._timers_by_subject: dict[str, threading.Timer] = {}
         self.machines: dict[str, Machine] = {}
-        self.seconds_to_end = 0.0
+        self.seconds_to_end = timers.kubelet_seconds
         """How long a deleted pod runs on, unless its grace period is shorter."""
         self.overlaps: list[str] = []
         """Whatever was started while a copy of it still ran on another machine."""
 
-    def start(self, heartbeat_seconds: float) -> None:
+    def start(self) -> None:
         follow = self._client.follow
         threading.Thread(target=follow, args=("Pod", self._tend, self._stop), daemon=True).start()
-        threading.Thread(target=self._beat, args=(heartbeat_seconds,), daemon=True).start()
+        threading.Thread(target=self._beat, daemon=True).start()
 
     def join(
         self,
@@ -98,8 +100,11 @@ class Kubelets:
             if name not in self.machines:
                 raise RespreadError(f"no node {name}; there are {', '.join(self.machines)}")
             machine = self.machines[name]
+            before = machine.reports, machine.boot_id
             yield machine
             if machine.reports:
+                if before != (True, machine.boot_id):
+                    self._return(machine, Return.LEASE)
                 self._renew(machine)
                 self._report(machine)
 
@@ -124,14 +129,37 @@ class Kubelets:
             identity, left.running[uid] = left.running.get(uid, uid), uid
             self._run(reached, target["metadata"]["uid"], identity)
 
-    def _beat(self, seconds: float) -> None:
-        while not self._stop.wait(seconds):
+    def _later(self, subject: str, seconds: float, step: Callable[[], None]) -> None:
+        """Each node and each pod has at most one next step: a later one replaces it."""
+
+        def run() -> None:
+            with self._lock, suppress(RequestError):
+                if self._timers_by_subject.get(subject) is timer:
+                    del self._timers_by_subject[subject]
+                    step()
+
+        timer = self._timers_by_subject[subject] = threading.Timer(seconds, run)
+        timer.daemon = True
+        timer.start()
+
+    def _return(self, machine: Machine, step: Return) -> None:
+        def go_on() -> None:
+            if machine.reports and self.machines.get(machine.name) is machine:
+                self._return(machine, Return(step + 1))
+                self._report(machine)
+
+        machine.returned = step
+        if step < Return.PODS:
+            self._later(machine.name, self._timers.kubelet_seconds, go_on)
+
+    def _beat(self) -> None:
+        while not self._stop.wait(self._timers.heartbeat_seconds):
             with self._lock, suppress(RequestError):
                 nodes = {node["metadata"]["name"]: node for node in self._client.all("Node")}
                 for name, machine in self.machines.items():
                     if machine.reports and name in nodes:
                         self._renew(machine)
-                        if is_ready(nodes[name]) != machine.healthy:
+                        if is_ready(nodes[name]) != machine.is_ready:
                             self._report(machine)
 
     def _renew(self, machine: Machine) -> None:
@@ -142,8 +170,11 @@ class Kubelets:
         for uid in machine.running.keys() - {pod["metadata"]["uid"] for pod in pods}:
             del machine.running[uid]
         with unless_gone():
-            status = machine.status(self._client.get("Node", machine.name)["status"])
-            self._client.patch("Node", machine.name, {"status": status}, part="status")
+            reported = self._client.get("Node", machine.name)["status"]
+            has_booted = reported["nodeInfo"]["bootID"] != machine.boot_id
+            if has_booted or machine.returned >= Return.NODE:
+                status = {"status": machine.status(reported)}
+                self._client.patch("Node", machine.name, status, part="status")
         for pod in pods:
             self._tend(pod)
 
@@ -156,7 +187,7 @@ class Kubelets:
             if (
                 not machine
                 or not machine.reports
-                or not machine.healthy
+                or not machine.is_ready
                 or namespace in self._stalled
             ):
                 return
@@ -164,37 +195,40 @@ class Kubelets:
                 self._end(machine, pod)
             elif pod["status"]["phase"] in ("Succeeded", "Failed"):
                 machine.running.pop(uid, None)
+            elif machine.returned < Return.PODS:
+                self._run(machine, uid, machine.running.get(uid) or _identity(pod))
             elif not is_ready(pod) or uid not in machine.running:
                 version = {"resourceVersion": metadata["resourceVersion"]}
-                patch = {"metadata": version, "status": running_status(pod)}
+                patch = {"metadata": version, "status": running_status(pod, machine.boot_id)}
                 self._client.patch("Pod", name, patch, namespace, part="status")
                 self._run(machine, uid, machine.running.get(uid) or _identity(pod))
 
     def _end(self, machine: Machine, pod: Object) -> None:
-        """A pod that takes time to end runs on, then gets a final phase, and then goes."""
+        """A deleted pod runs on for a while, then has a final phase for a while, and then goes."""
         metadata = pod["metadata"]
         name, namespace, uid = metadata["name"], metadata["namespace"], metadata["uid"]
         seconds = min(self.seconds_to_end, metadata["deletionGracePeriodSeconds"])
-        if uid in machine.running and seconds:
-            if uid not in self._ending:
-                self._ending.add(uid)
-                timer = threading.Timer(seconds, self._stop_containers, (machine, pod))
-                timer.daemon = True
-                timer.start()
-            return
-        machine.running.pop(uid, None)
-        if seconds and pod["status"]["phase"] == "Running":
-            ended = {"metadata": {"uid": uid}, "status": ended_status()}
-            self._client.patch("Pod", name, ended, namespace, part="status")
-        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
-        self._client.delete("Pod", name, namespace, **options)
 
-    def _stop_containers(self, machine: Machine, pod: Object) -> None:
-        metadata = pod["metadata"]
-        with self._lock, suppress(RequestError):
-            self._ending.discard(metadata["uid"])
-            machine.running.pop(metadata["uid"], None)
-            self._tend(self._client.get("Pod", metadata["name"], metadata["namespace"]))
+        def tend_again() -> None:
+            self._tend(self._client.get("Pod", name, namespace))
+
+        def stop_containers() -> None:
+            machine.running.pop(uid, None)
+            tend_again()
+
+        if uid in self._timers_by_subject:
+            return
+        if uid in machine.running and seconds:
+            self._later(uid, seconds, stop_containers)
+        elif pod["status"]["phase"] == "Running" and seconds:
+            version = {"resourceVersion": metadata["resourceVersion"]}
+            ended = {"metadata": version, "status": ended_status(pod)}
+            self._client.patch("Pod", name, ended, namespace, part="status")
+            self._later(uid, min(seconds / 2, 1), tend_again)
+        else:
+            machine.running.pop(uid, None)
+            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}}
+            self._client.delete("Pod", name, namespace, **options)
 
     def _run(self, machine: Machine, uid: str, identity: str) -> None:
         others = (

@@ -4,9 +4,20 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import IntEnum
 
 from respread.api import timestamp
 from respread.sandbox.client import Object
+
+
+class Return(IntEnum):
+    """The steps in which a real node comes back."""
+
+    LEASE = 1
+    """The Lease is renewed. A kubelet that has just booted also reports Ready=False."""
+    NODE = 2
+    """The node is Ready and its containers run, but no pod's status says so yet."""
+    PODS = 3
 
 
 @dataclass
@@ -20,6 +31,7 @@ class Machine:
     connected: bool = True
     healthy: bool = True
     """If not, its kubelet is alive but reports Ready=False."""
+    returned: Return = Return.PODS
     has_power: Callable[[], bool] = lambda: True
     """Lets a BMC cut the power."""
     running: dict[str, str] = field(default_factory=dict)
@@ -29,9 +41,13 @@ class Machine:
     def reports(self) -> bool:
         return self.powered and self.connected
 
+    @property
+    def is_ready(self) -> bool:
+        return self.healthy and self.returned >= Return.NODE
+
     def status(self, reported: Object) -> Object:
         now = timestamp(datetime.now(UTC))
-        ready = {"type": "Ready", "status": str(self.healthy)}
+        ready = {"type": "Ready", "status": str(self.is_ready)}
         unchanged = (
             each for each in reported.get("conditions", ()) if ready.items() <= each.items()
         )
@@ -45,8 +61,11 @@ class Machine:
         }
 
 
-def running_status(pod: Object) -> Object:
-    now = timestamp(datetime.now(UTC))
+def running_status(pod: Object, boot_id: str = "") -> Object:
+    """After a reboot a pod keeps its UID, and its restart count rises."""
+    now, container_id = timestamp(datetime.now(UTC)), f"sandbox://{boot_id}"
+    before = pod["status"].get("containerStatuses", ())[:1]
+    restarts = sum(c["restartCount"] + (c.get("containerID") != container_id) for c in before)
     address = uuid.UUID(pod["metadata"]["uid"]).bytes
     ip = f"10.{address[0]}.{address[1]}.{address[2]}"
     return {
@@ -62,8 +81,9 @@ def running_status(pod: Object) -> Object:
                 "name": container["name"],
                 "image": container["image"],
                 "imageID": "",
+                "containerID": container_id,
                 "ready": True,
-                "restartCount": 0,
+                "restartCount": restarts,
                 "state": {"running": {"startedAt": now}},
             }
             for container in pod["spec"]["containers"]
@@ -71,9 +91,11 @@ def running_status(pod: Object) -> Object:
     }
 
 
-def ended_status() -> Object:
+def ended_status(pod: Object) -> Object:
+    """Some programs exit cleanly on SIGTERM, and some do not."""
+    phase = "Failed" if uuid.UUID(pod["metadata"]["uid"]).int % 2 else "Succeeded"
     not_ready = {"type": "Ready", "status": "False", "reason": "PodCompleted"}
-    return {"phase": "Succeeded", "conditions": [not_ready], "containerStatuses": None}
+    return {"phase": phase, "conditions": [not_ready], "containerStatuses": None}
 
 
 def is_ready(subject: Object) -> bool:

@@ -1,4 +1,4 @@
-"""How fast Kubernetes notices a dead node, and evicts its pods."""
+"""How fast Kubernetes notices a dead node and evicts its pods, and how fast kubelets work."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ class Timers(NamedTuple):
     api_server_flags: tuple[str, ...] = ()
     controller_flags: tuple[str, ...] = ()
     heartbeat_seconds: float = 10
+    kubelet_seconds: float = 5
+    """How long a kubelet takes to stop a pod, and for each step of its node's return."""
 
 
 def short_timers(node_grace: str = "6s") -> Timers:
@@ -25,6 +27,7 @@ def short_timers(node_grace: str = "6s") -> Timers:
             "--pvclaimbinder-sync-period=1s",
         ),
         heartbeat_seconds=1,
+        kubelet_seconds=0.5,
     )
 
 
