@@ -13,7 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from respread.sandbox import binaries
-from tests.e2e.release import COMMIT, ROOT, check_out
+from tests.support.released_version import COMMIT, ROOT, check_out
 
 CACHE = platformdirs.user_cache_path("respread") / "lab"
 BOOT = CACHE / "boot"

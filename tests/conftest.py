@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from respread.sandbox.binaries import KUBERNETES
 
-os.environ["PATH"] += f"{os.pathsep}{Path(__file__).with_name('agents')}"
+os.environ["PATH"] += f"{os.pathsep}{Path(__file__).parent / 'support/agents'}"
 os.environ.pop("COLUMNS", None)  # readline sets it, and the workers of xdist inherit it.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

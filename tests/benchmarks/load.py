@@ -16,10 +16,10 @@ from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.peer import LOAD, run_descheduler
 from tests.benchmarks.scale import PATIENCE, Bench, report
-from tests.e2e.installation import Installation
-from tests.e2e.release import ROOT
-from tests.e2e.scene import Scene
-from tests.unit.load_world import LoadWorld
+from tests.support.cluster_helpers import Scene
+from tests.support.installation import Installation
+from tests.support.load_snapshot_builder import LoadWorld
+from tests.support.released_version import ROOT
 
 TOLERANCE = 0.1
 MOST_PASSES = 5

@@ -18,7 +18,7 @@ from respread.plan.moves import play_out
 from respread.sandbox.samples import container, kept_apart
 from tests.benchmarks.probes import megabytes
 from tests.benchmarks.shapes import RACKS, hard_constraints, own_node_rules
-from tests.unit.world import NOW, World, ready
+from tests.support.snapshot_builder import NOW, World, ready
 
 RULES = {
     "plain": lambda app, number: {},

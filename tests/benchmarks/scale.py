@@ -16,7 +16,7 @@ from respread.sandbox.waiting import wait_for
 from tests.benchmarks.filling import REPLICAS, Filling, namespace_of, node_name
 from tests.benchmarks.probes import BUSY_PAUSE, RESTING_PAUSE, Lateness, cpu_seconds, megabytes
 from tests.benchmarks.shapes import EVEN, GENERAL, KINDS_SPREAD, Shape, node_affinity, pool_of
-from tests.e2e.installation import metric
+from tests.support.installation import metric
 
 PATIENCE = 300
 STABLE_SECONDS = 10

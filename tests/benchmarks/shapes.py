@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.samples import kept_apart
-from tests.unit.world import hard_spread
+from tests.support.snapshot_builder import hard_spread
 
 APP, RACK = "app-xxxxx", "rack-xx"
 """Replaced in each copy, by a text of the same length."""

@@ -9,9 +9,9 @@ from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.timers import short_timers
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.scale import PATIENCE, report
-from tests.e2e.installation import NAMESPACE, Installation
-from tests.e2e.release import ROOT
-from tests.e2e.scene import Scene
+from tests.support.cluster_helpers import Scene
+from tests.support.installation import NAMESPACE, Installation
+from tests.support.released_version import ROOT
 
 PER_NAMESPACE = 25
 

@@ -7,16 +7,16 @@ import pytest
 
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.kubevirt import KubeVirt
-from tests.e2e.bmcs import Misbehaving, set_power
-from tests.e2e.installation import Installation
-from tests.e2e.ledgers import Ledgers
-from tests.e2e.outages import Outages
-from tests.e2e.proxy import Proxy
-from tests.e2e.real_kubevirt import RealKubeVirt
-from tests.e2e.release import ROOT, check_out
-from tests.e2e.scene import Scene
-from tests.e2e.virtual_machines import VirtualMachines
-from tests.switchboard import Switchboard
+from tests.support.api_proxy import Proxy
+from tests.support.cluster_helpers import Scene
+from tests.support.installation import Installation
+from tests.support.outage_helpers import Outages
+from tests.support.power_outlets import Switchboard
+from tests.support.real_kubevirt import RealKubeVirt
+from tests.support.redfish_bmcs import Misbehaving, set_power
+from tests.support.released_version import ROOT, check_out
+from tests.support.sample_operator import Ledgers
+from tests.support.vm_helpers import VirtualMachines
 
 _numbers = itertools.count(1)
 os.environ.setdefault("GOGC", "400")  # The control planes are small, and CPU is what tests lack.

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from lab.cluster import running_lab
-from tests.lab.site import Site
+from tests.support.lab_helpers import Site
 
 _numbers = itertools.count(1)
 

@@ -1,9 +1,9 @@
 import pytest
 
 from lab.build import RELEASED_TAG
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.release import check_out
-from tests.lab.site import until
+from tests.support.installation import NAMESPACE
+from tests.support.lab_helpers import until
+from tests.support.released_version import check_out
 
 pytestmark = pytest.mark.lab
 

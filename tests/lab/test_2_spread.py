@@ -1,7 +1,7 @@
 import pytest
 
 from respread.sandbox import samples
-from tests.lab.site import until
+from tests.support.lab_helpers import until
 
 pytestmark = pytest.mark.lab
 

@@ -6,9 +6,9 @@ import pytest
 
 from lab.witness import watching
 from respread.sandbox.machines import is_ready
-from tests.e2e.outages import OUT_OF_SERVICE
-from tests.e2e.patience import Stopwatch
-from tests.lab.site import WRITER, until
+from tests.support.lab_helpers import WRITER, until
+from tests.support.outage_helpers import OUT_OF_SERVICE
+from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.lab
 FAILOVER = {"workloads": ["StatefulSet"], "fencing": {"agents": {}, "powerOn": "AfterRelease"}}

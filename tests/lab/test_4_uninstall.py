@@ -1,9 +1,9 @@
 import pytest
 
 from respread.sandbox.samples import container
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.outages import OUT_OF_SERVICE
-from tests.lab.site import until
+from tests.support.installation import NAMESPACE
+from tests.support.lab_helpers import until
+from tests.support.outage_helpers import OUT_OF_SERVICE
 
 pytestmark = pytest.mark.lab
 

@@ -5,7 +5,7 @@ import pytest
 from respread.audit import audit
 from respread.coverage import coverage_of
 from respread.state import kinds
-from tests.unit.world import NOW, World, owned_by, ready
+from tests.support.snapshot_builder import NOW, World, owned_by, ready
 
 
 def taint(key, effect="NoSchedule"):

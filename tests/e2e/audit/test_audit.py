@@ -10,7 +10,7 @@ from respread.sandbox import samples
 from respread.sandbox.kubevirt import definition
 from respread.sandbox.samples import container, kept_apart
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import Outages
+from tests.support.outage_helpers import Outages
 
 KINDS = "nodes,namespaces,pods,deployments,replicasets,statefulsets,daemonsets,pdb"
 ADDONS = {"key": "CriticalAddonsOnly", "operator": "Exists"}

@@ -5,7 +5,7 @@ import re
 from respread.sandbox import samples
 from respread.sandbox.samples import container, kept_apart
 from respread.sandbox.waiting import wait_for
-from tests.unit.world import hard_spread
+from tests.support.snapshot_builder import hard_spread
 
 TAINTED = {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}
 

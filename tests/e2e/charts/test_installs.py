@@ -9,11 +9,11 @@ import pytest
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
-from tests.e2e.charts.helm import CHART, helm, play_job
-from tests.e2e.installation import Installation, metric
-from tests.e2e.outages import Outages
-from tests.e2e.release import ROOT
-from tests.e2e.scene import Scene
+from tests.support.cluster_helpers import Scene
+from tests.support.helm import CHART, helm, play_job
+from tests.support.installation import Installation, metric
+from tests.support.outage_helpers import Outages
+from tests.support.released_version import ROOT
 
 pytestmark = pytest.mark.chaos
 SHOP = {"matchLabels": {"kubernetes.io/metadata.name": "shop"}}

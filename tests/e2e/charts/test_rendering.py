@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from respread.sandbox.binaries import control_plane_programs
-from tests.e2e.charts.helm import CHART, helm
-from tests.e2e.release import ROOT
+from tests.support.helm import CHART, helm
+from tests.support.released_version import ROOT
 
 MONITORED = "serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true"
 

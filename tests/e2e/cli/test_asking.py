@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import Outages
-from tests.unit.world import World
+from tests.support.outage_helpers import Outages
+from tests.support.snapshot_builder import World
 
 
 def account(scene, name, *binding):

@@ -7,9 +7,9 @@ from functools import partial
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.outages import Outages
-from tests.e2e.webhooks import Webhook, hang, only_in, refuse
+from tests.support.admission_webhook import Webhook, hang, only_in, refuse
+from tests.support.installation import NAMESPACE
+from tests.support.outage_helpers import Outages
 
 EVERYWHERE = {"namespaceSelector": {}}
 

@@ -3,9 +3,9 @@
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.stops import delete_policy, observe, pause
-from tests.e2e.webhooks import Webhook
+from tests.support.admission_webhook import Webhook
+from tests.support.installation import NAMESPACE
+from tests.support.policy_stops import delete_policy, observe, pause
 
 NEVER_EVICTED = [{"operator": "Exists", "effect": "NoExecute"}]
 

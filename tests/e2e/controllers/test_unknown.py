@@ -3,10 +3,10 @@
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.later_version import phase_of_a_later_version
-from tests.e2e.outages import Outages
-from tests.e2e.proxy import failure
+from tests.support.api_proxy import failure
+from tests.support.installation import NAMESPACE
+from tests.support.outage_helpers import Outages
+from tests.support.unknown_phase import phase_of_a_later_version
 
 
 def test_an_outage_that_cannot_be_read_keeps_its_taint(cluster, outage):

@@ -4,7 +4,7 @@ import pytest
 
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.timers import Timers
-from tests.e2e.installation import Installation
+from tests.support.installation import Installation
 
 
 @pytest.fixture

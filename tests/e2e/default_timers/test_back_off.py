@@ -2,8 +2,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from tests.e2e.leaning_pods import ALWAYS_RETURNS
-from tests.e2e.patience import Stopwatch
+from tests.support.preferred_affinity import ALWAYS_RETURNS
+from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.default_timers
 

@@ -6,10 +6,10 @@ import pytest
 import yaml
 
 from respread.sandbox import samples
-from tests.e2e.bmcs import Emulator
-from tests.e2e.patience import Stopwatch
-from tests.e2e.release import ROOT
-from tests.switchboard import needs_real_agents
+from tests.support.power_outlets import needs_real_agents
+from tests.support.redfish_bmcs import Emulator
+from tests.support.released_version import ROOT
+from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.default_timers
 

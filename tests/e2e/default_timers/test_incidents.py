@@ -4,7 +4,7 @@ import pytest
 
 from respread.sandbox.samples import kept_apart
 from respread.sandbox.waiting import wait_for
-from tests.e2e.patience import Stopwatch
+from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.default_timers
 

@@ -4,9 +4,9 @@ import pytest
 
 from respread.sandbox.client import Client, RequestError
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE, metric
-from tests.e2e.outages import Outages
-from tests.e2e.patience import Stopwatch
+from tests.support.installation import NAMESPACE, metric
+from tests.support.outage_helpers import Outages
+from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.default_timers
 

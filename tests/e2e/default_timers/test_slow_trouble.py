@@ -3,7 +3,7 @@
 import pytest
 
 from respread.sandbox.samples import container
-from tests.e2e.patience import Stopwatch
+from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.default_timers
 

@@ -1,8 +1,8 @@
 """Failover of an operator's pods, and of a Deployment's whose replacement has to wait."""
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.ledgers import LEDGER
-from tests.e2e.outages import PATIENT
+from tests.support.outage_helpers import PATIENT
+from tests.support.sample_operator import LEDGER
 
 
 def test_they_are_released_on_proof_and_followed_to_their_new_node(cluster, outage, ledgers):

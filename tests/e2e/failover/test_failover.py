@@ -1,7 +1,7 @@
 """VMs and StatefulSet pods on nodes that fail."""
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import PATIENT, Outages
+from tests.support.outage_helpers import PATIENT, Outages
 
 
 def test_workloads_leave_a_dead_node_and_the_node_is_handed_back(cluster, outage, kubevirt):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.outages import OUT_OF_SERVICE
+from tests.support.outage_helpers import OUT_OF_SERVICE
 
 SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown:NoSchedule"
 

@@ -5,9 +5,9 @@ import yaml
 
 from respread.sandbox import samples
 from respread.sandbox.waiting import wait_for
-from tests.e2e.bmcs import Misbehaving
-from tests.e2e.outages import PATIENT, Outages
-from tests.e2e.release import ROOT
+from tests.support.outage_helpers import PATIENT, Outages
+from tests.support.redfish_bmcs import Misbehaving
+from tests.support.released_version import ROOT
 
 SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown:NoSchedule"
 

@@ -3,8 +3,8 @@
 import time
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import Outages
-from tests.e2e.proxy import failure
+from tests.support.api_proxy import failure
+from tests.support.outage_helpers import Outages
 
 
 def behind(proxy, stage):

@@ -7,7 +7,7 @@ import pytest
 
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
-from tests.e2e.bmcs import (
+from tests.support.redfish_bmcs import (
     LOGIN,
     PASSWORD,
     Emulator,

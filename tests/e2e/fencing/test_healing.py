@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.bmcs import Emulator, assert_no_password_in_sight, set_power
-from tests.e2e.crashes import killed_after_every_write
-from tests.e2e.outages import PATIENT, Outages
-from tests.switchboard import needs_real_agents
+from tests.support.crash_injection import killed_after_every_write
+from tests.support.outage_helpers import PATIENT, Outages
+from tests.support.power_outlets import needs_real_agents
+from tests.support.redfish_bmcs import Emulator, assert_no_password_in_sight, set_power
 
 HEALING = {"agents": {}, "powerOn": "AfterRelease"}
 

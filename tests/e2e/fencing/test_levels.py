@@ -4,8 +4,8 @@ import pytest
 
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
-from tests.e2e.bmcs import LOGIN, assert_no_password_in_sight
-from tests.switchboard import PASSWORD
+from tests.support.power_outlets import PASSWORD
+from tests.support.redfish_bmcs import LOGIN, assert_no_password_in_sight
 
 AGENTS = {"agents": {}, "timeout": "4s"}
 
@@ -43,7 +43,7 @@ def test_dead_levels_fall_through_to_one_that_works(cluster, outage, board):
         (lambda board: board.answers.update({("b", "off"): board.closing.wait}), "did not report"),
         (
             lambda board: board.answers.update({("b", "status"): board.closing.wait}),
-            "device 2: fence_played does not answer",
+            "device 2: fence_simulated does not answer",
         ),
     ],
     ids=["one supply stays on", "says it succeeded", "the command hangs", "the status hangs"],

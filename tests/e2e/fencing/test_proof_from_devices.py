@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import OUT_OF_SERVICE, Outages
-from tests.switchboard import AGENTS
+from tests.support.outage_helpers import OUT_OF_SERVICE, Outages
+from tests.support.power_outlets import AGENTS
 
 HEALING = {"redfish": {}, "powerOn": "AfterRelease"}
 
@@ -71,7 +71,7 @@ def test_a_device_that_has_never_said_on_is_not_believed(cluster, outage, bmc):
 def test_a_hypervisor_that_calls_a_suspended_machine_off_gives_no_proof(
     stage, board, tmp_path, agent
 ):
-    (tmp_path / agent).symlink_to(AGENTS / "fence_played")
+    (tmp_path / agent).symlink_to(AGENTS / "fence_simulated")
     stage.installation.start(PATH=f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     stage.nodes(3)
     stage.fence_secret("n1", [board.outlet("guest") | {"agent": agent}])

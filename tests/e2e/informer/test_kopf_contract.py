@@ -13,7 +13,7 @@ from respread.kube.kubeconfig import Access
 from respread.sandbox.waiting import wait_for
 from respread.state.kinds import POD
 from respread.workloads import WATCHED
-from tests.e2e.proxy import failure
+from tests.support.api_proxy import failure
 
 SERVICES, PODS = "/api/v1/services", "/api/v1/pods"
 

@@ -15,9 +15,9 @@ import pytest
 from respread.kube.api import connect
 from respread.kube.kubeconfig import Access
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.proxy import failure
-from tests.e2e.webhooks import Webhook
+from tests.support.admission_webhook import Webhook
+from tests.support.api_proxy import failure
+from tests.support.installation import NAMESPACE
 
 V1 = "client.authentication.k8s.io/v1"
 

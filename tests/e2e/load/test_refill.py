@@ -7,7 +7,7 @@ import pytest
 from respread.meta import ZONE
 from respread.sandbox.samples import container, kept_apart
 from respread.sandbox.waiting import wait_for
-from tests.e2e.virtual_machines import on
+from tests.support.vm_helpers import on
 
 CANDIDATE = {
     "key": "DeletionCandidateOfClusterAutoscaler",

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.metrics_api import MetricsApi
+from tests.support.metrics_server import MetricsApi
 
 USAGE = {"source": "Usage", "resources": ["cpu"]}
 

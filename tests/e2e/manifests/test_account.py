@@ -9,9 +9,9 @@ from respread.sandbox.client import RequestError, path_of
 from respread.sandbox.kubevirt.objects import MIGRATION
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.outages import OUT_OF_SERVICE, Outages
-from tests.e2e.release import ROOT
+from tests.support.installation import NAMESPACE
+from tests.support.outage_helpers import OUT_OF_SERVICE, Outages
+from tests.support.released_version import ROOT
 
 THEIRS = {"key": "theirs", "effect": "NoSchedule"}
 STRANGER = {"apiVersion": "v1", "kind": "ConfigMap", "name": "a", "uid": "1"}

@@ -13,12 +13,12 @@ from respread.sandbox.binaries import programs
 from respread.sandbox.processes import free_port
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
-from tests.e2e.later_version import phase_of_a_later_version
-from tests.e2e.leaning_pods import ALWAYS_RETURNS
-from tests.e2e.outages import Outages
-from tests.e2e.proxy import failure
-from tests.e2e.release import ROOT
-from tests.e2e.webhooks import Webhook, refuse
+from tests.support.admission_webhook import Webhook, refuse
+from tests.support.api_proxy import failure
+from tests.support.outage_helpers import Outages
+from tests.support.preferred_affinity import ALWAYS_RETURNS
+from tests.support.released_version import ROOT
+from tests.support.unknown_phase import phase_of_a_later_version
 
 MONITORING = ROOT / "manifests/monitoring"
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 
 from respread.sandbox.processes import free_port
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.outages import Outages
+from tests.support.installation import NAMESPACE
+from tests.support.outage_helpers import Outages
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from respread.messages import RespreadError
 from respread.sandbox.client import RequestError, path_of
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import NAMESPACE, Installation
-from tests.e2e.release import ROOT
+from tests.support.installation import NAMESPACE, Installation
+from tests.support.released_version import ROOT
 
 
 @pytest.mark.chaos

@@ -4,7 +4,7 @@ import pytest
 
 from respread.sandbox import samples
 from respread.sandbox.waiting import wait_for
-from tests.e2e.ledgers import LEDGER
+from tests.support.sample_operator import LEDGER
 
 QUORUM = "quorum=east"
 

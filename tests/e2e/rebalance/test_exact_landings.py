@@ -7,8 +7,8 @@ import pytest
 from respread.meta import ZONE
 from respread.sandbox.samples import container, drawn_to, kept_apart
 from respread.sandbox.waiting import wait_for
-from tests.e2e.leaning_pods import UNSTEERABLE
-from tests.e2e.webhooks import Webhook, hang
+from tests.support.admission_webhook import Webhook, hang
+from tests.support.preferred_affinity import UNSTEERABLE
 
 SMALL = {"cpu": "100m", "memory": "128Mi"}
 AT_REST = ["plain", "apart", "cached", "drawn"]

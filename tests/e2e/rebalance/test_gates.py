@@ -8,11 +8,11 @@ import pytest
 from respread.sandbox import samples
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
-from tests.e2e.crashes import killed_after_every_write
-from tests.e2e.leaning_pods import ALWAYS_RETURNS
-from tests.e2e.release import ROOT
-from tests.e2e.stops import pause
-from tests.e2e.webhooks import Webhook, hang, refuse
+from tests.support.admission_webhook import Webhook, hang, refuse
+from tests.support.crash_injection import killed_after_every_write
+from tests.support.policy_stops import pause
+from tests.support.preferred_affinity import ALWAYS_RETURNS
+from tests.support.released_version import ROOT
 
 OURS, THEIRS = {"name": "respread.io/steer"}, {"name": "example.com/quota"}
 

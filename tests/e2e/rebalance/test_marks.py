@@ -4,8 +4,8 @@ import pytest
 
 from respread.sandbox import samples
 from respread.sandbox.waiting import wait_for
-from tests.e2e.leaning_pods import ALWAYS_RETURNS
-from tests.e2e.webhooks import Webhook, refuse
+from tests.support.admission_webhook import Webhook, refuse
+from tests.support.preferred_affinity import ALWAYS_RETURNS
 
 COST = "controller.kubernetes.io/pod-deletion-cost"
 

@@ -3,8 +3,8 @@
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e import stops
-from tests.e2e.leaning_pods import ALWAYS_RETURNS
+from tests.support import policy_stops
+from tests.support.preferred_affinity import ALWAYS_RETURNS
 
 
 def test_a_replacement_that_returns_to_its_node_ends_in_a_back_off(cluster):
@@ -81,17 +81,17 @@ def test_failing_replacements_cost_no_more_replicas_than_there_are_slots(cluster
 
 
 def pause(cluster):
-    stops.pause(cluster)
+    policy_stops.pause(cluster)
     wait_for("the pause", lambda: cluster.condition("Ready").get("reason") == "Paused")
 
 
 def observe(cluster):
-    stops.observe(cluster)
+    policy_stops.observe(cluster)
     wait_for("the mode", lambda: cluster.condition("Ready").get("reason") == "Observing")
 
 
 def delete(cluster):
-    stops.delete_policy(cluster)
+    policy_stops.delete_policy(cluster)
     cluster.spread("witness", policy={"mode": "Observe"})
     wait_for("its status", lambda: cluster.status("witness"))
 

@@ -4,7 +4,7 @@ import pytest
 
 from respread.sandbox.samples import container, drawn_to, kept_apart
 from respread.sandbox.waiting import wait_for
-from tests.e2e.leaning_pods import UNSTEERABLE
+from tests.support.preferred_affinity import UNSTEERABLE
 
 STEER = {"key": "respread.io/steer", "effect": "PreferNoSchedule"}
 THEIRS = {"key": "theirs", "effect": "PreferNoSchedule"}

@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.crashes import killed_after_every_write
-from tests.e2e.leaning_pods import ALWAYS_RETURNS
-from tests.e2e.proxy import failure
+from tests.support.api_proxy import failure
+from tests.support.crash_injection import killed_after_every_write
+from tests.support.preferred_affinity import ALWAYS_RETURNS
 
 
 def identities(scene):

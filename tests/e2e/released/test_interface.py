@@ -10,7 +10,7 @@ import yaml
 
 from respread.sandbox import samples
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import samples_of
+from tests.support.installation import samples_of
 
 PROMISED = yaml.safe_load(Path(__file__).with_name("interface.yaml").read_text())
 

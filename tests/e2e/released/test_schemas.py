@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from tests.e2e.release import ROOT
+from tests.support.released_version import ROOT
 
 PLURALS = ("placementpolicies", "podmoves", "nodefailovers")
 UPPER = ("maximum", "maxItems", "maxLength", "maxProperties")

@@ -14,8 +14,8 @@ import pytest
 import yaml
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.bmcs import Misbehaving
-from tests.e2e.outages import OUT_OF_SERVICE, Outages
+from tests.support.outage_helpers import OUT_OF_SERVICE, Outages
+from tests.support.redfish_bmcs import Misbehaving
 
 STORED = Path(__file__).with_name("stored")
 TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")

@@ -3,7 +3,7 @@
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import Outages
+from tests.support.outage_helpers import Outages
 
 GRACE = "deletionGracePeriodSeconds"
 

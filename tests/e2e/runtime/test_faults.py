@@ -21,10 +21,10 @@ from respread.messages import RespreadError
 from respread.runtime.process import operate
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
-from tests.e2e.crashes import is_step, killed_after_every_write
-from tests.e2e.installation import NAMESPACE, metric
-from tests.e2e.outages import Outages
-from tests.e2e.proxy import failure
+from tests.support.api_proxy import failure
+from tests.support.crash_injection import is_step, killed_after_every_write
+from tests.support.installation import NAMESPACE, metric
+from tests.support.outage_helpers import Outages
 
 
 def crowded(scene):

@@ -7,7 +7,7 @@ from respread.sandbox.cluster import control_plane
 from respread.sandbox.processes import free_port
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
-from tests.e2e.installation import samples_of
+from tests.support.installation import samples_of
 
 
 def test_a_move_shows_in_its_record_in_events_and_in_metrics(cluster):

@@ -12,7 +12,7 @@ import pytest
 import urllib3
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.release import ROOT
+from tests.support.released_version import ROOT
 
 RESPREAD = [sys.executable, "-m", "respread"]
 

@@ -9,7 +9,7 @@ from respread.sandbox.waiting import wait_for
 from respread.scheduling import ROOM, RULES, misfit
 from respread.scheduling.simulation import Simulation
 from respread.state import Snapshot, kinds
-from tests.random_clusters import NODES, Dice
+from tests.support.random_clusters import NODES, Dice
 
 CLUSTERS = 20
 PODS_PER_CLUSTER = 8

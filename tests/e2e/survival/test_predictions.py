@@ -9,8 +9,8 @@ from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.machines import is_ready
 from respread.sandbox.samples import container, kept_apart
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import Outages
-from tests.unit.world import hard_spread
+from tests.support.outage_helpers import Outages
+from tests.support.snapshot_builder import hard_spread
 
 NODES = ("n1", "n2", "n3", "n4")
 

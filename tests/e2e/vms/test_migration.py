@@ -7,8 +7,8 @@ import pytest
 from respread.sandbox import samples
 from respread.sandbox.kubevirt.objects import MIGRATION
 from respread.sandbox.waiting import wait_for
-from tests.e2e.crashes import killed_after_every_write
-from tests.e2e.virtual_machines import VirtualMachines, on
+from tests.support.crash_injection import killed_after_every_write
+from tests.support.vm_helpers import VirtualMachines, on
 
 BLUE = "cluster=blue"
 

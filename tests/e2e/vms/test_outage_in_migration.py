@@ -3,8 +3,8 @@
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import Outages
-from tests.e2e.virtual_machines import on
+from tests.support.outage_helpers import Outages
+from tests.support.vm_helpers import on
 
 
 @pytest.fixture

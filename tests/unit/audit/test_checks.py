@@ -8,7 +8,7 @@ from respread.audit.finding import Risk
 from respread.cli.terminal import wrapped_command
 from respread.sandbox.samples import container, kept_apart
 from respread.state import kinds
-from tests.unit.world import NOW, World, hard_spread, ready
+from tests.support.snapshot_builder import NOW, World, hard_spread, ready
 
 
 def risks(world):

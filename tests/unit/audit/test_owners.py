@@ -8,8 +8,8 @@ from respread.plan.failure import fail
 from respread.sandbox import samples
 from respread.state import kinds
 from respread.workloads import replicas_of
-from tests.unit.vm_world import custom
-from tests.unit.world import NOW, World, owned_by, ready
+from tests.support.snapshot_builder import NOW, World, owned_by, ready
+from tests.support.vm_snapshot_builder import custom
 
 DATA = {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]}
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from respread.failover.devices import Power, Trust
-from tests.unit.world import NOW
+from tests.support.snapshot_builder import NOW
 
 
 @pytest.mark.parametrize(

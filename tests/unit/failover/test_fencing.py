@@ -3,8 +3,8 @@ import pytest
 from respread.api import FAILOVER, timestamp
 from respread.api.v1alpha1.nodefailover import Fence
 from respread.failover.devices import Power, Trouble, Trust
-from tests.unit.failover.outage_world import Device, OutageWorld, cordon, fencing, status
-from tests.unit.world import ready
+from tests.support.outage_snapshot_builder import Device, OutageWorld, cordon, fencing, status
+from tests.support.snapshot_builder import ready
 
 SILENT, REFUSED = Trouble("silent", may_pass=True), Trouble("refused", may_pass=False)
 

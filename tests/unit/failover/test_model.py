@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from respread.failover import guards
-from tests.unit.failover.outage_model import BrokenInvariantError, Model
+from tests.support.outage_model import BrokenInvariantError, Model
 
 SEEDS = range(1000)
 DIAGRAM = Path(__file__).parents[3] / "docs/fencing.md"

@@ -4,7 +4,7 @@ import pytest
 
 from respread.api import timestamp
 from respread.failover.devices import Power, Trouble
-from tests.unit.failover.outage_world import Device, cordon, fencing, status
+from tests.support.outage_snapshot_builder import Device, cordon, fencing, status
 
 HEALING = {"redfish": {}, "powerOn": "AfterRelease"}
 

@@ -7,9 +7,9 @@ from respread.api.v1alpha1.policy import Failover
 from respread.failover.storms import is_storm
 from respread.plan.overview import overview
 from respread.state import kinds
-from tests.unit.failover.outage_world import OutageWorld
-from tests.unit.vm_world import custom
-from tests.unit.world import NOW, World, owned_by, ready
+from tests.support.outage_snapshot_builder import OutageWorld
+from tests.support.snapshot_builder import NOW, World, owned_by, ready
+from tests.support.vm_snapshot_builder import custom
 
 CLOUDS = {"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"}
 

@@ -13,7 +13,7 @@ from respread.fencing import levels_of
 from respread.fencing.device import Target
 from respread.fencing.levels import parse_levels
 from respread.sandbox.waiting import wait_for
-from tests.unit.world import World
+from tests.support.snapshot_builder import World
 
 PASSWORD = "hush-7f3a"
 MANUAL = "".join(

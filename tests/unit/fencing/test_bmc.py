@@ -4,7 +4,7 @@ import pytest
 
 from respread.fencing.bmc import System, parse_bmc, unfit_to_fence
 from respread.fencing.device import FenceError
-from tests.unit.world import World
+from tests.support.snapshot_builder import World
 
 UUID = "00112233-4455-6677-8899-aabbccddeeff"
 SWAPPED = "33221100-5544-7766-8899-AABBCCDDEEFF"

@@ -4,8 +4,8 @@ import pytest
 
 from respread.informer.sync import SyncState
 from respread.state import kinds
-from tests.unit.clock import ManualClock
-from tests.unit.world import NOW
+from tests.support.manual_clock import ManualClock
+from tests.support.snapshot_builder import NOW
 
 PODS, BOTH = (kinds.POD,), (kinds.POD, kinds.NODE)
 

@@ -5,7 +5,14 @@ import json
 import pytest
 
 from respread.inputs import sources
-from tests.unit.inputs.bundles import as_tar, as_zip, cluster, insights, must_gather, support_bundle
+from tests.support.cluster_dumps import (
+    as_tar,
+    as_zip,
+    cluster,
+    insights,
+    must_gather,
+    support_bundle,
+)
 
 BUNDLE = support_bundle(cluster())
 AS_JSON = ("-o", "json", "-f")

@@ -12,7 +12,7 @@ import yaml
 
 from respread.inputs import sources
 from respread.sandbox import samples
-from tests.unit.world import ready
+from tests.support.snapshot_builder import ready
 
 
 def node(name):

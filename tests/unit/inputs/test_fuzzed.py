@@ -10,8 +10,8 @@ import yaml
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.samples import container, kept_apart
 from respread.state import kinds
-from tests.unit.inputs.bundles import as_tar, as_zip, support_bundle
-from tests.unit.world import NOW, World, hard_spread, owned_by, ready
+from tests.support.cluster_dumps import as_tar, as_zip, support_bundle
+from tests.support.snapshot_builder import NOW, World, hard_spread, owned_by, ready
 
 SEEDS = range(*map(int, os.environ.get("FUZZ_SEEDS", "0:40").split(":")))
 COMMANDS = (

@@ -13,10 +13,10 @@ from respread.plan.remedies import REMEDIES
 from respread.plan.subjects import find_subject
 from respread.sandbox.samples import container
 from respread.workloads import replicas_of
-from tests.unit.load_world import two_full_one_empty
-from tests.unit.situations import NIGHTS, budget, crowded, freeze, under_another_pool
-from tests.unit.vm_world import BLUE, VmWorld, custom
-from tests.unit.world import NAMESPACE, NOW, World, ready
+from tests.support.load_snapshot_builder import two_full_one_empty
+from tests.support.sample_clusters import NIGHTS, budget, crowded, freeze, under_another_pool
+from tests.support.snapshot_builder import NAMESPACE, NOW, World, ready
+from tests.support.vm_snapshot_builder import BLUE, VmWorld, custom
 
 SOON = timestamp(NOW + timedelta(hours=1))
 DONE = {"finished_at": NOW, "holds_slot": False}

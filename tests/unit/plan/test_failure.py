@@ -1,6 +1,6 @@
 from respread.plan.failure import fail
 from respread.state import kinds
-from tests.unit.world import NOW, World, owned_by
+from tests.support.snapshot_builder import NOW, World, owned_by
 
 
 def test_a_node_failure_is_judged_for_any_kind_of_controller():

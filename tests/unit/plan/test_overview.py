@@ -16,9 +16,9 @@ from respread.state.selection import Assignments
 from respread.status import LISTED, SectionResults, status_of
 from respread.survival.verdicts import judge_policies
 from respread.workloads.reach import reach_in, total_reach
-from tests.unit.load_world import two_full_one_empty
-from tests.unit.situations import NIGHTS, budget
-from tests.unit.world import NAMESPACE, World, ready
+from tests.support.load_snapshot_builder import two_full_one_empty
+from tests.support.sample_clusters import NIGHTS, budget
+from tests.support.snapshot_builder import NAMESPACE, World, ready
 
 
 def write_status(world, workloads=(), pools=None, fences=None, verdict=None):

@@ -9,8 +9,8 @@ from respread.rebalance.history import expiries
 from respread.sandbox.samples import container
 from respread.state import kinds
 from respread.workloads import replicas_of
-from tests.unit.situations import crowded
-from tests.unit.world import NOW, World, ready
+from tests.support.sample_clusters import crowded
+from tests.support.snapshot_builder import NOW, World, ready
 
 HOST_PATH = {"name": "host", "hostPath": {"path": "/data"}}
 

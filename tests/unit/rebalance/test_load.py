@@ -15,8 +15,14 @@ from respread.meta import HOSTNAME, ZONE
 from respread.rebalance.pools import pools_of, with_readings
 from respread.sandbox.samples import drawn_to, kept_apart
 from respread.state.usage import Reading
-from tests.unit.load_world import LoadWorld, first_move, left_because, moved, two_full_one_empty
-from tests.unit.world import NOW, ready
+from tests.support.load_snapshot_builder import (
+    LoadWorld,
+    first_move,
+    left_because,
+    moved,
+    two_full_one_empty,
+)
+from tests.support.snapshot_builder import NOW, ready
 
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 

@@ -11,7 +11,13 @@ from respread.api import MovePhase, MoveSpec, Unmet
 from respread.meta import ZONE
 from respread.rebalance.progress import next_step
 from respread.sandbox.samples import container, kept_apart
-from tests.unit.load_world import LoadWorld, first_move, left_because, moved, two_full_one_empty
+from tests.support.load_snapshot_builder import (
+    LoadWorld,
+    first_move,
+    left_because,
+    moved,
+    two_full_one_empty,
+)
 
 USAGE = {"source": "Usage", "resources": ["cpu"]}
 LIVE = {"podSelector": {"matchLabels": {"live": "y"}}, "priority": 1}

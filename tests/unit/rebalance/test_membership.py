@@ -16,8 +16,8 @@ from respread.rebalance.assessments import assessment_of, following
 from respread.rebalance.membership import GroupKey
 from respread.rebalance.progress import next_step
 from respread.state import kinds
-from tests.unit.vm_world import custom
-from tests.unit.world import NAMESPACE, NOW, World
+from tests.support.snapshot_builder import NAMESPACE, NOW, World
+from tests.support.vm_snapshot_builder import custom
 
 EAST = GroupKey(NAMESPACE, {"quorum": "east"})
 BOOKS = Record(uid="Ledger/books", name="books")

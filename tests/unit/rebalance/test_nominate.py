@@ -7,7 +7,7 @@ from respread.decisions import LiftGate
 from respread.rebalance.progress import mark_writes, next_step
 from respread.sandbox.samples import container, kept_apart
 from respread.workloads import replicas_of
-from tests.unit.world import NOW, World
+from tests.support.snapshot_builder import NOW, World
 
 
 def granted(placement=(2, 0, 0), kind="Deployment", confirmed=True, **pod_spec):

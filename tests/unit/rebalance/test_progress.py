@@ -7,7 +7,7 @@ from respread.api.v1alpha1.podmove import SteeringStatus
 from respread.decisions import EvictPod, Wait
 from respread.rebalance.progress import next_step
 from respread.workloads import replicas_of
-from tests.unit.world import NOW, World
+from tests.support.snapshot_builder import NOW, World
 
 
 class Move:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from respread.api import MoveSpec
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.samples import container, kept_apart
-from tests.unit.world import World
+from tests.support.snapshot_builder import World
 
 placements = st.lists(st.integers(0, 4), min_size=2, max_size=6).filter(any)
 skews = st.integers(1, 3)

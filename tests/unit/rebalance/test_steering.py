@@ -6,7 +6,7 @@ from respread.api.steering_policy import WORKING
 from respread.decisions import EvictPod, Wait
 from respread.rebalance.progress import mark_writes, next_step
 from respread.sandbox.samples import drawn_to, kept_apart
-from tests.unit.world import NOW, World
+from tests.support.snapshot_builder import NOW, World
 
 
 def taint_changes(world):

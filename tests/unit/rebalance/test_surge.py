@@ -8,7 +8,7 @@ from respread.rebalance.progress import mark_writes, next_step
 from respread.sandbox.samples import container
 from respread.state import kinds
 from respread.workloads import KINDS
-from tests.unit.world import NOW, World
+from tests.support.snapshot_builder import NOW, World
 
 HASH = {"pod-template-hash": "abc"}
 SIZED = container(cpu="1")

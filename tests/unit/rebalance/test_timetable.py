@@ -6,9 +6,9 @@ from respread.api import MovePhase, MoveSpec, MoveStatus, timestamp
 from respread.decisions import EvictPod
 from respread.rebalance import timetable
 from respread.rebalance.progress import next_step
-from tests.unit.load_world import two_full_one_empty
-from tests.unit.situations import crowded, freeze, under_another_pool
-from tests.unit.world import NOW, World
+from tests.support.load_snapshot_builder import two_full_one_empty
+from tests.support.sample_clusters import crowded, freeze, under_another_pool
+from tests.support.snapshot_builder import NOW, World
 
 NIGHTS = {"schedule": "0 22 * * 1-5", "duration": "8h"}
 BERLIN = {"timeZone": "Europe/Berlin", "duration": "1h"}

@@ -5,7 +5,7 @@ import pytest
 from respread.rebalance.twins import Twins
 from respread.sandbox.samples import container, kept_apart
 from respread.state import kinds
-from tests.unit.world import World, hard_spread
+from tests.support.snapshot_builder import World, hard_spread
 
 
 def with_own_labels(world):

@@ -13,8 +13,8 @@ from respread.rebalance.progress import next_step, undo_writes
 from respread.sandbox.kubevirt.handlers import cpu_labels
 from respread.sandbox.samples import kept_apart
 from respread.state import kinds
-from tests.unit.vm_world import BLUE, VmWorld
-from tests.unit.world import NOW, ready
+from tests.support.snapshot_builder import NOW, ready
+from tests.support.vm_snapshot_builder import BLUE, VmWorld
 
 PASSTHROUGH = {"domain": {"cpu": {"model": "host-passthrough"}}}
 NEEDS_AVX = {"host-model-required-features.node.kubevirt.io/avx": "true"}

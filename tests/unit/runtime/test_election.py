@@ -2,8 +2,8 @@ import pytest
 
 from respread.runtime.election import Tenure
 from respread.state import Lease
-from tests.unit.clock import ManualClock
-from tests.unit.world import NOW
+from tests.support.manual_clock import ManualClock
+from tests.support.snapshot_builder import NOW
 
 
 def lease(holder, version):

@@ -7,7 +7,7 @@ from respread.kube.errors import ApiError
 from respread.runtime.client import WriteGuard
 from respread.runtime.queue import WorkQueue
 from respread.state import kinds
-from tests.unit.clock import ManualClock, settle
+from tests.support.manual_clock import ManualClock, settle
 
 
 class Rig:

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from respread.sandbox.samples import container
-from tests.random_clusters import NODES, Dice
-from tests.unit.world import World
+from tests.support.random_clusters import NODES, Dice
+from tests.support.snapshot_builder import World
 
 
 @pytest.mark.parametrize("seed", range(10))

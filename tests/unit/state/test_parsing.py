@@ -3,7 +3,7 @@ import pytest
 from respread.informer.cache import Informer
 from respread.sandbox.samples import container
 from respread.workloads import WATCHED, replicas_of
-from tests.unit.world import World, hard_spread
+from tests.support.snapshot_builder import World, hard_spread
 
 SIDECAR = {"restartPolicy": "Always"}
 

@@ -2,7 +2,7 @@ import pytest
 
 from respread.sandbox.samples import kept_apart
 from respread.state.selection import keeps_its_standing
-from tests.unit.world import World
+from tests.support.snapshot_builder import World
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from respread.meta import ZONE
 from respread.sandbox.samples import container, kept_apart
 from respread.state import kinds
 from respread.survival import Extent, damage_of_each
-from tests.unit.world import NOW, World, hard_spread, owned_by, ready
+from tests.support.snapshot_builder import NOW, World, hard_spread, owned_by, ready
 
 EVICTED = [{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "tolerationSeconds": 5}]
 

@@ -17,8 +17,15 @@ from respread.failover.storms import storm_free_since
 from respread.plan.overview import overview
 from respread.runtime.metrics import failover_gauges
 from respread.state import kinds
-from tests.unit.failover.outage_world import GRACE, MARK_REFUSED, OURS, Device, OutageWorld, cordon
-from tests.unit.world import YESTERDAY, ready
+from tests.support.outage_snapshot_builder import (
+    GRACE,
+    MARK_REFUSED,
+    OURS,
+    Device,
+    OutageWorld,
+    cordon,
+)
+from tests.support.snapshot_builder import YESTERDAY, ready
 
 AFTER = TIMEOUT = timedelta(minutes=2)
 FRESH, HOUR = timedelta(seconds=15), timedelta(hours=1)

@@ -12,7 +12,7 @@ from respread.failover.events import Answer, Ask, LastCheck, Refusal, Switch
 from respread.failover.outage import Facts
 from respread.failover.storms import storm_free_since
 from respread.state import Lease, kinds
-from tests.unit.world import YESTERDAY, World, owned_by, ready
+from tests.support.snapshot_builder import YESTERDAY, World, owned_by, ready
 
 OURS = {"key": "node.kubernetes.io/out-of-service", "value": "respread", "effect": "NoExecute"}
 GRACE = timedelta(seconds=50)

@@ -5,7 +5,7 @@ import sys
 
 from respread.sandbox.binaries import programs
 from respread.sandbox.waiting import wait_for
-from tests.e2e.release import ROOT
+from tests.support.released_version import ROOT
 
 CHART = ROOT / "charts/respread"
 

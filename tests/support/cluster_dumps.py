@@ -9,7 +9,7 @@ from collections import defaultdict
 import yaml
 
 from respread.inputs.inventory import READ
-from tests.unit.world import World
+from tests.support.snapshot_builder import World
 
 _PLURALS = {kind.name: kind.plural for kind in READ}
 _CLUTTER = {

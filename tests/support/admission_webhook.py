@@ -7,13 +7,13 @@ import threading
 
 from respread.sandbox.control_plane import OPERATOR_ACCOUNT
 from respread.sandbox.waiting import wait_for
-from tests import loopback
-from tests.e2e.proxy import serving_tls
+from tests.support import http_server
+from tests.support.api_proxy import serving_tls
 
 _numbers = itertools.count(1)
 
 
-class Webhook(loopback.Server):
+class Webhook(http_server.Server):
     """Sees the operator's requests, as the API server hands them on."""
 
     request_queue_size = 128
@@ -73,7 +73,7 @@ def only_in(namespace, review):
     )
 
 
-class _Handler(loopback.Handler):
+class _Handler(http_server.Handler):
     def do_POST(self):
         hook, review = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request, verdict = review.pop("request"), None

@@ -4,7 +4,7 @@ import queue
 import threading
 from contextlib import contextmanager
 
-from tests.e2e.proxy import failure
+from tests.support.api_proxy import failure
 
 
 def is_step(request):

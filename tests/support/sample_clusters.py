@@ -1,8 +1,8 @@
 """Small clusters and policies that the tests of several packages start from."""
 
 from respread.state import kinds
-from tests.unit.load_world import LoadWorld
-from tests.unit.world import World
+from tests.support.load_snapshot_builder import LoadWorld
+from tests.support.snapshot_builder import World
 
 
 def crowded(**options):

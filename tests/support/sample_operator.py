@@ -6,7 +6,7 @@ from contextlib import suppress
 from respread.sandbox import samples
 from respread.sandbox.client import RequestError
 from respread.sandbox.kubevirt import definition
-from tests.e2e.outages import PATIENT
+from tests.support.outage_helpers import PATIENT
 
 LEDGER = "Ledger.example.com"
 

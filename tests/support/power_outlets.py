@@ -1,4 +1,4 @@
-"""Switched outlets on loopback, which `fence_played` and the IPMI emulator act on."""
+"""Switched outlets on loopback, which `fence_simulated` and the IPMI emulator act on."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from respread.sandbox.processes import free_port
-from tests import loopback
+from tests.support import http_server
 
 PASSWORD = "hush-7f3a"
 AGENTS = Path(__file__).with_name("agents")
@@ -26,7 +26,7 @@ needs_real_agents = pytest.mark.skipif(
 )
 
 
-class Switchboard(loopback.Server):
+class Switchboard(http_server.Server):
     def __init__(self):
         super().__init__(_Handler)
         self.is_on = defaultdict(lambda: True)
@@ -41,7 +41,7 @@ class Switchboard(loopback.Server):
 
     def outlet(self, plug):
         address = {"ip": "127.0.0.1", "ipport": self.server_port}
-        return {"agent": "fence_played", **address, "plug": plug, "password": PASSWORD}
+        return {"agent": "fence_simulated", **address, "plug": plug, "password": PASSWORD}
 
     @contextmanager
     def ipmi(self, plug):
@@ -72,6 +72,6 @@ class Switchboard(loopback.Server):
         super().__exit__()
 
 
-class _Handler(loopback.Handler):
+class _Handler(http_server.Handler):
     def do_GET(self):
         self.answer(200, json.dumps(self.server.act(*self.path.split("/")[1:])))

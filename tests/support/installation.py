@@ -11,8 +11,8 @@ from respread.sandbox.client import Client, RequestError
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
-from tests.e2e.forks import Fork
-from tests.e2e.release import ROOT
+from tests.support.forked_cli import Fork
+from tests.support.released_version import ROOT
 
 NAMESPACE = "respread-system"
 

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import timedelta
 
-from tests.unit.world import NOW
+from tests.support.snapshot_builder import NOW
 
 
 class ManualClock:

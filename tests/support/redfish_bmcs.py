@@ -16,8 +16,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from respread.sandbox.processes import free_port
 from respread.sandbox.waiting import wait_for
-from tests import loopback
-from tests.switchboard import PASSWORD
+from tests.support import http_server
+from tests.support.power_outlets import PASSWORD
 
 LOGIN = {"username": "fencer", "password": PASSWORD}
 
@@ -116,7 +116,7 @@ class Emulator:
         return self._log.read_text().count("POST /redfish")
 
 
-class Misbehaving(loopback.Server):
+class Misbehaving(http_server.Server):
     """Takes every command and stays on, unless it is told to answer otherwise."""
 
     def __init__(self, uuid, certificate=None, only_cipher=None):
@@ -154,7 +154,7 @@ class Misbehaving(loopback.Server):
         super().__exit__()
 
 
-class _Handler(loopback.Handler):
+class _Handler(http_server.Handler):
     def do_GET(self):
         self.server.requests.append("GET")
         status, headers, body = self.server.answer()

@@ -4,7 +4,7 @@ from respread.sandbox import samples
 from respread.sandbox.kubevirt.handlers import cpu_labels
 from respread.sandbox.kubevirt.objects import MIGRATION, VMI
 from respread.sandbox.waiting import wait_for
-from tests.e2e.outages import PATIENT
+from tests.support.outage_helpers import PATIENT
 
 
 class VirtualMachines:

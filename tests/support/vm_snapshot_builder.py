@@ -5,7 +5,7 @@ from respread.rebalance.membership import GroupKey
 from respread.sandbox.kubevirt.handlers import cpu_labels
 from respread.sandbox.samples import container
 from respread.state import kinds
-from tests.unit.world import NAMESPACE, World, owned_by
+from tests.support.snapshot_builder import NAMESPACE, World, owned_by
 
 BLUE = GroupKey(NAMESPACE, {"cluster": "blue"})
 

@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 
 from respread.api import timestamp
 from respread.sandbox.machines import is_ready
-from tests import loopback
-from tests.e2e.proxy import serving_tls
+from tests.support import http_server
+from tests.support.api_proxy import serving_tls
 
 _API = "metrics.k8s.io/v1beta1"
 _NAME = "v1beta1.metrics.k8s.io"
 
 
-class MetricsApi(loopback.Server):
+class MetricsApi(http_server.Server):
     """Every running pod uses the same, in millicores."""
 
     def __init__(self, scene, per_pod):
@@ -75,7 +75,7 @@ def _usage(millicores):
     return {"cpu": f"{millicores * 10**6}n", "memory": "1024Ki"}
 
 
-class _Handler(loopback.Handler):
+class _Handler(http_server.Handler):
     def do_GET(self):
         api, path = self.server, self.path.partition("?")[0].removeprefix(f"/apis/{_API}")
         if not path:

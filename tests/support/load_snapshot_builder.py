@@ -10,8 +10,8 @@ from respread.rebalance.leveller import Leveller
 from respread.rebalance.pools import pools_of, shares_of, with_readings
 from respread.sandbox.samples import container
 from respread.state.usage import Reading
-from tests.unit.vm_world import VmWorld
-from tests.unit.world import YESTERDAY
+from tests.support.snapshot_builder import YESTERDAY
+from tests.support.vm_snapshot_builder import VmWorld
 
 _EXACT = PolicyCondition(
     type=EXACT_STEERING,

@@ -1,3 +1,5 @@
+"""Waits for minutes, and says how long it took."""
+
 import time
 
 from respread.sandbox.waiting import wait_for

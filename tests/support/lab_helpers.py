@@ -11,9 +11,9 @@ from lab.witness import WRITER_SCRIPT
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
-from tests.e2e.charts.helm import CHART
-from tests.e2e.installation import NAMESPACE
-from tests.e2e.patience import Stopwatch
+from tests.support.helm import CHART
+from tests.support.installation import NAMESPACE
+from tests.support.stopwatch import Stopwatch
 
 SLOW_TO_START_AND_END = {
     "name": "app",

@@ -20,8 +20,8 @@ from respread.plan.subjects import find_subject
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
-from tests.e2e import forks
-from tests.e2e.installation import NAMESPACE, metric
+from tests.support import forked_cli
+from tests.support.installation import NAMESPACE, metric
 
 _MAKERS_OF_PODS = (
     "Deployment",
@@ -182,7 +182,7 @@ class Scene:
 
     def respread(self, *arguments, env=None, input=""):
         """Run a command as the cluster's administrator."""
-        return forks.run(list(map(str, arguments)), env or self.plane.environment(), input)
+        return forked_cli.run(list(map(str, arguments)), env or self.plane.environment(), input)
 
     # Looking.
 
