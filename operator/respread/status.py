@@ -32,9 +32,10 @@ from respread.failover.members import FailoverPolicy
 from respread.failover.vetoes import FailoverOverview
 from respread.messages import count_of, no_view_of, some_of
 from respread.meta import Kinds
-from respread.rebalance import READ_BY_REBALANCE, timetable
+from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import Assessment, Assessments
-from respread.rebalance.pool_reports import PoolReport
+from respread.rebalance.checks import timetable
+from respread.rebalance.planners.load.reports import PoolReport
 from respread.state import Snapshot
 from respread.state.kinds import READ_BY_ALL, READ_FOR_VMS, VM, VMI
 from respread.state.selection import Assignments

@@ -6,8 +6,8 @@ from datetime import timedelta
 from respread.api.steering_policy import WORKING
 from respread.api.v1alpha1.policy_status import EXACT_STEERING, PolicyCondition, PolicyStatus
 from respread.plan.moves import play_out
-from respread.rebalance.leveller import Leveller
-from respread.rebalance.pools import pools_of, shares_of, with_readings
+from respread.rebalance.planners.load.balancer import Leveller
+from respread.rebalance.planners.load.pools import pools_of, shares_of, with_readings
 from respread.sandbox.samples import container
 from respread.state.usage import Reading
 from tests.support.snapshot_builder import YESTERDAY
@@ -49,7 +49,11 @@ class LoadWorld(VmWorld):
         self.pod(f"fixed-{next(self._numbers)}", node, containers=[_asking(cpu, memory)])
 
     def plan(self):
-        return play_out(self.snapshot, self.now)
+        """Plans, and makes the moves."""
+        plan = play_out(self.snapshot, self.now)
+        for record in [*plan.after.pods, *plan.after.vmis]:
+            self.snapshot.put(record)
+        return plan
 
     def round(self, name="main"):
         """As under the operator: the moves that are granted now, and why there are no more."""

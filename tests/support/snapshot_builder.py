@@ -9,8 +9,8 @@ from msgspec import structs
 from respread.api import MOVE, POLICY, PolicyReason, timestamp
 from respread.api.steering_policy import ExactSteering
 from respread.meta import HOSTNAME, ZONE
-from respread.rebalance.arbiter import decide
 from respread.rebalance.candidate import candidate_of
+from respread.rebalance.planners import decide
 from respread.rebalance.progress import next_step
 from respread.sandbox import samples
 from respread.state import Snapshot, kinds

@@ -10,8 +10,8 @@ from respread.audit.finding import Finding, Fix, Risk
 from respread.audit.scope import Scope
 from respread.coverage import coverage_of, describe, gaps_of
 from respread.messages import count_of
-from respread.rebalance.pool_reports import fraction
-from respread.rebalance.pools import Pool, pools_of, shares_of
+from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
+from respread.rebalance.planners.load.reports import fraction
 from respread.state import Node
 from respread.state.kinds import DAEMON_SET, NODE, POD
 from respread.state.nodes import OUT_OF_SERVICE

@@ -7,7 +7,7 @@ from msgspec import structs
 from respread.audit.subjects import Audited
 from respread.meta.selectors import parse_selector
 from respread.scheduling import misfit
-from respread.scheduling.simulation import Simulation, WhatIf
+from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot
 from respread.state.needs import PodTerm
 from respread.state.pods import newest_of
@@ -60,7 +60,7 @@ def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
     if not all(map(check, nodes)):
         return None
     unspread = structs.replace(pod, needs=structs.replace(pod.needs, spread=()))
-    siblings = WhatIf(gone=_uids_of_siblings(snapshot, pod))
+    alone = _without_siblings(snapshot, pod)
     unbound = structs.replace(
         unspread, labels={}, needs=structs.replace(unspread.needs, anti_affinity=())
     )
@@ -69,7 +69,7 @@ def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
         # The first asks for room beside its siblings, and the second whether others repel it.
         (
             True,
-            misfit(Simulation(snapshot, unbound), Simulation(snapshot, unspread, what_if=siblings)),
+            misfit(Simulation(snapshot, unbound), Simulation(alone, unspread)),
         ),
     ):
         if node := next((each for each in nodes if not freed(each)), None):
@@ -77,7 +77,9 @@ def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
     return None
 
 
-def _uids_of_siblings(snapshot: Snapshot, pod: Pod) -> set[str]:
-    """Terminating ones too, which repel until they are gone."""
-    owner = top_owner(snapshot, pod)
-    return {each.uid for each in pods_under(snapshot, owner.uid)} if owner else set()
+def _without_siblings(snapshot: Snapshot, pod: Pod) -> Snapshot:
+    """Terminating siblings are removed too, as they repel the pod until they are gone."""
+    owner, what_if = top_owner(snapshot, pod), snapshot.what_if()
+    for sibling in pods_under(snapshot, owner.uid) if owner else ():
+        what_if.remove(sibling)
+    return what_if

@@ -7,9 +7,9 @@ from itertools import chain
 from msgspec import structs
 
 from respread.meta import ZONE
-from respread.scheduling import Fit
+from respread.scheduling import Placer
 from respread.scheduling.neighbours import pod_anti_affinity, topology_spread
-from respread.scheduling.simulation import Simulation, WhatIf
+from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.needs import hard_spread
 from respread.state.node_index import NodeSet, union
@@ -20,7 +20,7 @@ from respread.workloads import adapter_for
 
 class Rehearsal:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._what_if = snapshot, WhatIf()
+        self._snapshot = snapshot.what_if()
 
     def rolls_out(
         self,
@@ -48,7 +48,10 @@ class Rehearsal:
         gone += map(self._remove, old)
         if len(new) == len(replicas) and is_good(new):
             return True
-        self._what_if.undo(placed=new, removed=gone)
+        for pod in new:
+            self._snapshot.remove(pod)
+        for pod in gone:
+            self._snapshot.put(pod)
         return False
 
     def moved(self, pod: Pod, siblings: Sequence[Pod], key: str) -> Pod | None:
@@ -66,35 +69,29 @@ class Rehearsal:
         keys = [each.topology_key for each in needs.anti_affinity] + [
             each.topology_key for each in needs.spread
         ]
-        simulation = Simulation(self._snapshot, pod, what_if=self._what_if)
+        simulation = Simulation(self._snapshot, pod)
         refusals = chain(pod_anti_affinity(simulation), topology_spread(simulation)) if keys else ()
         return keys[0] if any(own & nodes for _, nodes in refusals) else None
 
     def _best_node(self, pod: Pod, siblings: Sequence[Pod], avoiding: NodeSet = 0) -> Node | None:
         """In the zone with the fewest siblings, the node with the fewest."""
-        index, fit = (
-            self._snapshot.node_index,
-            Fit(Simulation(self._snapshot, pod, what_if=self._what_if)),
-        )
-        allowed = fit.allowed & index.ready & ~avoiding
+        index = self._snapshot.node_index
         on_node = Counter(each.node for each in siblings)
         in_zone = Counter(self._snapshot.node_labels(each.node).get(ZONE) for each in siblings)
         zones = sorted(index.by_label(ZONE), key=lambda zone: (in_zone[zone], zone))
-        taken = union(map(index.named, on_node))
-        for nodes in (*(index.by_label(ZONE)[zone] for zone in zones), ~index.labelled(ZONE)):
-            shared = index.members(allowed & nodes & taken)
-            for node in chain(
-                index.members(allowed & nodes & ~taken),
-                sorted(shared, key=lambda n: on_node[n.name]),
-            ):
-                if not fit.refusal(node):
-                    return node
-        return None
+        shared = [index.named(name) for name in sorted(on_node, key=lambda n: (on_node[n], n))]
+        preferred = (
+            zone & nodes
+            for zone in (*(index.by_label(ZONE)[name] for name in zones), ~index.labelled(ZONE))
+            for nodes in (~union(shared), *shared)
+        )
+        placer = Placer(Simulation(self._snapshot, pod), among=index.ready & ~avoiding)
+        return next(placer.nodes(preferred), None)
 
     def _place(self, pod: Pod, node: Node) -> Pod:
-        self._what_if.place(placed := structs.replace(pod, node=node.name))
+        self._snapshot.put(placed := structs.replace(pod, node=node.name))
         return placed
 
     def _remove(self, pod: Pod) -> Pod:
-        self._what_if.remove(pod)
+        self._snapshot.remove(pod)
         return pod

@@ -12,7 +12,7 @@ from respread.audit.finding import Fix
 from respread.audit.own_rules import Blockage, blockage, idle_constraints
 from respread.audit.rehearsal import Rehearsal
 from respread.audit.subjects import Audited
-from respread.rebalance.protection import tied_down
+from respread.rebalance.checks.protection import tied_down
 from respread.state import Pod, Snapshot
 from respread.workloads import adapter_for
 from respread.workloads.census import is_read

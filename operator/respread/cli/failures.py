@@ -17,7 +17,7 @@ from respread.state import Pod
 from respread.state.kinds import PDB, READ_FOR_PVCS
 from respread.survival import Damage, Extent, Failure, damage_of_each
 from respread.survival.losses import Loss
-from respread.workloads.census import name_of
+from respread.workloads.census import name_of, title_of
 
 _MOST_FAILURES = 10
 _MOST_ROWS = 20
@@ -118,23 +118,22 @@ def _rows(damage: Damage) -> Iterator[tuple[Text, str, str]]:
         left = f"{loss.left} of {loss.replicas} replicas are left"
         yield styled("loses its majority", "red"), _workload(loss), left
     for pod, why, _, is_certain in damage.unplaceable:
-        yield styled(f"{'cannot' if is_certain else 'may not'} be placed", "red"), _pod(pod), why
+        yield (
+            styled(f"{'cannot' if is_certain else 'may not'} be placed", "red"),
+            title_of(pod),
+            why,
+        )
     for pdb, lost in damage.break_budget:
         detail = f"it allows {pdb.allowed}, and loses {count_of(lost, 'pod')}"
         yield styled("is broken", "yellow"), f"{PDB.name} {pdb.path}", detail
     for pod, why in damage.stranded:
-        yield styled("is stranded", "yellow"), _pod(pod), why
+        yield styled("is stranded", "yellow"), title_of(pod), why
     for loss in (each for each in damage.lose_every_replica if each.replicas < 2):
         yield styled("loses its one replica", "yellow"), _workload(loss), ""
 
 
 def _workload(loss: Loss) -> str:
     return f"{loss.owner.kind} {loss.pod.namespace}/{loss.owner.name}"
-
-
-def _pod(pod: Pod) -> str:
-    kind, name = name_of(pod)
-    return f"{kind} {pod.namespace}/{name}"
 
 
 def _about_loss(loss: Loss) -> dict[str, object]:

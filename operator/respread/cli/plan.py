@@ -35,7 +35,7 @@ def report_plan(
     require_namespace(inventory, namespace)
     snapshot, now = inventory.snapshot, clock.now()
     failing = _failing(snapshot, fail_node, fail_zone)
-    damage = fail(snapshot, failing, now, namespace) if failing else None
+    damage, snapshot = fail(snapshot, failing, now, namespace) if failing else (None, snapshot)
     show = _print_json if output == "json" else _print_table
     show(play_out(snapshot, now, namespace), damage, inventory)
     return exit_code(inventory)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from respread.cli.terminal import Terminal, styled
-from respread.rebalance.pool_reports import PoolReport, fraction
-from respread.rebalance.shares import WHOLE, Band
+from respread.rebalance.planners.load.reports import PoolReport, fraction
+from respread.rebalance.planners.load.shares import WHOLE, Band
 
 _CELLS = 20
 _MOST_NODES = 30

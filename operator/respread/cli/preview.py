@@ -14,7 +14,7 @@ from respread.kube.errors import ApiError
 from respread.kube.kubeconfig import Access
 from respread.kube.usage import read_usage
 from respread.rebalance.methods import METHODS, MIGRATE, methods_of
-from respread.rebalance.pools import pools_of, with_readings
+from respread.rebalance.planners.load.pools import pools_of, with_readings
 from respread.state import Snapshot
 from respread.state.kinds import READ_FOR_PVCS, VM
 from respread.state.usage import Usage

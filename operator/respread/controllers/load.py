@@ -16,10 +16,10 @@ from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import following
 from respread.rebalance.candidate import Candidate
-from respread.rebalance.leveller import Grant, Leveller
-from respread.rebalance.pool_reports import PoolReport, report_of
-from respread.rebalance.pools import Pool, load_moves_at, pools_of, shares_of
-from respread.rebalance.shares import Shares
+from respread.rebalance.planners.load.balancer import Grant, Leveller
+from respread.rebalance.planners.load.pools import Pool, load_moves_at, pools_of, shares_of
+from respread.rebalance.planners.load.reports import PoolReport, report_of
+from respread.rebalance.planners.load.shares import Shares
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
 from respread.runtime.slices import in_slices

@@ -15,7 +15,7 @@ from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.arbiter import also_reads
 from respread.rebalance.candidate import Candidate, candidate_of
-from respread.rebalance.history import expiries
+from respread.rebalance.checks.history import expiries
 from respread.rebalance.membership import key_of
 from respread.rebalance.methods import METHODS
 from respread.rebalance.progress import next_step

@@ -17,9 +17,9 @@ from respread.controllers.rebalance_triggers import Batch, InNamespace, Key, Tri
 from respread.decisions import Blocker
 from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
-from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import Assessment, Assessments, assessment_of, following
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.planners import decide
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
 from respread.workloads import kind_of

@@ -17,7 +17,7 @@ from respread.controllers.rebalance import RebalanceController
 from respread.controllers.survival import SurvivalController
 from respread.failover.vetoes import FailoverOverview, fill_in
 from respread.meta import Record
-from respread.rebalance import timetable
+from respread.rebalance.checks import timetable
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
 from respread.runtime.slices import in_slices

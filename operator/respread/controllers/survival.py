@@ -5,6 +5,7 @@ from datetime import datetime
 
 from prometheus_client import Metric
 
+from respread import clock
 from respread.api import NodeFailover, PodMove, Policy, intent_of
 from respread.meta import Record
 from respread.runtime import metrics
@@ -45,7 +46,7 @@ class SurvivalController(Controller[str]):
 
     async def reconcile(self, _: str) -> datetime | None:
         verdicts: dict[str, Verdict] = {}
-        await in_slices(judge_policies(self.snapshot, verdicts), _SHARE_OF_A_CORE)
+        await in_slices(judge_policies(self.snapshot, verdicts, clock.now()), _SHARE_OF_A_CORE)
         earlier, self.verdicts = self.verdicts, verdicts
         for name, verdict in verdicts.items():
             if verdict != earlier.get(name):

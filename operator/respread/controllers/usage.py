@@ -9,7 +9,7 @@ from respread.api import Policy, intent_of
 from respread.kube.errors import ApiError
 from respread.kube.usage import read_usage
 from respread.meta import Record
-from respread.rebalance.pools import Pool, pools_of, shares_of, with_readings
+from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of, with_readings
 from respread.runtime.controller import Context, Controller
 from respread.state.kinds import READ_BY_ALL
 from respread.state.usage import UNREAD

@@ -8,16 +8,17 @@ from typing import NamedTuple
 from respread.api import MoveSpec, PodMove, Unmet
 from respread.decisions import Blocker
 from respread.messages import some_of
-from respread.plan.moves import play_out, reported_steering
+from respread.plan.moves import as_the_operator_sees, play_out
 from respread.plan.remedies import EDIT, remedy_for
 from respread.plan.subjects import Subject
-from respread.rebalance.arbiter import decide
-from respread.rebalance.assessments import assessment_of
+from respread.rebalance.arbiter.reservations import Reservations
+from respread.rebalance.assessments import assessment_of, problem_of
 from respread.rebalance.candidate import Candidate, candidate_of
-from respread.rebalance.leveller import Leveller
+from respread.rebalance.membership import pool_policy_of
 from respread.rebalance.methods import MIGRATE, methods_of
-from respread.rebalance.pools import Pool, pool_policy_of, pools_of, shares_of
-from respread.rebalance.reservations import Reservations
+from respread.rebalance.planners import decide, request_for
+from respread.rebalance.planners.load.balancer import Leveller
+from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.scheduling.host import not_tolerated
 from respread.state import Pod, Snapshot
 from respread.state.selection import selecting
@@ -53,8 +54,7 @@ class _PoolBlocker(NamedTuple):
 
 
 def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
-    """Changes the snapshot."""
-    snapshot.exact_steering = reported_steering(snapshot)
+    snapshot = as_the_operator_sees(snapshot)
     candidate = next(filter(None, (candidate_of(snapshot, key, now) for key in subject.keys)), None)
     pods = candidate.replicas if candidate else [pod for pod in subject.pods if pod.live]
     placement = dict(sorted(Counter(pod.node for pod in pods if pod.node).items()))
@@ -83,7 +83,7 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
         found.blocker, found.message, found.remedy = reason, message, remedy_for(reason, candidate)
     else:
         found.move = decision if isinstance(decision, MoveSpec) else None
-        found.message = str(candidate.balance) if decision else "its goals are met"
+        found.message = problem_of(candidate) if decision else "its goals are met"
     if victim := _victim(candidate, found):
         found.better_nodes = _better_nodes(candidate, victim, found.placement)
 
@@ -113,7 +113,7 @@ def _better_nodes(
     candidate: Candidate, victim: Pod, placement: dict[str, int]
 ) -> dict[str, list[str]]:
     """Also those that are not eligible, as a taint or a selector may be all that is in the way."""
-    if candidate.is_balanced and placement[victim.node] < 2:
+    if not request_for(candidate) and placement[victim.node] < 2:
         return {}
     snapshot, found = candidate.snapshot, defaultdict(list)
     method = MIGRATE if victim.is_launcher else methods_of(candidate.spread)[0]

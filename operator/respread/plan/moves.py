@@ -12,14 +12,14 @@ from respread.api.steering_policy import WORKING, ExactSteering
 from respread.api.v1alpha1.policy import Mode
 from respread.api.v1alpha1.policy_status import EXACT_STEERING
 from respread.decisions import Blocker
-from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import Assessment, assessment_of
 from respread.rebalance.candidate import Candidate, candidate_of
-from respread.rebalance.leveller import Leveller
+from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.membership import keys_in
-from respread.rebalance.pool_reports import PoolReport, report_of
-from respread.rebalance.pools import Pool, pools_of, shares_of
-from respread.rebalance.timetable import may_move
+from respread.rebalance.planners import decide
+from respread.rebalance.planners.load.balancer import Leveller
+from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
+from respread.rebalance.planners.load.reports import PoolReport, report_of
 from respread.state import Pod, Snapshot, Workload
 from respread.workloads.launchers import vmi_of
 from respread.workloads.reach import Reach, reach_in, selects_nothing, total_reach
@@ -37,6 +37,8 @@ class PlannedMove:
 
 @dataclass
 class Plan:
+    after: Snapshot
+    """The cluster once all moves are made."""
     namespace: str | None = None
     workloads: int = 0
     moves: list[PlannedMove] = field(default_factory=list)
@@ -55,9 +57,9 @@ class Plan:
 
 
 def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) -> Plan:
-    """Changes the snapshot. With a namespace, the workloads of all others stay where they are."""
-    plan = Plan(namespace)
-    snapshot.exact_steering = reported_steering(snapshot)
+    """With a namespace, the workloads of all others stay where they are."""
+    snapshot = as_the_operator_sees(snapshot)
+    plan = Plan(snapshot, namespace)
     _survey(snapshot, plan)
     before = [report_of(pool, shares_of(snapshot, pool, now)) for pool in pools_of(snapshot)]
     while True:
@@ -129,7 +131,14 @@ def _survey(snapshot: Snapshot, plan: Plan) -> None:
             plan.idle[policy.name] = why
 
 
-def reported_steering(snapshot: Snapshot) -> ExactSteering:
+def as_the_operator_sees(snapshot: Snapshot) -> Snapshot:
+    """An overlay, which also knows whether exact steering works."""
+    what_if = snapshot.what_if()
+    what_if.exact_steering = _reported_steering(snapshot)
+    return what_if
+
+
+def _reported_steering(snapshot: Snapshot) -> ExactSteering:
     """Trying it takes a write, so this goes by the operator's word."""
     conditions = (c for each in snapshot.policies if each.status for c in each.status.conditions)
     if any((each.type, each.status) == (EXACT_STEERING, "True") for each in conditions):

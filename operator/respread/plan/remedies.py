@@ -2,8 +2,8 @@
 
 from respread.api import Policy, Unmet
 from respread.api.v1alpha1.policy import MOVES_PAUSED_UNTIL, PAUSED_UNTIL, MethodName
-from respread.rebalance import timetable
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.checks import timetable
 from respread.rebalance.methods import METHODS, methods_of
 
 EDIT = "kubectl edit placementpolicy {policy}"

@@ -1,7 +1,9 @@
-"""Which replica to move and how, or why none.
+"""Decides which replica to move and how, or why none can move.
 
-Goals propose moves, and the arbiter grants one as a PodMove. `progress` then takes that record
-through its method and its steering.
+1. `planners/` each look for one kind of problem, and ask for a move with a `MoveRequest`.
+2. `arbiter/` grants the request as the spec of a PodMove, or refuses it with a reason.
+3. `progress.py` takes the PodMove through the steps of its method (`methods/`) and its steering
+   (`steering/`).
 """
 
 from respread.api import MOVE

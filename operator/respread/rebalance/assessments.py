@@ -8,6 +8,7 @@ from respread.decisions import Blocker
 from respread.meta import LONG_AGO
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.goals.topology import Topology
+from respread.rebalance.planners import request_for
 from respread.state.selection import Assigned, Assignments
 
 
@@ -62,6 +63,10 @@ def _count(candidate: Candidate, last: Assessment | None) -> int | None:
     return sum(counts) if candidate.workload.is_counted else None
 
 
+def problem_of(candidate: Candidate) -> str:
+    return request.problem if (request := request_for(candidate)) else ""
+
+
 def assessment_of(
     candidate: Candidate, decision: MoveSpec | Blocker[Unmet] | None, last: Assessment | None
 ) -> Assessment:
@@ -76,7 +81,9 @@ def assessment_of(
         policy=candidate.policy.name,
         overridden=candidate.overridden,
         reason=decision.reason if decision else None,
-        message=": ".join(filter(None, (str(balance), decision.message))) if decision else "",
+        message=": ".join(filter(None, (problem_of(candidate), decision.message)))
+        if decision
+        else "",
         skews=tuple((t.tally.key, t.skew) for t in balance.of(Topology)) if decision else (),
         broken_pairs=sum(
             goal.crowding for goal in balance.goals if goal.cause == Cause.BROKEN_ANTI_AFFINITY

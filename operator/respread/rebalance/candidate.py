@@ -1,6 +1,6 @@
 """One workload under the policy that spreads it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -8,14 +8,12 @@ from functools import cached_property
 from respread.api import PodMove, Policy
 from respread.api.schema import LabelSelector
 from respread.api.v1alpha1.policy import Spread
-from respread.meta import LONG_AGO, Labels
+from respread.meta import LONG_AGO
 from respread.rebalance.goals import balance_of
-from respread.rebalance.goals.domains import alike_nodes, labels_for, place_of
+from respread.rebalance.goals.domains import place_of
 from respread.rebalance.goals.goal import Balance
-from respread.rebalance.goals.load import Load
 from respread.rebalance.membership import GroupKey, Part, moves_of_group, part_of, parts_of
 from respread.state import Node, Pod, Snapshot, Workload
-from respread.state.node_index import NodeSet, union
 from respread.state.workloads import Template
 from respread.workloads import adapter_for, template_of
 from respread.workloads.controllers import counted
@@ -38,11 +36,10 @@ class Candidate:
     group: GroupKey | None = None
     recounted_at: datetime = LONG_AGO
     """Where the wanted count is unknown, when the count was last seen to change."""
-    load: Load | None = None
 
     @cached_property
     def balance(self) -> Balance:
-        return balance_of(self.snapshot, self.replicas, self.spread.goals, self.load)
+        return balance_of(self.snapshot, self.replicas, self.spread.goals)
 
     @cached_property
     def history(self) -> list[PodMove]:
@@ -52,10 +49,6 @@ class Candidate:
             return moves
         distinct = {m.uid: m for m in (*moves, *moves_of_group(self.snapshot, self.group))}
         return sorted(distinct.values(), key=lambda move: (move.created, move.spec.sequence))
-
-    @property
-    def is_balanced(self) -> bool:
-        return not self.balance.unmet
 
     @property
     def has_a_slot(self) -> bool:
@@ -74,51 +67,22 @@ class Candidate:
 
     def crowds_its_owner(self, victim: Pod, node: Node) -> bool:
         """Whether the group would gain at the cost of the spread of the victim's own owner."""
-        if not (own := self._balances_of_owners.get(self.part_with(victim).workload.uid)):
+        if not (own := self.balances_of_owners.get(self.part_with(victim).workload.uid)):
             return False
         return (
             own.moved(victim, self.snapshot.node_labels(victim.node), node.labels).rank > own.rank
         )
 
     def place_among_siblings(self, pod: Pod) -> Hashable:
-        own = self._balances_of_owners.get(self.part_with(pod).workload.uid)
+        own = self.balances_of_owners.get(self.part_with(pod).workload.uid)
         return own and place_of(self.snapshot, own, pod.node)
-
-    def unhelpful_nodes(self, victim: Pod) -> NodeSet:
-        """Those that could take its replacement, and would be no better."""
-        source = self.snapshot.node_labels(victim.node)
-        return self._eligible(victim, lambda to: not self.balance.if_helped(victim, source, to))
-
-    def harmful_nodes(self, victim: Pod) -> NodeSet:
-        """Those on which its replacement would leave the spread worse than it is."""
-        source, balance = self.snapshot.node_labels(victim.node), self.balance
-        nodes = self._eligible(
-            victim, lambda to: balance.moved(victim, source, to).cost > balance.cost
-        )
-        # For load even its own node does harm, as the eviction was for nothing.
-        return nodes if self.load else nodes & ~self.snapshot.node_index.named(victim.node)
-
-    def _eligible(self, victim: Pod, is_bad: Callable[[Labels], bool]) -> NodeSet:
-        """Those that are bad, or crowd its owner. For load, all but the chosen one."""
-        index = self.snapshot.node_index
-        eligible = index.eligible_for(victim.needs.node_rules)
-        if self.load:
-            return eligible & ~index.named(self.load.destination.name)
-        groups = filter(None, (group & eligible for group in self._alike_nodes))
-        bad = union(group for group in groups if is_bad(labels_for(index, group, victim)))
-        others = index.members(eligible & ~bad) if self._balances_of_owners else ()
-        return bad | union(index.named(n.name) for n in others if self.crowds_its_owner(victim, n))
-
-    @cached_property
-    def _alike_nodes(self) -> list[NodeSet]:
-        return alike_nodes(self.snapshot, self.replicas, self.balance)
 
     @cached_property
     def _parts_by_pod(self) -> dict[str, Part]:
         return {pod.uid: part for part in self.parts for pod in part.replicas}
 
     @cached_property
-    def _balances_of_owners(self) -> dict[str, Balance]:
+    def balances_of_owners(self) -> dict[str, Balance]:
         return {
             part.workload.uid: balance_of(self.snapshot, part.replicas, self.spread.goals)
             for part in self.parts

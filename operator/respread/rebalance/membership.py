@@ -114,6 +114,14 @@ def key_of(move: PodMove) -> str:
     return next(iter(_group_uid(move)), move.spec.workload.uid)
 
 
+def pool_policy_of(snapshot: Snapshot, node: str) -> Policy | None:
+    """The policy in whose pool the node is: the highest whose `load` selects it."""
+    labels, policies = snapshot.node_labels(node), snapshot.policies
+    goals = ((each, each.spread and each.spread.load) for each in policies)
+    matching = (each for each, goal in goals if goal and goal.node_selector.matches(labels))
+    return min(matching, key=lambda each: each.rank, default=None)
+
+
 def keys_around(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
     """Those of all workloads of which it may be a replica."""
     yield from workload_uids(snapshot, pod)

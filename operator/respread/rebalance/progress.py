@@ -10,13 +10,12 @@ from functools import partial
 from respread.api import MovePhase, Outcome, PodMove
 from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import MoveStep, Wait, Write
-from respread.rebalance import arbiter, health, timetable
+from respread.rebalance import arbiter, planners
 from respread.rebalance.candidate import Candidate, candidate_of
-from respread.rebalance.load_rules import with_load_of
-from respread.rebalance.membership import key_of, keys_around
+from respread.rebalance.checks import health, timetable
+from respread.rebalance.membership import key_of, keys_around, pool_policy_of
 from respread.rebalance.methods import METHODS
 from respread.rebalance.methods.method import Move
-from respread.rebalance.pools import pool_policy_of
 from respread.rebalance.steering import STEERINGS, steering_of
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import READ_FOR_VMS
@@ -80,7 +79,7 @@ def _landed_well(
 ) -> bool:
     group = candidate_of(snapshot, key_of(record), now) if record.spec.group else None
     replicas = group.replicas if group else replicas_of(snapshot, workload)
-    return arbiter.landed_well(snapshot, replicas, record.spec, pod)
+    return planners.landed_well(snapshot, replicas, record.spec, pod)
 
 
 def _enforced(snapshot: Snapshot, key: str, now: datetime) -> Candidate | None:
@@ -103,9 +102,7 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
         return move.end(Outcome.WITHDRAWN, why)
     if move.workload.generation != spec.workload.generation:
         return move.end(Outcome.WITHDRAWN, "the workload was changed")
-    if status.phase == MovePhase.PLANNED and (
-        step := _before_start(move, with_load_of(candidate, move.record), victim)
-    ):
+    if status.phase == MovePhase.PLANNED and (step := _before_start(move, candidate, victim)):
         return step
     return METHODS[spec.method].act(move, candidate, victim)
 
@@ -124,10 +121,8 @@ def _stopped(move: Move, candidate: Candidate) -> str | None:
 
 def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | None:
     snapshot, status, now = move.snapshot, move.status, move.now
-    if move.record.spec.load and not candidate.load:
-        return move.end(Outcome.WITHDRAWN, "the load of its nodes can no longer be judged")
-    if candidate.is_balanced:
-        return move.end(Outcome.WITHDRAWN, "the goals are met without it")
+    if isinstance(request := planners.request_behind(candidate, move.record), str):
+        return move.end(Outcome.WITHDRAWN, request)
     if _blocks_others(move, candidate):
         return move.end(Outcome.WITHDRAWN, f"it gave its slot up, as {status.message}")
     record, steering = move.record, steering_of(move.record.spec, candidate.spread)
@@ -135,9 +130,9 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
         return Wait(now + _LOOK_AGAIN)
     has_run_out = status.steering and status.steering.nodes and not status.steers
     in_force = STEERINGS[SteeringName.NONE] if has_run_out else steering
-    if blocker := arbiter.objection(candidate, record.spec, in_force):
+    if blocker := arbiter.objection(request, record.spec, in_force):
         return move.end(Outcome.WITHDRAWN, blocker.message)
-    return steering.prepare(candidate, record, victim)
+    return steering.prepare(request, record, victim)
 
 
 def _blocks_others(move: Move, candidate: Candidate) -> bool:

@@ -19,7 +19,7 @@ from respread.failover.fence_checks import FenceChecks, fence_report
 from respread.failover.members import failover_policies
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.methods import METHODS
-from respread.rebalance.pool_reports import PoolReport, fraction
+from respread.rebalance.planners.load.reports import PoolReport, fraction
 from respread.rebalance.steering.nominate import is_held
 from respread.state import Snapshot
 from respread.survival.verdicts import Verdict

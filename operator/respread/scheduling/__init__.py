@@ -1,6 +1,6 @@
 """Whether kube-scheduler would let a pod onto a node: its hard filters, as one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from respread.scheduling import host, neighbours, storage
 from respread.scheduling.simulation import Filter, Refusals, Simulation
@@ -26,7 +26,7 @@ ROOM: tuple[Callable[[Simulation], Filter], ...] = (
 """These depend on what a node holds, so each node is asked in turn."""
 
 
-class Fit:
+class Placer:
     """For a pod, while the cluster stays as it is. It has to fit in each of its simulations."""
 
     def __init__(self, *simulations: Simulation, among: NodeSet = -1) -> None:
@@ -37,6 +37,21 @@ class Fit:
         """The others, each under its first reason."""
         self._bar(each for s in simulations for rule in RULES for each in rule(s))
         self._room = [prepare(each) for each in simulations for prepare in ROOM]
+
+    def nodes(self, preferred: Iterable[NodeSet]) -> Iterator[Node]:
+        """The nodes on which the pod fits, set by set, and by name within a set."""
+        for nodes in preferred:
+            while nodes := nodes & self.allowed:
+                node = self._index.first(nodes)
+                nodes ^= (own := self._index.named(node.name))
+                if why := self.refusal(node):
+                    self.refuse(why, own)
+                    # One node is full, so others may be. Rule those out in one step.
+                    self._bar(host.full_nodes(self._simulation))
+                else:
+                    yield node
+            if not self.allowed:
+                return
 
     def refusal(self, node: Node) -> str | None:
         if (own := self._index.named(node.name)) & self.allowed:
@@ -49,10 +64,6 @@ class Fit:
             self.refused[why] = self.refused.get(why, 0) | barred
             self.allowed ^= barred
 
-    def refuse_full_nodes(self) -> None:
-        """Worth its cost once a node has been refused, as the others may be full too."""
-        self._bar(host.full_nodes(self._simulation))
-
     def _bar(self, refusals: Refusals) -> None:
         for why, nodes in refusals if self.allowed else ():
             self.refuse(why, nodes)
@@ -62,4 +73,4 @@ class Fit:
 
 def misfit(*simulations: Simulation) -> Filter:
     """Prepare the filters once; the result says for any node what keeps the pod off it."""
-    return Fit(*simulations).refusal
+    return Placer(*simulations).refusal

@@ -55,7 +55,7 @@ def _counted_nodes(simulation: Simulation, constraint: SpreadConstraint) -> Node
     if constraint.honors_taints:
         counted &= nodes.tolerated_by(needs.node_rules)
         if not all(map(needs.node_rules.tolerate, UNREACHABLE)):
-            counted &= ~simulation.what_if.down
+            counted &= ~simulation.unreachable
     return counted
 
 
@@ -65,12 +65,10 @@ def _counts(
     """Of the domains that have any."""
     if not constraint.selector.requirements:  # The scheduler counts nothing for an empty selector.
         return Counter()
-    terminating = simulation.what_if.terminating
     return Counter(
         simulation.domain_of(other, constraint.topology_key)
         for other in simulation.others_selected(simulation.pod.namespace, constraint.selector)
-        if other.live and other.uid not in terminating
-        if simulation.nodes.named(other.node) & counted
+        if other.live and simulation.nodes.named(other.node) & counted
     )
 
 

@@ -13,13 +13,15 @@ class FreeCapacity:
     def __init__(self, index: NodeIndex, before: "FreeCapacity | None" = None) -> None:
         """Given `before`, note only the nodes that differ from it."""
         self.index, self._before = index, before
-        self.by_pod_count = defaultdict[int, NodeSet](int)
+        self.by_pod_count: dict[int, NodeSet] = defaultdict(
+            int, before.by_pod_count if before else {}
+        )
         self._held: dict[str, tuple[Node, Mapping[str, int]]] = {}
         self._short: dict[tuple[str, int], NodeSet] = {}
 
     def note(self, node: Node, requested: Mapping[str, int]) -> None:
         own = self.index.named(node.name)
-        if earlier := self._held.get(node.name):
+        if earlier := self._held_on(node.name):
             self.by_pod_count[earlier[1].get("pods", 0)] ^= own
         self.by_pod_count[requested.get("pods", 0)] ^= own
         self._held[node.name] = node, requested
@@ -37,6 +39,9 @@ class FreeCapacity:
                 nodes = nodes | own if self._lacks(name, resource, amount) else nodes & ~own
             self._short[resource, amount] = nodes
         return self._short[resource, amount]
+
+    def _held_on(self, name: str) -> tuple[Node, Mapping[str, int]] | None:
+        return self._held.get(name) or (self._before._held_on(name) if self._before else None)
 
     def _lacks(self, name: str, resource: str, amount: int) -> bool:
         node, requested = self._held[name]

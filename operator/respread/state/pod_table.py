@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import product
+from typing import Self
 
 from respread.meta import Selector
 from respread.state.free_capacity import FreeCapacity
 from respread.state.needs import PodTerm
 from respread.state.node_index import NodeIndex, union
+from respread.state.overlay import Replacements
 from respread.state.pods import Pod
-from respread.state.tables import Index, Table
+from respread.state.tables import Index, IndexOverlay, Table
 
 _Anchor = tuple[str | None, tuple[str, str] | None]
 """A namespace and a label that a pod must have to match a term. None stands for any."""
@@ -27,7 +29,20 @@ class PodTable(Table[Pod]):
         self._by_label: dict[str, dict[str, Index[str, Pod]]] = {}
         self._requested: dict[str, Counter[str]] = {}
         self._room: FreeCapacity | None = None
-        self._changed_on: set[str] = set()
+        self._stale_room: set[str] = set()
+        """The nodes whose entry in `_room` is out of date."""
+        self._base: PodTable | None = None
+        """For an overlay, the table beneath. Its caches serve for whatever has not changed."""
+        self._changed: set[str] = set()
+        self._changed_nodes: set[str] = set()
+        """For an overlay, the UIDs of the pods that differ from those beneath, and their nodes."""
+
+    def overlay_with(self, replacements: Replacements, room: FreeCapacity) -> Self:
+        twin = self.overlay(replacements)
+        twin._base, twin._changed, twin._changed_nodes = self, set(), set()
+        twin._by_label, twin._requested = {}, {}
+        twin._room, twin._stale_room = FreeCapacity(room.index, before=room), set()
+        return twin
 
     def matching(self, namespace: str, selector: Selector) -> list[Pod]:
         groups = (
@@ -48,22 +63,24 @@ class PodTable(Table[Pod]):
         return bool(self._repelling[namespace, label] or self._repelling[None, label])
 
     def requested_on(self, node: str) -> Mapping[str, int]:
+        if self._base is not None and node not in self._changed_nodes:
+            return self._base.requested_on(node)
         if node not in self._requested:
             self._requested[node] = requested_by(self.on[node])
         return self._requested[node]
 
     def free_capacity_on(self, index: NodeIndex) -> FreeCapacity:
-        changed = union(map(index.named, self._changed_on))
+        changed = union(map(index.named, self._stale_room))
         if not self._room or self._room.index is not index:
             self._room, changed = FreeCapacity(index), index.all
         for node in index.members(changed):
             self._room.note(node, self.requested_on(node.name))
-        self._changed_on.clear()
+        self._stale_room.clear()
         return self._room
 
     def put(self, record: Pod) -> None:
         super().put(record)
-        self._forget_room(record)
+        self._note_change(record)
         for index in self._label_indexes_of(record):
             index.add(record)
 
@@ -71,23 +88,38 @@ class PodTable(Table[Pod]):
         if not (pod := self.get(uid)):
             return
         super().remove(uid)
-        self._forget_room(pod)
+        self._note_change(pod)
         for index in self._label_indexes_of(pod):
             index.discard(pod)
         if not self.within[pod.namespace]:
             self._by_label.pop(pod.namespace, None)
 
-    def _forget_room(self, pod: Pod) -> None:
-        if (node := _occupied_node(pod)) and self._requested.pop(node, None) is not None:
-            self._changed_on.add(node)
+    def _note_change(self, pod: Pod) -> None:
+        node = _occupied_node(pod) or ""
+        self._requested.pop(node, None)
+        if self._room:
+            self._stale_room.add(node)
+        if self._base is not None:
+            self._changed.add(pod.uid)
+            self._changed_nodes.add(node)
 
     def _label_index(self, namespace: str, key: str) -> Index[str, Pod]:
         indexes = self._by_label.setdefault(namespace, {})
-        if key not in indexes:
-            indexes[key] = Index(partial(_value_of, key))
-            for pod in self.within[namespace]:
-                indexes[key].add(pod)
-        return indexes[key]
+        if key in indexes:
+            return indexes[key]
+        added: Iterable[Pod] = self.within[namespace]
+        if self._base is None:
+            index = indexes[key] = Index(partial(_value_of, key))
+        else:
+            index = indexes[key] = IndexOverlay(self._base._label_index(namespace, key))
+            for old in filter(None, map(self._base.get, self._changed)):
+                index.discard(old)
+            added = (
+                p for p in map(self.get, sorted(self._changed)) if p and p.namespace == namespace
+            )
+        for pod in added:
+            index.add(pod)
+        return index
 
     def _label_indexes_of(self, pod: Pod) -> Iterable[Index[str, Pod]]:
         indexes = self._by_label.get(pod.namespace)

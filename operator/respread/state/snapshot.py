@@ -13,6 +13,7 @@ from respread.state.namespaces import Namespace, ResourceQuota
 from respread.state.needs import NodeRules, PodTerm
 from respread.state.node_index import Domains, NodeIndex, NodeSet, union
 from respread.state.nodes import STEER, Node, Taint, places_differently
+from respread.state.overlay import Replacements, copy_with
 from respread.state.pod_selectors import Adopter, PodDisruptionBudget, Service
 from respread.state.pod_table import PodTable
 from respread.state.pods import STRANDED, SURGE, Pod
@@ -118,6 +119,22 @@ class Snapshot:
     def _named(self, of: type[R]) -> NamedTable[R]:
         self._tables[of] = table = NamedTable[R]()
         return table
+
+    def what_if(self, room: FreeCapacity | None = None) -> "Snapshot":
+        """An overlay, in which pods, nodes and VMIs can be changed while this snapshot stays as is.
+
+        It costs little to make, whatever the size of the cluster. A caller that pauses passes the
+        `free_capacity` that it began with, so that its sets of nodes keep their meaning.
+        """
+        replacements, room = Replacements(), room or self.free_capacity
+        replacements[id(self._tables)] = {
+            Pod: self.pods.overlay_with(replacements, room),
+            Node: self.nodes.overlay(replacements),
+            VirtualMachineInstance: self.vmis.overlay(replacements),
+        }
+        twin = copy_with(self, replacements)
+        twin._node_index = room.index
+        return twin
 
     def put(self, record: Record) -> None:
         if not isinstance(record, Node) or places_differently(self.nodes.get(record.uid), record):

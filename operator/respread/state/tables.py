@@ -1,9 +1,10 @@
 """Collections of records that keep their own indexes up to date."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from typing import Any, Generic, TypeVar, cast
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, MutableMapping
+from typing import Any, Generic, Self, TypeVar, cast
 
 from respread.meta import Record
+from respread.state.overlay import Overlay, Replacements, copy_with
 
 R = TypeVar("R", bound=Record)
 K = TypeVar("K", bound=Hashable)
@@ -14,7 +15,7 @@ class Index(Generic[K, R]):
 
     def __init__(self, keys_of: Callable[[R], Iterable[K]]) -> None:
         self._keys_of = keys_of
-        self._groups: dict[K, dict[str, R]] = {}
+        self._groups: MutableMapping[K, dict[str, R]] = {}
 
     def __getitem__(self, key: K) -> Collection[R]:
         group = self._groups.get(key)
@@ -35,6 +36,31 @@ class Index(Generic[K, R]):
             del self._groups[key][record.uid]
             if not self._groups[key]:
                 del self._groups[key]
+
+
+class IndexOverlay(Index[K, R]):
+    """Shares the groups of another index, and copies a group when it first changes it."""
+
+    _groups: Overlay[K, dict[str, R]]
+
+    def __init__(self, base: Index[K, R]) -> None:
+        self._keys_of, self._groups = base._keys_of, Overlay(base._groups)
+
+    def __iter__(self) -> Iterator[K]:
+        return (key for key in self._groups if self[key])
+
+    def add(self, record: R) -> None:
+        for key in self._keys_of(record):
+            self._own_group(key)[record.uid] = record
+
+    def discard(self, record: R) -> None:
+        for key in self._keys_of(record):
+            self._own_group(key).pop(record.uid, None)
+
+    def _own_group(self, key: K) -> dict[str, R]:
+        if (group := self._groups.changes.get(key)) is None:
+            group = self._groups[key] = dict(self._groups.get(key, ()))
+        return group
 
 
 class Sums(Generic[K, R]):
@@ -61,7 +87,7 @@ class Table(Generic[R]):
     """Records of one type, by UID."""
 
     def __init__(self) -> None:
-        self._records: dict[str, R] = {}
+        self._records: MutableMapping[str, R] = {}
         self._indexes: dict[object, Index[Any, R] | Sums[Any, R]] = {}
 
     def __iter__(self) -> Iterator[R]:
@@ -93,6 +119,15 @@ class Table(Generic[R]):
     def by(self, key_of: Callable[[R], K | None]) -> Index[K, R]:
         """An index with one key for each record. One whose key is falsy is left out."""
         return self.index(lambda record: (key,) if (key := key_of(record)) else ())
+
+    def overlay(self, replacements: Replacements) -> Self:
+        """A table that starts out equal to this one. It adds its parts to `replacements`."""
+        indexes = {key: each for key, each in self._indexes.items() if isinstance(each, Index)}
+        replacements |= {id(each): IndexOverlay(each) for each in indexes.values()}
+        replacements[id(self._indexes)] = {key: replacements[id(i)] for key, i in indexes.items()}
+        replacements[id(self._records)] = Overlay(self._records)
+        twin = replacements[id(self)] = copy_with(self, replacements)
+        return twin
 
     def put(self, record: R) -> None:
         self.remove(record.uid)

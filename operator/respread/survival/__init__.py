@@ -1,9 +1,10 @@
 """What the failure of a node or a zone would do. It never changes the snapshot."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from respread.meta import ZONE
@@ -12,6 +13,7 @@ from respread.survival.capacity import Capacity
 from respread.survival.losses import BrokenPdb, Loss, broken_pdbs, losses, pods_hit
 from respread.survival.replacing import Replacing, Unplaced
 from respread.survival.stranding import stranded
+from respread.workloads.census import title_of
 
 
 class Extent(StrEnum):
@@ -25,22 +27,65 @@ class Failure(NamedTuple):
     nodes: list[Node]
 
 
-@dataclass(frozen=True)
+class Harm(NamedTuple):
+    """Something that makes a failure fatal."""
+
+    pod: Pod
+    message: str
+
+
 class Damage:
-    nodes: list[str]
-    lose_every_replica: list[Loss]
-    lose_quorum: list[Loss]
-    break_budget: list[BrokenPdb]
-    stranded: list[tuple[Pod, str]]
-    """Each with what it would wait for."""
-    unplaceable: list[Unplaced]
-    landings: dict[str, str]
-    """By the UID of a pod, the node of its replacement."""
+    """What the failure of some nodes would do. It is complete once `steps` has run."""
+
+    def __init__(
+        self, capacity: Capacity, nodes: Collection[Node], now: datetime, namespace: str | None
+    ) -> None:
+        """With a namespace, the pods of all others take their room, but are not reported."""
+        self._capacity, self._failed, self._now, self._namespace = capacity, nodes, now, namespace
+        self._hit: list[Pod] = []
+        self.nodes = sorted(node.name for node in nodes)
+        self.lose_every_replica: list[Loss] = []
+        self.lose_quorum: list[Loss] = []
+        self.unplaceable: list[Unplaced] = []
+        self.landings: dict[str, str] = {}
+        """The node of each replacement, by the UID of the pod that it replaces."""
+
+    def steps(self) -> Iterator[None]:
+        """Works out the damage. It pauses often, so that the operator can do other work."""
+        snapshot = self._capacity.snapshot
+        hit = pods_hit(snapshot, self._failed)
+        self._hit = [pod for pod in hit if self._namespace in (None, pod.namespace)]
+        for loss in losses(snapshot, self._hit, set(self.nodes)):
+            if loss:
+                (self.lose_quorum if loss.left else self.lose_every_replica).append(loss)
+            yield
+        replacing = Replacing(self._capacity, self._failed, hit)
+        yield from replacing.steps()
+        unplaced, self.landings = replacing.unplaced, replacing.landings
+        self.unplaceable = [u for u in unplaced if self._namespace in (None, u.pod.namespace)]
+
+    @cached_property
+    def break_budget(self) -> list[BrokenPdb]:
+        return list(broken_pdbs(self._capacity.snapshot, self._hit))
+
+    @cached_property
+    def stranded(self) -> list[tuple[Pod, str]]:
+        """Each pod that Kubernetes would not replace, with what it would wait for."""
+        return list(stranded(self._capacity.snapshot, self._hit, self._failed, self._now))
+
+    def harms(self) -> Iterator[Harm]:
+        """A failure is fatal if it takes down a replicated workload, or a pod has no place."""
+        for owner, pod, replicas, _ in self.lose_every_replica:
+            if replicas > 1:
+                workload = f"{owner.kind} {pod.namespace}/{owner.name}"
+                yield Harm(pod, f"{workload} would lose every replica")
+        for pod, why, _, is_certain in self.unplaceable:
+            if is_certain:
+                yield Harm(pod, f"{title_of(pod)} would have no place: {why}")
 
     @property
     def is_fatal(self) -> bool:
-        is_down = any(each.replicas > 1 for each in self.lose_every_replica)
-        return is_down or any(each.is_certain for each in self.unplaceable)
+        return any(self.harms())
 
     @property
     def is_in_doubt(self) -> bool:
@@ -72,20 +117,9 @@ def single_failures(snapshot: Snapshot, extent: Extent) -> list[Failure]:
 def damage_of(
     capacity: Capacity, nodes: Collection[Node], now: datetime, namespace: str | None = None
 ) -> Damage:
-    """With a namespace, the pods of all others take their room and are not reported."""
-    snapshot, names = capacity.snapshot, {node.name for node in nodes}
-    replacing = Replacing(capacity, nodes, hit := pods_hit(snapshot, nodes)).run()
-    hit = [pod for pod in hit if namespace in (None, pod.namespace)]
-    lost = list(losses(snapshot, hit, names))
-    return Damage(
-        nodes=sorted(names),
-        lose_every_replica=[each for each in lost if not each.left],
-        lose_quorum=[each for each in lost if each.left],
-        break_budget=list(broken_pdbs(snapshot, hit)),
-        stranded=list(stranded(snapshot, hit, nodes, now)),
-        unplaceable=[u for u in replacing.unplaced if namespace in (None, u.pod.namespace)],
-        landings=replacing.landings,
-    )
+    damage = Damage(capacity, nodes, now, namespace)
+    deque(damage.steps(), maxlen=0)
+    return damage
 
 
 def damage_of_each(

@@ -30,11 +30,9 @@ class Capacity:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.index = snapshot, snapshot.node_index
-        self.room = FreeCapacity(self.index)
+        self.room = snapshot.free_capacity
         self._nodes = [node for node in self.index.members(self.index.ready) if not node.deleting]
         requested_on = snapshot.pods.requested_on
-        for node in self._nodes:
-            self.room.note(node, requested_on(node.name))
         self.vacancies = sorted(
             vacancy_of(self.index, n, requested_on(n.name)) for n in self._nodes
         )

@@ -40,14 +40,15 @@ def pods_hit(snapshot: Snapshot, nodes: Iterable[Node]) -> list[Pod]:
     return sorted(hit, key=lambda pod: (pod.namespace, pod.name))
 
 
-def losses(snapshot: Snapshot, hit: Iterable[Pod], dead: Collection[str]) -> Iterator[Loss]:
+def losses(snapshot: Snapshot, hit: Iterable[Pod], dead: Collection[str]) -> Iterator[Loss | None]:
+    """One result for each workload that is hit: None if it keeps enough replicas."""
     serving = (pod for pod in hit if pod.ready_since and is_replica(snapshot, pod))
     owners = {_ETCD if _is_etcd(pod) else top_owner(snapshot, pod): pod for pod in serving}
     for owner, pod in owners.items():
         # A lone VM is no set of replicas; it is reported as stranded.
         is_a_set = owner and owner.kind not in (VM.name, VMI.name)
-        if owner and is_a_set and (loss := _loss(snapshot, owner, pod, dead)):
-            yield loss
+        if owner and is_a_set:
+            yield _loss(snapshot, owner, pod, dead)
 
 
 def broken_pdbs(snapshot: Snapshot, hit: Iterable[Pod]) -> Iterator[BrokenPdb]:

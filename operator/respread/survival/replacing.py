@@ -1,18 +1,16 @@
 """Places the pods of failed nodes again, one by one, much as the scheduler would."""
 
 from bisect import insort
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from msgspec import structs
 
 from respread.messages import count_of, some_of
-from respread.scheduling import Fit
-from respread.scheduling.host import shortage_of
-from respread.scheduling.simulation import Simulation, WhatIf
+from respread.scheduling import Placer
+from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
-from respread.state.free_capacity import FreeCapacity
 from respread.state.node_index import NodeSet, union
 from respread.state.pod_table import requested_by
 from respread.survival.capacity import Capacity, vacancy_of
@@ -36,29 +34,29 @@ class Replacing:
     def __init__(self, capacity: Capacity, nodes: Collection[Node], hit: Sequence[Pod]) -> None:
         self._capacity, self._snapshot, index = capacity, capacity.snapshot, capacity.index
         self._hit = [pod for pod in hit if not is_tied(pod)]
-        down = union(index.named(node.name) for node in nodes)
-        evicted = {pod.uid for pod in hit if not is_never_evicted(pod)}
-        self._what_if = WhatIf(index, down, terminating=evicted)
-        self._survivors = capacity.usable & ~down
-        self._room, self._vacancies = FreeCapacity(index, capacity.room), list(capacity.vacancies)
+        self._down = union(index.named(node.name) for node in nodes)
+        self._evicted = [pod for pod in hit if not is_never_evicted(pod)]
+        self._what_if = self._snapshot.what_if(capacity.room)
+        self._survivors = capacity.usable & ~self._down
+        self._vacancies = list(capacity.vacancies)
         self._queue = deque[Pod]()
         self._originals: dict[str, Pod] = {}
         self._unplaced: dict[str, Unplaced] = {}
+        self._landed = 0
         self.landings: dict[str, str] = {}
 
     @property
     def unplaced(self) -> list[Unplaced]:
         return sorted(self._unplaced.values(), key=lambda each: (each.pod.namespace, each.pod.name))
 
-    def run(self) -> Self:
-        deque(self.steps(), maxlen=0)
-        return self
-
     def steps(self) -> Iterator[None]:
         """Pauses after each pod. The stranded come last, and only once their old pods are gone."""
         stranded = {p.uid: p for p in self._hit if stranded_member(self._snapshot, p)}
-        evicted = self._what_if.terminating - stranded.keys()
-        yield from self._place_all([p for p in self._hit if p.uid in evicted])
+        for pod in self._evicted:
+            self._what_if.put(structs.replace(pod, deleting=True))
+            yield
+        evicted = (pod for pod in self._evicted if not is_tied(pod) and pod.uid not in stranded)
+        yield from self._place_all(list(evicted))
         for pod in stranded.values():
             self._what_if.remove(pod)
         yield from self._place_all(list(stranded.values()))
@@ -67,12 +65,12 @@ class Replacing:
         """A pod that needs company is tried again for as long as others land."""
         while pods:
             self._queue.extend(sorted(pods, key=lambda pod: -pod.needs.priority))
-            landed = len(self._what_if.placed)
+            landed = self._landed
             while self._queue:
                 self._place(self._queue.popleft())
                 yield
             waiting = (each.pod for each in self._unplaced.values() if not each.short)
-            has_news = len(self._what_if.placed) > landed
+            has_news = self._landed > landed
             pods = [pod for pod in waiting if has_news and pod.needs.affinity]
             pods = [pod for pod in pods if pod.uid not in self.landings]
 
@@ -83,7 +81,7 @@ class Replacing:
         uid = f"{old.uid}{_NEW}{len(self._originals)}"
         pod = structs.replace(as_restarted(self._snapshot, old), uid=uid, nominated_node="")
         self._originals[uid] = old
-        simulation = Simulation(self._snapshot, pod, what_if=self._what_if)
+        simulation = Simulation(self._what_if, pod, unreachable=self._down)
         found = self._find_node(simulation, old)
         if isinstance(found, Unplaced):
             self._unplaced[old.uid] = found
@@ -96,24 +94,16 @@ class Replacing:
             self._unplaced[old.uid] = Unplaced(old, why, is_certain=False)
 
     def _find_node(self, simulation: Simulation, old: Pod) -> Node | Unplaced:
-        fit = Fit(simulation)
-        allowed = fit.allowed & self._survivors
-        if (emptiest := next(self._emptiest_first(allowed), None)) and not fit.refusal(emptiest):
-            return emptiest
-        refusals = Counter({w: (n & self._survivors).bit_count() for w, n in fit.refused.items()})
-        roomy, short = allowed, []
-        for resource, amount in simulation.pod.needs.room.items():
-            lacking = self._room.short_of(resource, amount)
-            short += [resource] if allowed & lacking else []
-            refusals[shortage_of(resource)] += (roomy & lacking).bit_count()
-            roomy &= ~lacking
-        for node in self._emptiest_first(roomy):
-            if not (refusal := fit.refusal(node)):
-                return node
-            refusals[refusal] += 1
-        why = some_of(f"{why} ({count_of(n, 'node')})" for why, n in refusals.items() if n)
-        cleared = self._preempt(simulation, allowed & ~roomy)
-        return cleared or Unplaced(old, why or "no node is left", tuple(short))
+        placer = Placer(simulation, among=self._survivors)
+        allowed = placer.allowed
+        if node := next(placer.nodes(each.own for each in self._vacancies), None):
+            return node
+        needs, room = simulation.pod.needs.room.items(), self._what_if.free_capacity
+        short = {resource: allowed & room.short_of(resource, amount) for resource, amount in needs}
+        counts = ((why, nodes.bit_count()) for why, nodes in placer.refused.items())
+        why = some_of(f"{why} ({count_of(count, 'node')})" for why, count in counts)
+        cleared = self._preempt(simulation, union(short.values()))
+        return cleared or Unplaced(old, why or "no node is left", tuple(filter(short.get, short)))
 
     def _preempt(self, simulation: Simulation, full: NodeSet) -> Node | None:
         """For resources alone. Those that give way are placed again in their turn."""
@@ -125,8 +115,9 @@ class Replacing:
         for node in self._emptiest_first(full & ~hopeless):
             for victim in (victims := _victims(simulation, node)):
                 self._what_if.remove(victim)
-            if not victims or Fit(simulation).refusal(node):
-                self._what_if.undo(placed=(), removed=victims)
+            if not victims or Placer(simulation).refusal(node):
+                for victim in victims:
+                    self._what_if.put(victim)
                 continue
             for victim in victims:
                 self._queue.append(original := self._originals.get(victim.uid, victim))
@@ -138,8 +129,9 @@ class Replacing:
         return (each.node for each in self._vacancies if each.own & nodes) if nodes else iter(())
 
     def _land(self, pod: Pod, node: Node) -> None:
-        self._what_if.place(pod)
-        self._room.note(node, requested := self._what_if.requested_on(self._snapshot, node.name))
+        self._what_if.put(pod)
+        self._landed += 1
+        requested = self._what_if.pods.requested_on(node.name)
         del self._vacancies[next(n for n, v in enumerate(self._vacancies) if v.node is node)]
         insort(self._vacancies, vacancy_of(self._capacity.index, node, requested))
 

@@ -3,17 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from respread.api.v1alpha1.policy import PolicySpec
-from respread.meta import ZONE, Kinds, Owner
+from respread.meta import ZONE, Kinds
 from respread.state import Pod, Snapshot, kinds
 from respread.state.selection import selecting
-from respread.survival import Extent, Failure, single_failures
+from respread.survival import Damage, Extent, Failure, single_failures
 from respread.survival.capacity import Capacity
-from respread.survival.losses import Loss, losses, pods_hit
-from respread.survival.replacing import Replacing
 from respread.workloads import REQUIRED_WORKLOAD_KINDS
-from respread.workloads.census import name_of
+from respread.workloads.census import title_of
 from respread.workloads.owners import kinds_of
 
 READ_FOR_SURVIVAL: Kinds = (*kinds.READ_BY_ALL, *kinds.READ_FOR_PVCS, *REQUIRED_WORKLOAD_KINDS)
@@ -30,6 +29,10 @@ class Verdict:
     doubt: str = ""
 
 
+Verdicts = dict[str, Verdict]
+"""By the name of the policy."""
+
+
 def extents_for(spec: PolicySpec | None) -> tuple[Extent, ...]:
     """Nothing says that a workload should outlive a zone, but a goal over zones."""
     if not spec or not (spec.spread or spec.failover):
@@ -38,7 +41,7 @@ def extents_for(spec: PolicySpec | None) -> tuple[Extent, ...]:
     return tuple(Extent) if any(goal.topology_key == ZONE for goal in goals) else (Extent.NODE,)
 
 
-def judge_policies(snapshot: Snapshot, verdicts: dict[str, Verdict]) -> Iterator[None]:
+def judge_policies(snapshot: Snapshot, verdicts: Verdicts, now: datetime) -> Iterator[None]:
     """Fills in the verdicts. It pauses often, and the snapshot may change in each pause."""
     asked = [
         (policy, extents) for policy in snapshot.policies if (extents := extents_for(policy.spec))
@@ -54,7 +57,9 @@ def judge_policies(snapshot: Snapshot, verdicts: dict[str, Verdict]) -> Iterator
         tried = {extent: len(failures[extent]) for extent in extents}
         verdicts[policy.name] = Verdict(policy.generation, tried, doubt=_doubt(snapshot, tried))
     for failure in (each for extent in failures for each in failures[extent]):
-        yield from _judge(capacity, failure, verdicts)
+        damage = Damage(capacity, failure.nodes, now, namespace=None)
+        yield from damage.steps()
+        _judge(snapshot, failure, damage, verdicts)
 
 
 def _doubt(snapshot: Snapshot, tried: Mapping[Extent, int]) -> str:
@@ -66,35 +71,21 @@ def _doubt(snapshot: Snapshot, tried: Mapping[Extent, int]) -> str:
     return min((*unreadable, *absent), default="")
 
 
-def _judge(capacity: Capacity, failure: Failure, verdicts: dict[str, Verdict]) -> Iterator[None]:
-    snapshot, harms = capacity.snapshot, defaultdict[str, list[str]](list)
-
+def _judge(snapshot: Snapshot, failure: Failure, damage: Damage, verdicts: Verdicts) -> None:
     def concerned(pod: Pod) -> Iterator[str]:
-        names = (policy.name for policy, _ in selecting(snapshot, pod.namespace, [pod.labels]))
-        return (
-            name for name in names if name in verdicts and failure.extent in verdicts[name].tried
-        )
+        for policy, _ in selecting(snapshot, pod.namespace, [pod.labels]):
+            if policy.name in verdicts and failure.extent in verdicts[policy.name].tried:
+                yield policy.name
 
-    hit, dead, down = list[Pod](), {node.name for node in failure.nodes}, dict[Owner, Loss]()
-    for node in failure.nodes:
-        hit += (here := pods_hit(snapshot, [node]))
-        down |= {e.owner: e for e in losses(snapshot, here, dead) if e.replicas > 1 and not e.left}
-        yield
-    for owner, loss in down.items():
-        what = f"{owner.kind} {loss.pod.namespace}/{owner.name}"
-        for name in concerned(loss.pod):
-            harms[name].append(f"{what} would lose every replica")
-    replacing = Replacing(capacity, failure.nodes, hit)
-    yield from replacing.steps()
-    for pod, why, _, is_certain in replacing.unplaced:
-        kind, own_name = name_of(pod)
-        what = f"{kind} {pod.namespace}/{own_name}"
-        for name in concerned(pod) if kinds_of(snapshot, pod) else ():
-            if is_certain:
-                harms[name].append(f"{what} would have no place: {why}")
-            else:
-                verdicts[name].doubt = verdicts[name].doubt or f"for {what} {why}"
-        yield
+    # No policy can look after a pod that has no workload, such as a Job's.
+    damage.unplaceable = [each for each in damage.unplaceable if kinds_of(snapshot, each.pod)]
+    for pod, why, _, is_certain in damage.unplaceable:
+        for name in () if is_certain else concerned(pod):
+            verdicts[name].doubt = verdicts[name].doubt or f"for {title_of(pod)} {why}"
+    harms = defaultdict[str, list[str]](list)
+    for harm in damage.harms():
+        for name in concerned(harm.pod):
+            harms[name].append(harm.message)
     for name, own in harms.items():
         verdict = verdicts[name]
         verdict.fatal[failure.extent] += 1

@@ -33,6 +33,12 @@ def name_of(pod: Pod) -> tuple[str, str]:
     return (VM.name, pod.owner.name) if pod.is_launcher and pod.owner else (POD.name, pod.name)
 
 
+def title_of(pod: Pod) -> str:
+    """Such as `VirtualMachine shop/db`."""
+    kind, name = name_of(pod)
+    return f"{kind} {pod.namespace}/{name}"
+
+
 def stranded_member(snapshot: Snapshot, pod: Pod) -> Member | None:
     """What would wait for this pod, were its node dead."""
     return member_of(snapshot, pod) if lasts(pod) else None

@@ -1,4 +1,4 @@
-"""Fit has to give the real kube-scheduler's verdict, for each pod on each node."""
+"""Placer has to give the real kube-scheduler's verdict, for each pod on each node."""
 
 import random
 from collections import Counter

@@ -110,7 +110,7 @@ def test_what_is_stranded_or_would_be(set_up, is_stranded):
     set_up(world)
     node = world.node("n1", status=ready("Unknown"))
     assert [each.risk for each in findings(world)] == ["stranded"] * is_stranded
-    assert len(fail(world.snapshot, [node], NOW).stranded) == is_stranded
+    assert len(fail(world.snapshot, [node], NOW)[0].stranded) == is_stranded
 
 
 def closed_budget(world, name, metadata=None, **labels):

@@ -104,7 +104,7 @@ CAUSES = {
     Unmet.UNMOVABLE: (each_pod(kept_by="respread.io/do-not-move"), "respread.io/do-not-move"),
     Unmet.NO_HELPFUL_MOVE: (zones, "more important goal"),
     Unmet.DEGRADED: (lambda w, web: w.change(first_pod(w, web), ready_since=None), "1 of 2"),
-    Unmet.OBSERVING: (lambda w, web: w.policy(mode="Observe", spread={}), "set mode to Enforce"),
+    Unmet.OBSERVING: (lambda w, web: w.policy(mode="Observe", spread={}), "mode to Enforce"),
     Unmet.PAUSED: (paused("paused-until"), SOON),
     Unmet.MOVES_PAUSED: (paused("moves-paused-until"), SOON),
     Unmet.OUTSIDE_WINDOW: (lambda w, web: w.spread(windows=NIGHTS), "2030-01-01T22:00:00Z"),

@@ -8,6 +8,6 @@ def test_a_node_failure_is_judged_for_any_kind_of_controller():
     owner = owned_by("Cluster", world.put(kinds.SERVICE, "pg"), "postgresql.example.com/v1")
     for name in ("pg-1", "pg-2"):
         world.pod(name, "n1", owner)
-    damage = fail(world.snapshot, [world.snapshot.nodes.named("n1")], NOW)
+    damage, after = fail(world.snapshot, [world.snapshot.nodes.named("n1")], NOW)
     assert [(e.owner.kind, e.owner.name) for e in damage.lose_every_replica] == [("Cluster", "pg")]
-    assert sorted(pod.name for pod in world.snapshot.pods_on["n2"]) == ["pg-1", "pg-2"]
+    assert sorted(pod.name for pod in after.pods_on["n2"]) == ["pg-1", "pg-2"]

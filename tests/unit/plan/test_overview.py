@@ -10,15 +10,15 @@ from respread.failover.vetoes import FailoverOverview
 from respread.meta import HOSTNAME
 from respread.plan.overview import overview
 from respread.rebalance.assessments import Assessments, assessment_of
-from respread.rebalance.pool_reports import report_of
-from respread.rebalance.pools import pools_of
+from respread.rebalance.planners.load.pools import pools_of
+from respread.rebalance.planners.load.reports import report_of
 from respread.state.selection import Assignments
 from respread.status import LISTED, SectionResults, status_of
 from respread.survival.verdicts import judge_policies
 from respread.workloads.reach import reach_in, total_reach
 from tests.support.load_snapshot_builder import two_full_one_empty
 from tests.support.sample_clusters import NIGHTS, budget
-from tests.support.snapshot_builder import NAMESPACE, World, ready
+from tests.support.snapshot_builder import NAMESPACE, NOW, World, ready
 
 
 def write_status(world, workloads=(), pools=None, fences=None, verdict=None):
@@ -88,7 +88,7 @@ def test_a_new_leader_keeps_only_a_warning_until_it_has_tried(placement, found, 
     world, verdicts = World(nodes=2), {}
     world.deploy("web", placement)
     world.spread()
-    list(judge_policies(world.snapshot, verdicts))
+    list(judge_policies(world.snapshot, verdicts, NOW))
     assert (reason(verdicts["main"]), reason(None)) == (found, meanwhile)
 
 

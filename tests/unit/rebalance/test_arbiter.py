@@ -5,7 +5,7 @@ import pytest
 from respread.api import MovePhase, MoveSpec
 from respread.api.v1alpha1.podmove import Replacement
 from respread.meta import HOSTNAME, ZONE
-from respread.rebalance.history import expiries
+from respread.rebalance.checks.history import expiries
 from respread.sandbox.samples import container
 from respread.state import kinds
 from respread.workloads import replicas_of

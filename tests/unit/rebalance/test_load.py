@@ -12,7 +12,7 @@ from respread.api.v1alpha1.podmove import Replacement
 from respread.cli.plan_load import print_pool
 from respread.cli.terminal import Terminal
 from respread.meta import HOSTNAME, ZONE
-from respread.rebalance.pools import pools_of, with_readings
+from respread.rebalance.planners.load.pools import pools_of, with_readings
 from respread.sandbox.samples import drawn_to, kept_apart
 from respread.state.usage import Reading
 from tests.support.load_snapshot_builder import (

@@ -38,7 +38,7 @@ def test_a_policy_that_observes_causes_no_move_in_its_pool():
     world = two_full_one_empty()
     world.balance("trial", NOBODY | {"mode": "Observe"})
     moves, blocker = world.round("trial")
-    assert (moves, blocker.reason, "pool of trial" in blocker.message) == (
+    assert (moves, blocker.reason, "policy trial only" in blocker.message) == (
         [],
         Unmet.OBSERVING,
         True,

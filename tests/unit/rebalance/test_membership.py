@@ -11,9 +11,9 @@ from respread.api import MovePhase, MoveSpec, Unmet
 from respread.api.steering_policy import WORKING
 from respread.decisions import Wait
 from respread.meta import Owner, Record
-from respread.rebalance.arbiter import decide
 from respread.rebalance.assessments import assessment_of, following
 from respread.rebalance.membership import GroupKey
+from respread.rebalance.planners import decide
 from respread.rebalance.progress import next_step
 from respread.state import kinds
 from tests.support.snapshot_builder import NAMESPACE, NOW, World

@@ -4,7 +4,7 @@ import pytest
 
 from respread.api import MovePhase, MoveSpec, MoveStatus, timestamp
 from respread.decisions import EvictPod
-from respread.rebalance import timetable
+from respread.rebalance.checks import timetable
 from respread.rebalance.progress import next_step
 from tests.support.load_snapshot_builder import two_full_one_empty
 from tests.support.sample_clusters import crowded, freeze, under_another_pool

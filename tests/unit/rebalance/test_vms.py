@@ -125,7 +125,7 @@ def test_plan_spreads_a_pool_and_restarts_a_vm_on_another_vendor():
     assert [move.spec.method for move in plan.moves] == ["Migrate"] * 4
     world.node("n4", labels=cpu_labels("AMD", "EPYC"))
     intel = [node for node in world.snapshot.nodes if node.name != "n4"]
-    assert fail(world.snapshot, intel, NOW).unplaceable == []
+    assert fail(world.snapshot, intel, NOW)[0].unplaceable == []
 
 
 @pytest.fixture

@@ -5,21 +5,16 @@ from collections.abc import Sequence
 from respread.api import TopologyGoal
 from respread.rebalance.goals.anti_affinity import AntiAffinity
 from respread.rebalance.goals.clashes import Clashes
-from respread.rebalance.goals.goal import Balance, WorkloadGoal
-from respread.rebalance.goals.load import Load
+from respread.rebalance.goals.goal import Balance, Goal
 from respread.rebalance.goals.topology import Topology
 from respread.state import Pod, Snapshot
 
-GOALS: tuple[type[WorkloadGoal], ...] = (AntiAffinity, Clashes, Topology)
-"""Most important first. Load comes after them all."""
+GOALS: tuple[type[Goal], ...] = (AntiAffinity, Clashes, Topology)
+"""The most important first."""
 
 
 def balance_of(
-    snapshot: Snapshot,
-    replicas: Sequence[Pod],
-    specs: Sequence[TopologyGoal],
-    load: Load | None = None,
+    snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
 ) -> Balance:
     kinds = GOALS if replicas else ()
-    goals = (goal for kind in kinds for goal in kind.measure(snapshot, replicas, specs))
-    return Balance((*goals, load) if load else tuple(goals))
+    return Balance(tuple(g for kind in kinds for g in kind.measure(snapshot, replicas, specs)))

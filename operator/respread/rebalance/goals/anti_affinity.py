@@ -9,16 +9,14 @@ from typing import ClassVar, Self
 from respread.api import Cause, TopologyGoal
 from respread.messages import count_of
 from respread.meta import Labels
-from respread.rebalance.goals.domains import moves_between_domains
-from respread.rebalance.goals.goal import Tally, WorkloadGoal, are_uniform, count_by
+from respread.rebalance.goals.goal import Goal, Tally, are_uniform, count_by
 from respread.state import Pod, Snapshot
 from respread.state.pods import newest_of
 
 
 @dataclass(frozen=True)
-class AntiAffinity(WorkloadGoal):
+class AntiAffinity(Goal):
     cause: ClassVar[Cause] = Cause.BROKEN_ANTI_AFFINITY
-    propose = staticmethod(moves_between_domains)
 
     apart: tuple[Tally, ...]
     """One for each key on which the replicas must be apart."""

@@ -12,8 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 from respread.api import Cause, TopologyGoal
 from respread.messages import count_of
 from respread.meta import Labels
-from respread.rebalance.goals.domains import moves_between_domains
-from respread.rebalance.goals.goal import Tally, WorkloadGoal, are_uniform
+from respread.rebalance.goals.goal import Goal, Tally, are_uniform
 from respread.state import Pod, Snapshot
 from respread.state.needs import PodTerm
 from respread.workloads.launchers import runs_its_vm
@@ -25,9 +24,8 @@ class Clash(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Clashes(WorkloadGoal):
+class Clashes(Goal):
     cause: ClassVar[Cause] = Cause.BROKEN_ANTI_AFFINITY
-    propose = staticmethod(moves_between_domains)
 
     keys: tuple[str, ...]
     pairs: frozenset[Clash]

@@ -1,6 +1,6 @@
 """The seam for goals, and the balance of all that one workload has."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Protocol, Self, TypeVar
@@ -8,10 +8,6 @@ from typing import ClassVar, Protocol, Self, TypeVar
 from respread.api import Cause, TopologyGoal
 from respread.meta import Labels
 from respread.state import Pod, Snapshot
-from respread.state.node_index import NodeSet
-
-Rank = tuple[tuple[int, ...], tuple[int, ...]]
-"""Lower is better: the cost after a move, then how crowded it leaves goals that are met."""
 
 G = TypeVar("G", bound="Goal")
 
@@ -74,24 +70,6 @@ def are_uniform(snapshot: Snapshot, replicas: Sequence[Pod]) -> bool:
     return len(uids) == 1 and None not in uids
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """Replicas whose leaving has the same effect, and the nodes where one would be better off."""
-
-    victims: list[Pod]
-    destinations: Sequence[tuple[Rank, NodeSet]]
-    """Best first."""
-
-    @property
-    def best_rank(self) -> Rank:
-        return self.destinations[0][0]
-
-    def towards(self, node: NodeSet) -> Iterator["Proposal"]:
-        """With that node as the only destination, if it is one."""
-        ranks = (rank for rank, nodes in self.destinations if nodes & node)
-        return (Proposal(self.victims, [(rank, node)]) for rank in ranks)
-
-
 class Goal(Protocol):
     """How one workload's replicas lie with regard to one aim. Its text says what is unmet."""
 
@@ -114,15 +92,6 @@ class Goal(Protocol):
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
         """As it would be after a move between nodes with these labels."""
-
-    def propose(
-        self, snapshot: Snapshot, replicas: Sequence[Pod], balance: "Balance"
-    ) -> list[Proposal]:
-        """Moves that help the whole balance, best first, whether or not they can be made."""
-
-
-class WorkloadGoal(Goal, Protocol):
-    """One that is measured from a workload's own replicas."""
 
     @classmethod
     def measure(
@@ -153,7 +122,8 @@ class Balance:
         return tuple(0 if goal.met else goal.crowding for goal in self.goals)
 
     @property
-    def rank(self) -> Rank:
+    def rank(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Lower is better: first the cost, then how crowded the goals that are met are."""
         return self.cost, tuple(goal.crowding for goal in self.goals)
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> "Balance":
@@ -161,8 +131,7 @@ class Balance:
 
     def if_helped(self, pod: Pod, source: Labels, destination: Labels) -> "Balance | None":
         """The balance after such a move, if it is a better one."""
-        # A node without a goal's label is in no domain; hiding a replica there spreads nothing.
-        if any(t.key in source and t.key not in destination for t in self.tallies):
+        if self._leaves_all_domains(source, destination):
             return None
         after = self.moved(pod, source, destination)
         for place, (new, old) in enumerate(zip(after.cost, self.cost, strict=True)):
@@ -173,9 +142,14 @@ class Balance:
                 return after if new < old and spreads else None
         return None
 
-    def cause_of(self, rank: Rank) -> Cause:
-        changes = zip(self.goals, self.cost, rank[0], strict=True)
-        return next(goal.cause for goal, old, new in changes if new != old)
+    def stays_met(self, pod: Pod, source: Labels, destination: Labels) -> bool:
+        """Whether all goals would be met after such a move."""
+        is_visible = not self._leaves_all_domains(source, destination)
+        return is_visible and not self.moved(pod, source, destination).unmet
+
+    def _leaves_all_domains(self, source: Labels, destination: Labels) -> bool:
+        """A node without a goal's label is in no domain. Hiding a replica there spreads nothing."""
+        return any(t.key in source and t.key not in destination for t in self.tallies)
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.unmet))

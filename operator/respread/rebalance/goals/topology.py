@@ -7,17 +7,15 @@ from typing import ClassVar, Self
 
 from respread.api import Cause, TopologyGoal
 from respread.meta import Labels
-from respread.rebalance.goals.domains import moves_between_domains
-from respread.rebalance.goals.goal import Tally, WorkloadGoal, count_by, models_of
+from respread.rebalance.goals.goal import Goal, Tally, count_by, models_of
 from respread.state import Pod, Snapshot
 
 _COUNTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Topology(WorkloadGoal):
+class Topology(Goal):
     cause: ClassVar[Cause] = Cause.SKEW
-    propose = staticmethod(moves_between_domains)
 
     spec: TopologyGoal
     tally: Tally

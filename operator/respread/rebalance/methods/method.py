@@ -10,8 +10,8 @@ from respread.api.v1alpha1.podmove import MoveMethod, Replacement
 from respread.api.v1alpha1.policy import MethodName
 from respread.decisions import Blocker, EvictPod, MoveStep, Wait, Write
 from respread.meta import Kinds
-from respread.rebalance import health
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.checks import health
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot, Workload
 from respread.state.pod_selectors import PodDisruptionBudget

@@ -10,10 +10,9 @@ from respread.api.v1alpha1.podmove import Replacement
 from respread.api.v1alpha1.policy import MethodName
 from respread.decisions import Blocker, CreateMigration, DeleteMigration, MoveStep, Wait, Write
 from respread.meta import HOSTNAME
-from respread.rebalance import history
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.checks.protection import over_quota
 from respread.rebalance.methods.method import Method, Move
-from respread.rebalance.protection import over_quota
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot
 from respread.state.kinds import KUBEVIRT, QUOTA, READ_FOR_VMS
@@ -43,8 +42,6 @@ class Migrate(Method):
         if not (vmi := vmi_of(candidate.snapshot, victim)):
             message = f"the VirtualMachineInstance of pod {victim.name} cannot be seen"
             return Blocker(Unmet.CANNOT_JUDGE, message)
-        if blocker := history.backing_off(candidate, vmi.uid):
-            return blocker
         if why := _hindrance(candidate, vmi, victim):
             return Blocker(Unmet.CANNOT_MIGRATE, f"VM {vmi.name} cannot migrate: {why}")
         return _no_turn(candidate, vmi)

@@ -8,11 +8,11 @@ from msgspec import structs
 from respread.api import MovePhase, MoveStatus, Outcome, Unmet, WorkloadKind
 from respread.api.v1alpha1.policy import MethodName
 from respread.decisions import Blocker, EvictPod, MoveStep
-from respread.rebalance import health
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.checks import health
+from respread.rebalance.checks.protection import over_quota, tied_down
 from respread.rebalance.methods.method import Method, Move
 from respread.rebalance.methods.surge_marks import detach, marked_by_surges, undo_surges
-from respread.rebalance.protection import over_quota, tied_down
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Workload
 from respread.state.kinds import READ_FOR_SURGE
@@ -42,7 +42,9 @@ class Surge(Method):
     def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:
         """As a pod of its own, the replacement finds the old one still there."""
         pod = structs.replace(simulation.pod, uid="")
-        return replace(simulation, pod=pod, relabelled=victim.as_detached())
+        what_if = simulation.snapshot.what_if()
+        what_if.put(victim.as_detached())
+        return replace(simulation, snapshot=what_if, pod=pod)
 
     def observe(self, move: Move) -> MoveStep | None:
         if move.status.phase != MovePhase.PLANNED:

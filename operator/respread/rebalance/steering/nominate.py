@@ -22,6 +22,7 @@ from respread.decisions import (
     Write,
 )
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.request import MoveRequest
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import READ_BY_ALL
@@ -39,11 +40,12 @@ class Nominate(Steering):
     is_exact = True
     reads = READ_BY_ALL
 
-    def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
+    def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
         return SteeringStatus(mode=self.name)
 
-    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStep | None:
-        status, now, plan = move.status, candidate.now, self.plan(candidate, victim)
+    def prepare(self, request: MoveRequest, move: PodMove, victim: Pod) -> MoveStep | None:
+        candidate = request.candidate
+        status, now, plan = move.status, candidate.now, self.plan(request, victim)
         # From then on, the admission policy holds no pod for it.
         until = move.created + timedelta(seconds=move.spec.timeout_seconds + SPARE_SECONDS)
         if why := _cannot_begin(candidate, move, until - candidate.replacement_delay(victim)):

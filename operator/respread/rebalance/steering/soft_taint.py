@@ -8,7 +8,7 @@ from respread.api import MovePhase, PodMove
 from respread.api.v1alpha1.podmove import SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import MoveStep, SetTaint, Wait, Write
-from respread.rebalance.candidate import Candidate
+from respread.rebalance.request import MoveRequest
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot
 from respread.state.nodes import STEER
@@ -22,10 +22,11 @@ _LONGEST_GRACE = timedelta(minutes=2)
 class SoftTaint(Steering):
     name = SteeringName.SOFT_TAINT
 
-    def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
+    def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
         if victim.needs.node_rules.tolerate(STEER):
             return _unsteered("the pod tolerates the taint")
-        unhelpful = candidate.snapshot.node_index.members(candidate.unhelpful_nodes(victim))
+        candidate = request.candidate
+        unhelpful = candidate.snapshot.node_index.members(request.unhelpful_nodes(victim))
         names = list(islice((node.name for node in unhelpful if not node.excluded), MOST_NODES + 1))
         if len(names) > MOST_NODES:
             return _unsteered(f"over {MOST_NODES} nodes would need a taint")
@@ -38,13 +39,13 @@ class SoftTaint(Steering):
         others = (other for other in _turn_holders(snapshot, now) if other.uid != move.uid)
         return any(move.status.steers or not _is_stuck(other, now) for other in others)
 
-    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStep | None:
+    def prepare(self, request: MoveRequest, move: PodMove, victim: Pod) -> MoveStep | None:
         """A node whose taint cannot be written holds up only the moves that it concerns."""
         if not (steering := move.status.steering):
-            return super().prepare(candidate, move, victim)
+            return super().prepare(request, move, victim)
         own = {*steering.nodes, *move.spec.destinations} if steering.until else ()
-        pending = (write.subject.name for write in self.writes(candidate.snapshot, candidate.now))
-        return Wait() if any(name in own for name in pending) else None
+        pending = self.writes(request.candidate.snapshot, request.candidate.now)
+        return Wait() if any(write.subject.name in own for write in pending) else None
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterator[Write]:
         steerings = filter(None, (move.status.steering for move in _turn_holders(snapshot, now)))

@@ -10,7 +10,7 @@ from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import MoveStep, Write
 from respread.meta import Kinds
 from respread.rebalance import READ_BY_REBALANCE
-from respread.rebalance.candidate import Candidate
+from respread.rebalance.request import MoveRequest
 from respread.state import Pod, Snapshot
 
 
@@ -21,17 +21,17 @@ class Steering(Protocol):
     reads: Kinds = READ_BY_REBALANCE
     """What has to be current for `writes`."""
 
-    def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
+    def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
         """What is recorded before anything is touched. With `until`, the move is steered."""
 
     def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
         """Whether a planned move that is not exact has to wait for its turn."""
         return False
 
-    def prepare(self, candidate: Candidate, move: PodMove, victim: Pod) -> MoveStep | None:
+    def prepare(self, request: MoveRequest, move: PodMove, victim: Pod) -> MoveStep | None:
         """The next step of a planned move. None once it may begin."""
         status = move.status
-        return None if status.steering else status.replace(steering=self.plan(candidate, victim))
+        return None if status.steering else status.replace(steering=self.plan(request, victim))
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterable[Write]:
         """What makes the cluster match the records."""
@@ -41,7 +41,7 @@ class Steering(Protocol):
 class Unsteered(Steering):
     name = SteeringName.NONE
 
-    def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
+    def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
         return SteeringStatus(mode=self.name, note="unsteered, as the policy says")
 
 
@@ -50,5 +50,5 @@ class ByMigration(Unsteered):
 
     is_exact = True
 
-    def plan(self, candidate: Candidate, victim: Pod) -> SteeringStatus:
+    def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
         return SteeringStatus(mode=self.name, note="the migration names its node")

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from respread.meta import HOSTNAME, Labels
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.goals.goal import Tally
-from respread.rebalance.load_rules import crowded_by, tallies_to_keep
 from respread.rebalance.membership import keys_around
 from respread.rebalance.methods import methods_of
-from respread.rebalance.pools import Pool
-from respread.rebalance.shares import Size
-from respread.rebalance.timetable import may_move
+from respread.rebalance.planners.load.pools import Pool
+from respread.rebalance.planners.load.rules import crowded_by, tallies_to_keep
+from respread.rebalance.planners.load.shares import Size
 from respread.state import Node, Pod, Snapshot
 from respread.state.needs import NodeRules
 

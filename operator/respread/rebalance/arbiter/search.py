@@ -1,7 +1,7 @@
 """Finds the best of the proposed moves that can be made now."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 
@@ -10,19 +10,21 @@ from respread.api.v1alpha1.podmove import MAX_DESTINATIONS, SteeringStatus
 from respread.api.v1alpha1.policy import Spread
 from respread.decisions import Blocker
 from respread.messages import some_of
+from respread.rebalance.arbiter.equivalence import Twins
+from respread.rebalance.arbiter.reservations import Reservations
 from respread.rebalance.candidate import Candidate
-from respread.rebalance.goals.goal import Proposal, Rank
+from respread.rebalance.checks import history
+from respread.rebalance.checks.protection import protected
 from respread.rebalance.methods.method import Method
-from respread.rebalance.protection import protected
-from respread.rebalance.reservations import Reservations
+from respread.rebalance.request import MoveRequest, Option, Rank
 from respread.rebalance.steering.steering import Steering
-from respread.rebalance.twins import Twins
-from respread.scheduling import Fit
+from respread.scheduling import Placer
 from respread.scheduling.host import not_tolerated
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeIndex, NodeSet, union
 from respread.workloads import adapter_for
+from respread.workloads.launchers import vmi_of
 
 # When every candidate is held up, the one that got furthest says best what would unblock it.
 _FURTHEST_FIRST = (
@@ -58,32 +60,33 @@ class Choice:
 
 
 def best_move(
-    candidate: Candidate, proposals: list[Proposal], methods: Sequence[Method], steering: Steering
+    request: MoveRequest, options: list[Option], methods: Sequence[Method], steering: Steering
 ) -> Choice | Blocker[Unmet]:
     """A later method is for where an earlier one is not possible."""
     for method in methods:
-        choice = _Search(candidate, method, steering).best_of(proposals)
+        choice = _Search(request, method, steering).best_of(options)
         if isinstance(choice, Choice) or choice.reason not in _METHOD_IMPOSSIBLE:
             break
     return choice
 
 
 class _Search:
-    def __init__(self, candidate: Candidate, method: Method, steering: Steering) -> None:
-        self._candidate, self._method, self._steering = candidate, method, steering
+    def __init__(self, request: MoveRequest, method: Method, steering: Steering) -> None:
+        candidate = self._candidate = request.candidate
+        self._request, self._method, self._steering = request, method, steering
         self._reservations = Reservations(candidate, method)
         self._index, self._twins = candidate.snapshot.node_index, Twins(candidate)
         self._unstable = self._index.changed_after(candidate.now - candidate.spread.stable_for)
         self._blockers: list[Blocker[Unmet]] = []
 
-    def best_of(self, proposals: list[Proposal]) -> Choice | Blocker[Unmet]:
+    def best_of(self, options: list[Option]) -> Choice | Blocker[Unmet]:
         best: Choice | None = None
-        for proposal in proposals:
+        for option in options:
             tried = Counter[Hashable]()
-            for victim in proposal.victims:
-                if best and best.rank <= proposal.best_rank:
+            for victim in option.pods:
+                if best and best.rank <= option.best_rank:
                     return best
-                result = self._hindrance(victim) or self._try_unless_twin(proposal, victim, tried)
+                result = self._hindrance(victim) or self._try_unless_twin(option, victim, tried)
                 if isinstance(result, Blocker):
                     self._blockers.append(result)
                 elif result and (not best or result.rank < best.rank):
@@ -93,22 +96,24 @@ class _Search:
     def _hindrance(self, victim: Pod) -> Blocker[Unmet] | None:
         candidate, method = self._candidate, self._method
         blocker = protected(candidate, victim, keeps_serving=method.keeps_serving)
+        if not blocker and (vmi := vmi_of(candidate.snapshot, victim)):
+            blocker = history.backing_off(self._request, vmi.uid)
         return blocker or method.blocker(candidate, victim)
 
     def _try_unless_twin(
-        self, proposal: Proposal, victim: Pod, tried: Counter[Hashable]
+        self, option: Option, victim: Pod, tried: Counter[Hashable]
     ) -> Choice | Blocker[Unmet] | None:
         if tried[twin := self._twins.likeness(victim)] >= _MOST_TWINS:
             return None
-        result = self._try(proposal, victim)
+        result = self._try(option, victim)
         # Where else one could land depends on the other pods of its node too.
         may_differ = isinstance(result, Blocker) and result.reason == Unmet.COULD_LAND_WORSE
         tried[twin] += 1 if may_differ else _MOST_TWINS
         return result
 
-    def _try(self, proposal: Proposal, victim: Pod) -> Choice | Blocker[Unmet]:
+    def _try(self, option: Option, victim: Pod) -> Choice | Blocker[Unmet]:
         candidate, index = self._candidate, self._index
-        better = union(nodes for _, nodes in proposal.destinations)
+        better = union(nodes for _, nodes in option.destinations)
         fit = self._reservations.fit(victim, among=better & ~index.named(victim.node))
         for taint, nodes in candidate.snapshot.shunned_by(victim.needs.node_rules):
             fit.refuse(not_tolerated(taint), nodes)
@@ -117,10 +122,10 @@ class _Search:
             fit.refuse(
                 why, index.within(key, [candidate.snapshot.node_labels(victim.node).get(key)])
             )
-        fitting = self._fitting(proposal, victim, fit)
+        fitting = self._fitting(option, victim, fit)
         if not (first := next(fitting, None)):
             unstable = index.oldest_first(fit.allowed & self._unstable)
-            soonest = next((node for node in unstable if self._takes(node, victim, fit)), None)
+            soonest = next(self._taking(victim, fit, (index.named(n.name) for n in unstable)), None)
             return not_stable(soonest, candidate.spread) if soonest else _no_fit(index, fit)
         if blocker := _over_budget(self._candidate.snapshot, victim, self._method):
             return blocker
@@ -139,27 +144,20 @@ class _Search:
         destinations = [node.name for _, node in islice(fitting, MAX_DESTINATIONS)]
         return blocker or Choice(victim, self._method, self._steering, destinations, first[0])
 
-    def _fitting(self, proposal: Proposal, victim: Pod, fit: Fit) -> Iterator[tuple[Rank, Node]]:
-        for rank, nodes in self._best_first(proposal, fit):
-            while nodes := nodes & fit.allowed & ~self._unstable:
-                node = self._index.first(nodes)
-                nodes ^= self._index.named(node.name)
-                if self._takes(node, victim, fit):
-                    yield rank, node
+    def _fitting(self, option: Option, victim: Pod, fit: Placer) -> Iterator[tuple[Rank, Node]]:
+        for rank, nodes in self._best_first(option, fit):
+            yield from ((rank, n) for n in self._taking(victim, fit, [nodes & ~self._unstable]))
 
-    def _takes(self, node: Node, victim: Pod, fit: Fit) -> bool:
-        """If not, the fit is told why."""
-        why = fit.refusal(node)
-        if not why and self._candidate.crowds_its_owner(victim, node):
-            why = "it would crowd its own owner's pods"
-        if why:
-            fit.refuse(why, self._index.named(node.name))
-            fit.refuse_full_nodes()
-        return not why
+    def _taking(self, victim: Pod, fit: Placer, preferred: Iterable[NodeSet]) -> Iterator[Node]:
+        for node in fit.nodes(preferred):
+            if self._candidate.crowds_its_owner(victim, node):
+                fit.refuse("it would crowd its own owner's pods", self._index.named(node.name))
+            else:
+                yield node
 
-    def _best_first(self, proposal: Proposal, fit: Fit) -> Iterator[tuple[Rank, NodeSet]]:
+    def _best_first(self, option: Option, fit: Placer) -> Iterator[tuple[Rank, NodeSet]]:
         """Where the node is ours to choose, the emptiest among equals."""
-        for rank, groups in groupby(proposal.destinations, key=lambda each: each[0]):
+        for rank, groups in groupby(option.destinations, key=lambda each: each[0]):
             sets = [nodes for _, nodes in groups if nodes & fit.allowed]
             if self._steering.is_exact and union(sets).bit_count() > 1:
                 sets = self._reservations.emptiest_first(union(sets))
@@ -167,21 +165,20 @@ class _Search:
 
     def _could_land_worse(self, victim: Pod) -> Blocker[Unmet] | None:
         candidate = self._candidate
-        if self._method.takes_back_a_miss or not (nodes := candidate.harmful_nodes(victim)):
+        if self._method.takes_back_a_miss or not (nodes := self._request.harmful_nodes(victim)):
             return None
         fit = self._reservations.fit(victim, among=nodes)
-        harmful = (node for node in self._index.members(fit.allowed) if not fit.refusal(node))
+        harmful = fit.nodes([nodes])
         if not (first := next(harmful, None)):
             return None
-        plan = self._steering.plan(candidate, victim)
+        plan = self._steering.plan(self._request, victim)
         doubt = _doubt_about(plan, candidate, victim)
         open_to_it = (n for n in chain([first], harmful) if doubt or n.name not in plan.nodes)
         if not (node := next(open_to_it, None)):
             return None
         why = doubt or "that node is excluded"
-        effect = "instead" if candidate.load else "and make it worse"
         message = (
-            f"the replacement could land on {node.name} {effect} ({why}); "
+            f"the replacement could land on {node.name}, which would do harm ({why}); "
             "use exact steering, or method Surge"
         )
         return Blocker(Unmet.COULD_LAND_WORSE, message)
@@ -213,7 +210,7 @@ def not_stable(node: Node, spread: Spread) -> Blocker[Unmet]:
     return Blocker(Unmet.NODE_NOT_STABLE, message, until)
 
 
-def _no_fit(index: NodeIndex, fit: Fit) -> Blocker[Unmet]:
+def _no_fit(index: NodeIndex, fit: Placer) -> Blocker[Unmet]:
     reasons = some_of(f"{why} ({index.some_of(nodes)})" for why, nodes in fit.refused.items())
     return Blocker(Unmet.DOES_NOT_FIT, f"a replacement fits on no better node: {reasons}")
 

@@ -2,47 +2,67 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import datetime
 
-from respread.api import MovePhase, Outcome, PodMove, Unmet, timestamp
+from respread.api import Cause, MovePhase, MoveSpec, Outcome, PodMove, Unmet, timestamp
 from respread.api.v1alpha1.policy import Spread
 from respread.decisions import Blocker
 from respread.meta import Labels
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.checks.history import back_off_until
 from respread.rebalance.goals.goal import Tally, count_by
-from respread.rebalance.goals.load import Load
-from respread.rebalance.history import back_off_until
-from respread.rebalance.pools import load_moves_at, pools_of, shares_of
+from respread.rebalance.planners.load.pools import Pool, load_moves_at
+from respread.rebalance.planners.load.shares import Shares, Size
+from respread.rebalance.request import MoveRequest, Rank
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 
 
-def with_load_of(candidate: Candidate, move: PodMove) -> Candidate:
-    """As the pool would be without that move. Unchanged if it is for no pool that can be judged."""
-    snapshot, spec = candidate.snapshot, move.spec
-    for pool in pools_of(snapshot) if spec.load else ():
-        if spec.load and any(node.name == spec.source for node in pool.nodes):
-            shares = shares_of(snapshot, pool, candidate.now, without=move.path)
-            ends = spec.source, spec.destinations[0]
-            if not isinstance(shares, str) and shares.nodes.keys() >= set(ends):
-                load = Load.of_move(pool.record, shares, spec.pod.uid, pool.size(spec.load), *ends)
-                return replace(candidate, load=load)
-    return candidate
+@dataclass(frozen=True, kw_only=True)
+class LoadRequest(MoveRequest):
+    """Asks to move one particular pod to one particular node."""
 
+    source: Node
+    destination: Node
+    amounts: dict[str, int]
+    """What the pod takes along, by resource."""
 
-def load_blocker(candidate: Candidate) -> Blocker[Unmet] | None:
-    load = candidate.load
-    victim = next((pod for pod in candidate.replicas if load and pod.uid == load.victim), None)
-    if not load or not victim:
+    def objection(self) -> Blocker[Unmet] | None:
+        candidate = self.candidate
+        for pod in self.pods:
+            if blocker := _just_moved(candidate, pod) or barred(
+                candidate.snapshot, candidate.spread, self.destination.name, candidate.now
+            ):
+                return blocker
+            if why := _harm(candidate, pod, self.source, self.destination):
+                return Blocker(Unmet.NO_HELPFUL_MOVE, f"pod {pod.name} {why}")
         return None
-    snapshot, spread, now = candidate.snapshot, candidate.spread, candidate.now
-    if blocker := _just_moved(candidate, victim) or barred(
-        snapshot, spread, load.destination.name, now
-    ):
-        return blocker
-    why = _harm(candidate, load, victim)
-    return Blocker(Unmet.NO_HELPFUL_MOVE, f"pod {victim.name} {why}") if why else None
+
+    def complete(self, spec: MoveSpec, rank: Rank) -> MoveSpec:
+        return spec.replace(load=self.amounts)
+
+
+def load_request(
+    candidate: Candidate, pool: Pool, shares: Shares, uid: str, size: Size, *ends: str
+) -> LoadRequest:
+    """For the pod with that UID, from the first of `ends` to the second."""
+    source, destination = (shares.nodes[name] for name in ends)
+    pods = [pod for pod in candidate.replicas if (pod.uid, pod.node) == (uid, source.name)]
+    helps = shares.gain(size, *ends) > 0 and any(
+        candidate.balance.stays_met(pod, source.labels, destination.labels) for pod in pods
+    )
+    return LoadRequest(
+        candidate,
+        Cause.LOAD,
+        "the load of its pool is uneven",
+        pods,
+        destinations=candidate.snapshot.node_index.named(destination.name) if helps else 0,
+        other_policy=pool.record,
+        source=source,
+        destination=destination,
+        amounts=dict(zip(shares.resources, size, strict=True)),
+    )
 
 
 def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Blocker[Unmet] | None:
@@ -106,11 +126,11 @@ def _just_moved(candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
     return None
 
 
-def _harm(candidate: Candidate, load: Load, victim: Pod) -> str | None:
-    source, destination, own = load.source, load.destination, candidate.spread.load
+def _harm(candidate: Candidate, victim: Pod, source: Node, destination: Node) -> str | None:
+    own = candidate.spread.load
     if not own or not all(own.node_selector.matches(n.labels) for n in (source, destination)):
         return f"would leave the pool of policy {candidate.policy.name}"
-    if candidate.balance.unmet[:1] != [load]:
+    if candidate.balance.unmet:
         return "has a more important goal that is unmet"
     if key := crowded_by(tallies_to_keep(candidate, victim), source.labels, destination.labels):
         return f"would come closer to its siblings on {key}"

@@ -11,7 +11,7 @@ from respread.api import PodMove, Unmet
 from respread.decisions import Blocker
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.methods.method import Method
-from respread.scheduling import Fit, misfit
+from respread.scheduling import Placer, misfit
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union
@@ -29,8 +29,8 @@ class Reservations:
     def snapshot(self) -> Snapshot:
         return self.candidate.snapshot
 
-    def fit(self, victim: Pod, among: NodeSet = -1) -> Fit:
-        return Fit(*self._simulations(victim), among=among)
+    def fit(self, victim: Pod, among: NodeSet = -1) -> Placer:
+        return Placer(*self._simulations(victim), among=among)
 
     def contention(self, victim: Pod) -> Callable[[Node], Blocker[Unmet] | None]:
         """For a node that the replacement fits on now, whether another move may need that room."""

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from respread.api import LoadGoal, MovePhase, PodMove, Policy
 from respread.api.v1alpha1.policy import LoadSource, Spread
 from respread.messages import some_of
-from respread.rebalance.shares import Shares, Size, added
+from respread.rebalance.planners.load.shares import Shares, Size, added
 from respread.state import Node, Pod, Snapshot
 from respread.state.nodes import STEER
 from respread.state.usage import Reading, Usage
@@ -76,13 +76,6 @@ def pools_of(snapshot: Snapshot) -> list[Pool]:
             left = [node for node in left if node.name not in taken]
             pools.append(Pool(policy, policy.spread, goal, own))
     return pools
-
-
-def pool_policy_of(snapshot: Snapshot, node: str) -> Policy | None:
-    labels, policies = snapshot.node_labels(node), snapshot.policies
-    goals = ((each, each.spread and each.spread.load) for each in policies)
-    selecting = (each for each, goal in goals if goal and goal.node_selector.matches(labels))
-    return min(selecting, key=lambda each: each.rank, default=None)
 
 
 def shares_of(

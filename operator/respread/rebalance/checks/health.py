@@ -1,6 +1,6 @@
 """Only healthy, quiet workloads move."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -26,16 +26,16 @@ def available_at(snapshot: Snapshot, workload: Workload, pod: Pod) -> datetime |
     return pod.ready_since + workload.min_ready
 
 
-def unhealthy(candidate: Candidate) -> Blocker[Unmet] | None:
-    return _first(candidate, _migrating, _rolling_out, _degraded, _draining)
+def problems(candidate: Candidate) -> Iterator[Blocker[Unmet]]:
+    return _failed(candidate, _migrating, _rolling_out, _degraded, _draining)
 
 
 def degraded(candidate: Candidate) -> Blocker[Unmet] | None:
-    return _first(candidate, _degraded)
+    return next(_failed(candidate, _degraded), None)
 
 
 def draining(candidate: Candidate) -> Blocker[Unmet] | None:
-    return _first(candidate, _draining)
+    return next(_failed(candidate, _draining), None)
 
 
 def settling(candidate: Candidate) -> Blocker[Unmet] | None:
@@ -54,15 +54,14 @@ def settling(candidate: Candidate) -> Blocker[Unmet] | None:
     return Blocker(Unmet.SETTLING, f"it changed lately; waiting until {timestamp(until)}", until)
 
 
-def _first(
+def _failed(
     candidate: Candidate, *checks: Callable[[Candidate, Part], Blocker[Unmet] | None]
-) -> Blocker[Unmet] | None:
+) -> Iterator[Blocker[Unmet]]:
     """A group is only as healthy as each of its members' owners."""
     for check, part in product(checks, candidate.parts):
         if blocker := check(candidate, part):
             whose = f"{part.workload.kind} {part.workload.name}: " if candidate.group else ""
-            return replace(blocker, message=whose + blocker.message)
-    return None
+            yield replace(blocker, message=whose + blocker.message)
 
 
 def _migrating(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from respread.api import Outcome, PodMove, Policy, Unmet, timestamp
 from respread.decisions import Blocker
 from respread.messages import count_of
-from respread.rebalance.pools import pool_policy_of
+from respread.rebalance.membership import pool_policy_of
 from respread.state import Snapshot
 
 _HOUR = timedelta(hours=1)

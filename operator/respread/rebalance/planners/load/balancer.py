@@ -15,15 +15,14 @@ from typing import NamedTuple
 from respread.api import MoveSpec, Unmet
 from respread.decisions import Blocker
 from respread.messages import some_of
-from respread.rebalance.arbiter import decide
+from respread.rebalance.arbiter import grant
+from respread.rebalance.arbiter.search import most_telling, not_stable
 from respread.rebalance.candidate import Candidate, candidate_of
-from respread.rebalance.goals.load import Load
-from respread.rebalance.load_rules import barred
-from respread.rebalance.pools import Pool, load_moves_at, running_hot
-from respread.rebalance.search import most_telling, not_stable
-from respread.rebalance.shares import Shares
-from respread.rebalance.stock import Lot, Movable, Price, Stock
-from respread.rebalance.timetable import may_move
+from respread.rebalance.checks.timetable import may_move
+from respread.rebalance.planners.load.movable import Lot, Movable, Price, Stock
+from respread.rebalance.planners.load.pools import Pool, load_moves_at, running_hot
+from respread.rebalance.planners.load.rules import barred, load_request
+from respread.rebalance.planners.load.shares import Shares
 from respread.state import Node, Snapshot
 from respread.workloads.owners import keeps_replicas
 
@@ -216,19 +215,16 @@ class Leveller:
 
     def _ask(self, option: _Option) -> Grant | Blocker[Unmet] | None:
         pod, found = option.item, candidate_of(self._snapshot, option.item.key, self._now)
-        ends = pod.node, option.destination
-        load = Load.of_move(self._pool.record, self._shares, pod.uid, option.lot.size, *ends)
-        if not (candidate := found and self._prepare(replace(found, load=load))):
+        if not (candidate := found and self._prepare(found)):
             return None
-        decision = decide(candidate)
-        if any(goal is not load for goal in candidate.balance.unmet):
+        size, ends = option.lot.size, (pod.node, option.destination)
+        answer = grant(load_request(candidate, self._pool, self._shares, pod.uid, size, *ends))
+        if candidate.balance.unmet:
             self._set_aside.add(pod.key)  # Its other replicas would be refused as well.
-        if isinstance(decision, MoveSpec):
-            return Grant(candidate, decision) if decision.pod.uid == pod.uid else None
-        if decision:
-            whose = f"{candidate.workload.kind} {candidate.workload.path}"
-            self._note(replace(decision, message=f"{whose}: {decision.message}"))
-        return decision
+        if isinstance(answer, MoveSpec):
+            return Grant(candidate, answer)
+        self._note(replace(answer, message=f"{candidate.workload}: {answer.message}"))
+        return answer
 
     def _take(self, option: _Option, answer: Grant | Blocker[Unmet]) -> None:
         lot, item, destination = option

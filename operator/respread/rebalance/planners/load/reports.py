@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from respread.api import PolicyReason, Unmet
 from respread.decisions import Blocker
 from respread.messages import count_of, some_of
-from respread.rebalance.pools import Pool
-from respread.rebalance.shares import WHOLE, Band, Shares
+from respread.rebalance.planners.load.pools import Pool
+from respread.rebalance.planners.load.shares import WHOLE, Band, Shares
 
 
 @dataclass(frozen=True)

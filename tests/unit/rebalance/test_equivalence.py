@@ -2,7 +2,7 @@
 
 import pytest
 
-from respread.rebalance.twins import Twins
+from respread.rebalance.arbiter.equivalence import Twins
 from respread.sandbox.samples import container, kept_apart
 from respread.state import kinds
 from tests.support.snapshot_builder import World, hard_spread

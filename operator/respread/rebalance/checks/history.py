@@ -7,7 +7,7 @@ from respread.api import MovePhase, PodMove, Unmet, timestamp
 from respread.api.v1alpha1.policy import Spread
 from respread.decisions import Blocker
 from respread.messages import count_of
-from respread.rebalance.candidate import Candidate
+from respread.rebalance.request import MoveRequest
 
 LONGEST_BACK_OFF = timedelta(hours=24)
 PACKING_WINDOW = timedelta(hours=1)
@@ -16,9 +16,9 @@ KEPT_PER_WORKLOAD = 20
 _DOUBLINGS_TO_LONGEST = 17  # From the shortest retryAfter, one second.
 
 
-def backing_off(candidate: Candidate, vmi: str | None = None) -> Blocker[Unmet] | None:
+def backing_off(request: MoveRequest, vmi: str | None = None) -> Blocker[Unmet] | None:
     """A failed migration has cost nothing, so only that VM backs off, and not its workload."""
-    failures = _failures_in_a_row(_bearing_on(candidate), vmi)
+    candidate, failures = request.candidate, _failures_in_a_row(request.earlier_moves, vmi)
     if not failures:
         return None
     last = failures[-1]
@@ -37,8 +37,8 @@ def back_off_until(spread: Spread, failures: Sequence[PodMove]) -> datetime:
     return failures[-1].ended + min(wait, LONGEST_BACK_OFF)
 
 
-def repacked(candidate: Candidate) -> Blocker[Unmet] | None:
-    departures = map(_departure, _bearing_on(candidate))
+def repacked(request: MoveRequest) -> Blocker[Unmet] | None:
+    candidate, departures = request.candidate, map(_departure, request.earlier_moves)
     recent = sorted(time for time in departures if time and time + PACKING_WINDOW > candidate.now)
     allowance = max(candidate.workload.wanted, 2)
     if len(recent) < allowance:
@@ -67,11 +67,6 @@ def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:
             expiry = move.ended + KEPT_FOR
         result.append((move, max(expiry, result[-1][1]) if result else expiry))
     return result
-
-
-def _bearing_on(candidate: Candidate) -> list[PodMove]:
-    """Load comes last, so its moves never hold a repair up."""
-    return [move for move in candidate.history if candidate.load or not move.spec.load]
 
 
 def _vmi(move: PodMove) -> str | None:

@@ -1,0 +1,1 @@
+"""The checks that every move has to pass, whichever planner asked for it."""

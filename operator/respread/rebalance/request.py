@@ -1,0 +1,95 @@
+"""How a planner asks for a move. The arbiter knows nothing of planners but this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from respread.api import Cause, MoveSpec, PodMove, Policy, Unmet
+from respread.decisions import Blocker
+from respread.rebalance.candidate import Candidate
+from respread.state import Pod, Snapshot
+from respread.state.node_index import NodeSet
+
+Rank = tuple[tuple[int, ...], ...]
+"""How good a destination is, in the planner's own terms. Lower is better."""
+
+
+class Option(NamedTuple):
+    """Pods of which any one may move, and the nodes where it may go."""
+
+    pods: Sequence[Pod]
+    """The preferred pod first."""
+    destinations: Sequence[tuple[Rank, NodeSet]]
+    """The best nodes first."""
+
+    @property
+    def best_rank(self) -> Rank:
+        return self.destinations[0][0]
+
+
+@dataclass(frozen=True)
+class MoveRequest:
+    """Asks to move one replica of a workload. A planner with finer rules subclasses it."""
+
+    candidate: Candidate
+    cause: Cause
+    problem: str
+    """What is wrong now, as the status will show it."""
+    pods: Sequence[Pod]
+    """The replicas of which one is to move, the preferred one first."""
+    destinations: NodeSet
+    """The nodes where it may go. The arbiter checks whether it fits there."""
+    other_policy: Policy | None = None
+    """A policy that has to authorise the move too, besides the workload's own."""
+    waives: frozenset[Unmet] = frozenset()
+    """The arbiter ignores these reasons to wait. A pause still withdraws the recorded move."""
+
+    @property
+    def policies(self) -> list[Policy]:
+        return list(filter(None, (self.candidate.policy, self.other_policy)))
+
+    @property
+    def earlier_moves(self) -> list[PodMove]:
+        """The workload's PodMoves whose number and failures can hold this request back."""
+        return self.candidate.history
+
+    def options(self) -> list[Option]:
+        """The best first. The arbiter asks only once the workload is fit to move."""
+        return [Option(self.pods, [((), self.destinations)])] if self.destinations else []
+
+    def objection(self) -> Blocker[Unmet] | None:
+        """A reason of the planner's own not to make the move now."""
+        return None
+
+    def unhelpful_nodes(self, pod: Pod) -> NodeSet:
+        """The nodes that the scheduler could pick for the replacement, and that would not help."""
+        eligible = self.candidate.snapshot.node_index.eligible_for(pod.needs.node_rules)
+        return eligible & ~self.destinations
+
+    def harmful_nodes(self, pod: Pod) -> NodeSet:
+        """The nodes where a landing would be worse than no move. Steering has to rule them out."""
+        return self.unhelpful_nodes(pod)
+
+    def complete(self, spec: MoveSpec, rank: Rank) -> MoveSpec:
+        """Adds what the planner wants recorded, once a destination of that rank is chosen."""
+        return spec
+
+
+class Planner(Protocol):
+    """Looks for one kind of problem. Its moves must not undo those of an earlier planner."""
+
+    causes: tuple[Cause, ...]
+    """The causes that its requests can have."""
+
+    def request(self, candidate: Candidate) -> MoveRequest | None:
+        """The move that it wants for this workload now, if any."""
+
+    def request_behind(self, candidate: Candidate, move: PodMove) -> MoveRequest | str:
+        """Asked just before a PodMove begins: the request as it is now, or why there is none."""
+        return self.request(candidate) or "the goals are met without this move"
+
+    def accepts_landing(
+        self, snapshot: Snapshot, replicas: Sequence[Pod], move: MoveSpec, pod: Pod
+    ) -> bool:
+        """Whether the move has helped, although the new pod is on none of its destinations."""
+        return False
