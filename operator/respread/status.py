@@ -27,9 +27,10 @@ from respread.api.v1alpha1.policy_status import (
 )
 from respread.coverage import READ_BY_COVERAGE, DaemonSetCoverage
 from respread.failover import READ_BY_FAILOVER, READ_FOR_MEMBERS
-from respread.failover.fence_checks import FenceChecks, fence_report
+from respread.failover.fence_checks import fence_report
 from respread.failover.members import FailoverPolicy
 from respread.failover.vetoes import FailoverOverview
+from respread.findings import Findings
 from respread.messages import count_of, no_view_of, some_of
 from respread.meta import Kinds
 from respread.rebalance import READ_BY_REBALANCE
@@ -54,54 +55,43 @@ class _State(NamedTuple):
     message: str
 
 
-class SectionResults(NamedTuple):
-    """What was last found under each section."""
-
-    spread: Assessments
-    failover: FailoverOverview
-    coverage: Assignments[DaemonSetCoverage]
-    reach: Reach
-    pools: Mapping[str, PoolReport]
-    fences: FenceChecks | str
-    """Or why there are none."""
-    unguarded: str | None
-    survival: Verdict | None
-
-
 def status_of(
-    snapshot: Snapshot, policy: Policy, found: SectionResults, now: datetime
+    snapshot: Snapshot,
+    policy: Policy,
+    found: Findings,
+    overview: FailoverOverview,
+    reach: Reach,
+    now: datetime,
 ) -> PolicyStatus:
     spec, states = policy.spec, {"Ready": _ready(policy, now)}
     spread = failover = coverage = None
-    if found.unguarded:
-        states[GUARDED] = _State("False", PolicyReason.GUARD_MISSING, found.unguarded)
+    if found.admission_problem:
+        states[GUARDED] = _State("False", PolicyReason.GUARD_MISSING, found.admission_problem)
     if spec and spec.spread:
-        spread = _spread_status(policy, spec.spread, found.spread, now)
+        spread = _spread_status(policy, spec.spread, found.assessments, now)
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
-        spread = spread.replace(steering=in_force, unhandled=unhandled(found.reach.spread) or None)
+        spread = spread.replace(steering=in_force, unhandled=unhandled(reach.spread) or None)
         if timetable.is_restricted(policy):
             spread = spread.replace(moves_resume_at=timetable.resumes_at(snapshot, policy, now))
             states[MOVES_ALLOWED] = _moves_allowed(snapshot, policy, spread.moves_resume_at, now)
     if spec and spec.spread and spec.spread.load:
         states[LOAD_BALANCED] = _load_balanced(policy.name, spec.spread.load, found.pools)
     if spec and spec.failover:
-        states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, found.failover))
-        down = found.reach.unhandled_nodes & {n.name for n in snapshot.nodes_by_readiness[False]}
+        states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, overview))
+        down = reach.unhandled_nodes & {n.name for n in snapshot.nodes_by_readiness[False]}
         failover = failover.replace(
-            unhandled=unhandled(found.reach.failover + found.reach.left_out) or None,
+            unhandled=unhandled(reach.failover + reach.left_out) or None,
             unhandled_nodes_down=sorted(down)[:LISTED] or None,
         )
     if spec and spec.failover and spec.failover.fencing:
-        states[FENCEABLE] = _fenceable(
-            snapshot, FailoverPolicy(policy, spec.failover), found.fences
-        )
+        states[FENCEABLE] = _fenceable(snapshot, FailoverPolicy(policy, spec.failover), found)
     if spec and spec.coverage:
         states["Covered"] = _covered(coverage := _coverage(policy, found.coverage))
     if extents_for(spec):
-        states[SURVIVABLE] = _survivable(policy, found.survival)
+        states[SURVIVABLE] = _survivable(policy, found.verdicts.get(policy.name))
     if spec:
-        states[HANDLED] = _handled(snapshot, spec, found.reach)
+        states[HANDLED] = _handled(snapshot, spec, reach)
     for name, kinds in _reads(snapshot, spec).items():
         if name in states and (unseen := snapshot.blind_to & {kind.plural for kind in kinds}):
             message = no_view_of(unseen)
@@ -256,10 +246,10 @@ def _vetoed(status: FailoverSummary) -> _State:
     return _State("True", PolicyReason.VETO_FOUND, message)
 
 
-def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks | str) -> _State:
-    if isinstance(checks, str):
-        return _State("Unknown", PolicyReason.CANNOT_CHECK, checks)
-    report = fence_report(snapshot, policy, checks)
+def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, found: Findings) -> _State:
+    if found.fence_secrets_error:
+        return _State("Unknown", PolicyReason.CANNOT_CHECK, found.fence_secrets_error)
+    report = fence_report(snapshot, policy, found.fence_checks)
 
     def named(problems: Mapping[str, str]) -> str:
         first, why = next(iter(problems.items()))

@@ -1,9 +1,9 @@
 """One reconciler for each loop."""
 
+from respread.controllers.admission import AdmissionController
 from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.fence_check import FenceCheckController
-from respread.controllers.guard import GuardController
 from respread.controllers.load import LoadController
 from respread.controllers.podmove import PodMoveController
 from respread.controllers.rebalance import RebalanceController
@@ -20,22 +20,18 @@ from respread.runtime.controller import Context, Controllers
 
 def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
-    fence_check = FenceCheckController(context)
-    load = LoadController(context, rebalance)
-    admission, survival = GuardController(context), SurvivalController(context)
-    status = StatusController(context, rebalance, load, coverage, fence_check, admission, survival)
     return (
-        SteeringController(context, readers=(rebalance, load, status)),
+        SteeringController(context),
         rebalance,
-        load,
-        UsageController(context, load.enqueue_all),
+        LoadController(context, after=rebalance),
+        UsageController(context),
         PodMoveController(context),
         *(SweepController(context, each.reads, each.writes) for each in STEERINGS.values()),
         SweepController(context, READ_BY_REBALANCE, undo_writes),
         FailoverController(context),
-        fence_check,
+        FenceCheckController(context),
         coverage,
-        admission,
-        survival,
-        status,
+        AdmissionController(context),
+        SurvivalController(context),
+        StatusController(context, after=(rebalance, coverage)),
     )

@@ -7,13 +7,13 @@ from prometheus_client import Metric
 
 from respread import clock
 from respread.api import Policy, intent_of
-from respread.coverage import READ_BY_COVERAGE, DaemonSetCoverage, coverage_of
+from respread.coverage import READ_BY_COVERAGE, coverage_of
+from respread.findings import Topic
 from respread.meta import Owner, Record
 from respread.runtime import metrics
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import Controller
 from respread.state import DaemonSet, Namespace, Node, Pod, places_differently
 from respread.state.kinds import DAEMON_SET
-from respread.state.selection import Assignments
 
 _ALL = ""
 _GATHER_SECONDS = 2.0
@@ -22,10 +22,6 @@ _GATHER_SECONDS = 2.0
 
 class CoverageController(Controller[str]):
     reads = READ_BY_COVERAGE
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.found = Assignments[DaemonSetCoverage]()
 
     def enqueue_all(self) -> None:
         self.queue.enqueue(_ALL)
@@ -48,9 +44,16 @@ class CoverageController(Controller[str]):
             return None
         daemon_set = self.snapshot.daemon_sets.get(uid)
         found = coverage_of(self.snapshot, daemon_set, clock.now()) if daemon_set else None
-        if self.found.update(uid, found) and found and found.reason:
+        concerned = self.findings.coverage.update(uid, found)
+        for policy in concerned:
+            self.findings.announce(Topic.POLICY, policy)
+        if concerned and found and found.reason:
             self.events.emit(DAEMON_SET, found, found.reason, found.message, warning=True)
         return found.next_look if found else None
 
+    async def caught_up(self) -> None:
+        for _ in range(2):  # The key for all DaemonSets enqueues each behind the first marker.
+            await self.queue.caught_up()
+
     def collect(self) -> Iterable[Metric]:
-        return metrics.coverage_gauges(self.found)
+        return metrics.coverage_gauges(self.findings.coverage)

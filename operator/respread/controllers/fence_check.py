@@ -1,7 +1,7 @@
 """Asks each fence device for its status now and then, so that a broken one is known in time."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from respread.failover.fence_checks import LevelCheck, drivers_to_check
 from respread.fencing import levels_of, list_secrets, secret_names
 from respread.fencing.device import FenceError, Target
 from respread.fencing.trust import TrustByLevel, read_trust, write_trust
+from respread.findings import Topic
 from respread.kube.errors import ApiError
 from respread.meta import Json, Record
 from respread.runtime import metrics
@@ -41,14 +42,10 @@ class FenceCheckController(Controller[str]):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.checks: dict[str, list[LevelCheck]] = {}
-        self.trouble: str | None = None
-        """Why the Secrets cannot be listed."""
         self._trust: dict[str, TrustByLevel] | None = None
         """By node UID. None until the stored record has been read."""
         self._unstored: dict[str, list[LevelCheck]] = {}
         """Checks that count only once the trust that they have changed is stored."""
-        self.on_news: Callable[[], None] = lambda: None
         self._schedules: dict[str, _Schedule] = {}
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
@@ -63,7 +60,7 @@ class FenceCheckController(Controller[str]):
                 self.queue.enqueue_within(_CHECK, 2)
 
     def collect(self) -> Iterable[Metric]:
-        return metrics.fence_gauges(self.snapshot, self.checks)
+        return metrics.fence_gauges(self.snapshot, self.findings.fence_checks)
 
     async def reconcile(self, key: str) -> datetime | None:
         if key == _STORE:
@@ -71,16 +68,17 @@ class FenceCheckController(Controller[str]):
             return None
         wanted, api = drivers_to_check(self.snapshot), self.client.api
         try:
-            secrets, self.trouble = await list_secrets(api, api.namespace) if wanted else {}, None
+            secrets = await list_secrets(api, api.namespace) if wanted else {}
+            self.findings.fence_secrets_error = None
         except FenceError as error:
-            wanted, secrets, self.trouble = {}, {}, str(error)
+            wanted, secrets, self.findings.fence_secrets_error = {}, {}, str(error)
         except ApiError as error:
-            self.trouble = f"the Secrets cannot be listed: {error}"
-            self.on_news()
+            self.findings.fence_secrets_error = f"the Secrets cannot be listed: {error}"
+            self.findings.announce(Topic.FENCES)
             raise
         for name in self._schedules.keys() - wanted.keys():
             del self._schedules[name]
-            self.checks.pop(name, None)
+            self.findings.fence_checks.pop(name, None)
             self._unstored.pop(name, None)
         if wanted:
             stored = await read_trust(api)
@@ -91,8 +89,12 @@ class FenceCheckController(Controller[str]):
         for node in self.snapshot.nodes_by_readiness[True]:  # A fence must have them to itself.
             if node.name in wanted:
                 self._start_if_due(node, wanted[node.name], secrets)
-        self.on_news()
-        return clock.now() + _READ_SECRETS_EVERY if wanted or self.trouble else None
+        self.findings.announce(Topic.FENCES)
+        return (
+            clock.now() + _READ_SECRETS_EVERY
+            if wanted or self.findings.fence_secrets_error
+            else None
+        )
 
     def _start_if_due(
         self, node: Node, drivers: frozenset[str], secrets: Mapping[str, Json]
@@ -129,8 +131,8 @@ class FenceCheckController(Controller[str]):
             # The record is written whole, so a large cluster's first checks are gathered.
             self.queue.enqueue_within(_STORE, len(self._schedules) / 200)
         else:
-            self.checks[name] = found
-            self.on_news()
+            self.findings.fence_checks[name] = found
+            self.findings.announce(Topic.FENCES)
 
     def _note(self, node: Node, reports: Mapping[str, Power | Trouble]) -> bool:
         """Returns whether that is news. A Secret that is broken for a while costs no trust."""
@@ -151,8 +153,8 @@ class FenceCheckController(Controller[str]):
         await write_trust(self.client.api, self._trust)
         for name, found in checks.items():
             if self._unstored.get(name) is found:
-                self.checks[name] = self._unstored.pop(name)
-        self.on_news()
+                self.findings.fence_checks[name] = self._unstored.pop(name)
+        self.findings.announce(Topic.FENCES)
 
 
 def _standing(node: Record | None) -> object:

@@ -1,16 +1,18 @@
 """Measures each pool, and records the moves that the leveller is granted."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Any
 
 import structlog
 from prometheus_client import Metric
 
 from respread import clock
 from respread.api import PodMove, Policy, Unmet, intent_of
-from respread.controllers.rebalance import RebalanceController
+from respread.controllers.move_records import record_move
 from respread.decisions import Blocker
+from respread.findings import Topic
 from respread.kube.errors import ApiError
 from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
@@ -41,12 +43,10 @@ _Since = dict[tuple[str, tuple[int, ...]], datetime]
 class LoadController(Controller[None]):
     reads = READ_BY_REBALANCE
 
-    def __init__(self, context: Context, rebalance: RebalanceController) -> None:
+    def __init__(self, context: Context, after: Controller[Any]) -> None:
+        """Each round waits for `after`, the controller whose moves go first."""
         super().__init__(context)
-        self._rebalance = rebalance
-        self.reports: dict[str, PoolReport] = {}
-        """By the name of the pool's policy."""
-        self.on_report: Callable[[str], None] = lambda policy: None
+        self._after = after
         self._outside_since: _Since = {}
         self._refused: dict[str, datetime] = {}
         """By workload, until when it is passed over, as its PodMove could not be created."""
@@ -60,9 +60,9 @@ class LoadController(Controller[None]):
             case Policy():
                 if intent_of(before) != intent_of(after):
                     self.enqueue_all()
-            case PodMove() if self.reports:
+            case PodMove() if self.findings.pools:
                 self.queue.enqueue_within(None, clock.A_MOMENT.total_seconds())
-            case _ if self.reports:
+            case _ if self.findings.pools:
                 rest = self._last_round * _REST_PER_WORK
                 if keeps_its_standing(self.snapshot, before, after):  # No share has changed.
                     rest = max(rest, min(rest * _REST_PER_WORK, _LONGEST_EXTRA_REST))
@@ -70,20 +70,24 @@ class LoadController(Controller[None]):
                     None, max(self._ended + rest - clock.monotonic(), _GATHER_SECONDS)
                 )
 
+    def on_news(self, topic: Topic, policy: str) -> None:
+        if topic in (Topic.STEERING, Topic.USAGE):
+            self.enqueue_all()
+
     def collect(self) -> Iterable[Metric]:
-        return metrics.load_gauges(self.reports.values())
+        return metrics.load_gauges(self.findings.pools.values())
 
     async def reconcile(self, key: None) -> datetime | None:
-        if pools_of(self.snapshot):  # Spread goes first.
-            await self._rebalance.caught_up()
+        if pools_of(self.snapshot):
+            await self._after.caught_up()
         started, now = clock.monotonic(), clock.now()
         self._refused = {key: until for key, until in self._refused.items() if until > now}
         earlier, self._outside_since = self._outside_since, {}
         found = [await self._level(pool, earlier) for pool in pools_of(self.snapshot)]
         self._ended, self._last_round = clock.monotonic(), clock.monotonic() - started
-        self.reports = {report.pool.policy: report for report in found}
-        for name in self.reports:
-            self.on_report(name)
+        self.findings.pools = {report.pool.policy: report for report in found}
+        for name in self.findings.pools:
+            self.findings.announce(Topic.POLICY, name)
         untils = (report.blocker.until for report in found if report.blocker)
         return clock.earliest(*untils, *self._refused.values())
 
@@ -107,7 +111,7 @@ class LoadController(Controller[None]):
     def _recording(self, leveller: Leveller) -> Iterator[None]:
         for grant in leveller.grants():
             if grant:
-                self.queue.spawn(self._await_record(grant, self._rebalance.record(*grant)))
+                self.queue.spawn(self._await_record(grant, record_move(self.client, *grant)))
             yield
 
     async def _await_record(self, grant: Grant, recording: Awaitable[PodMove]) -> None:
@@ -130,7 +134,7 @@ class LoadController(Controller[None]):
         return passing
 
     def _spread_is_due(self) -> Blocker[Unmet] | None:
-        held_by = self._rebalance.assessments.held_by
+        held_by = self.findings.assessments.held_by
         names = {each.name for each in self.snapshot.policies if each.spread and each.spread.load}
         if any(each.policy in names for reason in _ABOUT_TO_SPREAD for each in held_by[reason]):
             again = clock.now() + timedelta(seconds=_GATHER_SECONDS)
@@ -139,5 +143,5 @@ class LoadController(Controller[None]):
 
     def _prepare(self, candidate: Candidate) -> Candidate | None:
         key = candidate.workload.uid
-        last = self._rebalance.assessments.get(key)
+        last = self.findings.assessments.get(key)
         return None if key in self._refused else following(candidate, last)

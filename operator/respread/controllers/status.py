@@ -9,23 +9,18 @@ from prometheus_client import Metric
 from respread import clock
 from respread.api import POLICY, NodeFailover, PodMove, Policy, intent_of
 from respread.api.v1alpha1.policy_status import PolicyStatus
-from respread.controllers.coverage import CoverageController
-from respread.controllers.fence_check import FenceCheckController
-from respread.controllers.guard import GuardController
-from respread.controllers.load import LoadController
-from respread.controllers.rebalance import RebalanceController
-from respread.controllers.survival import SurvivalController
 from respread.failover.vetoes import FailoverOverview, fill_in
+from respread.findings import Topic
 from respread.meta import Record
 from respread.rebalance.checks import timetable
 from respread.runtime import metrics
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import Context, Controller, Controllers
 from respread.runtime.slices import in_slices
 from respread.state import Namespace, Node, Pod, Workload, places_differently
 from respread.state.kinds import READ_BY_ALL
 from respread.state.selection import keeps_its_standing
 from respread.state.volumes import PersistentVolumeClaim
-from respread.status import SectionResults, status_of
+from respread.status import status_of
 from respread.workloads import member_of
 from respread.workloads.reach import Reach, reach_in, total_reach
 
@@ -38,35 +33,28 @@ _RECOUNT_SECONDS = 5.0
 class StatusController(Controller[str]):
     reads = READ_BY_ALL
 
-    def __init__(
-        self,
-        context: Context,
-        rebalance: RebalanceController,
-        load: LoadController,
-        coverage: CoverageController,
-        fence_check: FenceCheckController,
-        admission: GuardController,
-        survival: SurvivalController,
-    ) -> None:
+    def __init__(self, context: Context, after: Controllers) -> None:
+        """A status waits for the controllers in `after`, so that it never shows half a round."""
         super().__init__(context)
-        self._policies = self.snapshot.policies
-        self._rebalance, self._load, self._coverage = rebalance, load, coverage
+        self._policies, self._after = self.snapshot.policies, after
         self._overview: FailoverOverview | None = None
         self._counting = asyncio.Lock()
         self._reach: dict[str, dict[str, Reach]] = {}
         """By namespace, for those in which nothing has changed that bears on it."""
-        rebalance.assessments.on_change = coverage.found.on_change = load.on_report = self.refresh
-        self._fence_check, fence_check.on_news = fence_check, self._refresh_fencing
-        self._admission, admission.on_news = admission, self.enqueue_all
-        self._survival, survival.on_news = survival, self.refresh
 
-    def refresh(self, policy_name: str) -> None:
-        self.queue.enqueue_within(policy_name, _GATHER_SECONDS)
+    def on_news(self, topic: Topic, policy: str) -> None:
+        match topic:
+            case Topic.POLICY:
+                self._refresh(policy)
+            case Topic.FENCES:
+                for each in self._policies:
+                    if each.spec and each.spec.failover and each.spec.failover.fencing:
+                        self.queue.enqueue_within(each.name, _CHECKS_SECONDS)
+            case Topic.ADMISSION | Topic.STEERING:
+                self.enqueue_all()
 
-    def _refresh_fencing(self) -> None:
-        for policy in self._policies:
-            if policy.spec and policy.spec.failover and policy.spec.failover.fencing:
-                self.queue.enqueue_within(policy.name, _CHECKS_SECONDS)
+    def _refresh(self, policy: str) -> None:
+        self.queue.enqueue_within(policy, _GATHER_SECONDS)
 
     def enqueue_all(self) -> None:
         self._reach.clear()
@@ -75,7 +63,7 @@ class StatusController(Controller[str]):
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
             case Policy(name=name) if intent_of(before) == intent_of(after):
-                self.refresh(name)
+                self._refresh(name)
             case Node() if not places_differently(before, after):
                 pass
             case Node(labels=labels) if not isinstance(before, Node) or before.labels == labels:
@@ -104,25 +92,15 @@ class StatusController(Controller[str]):
         return metrics.policy_gauges(self.snapshot, clock.now())
 
     async def _summarize(self, policy: Policy) -> PolicyStatus:
-        await self._rebalance.caught_up()
-        for _ in range(2):  # A batch puts its members behind the first marker.
-            await self._coverage.queue.caught_up()
+        for controller in self._after:
+            await controller.caught_up()
         async with self._counting:
             if not (overview := self._overview):
                 self._overview = overview = await self._recounted()
             reaches = [await self._reach_in(each) for each in list(self.snapshot.pods_in)]
             await asyncio.sleep(0)  # Or hundreds of policies would be summed up in one go.
-        found = SectionResults(
-            self._rebalance.assessments,
-            overview,
-            self._coverage.found,
-            total_reach(policy.name, reaches),
-            self._load.reports,
-            self._fence_check.trouble or self._fence_check.checks,
-            self._admission.problem,
-            self._survival.verdicts.get(policy.name),
-        )
-        return status_of(self.snapshot, policy, found, clock.now())
+        reach = total_reach(policy.name, reaches)
+        return status_of(self.snapshot, policy, self.findings, overview, reach, clock.now())
 
     async def _recounted(self) -> FailoverOverview:
         await in_slices(fill_in(overview := FailoverOverview(), self.snapshot, clock.now()))
@@ -152,7 +130,7 @@ class StatusController(Controller[str]):
         decided_at = clock.now()
         status = await self._summarize(policy)
         if policy is not self._policies.named(name):
-            self.refresh(name)
+            self._refresh(name)
         elif status != policy.status:
             await self.client.set_status(POLICY, policy, status)
         return timetable.next_change(self.snapshot, policy, decided_at)

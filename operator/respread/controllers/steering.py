@@ -20,12 +20,13 @@ from respread.api.steering_policy import (
 )
 from respread.api.v1alpha1.podmove import GATE
 from respread.decisions import Disarm, LiftGate
+from respread.findings import Topic
 from respread.kube.errors import ApiError, HeldBackError, unless_overtaken
 from respread.kube.writes import apply, armed_moves, gated_pods
-from respread.meta import Json, Record
+from respread.meta import Json
 from respread.rebalance.steering.nominate import is_held
 from respread.runtime import metrics
-from respread.runtime.controller import Context, Controller, Controllers
+from respread.runtime.controller import Context, Controller
 from respread.state.kinds import READ_BY_ALL
 
 log = structlog.get_logger()
@@ -41,18 +42,15 @@ class SteeringController(Controller[None]):
 
     reads = READ_BY_ALL
 
-    def __init__(self, context: Context, readers: Controllers) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._api, self._readers = context.api, readers
+        self._api = context.api
         self._proven: object = None
         """The admission policies and bindings as they were when the probe last worked."""
         self.snapshot.exact_steering = None
 
     def enqueue_all(self) -> None:
         self.queue.enqueue(None)
-
-    def on_change(self, before: Record | None, after: Record | None) -> None:
-        pass
 
     async def reconcile(self, key: None) -> datetime | None:
         try:
@@ -66,8 +64,7 @@ class SteeringController(Controller[None]):
         if found != self.snapshot.exact_steering:
             log.info(found.message)
             self.snapshot.exact_steering = found
-            for controller in self._readers:
-                controller.enqueue_all()
+            self.findings.announce(Topic.STEERING)
         return clock.now() + _LOOK_AGAIN
 
     def collect(self) -> Iterable[Metric]:

@@ -1,15 +1,16 @@
 """Tries every single failure in the background. It changes nothing, and gives way to all else."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 
 from prometheus_client import Metric
 
 from respread import clock
 from respread.api import NodeFailover, PodMove, Policy, intent_of
+from respread.findings import Topic
 from respread.meta import Record
 from respread.runtime import metrics
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import Controller
 from respread.runtime.slices import in_slices
 from respread.state import Node, places_differently
 from respread.state.namespaces import ResourceQuota
@@ -23,11 +24,6 @@ _SHARE_OF_A_CORE = 0.03
 
 class SurvivalController(Controller[str]):
     reads = READ_FOR_SURVIVAL
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.verdicts: dict[str, Verdict] = {}
-        self.on_news: Callable[[str], None] = lambda policy_name: None
 
     def enqueue_all(self) -> None:
         self.queue.enqueue(_ALL)
@@ -47,11 +43,11 @@ class SurvivalController(Controller[str]):
     async def reconcile(self, _: str) -> datetime | None:
         verdicts: dict[str, Verdict] = {}
         await in_slices(judge_policies(self.snapshot, verdicts, clock.now()), _SHARE_OF_A_CORE)
-        earlier, self.verdicts = self.verdicts, verdicts
+        earlier, self.findings.verdicts = self.findings.verdicts, verdicts
         for name, verdict in verdicts.items():
             if verdict != earlier.get(name):
-                self.on_news(name)
+                self.findings.announce(Topic.POLICY, name)
         return None
 
     def collect(self) -> Iterable[Metric]:
-        return metrics.survival_gauges(self.verdicts)
+        return metrics.survival_gauges(self.findings.verdicts)

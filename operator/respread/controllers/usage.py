@@ -1,11 +1,11 @@
 """Reads the metrics API, while a policy balances by usage."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from respread import clock
 from respread.api import Policy, intent_of
+from respread.findings import Topic
 from respread.kube.errors import ApiError
 from respread.kube.usage import read_usage
 from respread.meta import Record
@@ -20,9 +20,8 @@ _LONGEST_PAUSE = timedelta(seconds=15)
 class UsageController(Controller[None]):
     reads = READ_BY_ALL
 
-    def __init__(self, context: Context, on_reading: Callable[[], None]) -> None:
+    def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._on_reading = on_reading
         self.snapshot.usage = UNREAD
 
     def enqueue_all(self) -> None:
@@ -44,7 +43,7 @@ class UsageController(Controller[None]):
             snapshot.usage = replace(snapshot.usage, pods=pods)
         except ApiError as error:
             snapshot.usage = replace(snapshot.usage, trouble=str(error))
-        self._on_reading()
+        self.findings.announce(Topic.USAGE)
         return clock.now() + min(_LONGEST_PAUSE, *(pool.spread.stable_for / 2 for pool in pools))
 
     def _is_uneven(self, pool: Pool) -> bool:

@@ -1,7 +1,7 @@
-"""Runs Kopf, whose handlers pass each change on to the informer. No other module knows Kopf.
+"""Runs Kopf, and follows its requests to know whether each watch is up.
 
-Kopf tells handlers neither when a listing ends nor when a watch is down, so its requests are
-followed here. tests/e2e/informer/test_kopf_contract.py holds what this assumes of them.
+Kopf tells its handlers neither when a listing ends nor when a watch is down, and the operator must
+not act on a stale view. tests/e2e/informer/test_kopf_contract.py checks what this assumes of Kopf.
 """
 
 import asyncio
@@ -15,13 +15,13 @@ import msgspec
 import structlog
 
 from respread.informer.cache import Informer
-from respread.informer.shortcuts import Events, Listing
+from respread.informer.handlers import registry
+from respread.informer.listing import Listing
 from respread.informer.sync import WATCH_SECONDS, SyncState, Watch
 from respread.kube.api import PAGE_SIZE, READ_SECONDS, Api, Page, open_session
 from respread.kube.errors import backoff, retry_after
 from respread.messages import RespreadError
-from respread.meta import Json, Kind
-from respread.state.kinds import POD
+from respread.meta import Json
 from respread.workloads import WATCHED
 
 log = structlog.get_logger()
@@ -37,7 +37,8 @@ async def watch_cluster(
             login = kopf.AiohttpSession(server=api.server, aiohttp_session=session)
             # Not kopf.operator(): on its way out, that cancels tasks which are not its own.
             tasks = await kopf.spawn_tasks(
-                registry=_registry(informer, login),
+                registry=registry,
+                memo=kopf.Memo(informer=informer, login=login),
                 settings=_settings(),
                 # Else Kopf looks up our user, who has no name in a pod.
                 identity=cast(Any, "respread"),
@@ -55,23 +56,6 @@ async def watch_cluster(
         log.warning("the watches stopped, and will start again", causes=causes)
         await asyncio.sleep(backoff(failures))
         failures += 1
-
-
-def _registry(informer: Informer, login: kopf.AiohttpSession) -> kopf.OperatorRegistry:
-    registry = kopf.OperatorRegistry()
-
-    @kopf.on.login(registry=registry)
-    async def log_in(**_: Any) -> kopf.AiohttpSession:
-        return login
-
-    def handle(kind: Kind[Any]) -> None:
-        @kopf.on.event(kind.group, kind.version, kind.plural, id=kind.plural, registry=registry)
-        async def pass_on(event: kopf.RawEvent, **_: Any) -> None:
-            informer.on_event(kind, event["type"], event["object"])
-
-    for kind in WATCHED:
-        handle(kind)
-    return registry
 
 
 def _settings() -> kopf.OperatorSettings:
@@ -119,7 +103,7 @@ class _Response(aiohttp.ClientResponse):
 
 class _Requests:
     def __init__(self, informer: Informer, sync: SyncState) -> None:
-        self._informer, self._sync = informer, sync
+        self._sync = sync
         self._listings = {kind.name: Listing(informer, kind) for kind in WATCHED}
 
     async def follow(
@@ -137,7 +121,6 @@ class _Requests:
         response = cast(_Response, await _send_or_back_off(watch, request, send))
         if response.ok and "watch" in query:
             watch.on_stream(response)
-            response.content = cast(Any, Events(self._informer, response.content, kind is POD))
         elif response.ok:
             watch.on_listing()
             if kind:

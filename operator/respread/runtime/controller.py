@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from prometheus_client import Metric
 
 from respread import clock
+from respread.findings import Findings, Topic
 from respread.informer.cache import Informer
 from respread.kube.api import Api
 from respread.kube.events import Recorder
@@ -29,6 +30,7 @@ class Context:
     events: Recorder
     totals: Totals
     storms: StormWatch
+    findings: Findings = field(default_factory=Findings)
 
 
 class Controller(ABC, Generic[K]):
@@ -39,7 +41,7 @@ class Controller(ABC, Generic[K]):
 
     def __init__(self, context: Context) -> None:
         self.snapshot = context.informer.snapshot
-        self.events, self.totals = context.events, context.totals
+        self.events, self.totals, self.findings = context.events, context.totals, context.findings
         self.guard = context.guard.reading(self.reads)
         self.client = CachedClient(context.api.guarded_by(self.guard.check), context.informer)
         self.queue = WorkQueue[K](self.guard, self.reconcile, clock)
@@ -47,9 +49,17 @@ class Controller(ABC, Generic[K]):
     @abstractmethod
     def enqueue_all(self) -> None: ...
 
-    @abstractmethod
     def on_change(self, before: Record | None, after: Record | None) -> None:
-        """Enqueue the keys that the change can affect."""
+        """Enqueues the keys that a change in the cluster can affect."""
+        return
+
+    def on_news(self, topic: Topic, policy: str) -> None:
+        """Enqueues the keys that another controller's finding can affect."""
+        return
+
+    async def caught_up(self) -> None:
+        """Returns once every key that is due now has been taken from the queue."""
+        await self.queue.caught_up()
 
     @abstractmethod
     async def reconcile(self, key: K) -> datetime | None:

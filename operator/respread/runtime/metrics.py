@@ -77,7 +77,7 @@ def replica_metrics(leads: bool, sees: bool, received: Mapping[str, int]) -> Ite
     yield events
 
 
-def guard_gauges(is_unguarded: bool) -> Iterator[Metric]:
+def admission_gauges(is_unguarded: bool) -> Iterator[Metric]:
     meaning = "1 while the admission policies do not hold the account to its job."
     yield GaugeMetricFamily("respread_unguarded", meaning, is_unguarded)
 

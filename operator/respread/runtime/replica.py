@@ -9,6 +9,7 @@ from typing import NoReturn
 import structlog
 from prometheus_client import Metric
 
+from respread.findings import Findings
 from respread.informer.sync import BLIND_AFTER_SECONDS
 from respread.kube.errors import ApiError
 from respread.kube.events import Recorder
@@ -75,8 +76,9 @@ class Replica:
 
     async def _lead(self) -> None:
         log.info("leading")
-        context = replace(self._context, events=Recorder(self._context.api))
+        context = replace(self._context, events=Recorder(self._context.api), findings=Findings())
         self._controllers = self._build(context)
+        context.findings.listeners = [each.on_news for each in self._controllers]
         try:
             await self._guard.until_open()
             with suppress(TimeoutError):  # Or each start would report some kinds as out of sight.

@@ -1,7 +1,7 @@
 """Which policies select a pod, and what was last found under each."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from msgspec import structs
@@ -29,20 +29,15 @@ class Assignments(Table[A]):
         super().__init__()
         self.won_by = self.index(lambda each: [each.policy])
         self._lost_by = self.index(lambda each: each.overridden)
-        self.on_change: Callable[[str], None] = lambda policy: None
-        """Takes the name of each policy that a change concerns."""
 
-    def update(self, uid: str, found: A | None) -> bool:
-        """Returns whether that is news."""
+    def update(self, uid: str, found: A | None) -> set[str]:
+        """Returns the policies that the change concerns, or none if nothing has changed."""
         if found == (last := self.get(uid)):
-            return False
+            return set()
         self.remove(uid)
         if found:
             self.put(found)
-        for each in filter(None, (last, found)):
-            for policy in (each.policy, *each.overridden):
-                self.on_change(policy)
-        return True
+        return {name for each in (last, found) if each for name in (each.policy, *each.overridden)}
 
     def winners_over(self, policy: str) -> Counter[str]:
         return Counter(each.policy for each in self._lost_by[policy])

@@ -24,7 +24,7 @@ class Witness(Informer):
         self.handled, self.received_names = [], []
 
     def on_event(self, kind, event_type, body):
-        if body["metadata"].get("namespace", "").startswith("test-"):
+        if body["metadata"].get("namespace", "test-").startswith("test-"):
             self.handled.append((event_type, body["metadata"]["name"]))
         super().on_event(kind, event_type, body)
 
@@ -108,27 +108,22 @@ def test_kopf_goes_on_after_a_connection_error(stage, proxy):
     assert starts == 1, "an error that we turn into a broken connection does not stop Kopf"
 
 
-def test_pod_updates_pass_kopf_by_and_its_next_watch_starts_after_them(stage, proxy):
-    stage.nodes(1)
-    stage.lone_pod("web", "n1")
-    starts = []
-
-    def note(request):
-        if request.path == PODS and "watch" in request.query:
-            starts.append(int("".join(request.query["resourceVersion"])))
-
+def test_every_watch_event_of_a_pod_or_node_reaches_a_handler(stage, proxy):
     def scenario(informer):
+        stage.nodes(1)
+        stage.lone_pod("web", "n1")
+        wait_for("the pod", lambda: ("ADDED", "web") in informer.handled)
         edited = stage.edit("Pod", "web", {"metadata": {"labels": {"new": "yes"}}})["metadata"]
         wait_for("the update", lambda: "new" in informer.snapshot.pods.get(edited["uid"]).labels)
-        proxy.before = note
-        proxy.cut_connections(PODS)
-        assert wait_for("the next watch", lambda: starts)[0] >= int(edited["resourceVersion"])
         stage.client.delete("Pod", "web", stage.namespace, gracePeriodSeconds=0)
         wait_for("the pod to go", lambda: not informer.snapshot.pods.get(edited["uid"]))
 
     informer, _ = watching(proxy, scenario)
 
-    assert [event for event, name in informer.handled if name == "web"] == ["DELETED"]
+    events = [event for event, name in informer.handled if name == "web"]
+    assert (events[0], set(events[1:-1]), events[-1]) == ("ADDED", {"MODIFIED"}, "DELETED")
+    assert len(events) == informer.received_names.count("web") + 1, "none took another way"
+    assert ("ADDED", "n1") in informer.handled
 
 
 def test_a_watch_that_the_server_ends_on_time_is_no_loss_of_sight(stage, proxy):

@@ -5,15 +5,14 @@ from datetime import timedelta
 
 import pytest
 
-from respread.coverage import DaemonSetCoverage
 from respread.failover.vetoes import FailoverOverview
+from respread.findings import Findings
 from respread.meta import HOSTNAME
 from respread.plan.overview import overview
-from respread.rebalance.assessments import Assessments, assessment_of
+from respread.rebalance.assessments import assessment_of
 from respread.rebalance.planners.load.pools import pools_of
 from respread.rebalance.planners.load.reports import report_of
-from respread.state.selection import Assignments
-from respread.status import LISTED, SectionResults, status_of
+from respread.status import LISTED, status_of
 from respread.survival.verdicts import judge_policies
 from respread.workloads.reach import reach_in, total_reach
 from tests.support.load_snapshot_builder import two_full_one_empty
@@ -22,21 +21,15 @@ from tests.support.snapshot_builder import NAMESPACE, NOW, World, ready
 
 
 def write_status(world, workloads=(), pools=None, fences=None, verdict=None):
-    snapshot, assessments = world.snapshot, Assessments()
+    snapshot, found = world.snapshot, Findings(pools=pools or {}, fence_checks=fences or {})
+    found.verdicts = {"main": verdict} if verdict else {}
     for each in workloads:
-        assessments.update(each.uid, assessment_of(world.candidate(each), world.decide(each), None))
-    found = SectionResults(
-        assessments,
-        FailoverOverview(),
-        Assignments[DaemonSetCoverage](),
-        total_reach("main", [reach_in(snapshot, NAMESPACE)]),
-        pools or {},
-        fences or {},
-        None,
-        verdict,
-    )
+        assessment = assessment_of(world.candidate(each), world.decide(each), None)
+        found.assessments.update(each.uid, assessment)
+    reach = total_reach("main", [reach_in(snapshot, NAMESPACE)])
     policy = snapshot.policies.named("main")
-    return world.change(policy, status=status_of(snapshot, policy, found, world.now)).status
+    status = status_of(snapshot, policy, found, FailoverOverview(), reach, world.now)
+    return world.change(policy, status=status).status
 
 
 def urgent(world, *workloads, **results):

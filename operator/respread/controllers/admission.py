@@ -1,6 +1,6 @@
 """Finds out whether the admission policies hold this account to its job."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 import structlog
@@ -9,37 +9,41 @@ from prometheus_client import Metric
 from respread import clock
 from respread.api import FAILOVER, timestamp
 from respread.api.steering_policy import ADMISSION_GROUP
+from respread.findings import Topic
 from respread.kube.errors import ApiError, HeldBackError
-from respread.meta import LONG_AGO, Json, Record
+from respread.meta import LONG_AGO, Json
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
 from respread.state.kinds import READ_BY_ALL
 
 log = structlog.get_logger()
 
-GUARDS = ("nominations", "migrations", "pod-edits", "pod-deletions", "node-edits", "confirmations")
+POLICIES = (
+    "nominations",
+    "migrations",
+    "pod-edits",
+    "pod-deletions",
+    "node-edits",
+    "confirmations",
+)
 """Each is part of the name of a ValidatingAdmissionPolicy."""
 _AGAIN_IF_WELL = timedelta(minutes=5)
 _AGAIN_IF_NOT = timedelta(seconds=10)
 
 
-class GuardController(Controller[None]):
+class AdmissionController(Controller[None]):
     reads = READ_BY_ALL
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.problem: str | None = None
         self._has_tried = False
-        self.on_news: Callable[[], None] = lambda: None
 
     def enqueue_all(self) -> None:
         self.queue.enqueue(None)
 
-    def on_change(self, before: Record | None, after: Record | None) -> None:
-        pass
-
     def collect(self) -> Iterable[Metric]:
-        return metrics.guard_gauges(is_unguarded=bool(self.problem)) if self._has_tried else ()
+        is_unguarded = bool(self.findings.admission_problem)
+        return metrics.admission_gauges(is_unguarded) if self._has_tried else ()
 
     async def reconcile(self, key: None) -> datetime | None:
         try:
@@ -49,19 +53,19 @@ class GuardController(Controller[None]):
         except ApiError as error:
             problem = f"the admission policies cannot be tried: {error}"
         self._has_tried = True
-        if problem != self.problem:
-            self.problem = problem
+        if problem != self.findings.admission_problem:
+            self.findings.admission_problem = problem
             log.warning(problem or "the admission policies are in force again")
-            self.on_news()
+            self.findings.announce(Topic.ADMISSION)
         return clock.now() + (_AGAIN_IF_NOT if problem else _AGAIN_IF_WELL)
 
     async def _unbound(self) -> str | None:
         policies = {each["metadata"]["name"] for each in await self._list("policies")}
         bindings = (each["spec"] for each in await self._list("policybindings"))
         bound = policies & {b["policyName"] for b in bindings if "Deny" in b["validationActions"]}
-        for guard in GUARDS:
-            if not any("respread" in name and guard in name for name in bound):
-                return f"the admission policy respread-{guard} is missing, or not bound to deny"
+        for part in POLICIES:
+            if not any("respread" in name and part in name for name in bound):
+                return f"the admission policy respread-{part} is missing, or not bound to deny"
         return None
 
     async def _lets_pass(self) -> str | None:

@@ -1,0 +1,46 @@
+"""What the controllers have last found. Status and metrics are built from here.
+
+A controller writes its own part and announces the topic. No controller calls another.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from respread.coverage import DaemonSetCoverage
+from respread.failover.fence_checks import LevelCheck
+from respread.rebalance.assessments import Assessments
+from respread.rebalance.planners.load.reports import PoolReport
+from respread.state.selection import Assignments
+from respread.survival.verdicts import Verdict
+
+
+class Topic(Enum):
+    POLICY = auto()
+    """The workloads, DaemonSets, pool or verdict of one policy."""
+    FENCES = auto()
+    ADMISSION = auto()
+    STEERING = auto()
+    USAGE = auto()
+
+
+@dataclass
+class Findings:
+    """Each term as the leader starts with an empty one."""
+
+    assessments: Assessments = field(default_factory=Assessments)
+    coverage: Assignments[DaemonSetCoverage] = field(default_factory=Assignments)
+    pools: dict[str, PoolReport] = field(default_factory=dict)
+    """By the name of the pool's policy."""
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    """By policy, whether its workloads would survive a failure."""
+    fence_checks: dict[str, list[LevelCheck]] = field(default_factory=dict)
+    """By node."""
+    fence_secrets_error: str | None = None
+    admission_problem: str | None = None
+    """Why the admission policies do not limit the operator's account."""
+    listeners: Sequence[Callable[[Topic, str], None]] = ()
+
+    def announce(self, topic: Topic, policy: str = "") -> None:
+        for listener in self.listeners:
+            listener(topic, policy)
