@@ -1,4 +1,4 @@
-# Generated from the Python models by `make crds`.
+# Generated from the source by `make crds`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -534,20 +534,19 @@ spec:
                     - message: must be a count, or a percentage such as 49%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
                   trustCloudShutdown:
-                    type: boolean
+                    default: false
                     description: 'Take any cloud''s shutdown taint as proof. Set it only if the nodes
                       are never suspended or
 
-                      hibernated. When absent or false, the taint counts only on clouds where it can mean
-                      nothing
-
-                      but off.'
-                  veto:
+                      hibernated. When false, the taint counts only on clouds that set it only after power-off.'
                     type: boolean
-                    description: 'True when absent: while this policy observes, is paused or never releases,
-                      its pods bar other
+                  veto:
+                    default: true
+                    description: 'While this policy observes, is paused or never releases, its pods stop
+                      other policies from
 
-                      policies from fencing or tainting their node.'
+                      fencing or tainting their node.'
+                    type: boolean
                   fencing:
                     properties:
                       redfish:
@@ -614,6 +613,7 @@ spec:
                             type: array
                             description: Requirements that must all hold.
                         type: object
+                        default: {}
                         description: 'The nodes that have a fence device. The outage of any other is still
                           recorded, and waits for
 
@@ -623,10 +623,11 @@ spec:
                         - Never
                         - AfterRelease
                         type: string
+                        default: Never
                         description: 'AfterRelease powers a machine that Respread powered off on again,
                           once its pods are gone and
 
-                          their volumes detached. Absent means Never.'
+                          their volumes detached. Never leaves that to you.'
                       timeout:
                         default: 2m
                         description: How long each level has to answer, and then to report the new power

@@ -1,4 +1,4 @@
-# Generated from the Python models by `make crds`.
+# Generated from the source by `make crds`.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -1,17 +1,23 @@
-"""Writes crds/, manifests/steering/, the field reference, and the chart's and sandbox's copies."""
+"""Writes crds/, manifests/steering/, two reference pages, and the copies of manifests."""
 
+import ast
+import inspect
 import json
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from respread.api import reasons
 from respread.api.crds import Document, definitions
+from respread.api.reason import Reason
 from respread.api.steering_policy import VERSIONS, steering_documents
 
 ROOT = Path(__file__).parent.parent
-NOTICE = "Generated from the Python models by `make crds`."
+NOTICE = "Generated from the source by `make crds`."
 _SHARED_WITH_THE_CHART = (
     "rbac.yaml",
     "admission.yaml",
@@ -28,10 +34,30 @@ _NAMES = {
     ]
 }
 
+_REASONS: dict[str, tuple[type[Reason], str]] = {
+    "Why a workload does not move": (
+        reasons.Unmet,
+        "In a policy's `status.spread.worst`, and in `plan` and `explain`. Each reason above "
+        "`StaleView` is also an Event on the workload, and so is `BrokenAntiAffinity`.",
+    ),
+    "How a move ended": (reasons.Outcome, "A PodMove's `status.outcome`, with its phase."),
+    "Refused evictions": (reasons.Refusal, "The `cause` in `respread_eviction_refusals_total`."),
+    "What a stranded workload waits for": (reasons.Hold, "A NodeFailover's `waitingFor`."),
+    "What becomes of a workload": (reasons.Fate, "The `fate` of a workload in a NodeFailover."),
+    "Coverage gaps": (reasons.Gap, "In a policy's `status.coverage.worst`."),
+    "Conditions of a policy": (
+        reasons.PolicyReason,
+        "Status follows kstatus, so `kubectl wait --for=condition=Balanced placementpolicy/NAME` "
+        "works.",
+    ),
+}
+
 
 def files() -> dict[str, str]:
     crds = {f"{each['spec']['names']['plural']}.yaml": _yaml(each) for each in definitions()}
-    generated = _folder("crds", crds) | {"docs/fields.md": "\n".join(_reference()) + "\n"}
+    pages = {"fields": _reference(), "reasons": _reasons()}
+    generated = _folder("crds", crds)
+    generated |= {f"docs/reference/{n}.md": "\n".join(lines) + "\n" for n, lines in pages.items()}
     for_chart = {"crds.yaml": "---\n".join(crds.values())}
     for version in VERSIONS:
         policy = "---\n".join(map(_yaml, steering_documents(version)))
@@ -70,6 +96,32 @@ def _reference() -> Iterator[str]:
         yield "| Field | Default | Meaning |\n|---|---|---|"
         for part in ("spec", "status"):
             yield from _rows(schema["properties"][part], part)
+
+
+def _reasons() -> Iterator[str]:
+    yield f"# Reasons and conditions\n\n<!-- {NOTICE} -->\n"
+    yield "Programs may rely on these words. A reason that needs a person makes `respread status`"
+    yield "exit 1."
+    for title, (table, where) in _REASONS.items():
+        columns = 4 if any(each.needs_a_person for each in table) else 2
+        yield f"\n## {title}\n\n{where}\n"
+        rows = [["Reason", "Meaning", "Needs a person", "What to do"], ["---"] * 4]
+        meanings = _docstrings(table)
+        for each in table:
+            remedy = each.remedy.format(policy="POLICY", namespace="NAMESPACE", node="NODE")
+            remedy = re.sub(r"((kubectl|respread) [a-z].*)", r"`\1`", remedy)
+            rows.append([f"`{each}`", meanings[each.name], "yes" * each.needs_a_person, remedy])
+        yield from (f"| {' | '.join(row[:columns])} |" for row in rows)
+
+
+def _docstrings(table: type[Reason]) -> dict[str, str]:
+    """By the name of each member, the string that follows it in the source."""
+    (definition,) = ast.parse(inspect.getsource(table)).body
+    return {
+        ast.unparse(member.targets[0]): " ".join(ast.literal_eval(after.value).split())
+        for member, after in pairwise(ast.iter_child_nodes(definition))
+        if isinstance(member, ast.Assign) and isinstance(after, ast.Expr)
+    }
 
 
 def _rows(schema: Document, path: str) -> Iterator[str]:

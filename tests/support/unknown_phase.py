@@ -9,7 +9,7 @@ from respread.sandbox.waiting import wait_for
 
 @contextmanager
 def phase_of_a_later_version(scene, kind, record):
-    """The CRD has to allow it, as after an upgrade whose operator was then rolled back."""
+    """The CRD has to allow it, as it would once the CRDs of a later version are applied."""
     crd, metadata = f"crd/{kind.lower()}s.respread.io", record["metadata"]
     path = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/phase/enum"
 

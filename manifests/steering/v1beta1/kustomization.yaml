@@ -1,4 +1,4 @@
-# Generated from the Python models by `make crds`.
+# Generated from the source by `make crds`.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,4 +1,4 @@
-# Generated from the Python models by `make crds`.
+# Generated from the source by `make crds`.
 nameReference:
 - kind: MutatingAdmissionPolicy
   fieldSpecs:

@@ -1,43 +1,132 @@
-"""Every reason that Respread gives. Status, Events, metrics and docs all use these words."""
+"""The table of reasons: each word that Respread reports, with its urgency, remedy and meaning.
+
+Status, Events, metrics and the commands take their words from here, and `make crds` writes
+docs/reference/reasons.md from it. Programs read the words, so a word never changes.
+"""
 
 from enum import StrEnum
 
+from respread.api.reason import Reason, Urgency
 
-class Unmet(StrEnum):
-    """Why a workload's goals are unmet right now. Those that need a person come first."""
+EDIT = "kubectl edit placementpolicy {policy}"
+_ANNOTATE = "kubectl annotate placementpolicy {policy}"
+_MOVES = "kubectl get podmoves -n {namespace}"
+_PDBS = "kubectl get pdb -n {namespace}"
+_CONFIRM = "respread confirm-off {node}"
+_FENCE_CHECK = "respread fence-check"
+_FAIL_EACH = "respread plan --fail-each node"
 
-    UNREADABLE_RECORD = "UnreadableRecord"
-    BACKING_OFF = "BackingOff"
-    REPACKED = "Repacked"
-    OVERLAPPING_BUDGETS = "OverlappingBudgets"
-    BLOCKED_BY_BUDGET = "BlockedByBudget"
-    CANNOT_SURGE = "CannotSurge"
-    CANNOT_MIGRATE = "CannotMigrate"
-    NO_EXACT_STEERING = "NoExactSteering"
-    COULD_LAND_WORSE = "CouldLandWorse"
-    DOES_NOT_FIT = "DoesNotFit"
-    CANNOT_JUDGE = "CannotJudge"
-    UNMOVABLE = "Unmovable"
-    NO_HELPFUL_MOVE = "NoHelpfulMove"
-    DEGRADED = "Degraded"
-    OBSERVING = "Observing"
-    PAUSED = "Paused"
-    MOVES_PAUSED = "MovesPaused"
-    OUTSIDE_WINDOW = "OutsideWindow"
-    HOURLY_LIMIT = "HourlyLimit"
-    TOO_MANY_MOVES = "TooManyMoves"
-    STALE_VIEW = "StaleView"
-    WAITING_FOR_ROOM = "WaitingForRoom"
-    WAITING_TO_MIGRATE = "WaitingToMigrate"
-    DRAINING = "Draining"
-    ROLLING_OUT = "RollingOut"
-    NODE_NOT_STABLE = "NodeNotStable"
-    SETTLING = "Settling"
+
+class Unmet(Reason):
+    """Why a workload is not moved right now. Status lists workloads in this order."""
+
+    UNREADABLE_RECORD = (
+        "UnreadableRecord",
+        Urgency.BLOCKED,
+        f"upgrade Respread, or delete that PodMove: {_MOVES}",
+    )
+    """This version cannot read one of the workload's PodMoves."""
+    BACKING_OFF = (
+        "BackingOff",
+        Urgency.BLOCKED,
+        f"remove the cause, then wait or delete the failed PodMoves: {_MOVES}",
+    )
+    """The last move failed, or two in a row were cancelled. The wait is `retryAfter`, doubled each
+    time up to 24h."""
+    REPACKED = (
+        "Repacked",
+        Urgency.BLOCKED,
+        "stop whatever packs its replicas together, such as an autoscaler",
+    )
+    """The workload needed as many moves in an hour as it has replicas."""
+    OVERLAPPING_BUDGETS = (
+        "OverlappingBudgets",
+        Urgency.BLOCKED,
+        f"let only one select its pods: {_PDBS}",
+    )
+    """Two PodDisruptionBudgets select its pods, so every eviction is refused."""
+    BLOCKED_BY_BUDGET = (
+        "BlockedByBudget",
+        Urgency.BLOCKED,
+        f"let that PodDisruptionBudget allow a disruption: {_PDBS}",
+    )
+    """Its PodDisruptionBudget allows no disruption."""
+    CANNOT_SURGE = (
+        "CannotSurge",
+        Urgency.BLOCKED,
+        f"remove the obstacle in the message, or set method: SurgeOrEvict: {EDIT}",
+    )
+    """An extra replica is unsafe or impossible."""
+    CANNOT_MIGRATE = (
+        "CannotMigrate",
+        Urgency.BLOCKED,
+        "remove the obstacle in the message, or restart the VM elsewhere",
+    )
+    """No VM whose move would help can be live-migrated."""
+    NO_EXACT_STEERING = (
+        "NoExactSteering",
+        Urgency.BLOCKED,
+        f"install the steering admission policy, or set steering: Auto: {EDIT}",
+    )
+    """The policy has `steering: Nominate`, which does not work in this cluster."""
+    COULD_LAND_WORSE = "CouldLandWorse", Urgency.BLOCKED, "install the steering admission policy"
+    """Without exact steering, the new pod could land on a worse node."""
+    DOES_NOT_FIT = (
+        "DoesNotFit",
+        Urgency.BLOCKED,
+        "remove what keeps the pod off one of those nodes, or add a node",
+    )
+    """Every better node fails a scheduler filter, or has a soft taint that the pod does not
+    tolerate."""
+    CANNOT_JUDGE = "CannotJudge", Urgency.BLOCKED, "move a replica by hand"
+    """Respread cannot predict where the pod fits. It uses another scheduler, resource claims,
+    scheduling gates, a scheduling group, `nodeName`, an ephemeral volume or an inline disk."""
+    UNMOVABLE = "Unmovable", Urgency.BLOCKED, "remove what pins one of its replicas"
+    """Every replica whose move would help is of a sort that never moves."""
+    NO_HELPFUL_MOVE = "NoHelpfulMove", Urgency.BLOCKED, f"add a node, or relax a goal: {EDIT}"
+    """Every possible move would harm a more important goal."""
+    DEGRADED = (
+        "Degraded",
+        Urgency.BLOCKED,
+        "get every replica Ready: kubectl get pods -n {namespace}",
+    )
+    """A replica is Pending, not Ready or missing."""
+    OBSERVING = "Observing", Urgency.WAITING, f"set mode: Enforce: {EDIT}"
+    """The policy only observes. The message names the move it would make."""
+    PAUSED = "Paused", Urgency.WAITING, f"wait, or: {_ANNOTATE} respread.io/paused-until-"
+    """The policy is paused."""
+    MOVES_PAUSED = (
+        "MovesPaused",
+        Urgency.WAITING,
+        f"wait, or: {_ANNOTATE} respread.io/moves-paused-until-",
+    )
+    """The policy's moves are paused, or a window or pause time is invalid."""
+    OUTSIDE_WINDOW = "OutsideWindow", Urgency.WAITING, f"wait, or change spread.windows: {EDIT}"
+    """None of the policy's `windows` is open."""
+    HOURLY_LIMIT = "HourlyLimit", Urgency.WAITING, f"wait, or raise maxMovesPerHour: {EDIT}"
+    """The policy has begun `maxMovesPerHour` moves in the last hour."""
+    TOO_MANY_MOVES = "TooManyMoves", Urgency.WAITING, f"wait, or raise maxConcurrentMoves: {EDIT}"
+    """All `maxConcurrentMoves` slots are taken."""
+    STALE_VIEW = (
+        "StaleView",
+        Urgency.WAITING,
+        "wait for the operator to see the cluster again: respread status",
+    )
+    """A watch that this move depends on is down, or exact steering has not been tested yet."""
+    WAITING_FOR_ROOM = "WaitingForRoom", Urgency.WAITING
+    """Another move's new pod may need the same room."""
+    WAITING_TO_MIGRATE = "WaitingToMigrate", Urgency.WAITING
+    """Someone else is migrating one of its VMs, or KubeVirt's migration limits are reached."""
+    DRAINING = "Draining", Urgency.WAITING, "finish the drain, or uncordon that node"
+    """A replica is on a cordoned node, and the drain needs the PodDisruptionBudget."""
+    ROLLING_OUT = "RollingOut", Urgency.WAITING
+    """A rollout or scaling is under way."""
+    NODE_NOT_STABLE = "NodeNotStable", Urgency.WAITING
+    """The better node has been Ready for less than `stableFor`."""
+    SETTLING = "Settling", Urgency.WAITING
+    """Someone changed the workload within `stableFor`."""
     MOVING = "Moving"
-
-    @property
-    def needs_a_person(self) -> bool:
-        return list(Unmet).index(self) < list(Unmet).index(Unmet.OBSERVING)
+    """A move is under way."""
 
     @property
     def passes_by_itself(self) -> bool:
@@ -57,112 +146,208 @@ class Cause(StrEnum):
     LOAD = "Load"
 
 
-class Outcome(StrEnum):
+class Outcome(Reason):
     """How a move ended."""
 
     IMPROVED = "Improved"
+    """Succeeded: the new pod is available in a better place."""
     LANDED_NO_BETTER = "LandedNoBetter"
+    """Failed: the new pod landed where it does not help. A move for load has to land on the chosen
+    node."""
     TIMED_OUT = "TimedOut"
+    """Failed: the new pod was not available within `moveTimeout`, plus `minReadySeconds` and the
+    old pod's grace period."""
     EVICTION_REFUSED = "EvictionRefused"
+    """Failed: the API server refused the eviction for good, or until the timeout."""
     MIGRATION_FAILED = "MigrationFailed"
+    """Failed: KubeVirt refused or failed the migration, or either node went down."""
     WITHDRAWN = "Withdrawn"
+    """Cancelled: the move was no longer wanted or safe, before the pod was evicted."""
     INTERRUPTED = "Interrupted"
+    """Cancelled: the workload was deleted, or changed after the eviction. Or someone else deleted
+    the pod or the migration, undid the surge, or stopped the VM."""
 
 
-class Refusal(StrEnum):
-    """Why the API server did not grant an eviction."""
+class Refusal(Reason):
+    """Why the API server refused an eviction."""
 
     BUDGET = "DisruptionBudget"
+    """A PodDisruptionBudget has no room. Retried until the timeout."""
     SEVERAL_BUDGETS = "SeveralBudgets"
+    """Two PodDisruptionBudgets select the pod. The move fails."""
     TRY_LATER = "TryLater"
+    """Throttling, or a webhook. Retried until the timeout."""
     DENIED = "Denied"
+    """An admission rule forbids it. The move fails."""
     POD_CHANGED = "PodChanged"
+    """The pod is gone, or another has its name. The move is interrupted."""
 
     @property
     def is_final(self) -> bool:
         return self in (Refusal.SEVERAL_BUDGETS, Refusal.DENIED)
 
 
-class Hold(StrEnum):
-    """Why a stranded workload is not released. The one that says most about an outage is first."""
+class Hold(Reason):
+    """Why a stranded workload is not released. An outage reports the first that applies."""
 
-    STORM = "Storm"
-    NO_PROOF = "NoProof"
-    SHARED_VOLUME = "SharedVolume"
-    KUBELET_ALIVE = "KubeletAlive"
-    FENCING = "Fencing"
-    FINALIZER = "Finalizer"
-    SETTLING = "Settling"
-    RELEASE_NEVER = "ReleaseNever"
-    OBSERVING = "Observing"
-    PAUSED = "Paused"
+    STORM = (
+        "Storm",
+        Urgency.DOWN,
+        f"repair the common cause, or power the machine off and: {_CONFIRM}",
+    )
+    """More than `maxUnhealthyNodes` of the policy's nodes are not Ready, so only a person's
+    confirmation counts."""
+    NO_PROOF = "NoProof", Urgency.DOWN, f"power the machine off, then: {_CONFIRM}"
+    """Nothing proves that the machine is off."""
+    SHARED_VOLUME = "SharedVolume", Urgency.DOWN, f"power the machine off, then: {_CONFIRM}"
+    """The pod writes to a shared volume, so `AfterTimeout` needs proof for it."""
+    KUBELET_ALIVE = "KubeletAlive", Urgency.DOWN, "repair the node, or power it off"
+    """The kubelet reports Ready=False or renews its Lease, so its pods may be running."""
+    FENCING = "Fencing", Urgency.UNDER_WAY
+    """This node, or one before it in line, is being powered off."""
+    FINALIZER = "Finalizer", Urgency.DOWN, "repair the controller that owns the finalizer"
+    """The pod is deleted, but a finalizer keeps it. Respread never removes one."""
+    SETTLING = "Settling", Urgency.UNDER_WAY
+    """A storm has ended, the operator or the policy is new, or the API server was unreachable for
+    over 10 s. Live nodes get `after` to report again. A confirmation does not wait."""
+    RELEASE_NEVER = (
+        "ReleaseNever",
+        Urgency.DOWN,
+        f"repair the node, or change failover.release: {EDIT}",
+    )
+    """The policy has `release: Never`."""
+    OBSERVING = "Observing", Urgency.DOWN, f"set mode: Enforce: {EDIT}"
+    """The policy only observes, so the pod is not even labelled."""
+    PAUSED = "Paused", Urgency.DOWN, f"wait, or: {_ANNOTATE} respread.io/paused-until-"
+    """The policy is paused, so the pod is not even labelled."""
 
 
-class Fate(StrEnum):
-    """What has become of a workload that an outage caught."""
+class Fate(Reason):
+    """What has become of a workload that was on a failed node."""
 
     STRANDED = "Stranded"
+    """Its pod is still on the node."""
     RESTARTING = "Restarting"
-    STALLED = "Stalled"
-    WILL_NOT_RESTART = "WillNotRestart"
+    """Its old pod is gone, and no new one runs yet."""
+    STALLED = "Stalled", Urgency.DOWN, "see the message for how far it got"
+    """It still does not run `after` its release. A new pod that lands on the dead node is not
+    released again."""
+    WILL_NOT_RESTART = "WillNotRestart", Urgency.DOWN, "start it by hand, as the message says"
+    """The VM's runStrategy is Manual or Once, or it has no VirtualMachine."""
     RUNNING = "Running"
+    """It runs again, on `node`."""
     LEFT_TO_OWNER = "LeftToOwner"
+    """Its VirtualMachineInstanceReplicaSet starts another under a new name, a custom controller
+    made no new pod before the node returned, or the Node was deleted."""
     NOT_WANTED = "NotWanted"
+    """It was stopped, scaled down or deleted."""
     NODE_RETURNED = "NodeReturned"
+    """The node came back before the release."""
 
     @property
     def is_final(self) -> bool:
         return self in (Fate.RUNNING, Fate.LEFT_TO_OWNER, Fate.NOT_WANTED, Fate.NODE_RETURNED)
 
 
-class Gap(StrEnum):
+class Gap(Reason):
     """How a DaemonSet fails to cover a node."""
 
     WOULD_NOT_RETURN = "WouldNotReturn"
+    """Its pod runs there, but does not tolerate one of the node's taints."""
     KEPT_OFF = "KeptOff"
+    """It has no pod there, because of such a taint."""
     NO_READY_POD = "NoReadyPod"
+    """It has no Ready pod there, five minutes after the node became Ready or the pod was made."""
 
 
-class PolicyReason(StrEnum):
+class PolicyReason(Reason):
     """The reasons of a policy's conditions."""
 
     ENFORCING = "Enforcing"
+    """Ready=True: the policy acts."""
     OBSERVING = "Observing"
+    """Ready=True: its mode is Observe."""
     PAUSED = "Paused"
-    INVALID_PAUSE = "InvalidPause"
-    INVALID_SPEC = "InvalidSpec"
-    GOALS_MET = "GoalsMet"
-    GOALS_UNMET = "GoalsUnmet"
-    UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey"
-    WITHIN_BAND = "WithinBand"
-    OUTSIDE_BAND = "OutsideBand"
-    LOAD_BLOCKED = "LoadBlocked"
-    NO_METRICS = "NoMetrics"
-    NO_POOL = "NoPool"
-    NO_WORKLOADS = "NoWorkloads"
+    """Ready=True: it only observes until the annotation's time."""
+    INVALID_PAUSE = "InvalidPause", Urgency.POLICY
+    """Ready=False: a pause annotation is not an RFC 3339 time. The pause applies until it is
+    corrected."""
+    INVALID_SPEC = "InvalidSpec", Urgency.POLICY
+    """Ready=False: this version cannot read the spec, so the policy acts on nothing. If only a
+    window is invalid, failover goes on."""
+    GUARD_MISSING = "GuardMissing", Urgency.POLICY
+    """Guarded=False: the admission policies that limit the operator are not in force. While they
+    are, there is no such condition."""
     ALL_HANDLED = "AllHandled"
-    PODS_UNHANDLED = "PodsUnhandled"
-    NOTHING_SELECTED = "NothingSelected"
-    ADMISSION_POLICY_WORKS = "AdmissionPolicyWorks"
-    ADMISSION_POLICY_MISSING = "AdmissionPolicyMissing"
-    ADMISSION_POLICY_FAILS = "AdmissionPolicyFails"
-    NOT_ASKED_FOR = "NotAskedFor"
-    NO_VETO = "NoVeto"
-    VETO_FOUND = "VetoFound"
+    """Handled=True: some policy handles every selected pod."""
+    PODS_UNHANDLED = "PodsUnhandled", Urgency.POLICY
+    """Handled=False: no policy handles some selected pods. The message names their kinds or
+    nodes."""
+    NOTHING_SELECTED = "NothingSelected", Urgency.POLICY
+    """Handled=False: a selector matches nothing."""
+    GOALS_MET = "GoalsMet"
+    """Balanced=True: every workload is spread."""
+    GOALS_UNMET = "GoalsUnmet"
+    """Balanced=False: `status.spread.worst` says which are not, and why."""
+    NO_WORKLOADS = "NoWorkloads"
+    """Balanced=Unknown: the policy spreads no workload, and loses none to another policy."""
+    UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey", Urgency.POLICY
+    """Balanced=Unknown: no node has a goal's label."""
+    WITHIN_BAND = "WithinBand"
+    """LoadBalanced=True: every node of the pool is in the band."""
+    OUTSIDE_BAND = "OutsideBand", Urgency.WAITING
+    """LoadBalanced=False: some nodes are outside the band, and moves are under way or waiting."""
+    LOAD_BLOCKED = "LoadBlocked", Urgency.BLOCKED
+    """LoadBalanced=False: some nodes are outside the band, and a person has to remove what blocks
+    the moves."""
+    NO_METRICS = "NoMetrics", Urgency.POLICY
+    """LoadBalanced=Unknown: the metrics are missing, partial or stale."""
+    NO_POOL = "NoPool", Urgency.POLICY
+    """LoadBalanced=Unknown: `load.nodeSelector` matches no eligible node, or none has one of
+    `load.resources`."""
     MAY_MOVE = "MayMove"
+    """MovesAllowed=True: no pause, window or limit holds its moves."""
     MOVES_PAUSED = "MovesPaused"
+    """MovesAllowed=False: its moves are paused."""
     OUTSIDE_WINDOW = "OutsideWindow"
+    """MovesAllowed=False: no window is open."""
     HOURLY_LIMIT = "HourlyLimit"
-    GUARD_MISSING = "GuardMissing"
+    """MovesAllowed=False: `maxMovesPerHour` is reached."""
+    ADMISSION_POLICY_WORKS = "AdmissionPolicyWorks"
+    """ExactSteering=True: new pods are nominated to a node."""
+    ADMISSION_POLICY_MISSING = "AdmissionPolicyMissing"
+    """ExactSteering=False: the steering admission policy or its binding is not installed."""
+    ADMISSION_POLICY_FAILS = "AdmissionPolicyFails"
+    """ExactSteering=False: it is installed but has no effect, or cannot be tested."""
+    NOT_ASKED_FOR = "NotAskedFor"
+    """ExactSteering=False: `steering` is `SoftTaint` or `None`."""
+    NO_VETO = "NoVeto"
+    """Vetoed=False: no other policy would stop its failover."""
+    VETO_FOUND = "VetoFound", Urgency.POLICY
+    """Vetoed=True: `status.failover.vetoedBy` names the policies that would."""
     FENCES_WORK = "FencesWork"
-    LEVELS_BROKEN = "LevelsBroken"
-    NODES_UNFENCEABLE = "NodesUnfenceable"
-    NOT_CHECKED = "NotChecked"
-    CANNOT_CHECK = "CannotCheck"
-    STALE_VIEW = "StaleView"
-    NO_GAPS = "NoGaps"
-    GAPS_FOUND = "GapsFound"
+    """Fenceable=True: every level of every node passed its last check."""
+    LEVELS_BROKEN = "LevelsBroken", Urgency.POLICY, f"{_FENCE_CHECK}"
+    """Fenceable=True: every node has a level that works, but some also have one that does not."""
+    NODES_UNFENCEABLE = "NodesUnfenceable", Urgency.POLICY, f"{_FENCE_CHECK}"
+    """Fenceable=False: no level works for the nodes named."""
+    NOT_CHECKED = "NotChecked", Urgency.WAITING
+    """Fenceable=Unknown: some nodes have not been checked, or there is no node to fence."""
+    CANNOT_CHECK = "CannotCheck", Urgency.POLICY, f"{_FENCE_CHECK}"
+    """Fenceable=Unknown: the fence Secrets cannot be read."""
     SURVIVES = "Survives"
-    WOULD_NOT_SURVIVE = "WouldNotSurvive"
+    """Survivable=True: its pods would survive any single failure."""
+    WOULD_NOT_SURVIVE = "WouldNotSurvive", Urgency.AT_RISK, f"{_FAIL_EACH}"
+    """Survivable=False: the message names the worst failure."""
     NOT_TRIED = "NotTried"
-    CANNOT_TELL = "CannotTell"
+    """Survivable=Unknown: the first simulation for this spec or this leader has not finished. A new
+    leader keeps an earlier `WouldNotSurvive`."""
+    CANNOT_TELL = "CannotTell", Urgency.AT_RISK, f"{_FAIL_EACH}"
+    """Survivable=Unknown: a pod cannot be judged, an object cannot be read, or no node is up."""
+    NO_GAPS = "NoGaps"
+    """Covered=True: every DaemonSet covers its nodes."""
+    GAPS_FOUND = "GapsFound", Urgency.POLICY
+    """Covered=False: `status.coverage.worst` says which do not."""
+    STALE_VIEW = "StaleView", Urgency.POLICY
+    """Any section's condition, Unknown: a watch that it depends on is down, or its first result is
+    still to come."""

@@ -1,7 +1,9 @@
 """`respread sandbox`: a cluster whose nodes are switched from the keyboard."""
 
+import os
 import shlex
 import sys
+import sysconfig
 import threading
 
 import click
@@ -9,14 +11,15 @@ import click
 from respread.messages import RespreadError
 from respread.meta import ZONE
 from respread.sandbox import picture, samples
-from respread.sandbox.cluster import Sandbox, install_account, install_steering
+from respread.sandbox.bmcs import Bmcs
+from respread.sandbox.cluster import NAMESPACE, Sandbox, install_account, install_steering
 from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 
 _HELP = """\
 Type here:
-  off NODE, on NODE      cut and restore its power; it boots anew
-  cut NODE, mend NODE    cut and restore its network; its pods run on
+  off NODE, on NODE      cut or restore its power
+  cut NODE, mend NODE    cut or restore its network; its pods keep running
   reboot NODE            an orderly reboot, which ends its pods
   show                   the nodes and their pods
   quit                   or Ctrl-C; nothing is kept"""
@@ -30,13 +33,17 @@ def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
     KubeVirt(cluster).install()
     cluster.client.create(samples.virtual_machine("sample", "default"))
     install_steering(plane)
+    account, bmcs = install_account(plane), Bmcs(kubelets)
+    for name in kubelets.machines:
+        cluster.client.create(bmcs.secret(name, NAMESPACE))
     if with_operator:
-        operator = OperatorProcess(plane, install_account(plane)).until_ready()
+        operator = OperatorProcess(plane, account).until_ready()
         click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")
         click.echo(f"Its log: {operator.log}")
+    programs = os.pathsep.join((str(plane.programs), sysconfig.get_path("scripts")))
     click.echo("To reach the cluster from another terminal:")
     click.echo(f"  export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}")
-    click.echo(f'  export PATH={shlex.quote(str(plane.programs))}:"$PATH"\n{_HELP}')
+    click.echo(f'  export PATH={shlex.quote(programs)}:"$PATH"\n{_HELP}')
     switches = {
         "off": kubelets.power_off,
         "on": kubelets.power_on,

@@ -5,6 +5,7 @@ from http import HTTPStatus
 
 from respread import clock
 from respread.api import Policy, timestamp
+from respread.api.reason import Urgency
 from respread.cli.cluster import with_cluster
 from respread.cli.terminal import Terminal, dump_json
 from respread.inputs.inventory import read_cluster
@@ -12,7 +13,7 @@ from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError, count_of
-from respread.plan.overview import Item, Urgency, leads, no_leader, overview, pause_of
+from respread.plan.overview import Item, leads, no_leader, overview, pause_of
 from respread.runtime.election import LEASE_NAME
 from respread.runtime.preflight import check_crds
 from respread.state import Lease, Snapshot

@@ -31,7 +31,7 @@ class FailoverPolicy(NamedTuple):
     def fencing_of(self, node: Node) -> Fencing | None:
         """None also for a node that has no fence device."""
         spec = self.failover.fencing
-        has_device = spec and (not spec.node_selector or spec.node_selector.matches(node.labels))
+        has_device = spec and spec.node_selector.matches(node.labels)
         return spec if has_device else None
 
     def releases(self, now: datetime) -> bool:
@@ -39,7 +39,7 @@ class FailoverPolicy(NamedTuple):
 
     def has_a_say(self, now: datetime) -> bool:
         """On what is done to a node as a whole."""
-        return self.releases(now) or self.failover.veto is not False
+        return self.releases(now) or self.failover.veto
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from respread.api import MoveSpec, PodMove, Unmet
+from respread.api.reasons import EDIT
 from respread.decisions import Blocker
 from respread.messages import some_of
 from respread.plan.moves import as_the_operator_sees, play_out
-from respread.plan.remedies import EDIT, remedy_for
+from respread.plan.remedies import remedy_for
 from respread.plan.subjects import Subject
 from respread.rebalance.arbiter.reservations import Reservations
 from respread.rebalance.assessments import assessment_of, problem_of

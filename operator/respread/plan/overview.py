@@ -2,59 +2,16 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from enum import IntEnum
 from typing import NamedTuple
 
-from respread.api import Fate, Hold, NodeFailover, PodMove, Policy, PolicyReason, Unmet, timestamp
+from respread.api import Hold, NodeFailover, PodMove, Policy, PolicyReason, Unmet, timestamp
+from respread.api.reason import Urgency
 from respread.api.v1alpha1.nodefailover import PowerOnPhase
 from respread.messages import count_of
 from respread.state import Lease, Snapshot
 
 _LEASE_IS_DEAD_AFTER = timedelta(minutes=1)
-_PASSING = (Hold.FENCING, Hold.SETTLING)
 _NEED_PROOF = (Hold.NO_PROOF, Hold.STORM, Hold.SHARED_VOLUME)
-_TROUBLES = {
-    PolicyReason.INVALID_PAUSE,
-    PolicyReason.INVALID_SPEC,
-    PolicyReason.GUARD_MISSING,
-    PolicyReason.PODS_UNHANDLED,
-    PolicyReason.NOTHING_SELECTED,
-    PolicyReason.UNKNOWN_TOPOLOGY_KEY,
-    PolicyReason.NO_METRICS,
-    PolicyReason.NO_POOL,
-    PolicyReason.VETO_FOUND,
-    PolicyReason.NODES_UNFENCEABLE,
-    PolicyReason.LEVELS_BROKEN,
-    PolicyReason.CANNOT_CHECK,
-    PolicyReason.GAPS_FOUND,
-    PolicyReason.STALE_VIEW,
-}
-_FENCES = (PolicyReason.NODES_UNFENCEABLE, PolicyReason.LEVELS_BROKEN, PolicyReason.CANNOT_CHECK)
-_SURVIVAL = (PolicyReason.WOULD_NOT_SURVIVE, PolicyReason.CANNOT_TELL)
-
-
-class Urgency(IntEnum):
-    DATA_AT_RISK = 0
-    DOWN = 1
-    OPERATOR = 2
-    POLICY = 3
-    BLOCKED = 4
-    UNDER_WAY = 5
-    WAITING = 6
-    AT_RISK = 7
-
-
-_URGENCY_BY_REASON: dict[str, Urgency] = {
-    **dict.fromkeys(_TROUBLES, Urgency.POLICY),
-    PolicyReason.LOAD_BLOCKED: Urgency.BLOCKED,
-    PolicyReason.OUTSIDE_BAND: Urgency.WAITING,
-    PolicyReason.NOT_CHECKED: Urgency.WAITING,
-    **dict.fromkeys(_SURVIVAL, Urgency.AT_RISK),
-}
-_COMMANDS: dict[str, str] = {
-    **dict.fromkeys(_FENCES, "respread fence-check"),
-    **dict.fromkeys(_SURVIVAL, "respread plan --fail-each node"),
-}
 
 
 class Item(NamedTuple):
@@ -65,7 +22,7 @@ class Item(NamedTuple):
 
     @property
     def needs_a_person(self) -> bool:
-        return self.urgency < Urgency.UNDER_WAY
+        return self.urgency.needs_a_person
 
 
 def leads(lease: Lease | None, now: datetime) -> bool:
@@ -111,7 +68,8 @@ def _of_move(move: PodMove, now: datetime) -> Item | None:
 def _of_outage(record: NodeFailover, now: datetime) -> Iterator[Item]:
     status, node = record.status, record.spec.node.name
     subject, look = f"Node {node}", f"kubectl describe nodefailover {record.name}"
-    message, holds = status.message or "", {each.waiting_for for each in status.workloads} - {None}
+    message = status.message or ""
+    holds = {each.waiting_for for each in status.workloads if each.waiting_for}
     is_left_off = status.power_on and status.power_on.phase in (
         PowerOnPhase.STAYS_OFF,
         PowerOnPhase.FAILED,
@@ -119,7 +77,7 @@ def _of_outage(record: NodeFailover, now: datetime) -> Iterator[Item]:
     stranded = f"{count_of(len(status.stranded), 'workload')} stranded"
     if status.false_proof:
         yield Item(Urgency.DATA_AT_RISK, subject, message, look)
-    elif not holds.issubset(_PASSING) or status.obstacle:
+    elif any(hold.needs_a_person for hold in holds) or status.obstacle:
         command = look if holds.isdisjoint(_NEED_PROOF) else f"respread confirm-off {node}"
         yield Item(Urgency.DOWN, subject, f"{stranded}: {message}", command)
     elif status.is_overdue(now) and status.stranded:
@@ -130,9 +88,9 @@ def _of_outage(record: NodeFailover, now: datetime) -> Iterator[Item]:
         urgency = Urgency.BLOCKED if is_left_off else Urgency.UNDER_WAY
         yield Item(urgency, subject, f"{status.phase}: {message}", look)
     for caught in status.workloads:
-        if caught.fate in (Fate.STALLED, Fate.WILL_NOT_RESTART):
+        if caught.fate.needs_a_person:
             name = f"{caught.kind} {caught.namespace}/{caught.name}"
-            yield Item(Urgency.DOWN, name, f"{caught.fate}: {caught.message}", look)
+            yield Item(caught.fate.urgency, name, f"{caught.fate}: {caught.message}", look)
 
 
 def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
@@ -142,9 +100,9 @@ def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
         yield Item(Urgency.OPERATOR, subject, "the operator has not judged it as it is now", look)
         return
     for each in status.conditions:
-        if urgency := _URGENCY_BY_REASON.get(each.reason):
-            command = _COMMANDS.get(each.reason, look)
-            yield Item(urgency, subject, f"{each.reason}: {each.message}", command)
+        reason = PolicyReason(each.reason) if each.reason in list(PolicyReason) else None
+        if reason and reason.urgency != Urgency.NONE:
+            yield Item(reason.urgency, subject, f"{reason}: {each.message}", reason.remedy or look)
     for node in (status.failover and status.failover.unhandled_nodes_down) or ():
         message = f"it is down, and nothing fails over the pods that {policy.name} selects there"
         yield Item(Urgency.DOWN, f"Node {node}", message, look)

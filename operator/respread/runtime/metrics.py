@@ -27,7 +27,6 @@ from respread.workloads import WATCHED
 
 _WORKLOAD = ["policy", "workload_namespace", "workload_kind", "workload"]
 _OUTAGE = ["node", "failover"]
-_NOT_RUNNING = (Fate.STALLED, Fate.WILL_NOT_RESTART)
 _SECONDS = (5, 15, 30, 60, 120, 300, 600, 1800, 3600, 21600)
 
 
@@ -189,7 +188,7 @@ def failover_gauges(
     stranded = Counter((*outage, w.waiting_for) for outage, w in caught if w.waiting_for)
     meaning = "Workloads on a node that is down, by what their release waits for."
     yield _gauge("respread_stranded_workloads", meaning, [*_OUTAGE, "waiting_for"], stranded)
-    stalled = Counter((*outage, w.fate) for outage, w in caught if w.fate in _NOT_RUNNING)
+    stalled = Counter((*outage, w.fate) for outage, w in caught if w.fate.needs_a_person)
     meaning = "Released workloads that do not run again."
     yield _gauge("respread_stalled_workloads", meaning, [*_OUTAGE, "fate"], stalled)
     releasing = Counter(o for o, w in caught if w.fate == Fate.STRANDED and not w.waiting_for)

@@ -19,6 +19,7 @@ from respread.sandbox.processes import ProcessGroup
 from respread.sandbox.timers import SHORT, Timers
 from respread.sandbox.waiting import wait_for
 
+NAMESPACE = "respread-system"
 _ENDED = ("Succeeded", "Failed")
 
 
@@ -100,11 +101,10 @@ def install_steering(plane: ControlPlane) -> None:
 
 def install_account(plane: ControlPlane) -> Path:
     """With the shipped RBAC and admission policies. Returns the operator's kubeconfig."""
-    namespace = "respread-system"
-    plane.kubectl("create", "namespace", namespace)
+    plane.kubectl("create", "namespace", NAMESPACE)
     plane.kubectl("apply", "-f", Path(__file__).with_name("account.yaml"))
-    token = plane.kubectl("create", "token", "respread", "-n", namespace, "--duration=8760h")
-    return plane.write_kubeconfig("respread", {"token": token.strip()}, namespace)
+    token = plane.kubectl("create", "token", "respread", "-n", NAMESPACE, "--duration=8760h")
+    return plane.write_kubeconfig("respread", {"token": token.strip()}, NAMESPACE)
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def test_json_keys_and_exit_codes(cluster, outage, tmp_path):
     outage.stateful_set()
     cluster.lone_pod("alone", "n1")
     cluster.deploy("web", [0, 2, 0])
-    cluster.spread(policy={"mode": "Observe"})
+    cluster.spread(policy={"mode": "Observe"}, load={})
     cluster.until_held("web", "Observing")
     kinds = "nodes,pods,deployments,replicasets,statefulsets,placementpolicies"
     dump = json.loads(cluster.plane.kubectl("get", kinds, "-A", "-o=json"))
@@ -68,7 +68,14 @@ def test_json_keys_and_exit_codes(cluster, outage, tmp_path):
     audit = cluster.respread("audit", "-f", file, "-o", "json")
     plan = cluster.respread("plan", "-f", file, "-o", "json", "--fail-node", "n1")
 
-    reports = {"audit": json.loads(audit.stdout), "plan": json.loads(plan.stdout)}
+    results = {
+        "audit": audit,
+        "plan": plan,
+        "failEach": cluster.respread("plan", "-f", file, "-o", "json", "--fail-each", "node"),
+        "status": cluster.respread("status", "-o", "json"),
+        "explain": cluster.respread("explain", "deploy/web", "-f", file, "-o", "json"),
+    }
+    reports = {name: json.loads(result.stdout) for name, result in results.items()}
     assert lacking(PROMISED["json"], reports) == []
     assert (audit.returncode, code("plan"), code("plan", "--fail-node", "n1")) == (1, 0, 0)
     assert code("audit", "-f", tmp_path / "none") == code("plan", "--fail-node", "none") == 2
@@ -106,3 +113,5 @@ def test_routes_and_metrics(cluster, outage):
     }
     for label, values in PROMISED["labelValues"].items():
         assert set(values) <= {sample.labels.get(label) for sample in seen}
+    page = operator.page("/metrics")
+    assert [name for name in PROMISED["metricNames"] if f"# TYPE {name} " not in page] == []

@@ -37,7 +37,7 @@ def narrowings(old, new, path=""):
         "enum": "enum" not in new or set(new["enum"]) >= set(old.get("enum", [None])),
         "pattern": new.get("pattern") in (None, old.get("pattern")),
         "required": set(new.get("required", ())) <= set(old.get("required", ())),
-        "default": ("default" in new) == ("default" in old),
+        "default": "default" in new or "default" not in old,
         "rules": all(rule.startswith(always_true) for rule in rules(new) - rules(old)),
     }
     if words_of_old and "pattern" in new:  # The API server judges its rules, in test_policies.py.

@@ -1,9 +1,11 @@
 """What the release stored opens whole, and is carried to its end.
 
-The files in stored/ were read from a control plane on which an earlier operator ran. A test sets
-the same scene again, and gives the file that scene's names, UIDs and times.
+The files in stored/ were read from a control plane on which the release, or an operator before it,
+ran. A test sets the same scene again, and gives the file that scene's names, UIDs and times.
 """
 
+import copy
+import hashlib
 import json
 import re
 from contextlib import contextmanager
@@ -39,8 +41,25 @@ def store(scene, body):
     namespace = body["metadata"].get("namespace", "")
     scene.client.create(body)
     kept = scene.client.patch(kind, name, {"status": body["status"]}, namespace, "status")
-    assert (kept["spec"], kept["status"]) == (body["spec"], body["status"])
+    assert (without_defaults(kept["spec"]), kept["status"]) == (
+        without_defaults(body["spec"]),
+        body["status"],
+    )
     return kept
+
+
+def without_defaults(spec):
+    """The API server fills these in, with the meaning that their absence had."""
+    spec = copy.deepcopy(spec)
+    failover = spec.get("failover", {})
+    for section, defaults in (
+        (failover, {"veto": True, "trustCloudShutdown": False}),
+        (failover.get("fencing", {}), {"powerOn": "Never", "nodeSelector": {}}),
+    ):
+        for name, value in defaults.items():
+            if section.get(name) == value:
+                del section[name]
+    return spec
 
 
 def test_policies_keep_their_meaning(stage):
@@ -57,18 +76,9 @@ def test_policies_keep_their_meaning(stage):
         found = wait_for("its status", lambda name=name: stage.condition("Ready", name))
         assert (found["status"], found["reason"]) == (ready["status"], ready["reason"])
         assert policy["status"].keys() <= stage.status(name).keys()
-        assert stage.client.get("PlacementPolicy", name)["spec"] == policy["spec"]
-    assert len(policies) == 5
-
-
-def test_the_least_policy_is_stored_as_it_was(stage):
-    """A new default in the CRD would reach the released operator, which cannot read it."""
-    least = stored("placementpolicy-least")["spec"]
-    del least["spread"]["steering"]
-    spec = {"spread": {"steering": "SoftTaint"}, "failover": {}, "coverage": {}}
-    found = stage.policy(**spec | {"namespaceSelector": least["namespaceSelector"]})["spec"]
-    assert found["spread"].pop("steering") == "SoftTaint"
-    assert found == least
+        kept = stage.client.get("PlacementPolicy", name)["spec"]
+        assert without_defaults(kept) == without_defaults(policy["spec"])
+    assert len(policies) == 7
 
 
 def move_in(scene, phase, age=timedelta()):
@@ -85,6 +95,8 @@ def move_in(scene, phase, age=timedelta()):
         then["spec"]["pod"]["uid"]: pod["uid"],
         then["spec"]["workload"]["uid"]: scene.get("Deployment", "web")["metadata"]["uid"],
     }
+    if controller := then["spec"].get("controller"):
+        names[controller] = pod["ownerReferences"][0]["uid"]
     scene.spread(method=then["spec"]["method"], stableFor="1h" if age else "1s")
     later_by = datetime.now(UTC) - age - moment(then["metadata"]["creationTimestamp"])
     return store(scene, stored(f"podmove-{phase}", names, later_by)), pod
@@ -101,15 +113,17 @@ def replacement_on_n2(scene):
         scene.sandbox.bind(new, "n2")
 
 
-@pytest.mark.parametrize("phase", ["planned", "planned-and-steered", "surging", "replacing"])
+@pytest.mark.parametrize(
+    "phase", ["planned", "planned-and-steered", "surging", "nominated", "replacing"]
+)
 def test_an_open_move_is_finished(stage, phase):
     move, pod = move_in(stage, phase)
-    if "steering" in move["status"]:
+    if move["status"].get("steering", {}).get("nodes"):
         stage.edit_node("n1", taints=[{"key": "respread.io/steer", "effect": "PreferNoSchedule"}])
     if phase == "replacing":
         with replacement_on_n2(stage):
             stage.client.delete("Pod", pod["name"], stage.namespace)
-    if phase == "surging":
+    if phase in ("surging", "nominated"):
         (deployment,) = move["metadata"]["ownerReferences"]
         labels = {"pod-template-hash": None}
         labels["respread.io/surge"] = pod["labels"]["pod-template-hash"]
@@ -135,13 +149,8 @@ def test_a_finished_move_is_removed_when_its_time_is_up(stage, phase):
     assert stage.eviction_attempts() == []
 
 
-@pytest.mark.parametrize("phase", ["stranded", "fencing", "releasing", "released", "recovered"])
-def test_an_outage_is_followed_until_its_node_is_back(stage, phase):
-    stage.nodes(3)
-    outage, name = Outages(stage), f"nodefailover-{phase}"
-    outage.stateful_set()
-    stage.policy(failover={"after": "2s", "workloads": ["StatefulSet"], "fencing": {"redfish": {}}})
-    outage.fail()
+def store_outage(stage, name, replacing=None):
+    """Of n1, which has just failed with db-0 on it."""
     node, pod, then = stage.client.get("Node", "n1"), stage.get("Pod", "db-0"), stored(name)
     ready = next(each for each in node["status"]["conditions"] if each["type"] == "Ready")
     (caught,) = then["status"]["workloads"]
@@ -152,6 +161,7 @@ def test_an_outage_is_followed_until_its_node_is_back(stage, phase):
         caught["owner"]["uid"]: pod["metadata"]["ownerReferences"][0]["uid"],
         caught["pods"][0]["uid"]: pod["metadata"]["uid"],
     }
+    names |= replacing or {}
     body = stored(name, names, moment(ready["lastTransitionTime"]) - moment(then["spec"]["since"]))
     renewed = stage.client.get("Lease", "n1", "kube-node-lease")["metadata"]["managedFields"]
     life = {"heartbeat": ready["lastHeartbeatTime"], "at": max(each["time"] for each in renewed)}
@@ -159,7 +169,17 @@ def test_an_outage_is_followed_until_its_node_is_back(stage, phase):
     # The outage has only just begun, and no operator finds a record that was written in its future.
     written = max(map(moment, TIME.findall(json.dumps(body))))
     wait_for("the outage to be as old as its record", lambda: datetime.now(UTC) >= written)
-    record = store(stage, body)
+    return store(stage, body)
+
+
+@pytest.mark.parametrize("phase", ["stranded", "fencing", "releasing", "released", "recovered"])
+def test_an_outage_is_followed_until_its_node_is_back(stage, phase):
+    stage.nodes(3)
+    outage, name = Outages(stage), f"nodefailover-{phase}"
+    outage.stateful_set()
+    stage.policy(failover={"after": "2s", "workloads": ["StatefulSet"], "fencing": {"redfish": {}}})
+    outage.fail()
+    record = store_outage(stage, name)
     if phase in ("released", "recovered"):
         outage.add_taint(f"{OUT_OF_SERVICE}=respread:NoExecute")
         stage.client.delete("Pod", "db-0", stage.namespace, gracePeriodSeconds=0)
@@ -180,3 +200,33 @@ def test_an_outage_is_followed_until_its_node_is_back(stage, phase):
     assert status["proof"] == record["status"].get("proof", status["proof"])
     assert [each["metadata"]["uid"] for each in outage.records()] == [record["metadata"]["uid"]]
     assert stage.kubelets.overlaps == []
+
+
+@pytest.mark.parametrize("step", ["asking", "commanded", "off", "powering-on"])
+def test_a_fence_goes_on_from_each_step(stage, board, step):
+    stage.nodes(3)
+    outage, name = Outages(stage), f"fence-{step}"
+    stage.fence_secret("n1", [board.outlet("bmc")])
+    outage.stateful_set()
+    fencing = {"agents": {}, "powerOn": "AfterRelease", "timeout": "20s"}
+    stage.policy(failover={"after": "2s", "workloads": ["StatefulSet"], "fencing": fencing})
+    outage.fail(by="disconnect")
+    # The release knew a level by this digest of its devices, whose port differs in each test.
+    devices = [repr(("127.0.0.1", ["bmc"], {"ipport": str(board.server_port)}))]
+    digest = hashlib.sha256(repr(devices).encode()).hexdigest()[:16]
+    fence = stored(name)["status"]["fence"]
+    store_outage(stage, name, {each["devices"]: digest for each in fence.get("levels", ())})
+    if step in ("off", "powering-on"):
+        board.act("bmc", "off")
+    if step == "powering-on":
+        outage.add_taint(f"{OUT_OF_SERVICE}=respread:NoExecute")
+        stage.client.delete("Pod", "db-0", stage.namespace, gracePeriodSeconds=0)
+
+    stage.installation.start()
+
+    outage.until_fates(**{"db-0": "Running"})
+    outage.until_power_on("Returned")
+    status = outage.until(phase="Recovered", falseProof=False, holdsTaint=False)
+    assert "phase" not in fence
+    assert (status["proof"]["kind"], status["fence"]["phase"]) == ("Fenced", "Undone")
+    assert (len(outage.records()), stage.kubelets.overlaps) == (1, [])

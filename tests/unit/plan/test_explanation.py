@@ -9,7 +9,6 @@ from respread.api.v1alpha1.policy_status import PolicyStatus, SpreadStatus, Unme
 from respread.messages import RespreadError
 from respread.meta import HOSTNAME, ZONE
 from respread.plan.explanation import explain
-from respread.plan.remedies import REMEDIES
 from respread.plan.subjects import find_subject
 from respread.sandbox.samples import container
 from respread.workloads import replicas_of
@@ -153,7 +152,7 @@ def test_every_reason(reason):
     assert world.decide(workload).reason == reason
     found = explained(world, "vm/a" if workload is BLUE else "deploy/web")
     assert (found.blocker, cause in found.message) == (reason, True), found.message
-    assert reason in REMEDIES or reason.passes_by_itself
+    assert reason.remedy or reason.passes_by_itself
 
 
 def test_what_only_the_operator_knows_is_taken_from_its_status():

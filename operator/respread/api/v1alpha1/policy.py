@@ -182,12 +182,12 @@ class Fencing(Schema):
     agents: DriverSpec | None = None
     """Power it off through the fence agents in the Secret fence-NODE, level by level, after
     Redfish."""
-    node_selector: LabelSelector | None = None
+    node_selector: LabelSelector = LabelSelector()
     """The nodes that have a fence device. The outage of any other is still recorded, and waits for
     another proof. Absent or empty selects all."""
-    power_on: PowerOnMode | None = None
+    power_on: PowerOnMode = PowerOnMode.NEVER
     """AfterRelease powers a machine that Respread powered off on again, once its pods are gone and
-    their volumes detached. Absent means Never."""
+    their volumes detached. Never leaves that to you."""
     timeout: Duration = lasting("2m")
     """How long each level has to answer, and then to report the new power state."""
     allow_control_plane: bool = False
@@ -234,13 +234,12 @@ class Failover(Schema):
     max_unhealthy_nodes: CountOrPercent = "49%"
     """With more of the selected nodes than this not Ready, only a person's proof counts. A count
     or a percentage. Nodes that have never been Ready are left out."""
-    trust_cloud_shutdown: bool | None = None
+    trust_cloud_shutdown: bool = False
     """Take any cloud's shutdown taint as proof. Set it only if the nodes are never suspended or
-    hibernated. When absent or false, the taint counts only on clouds where it can mean nothing
-    but off."""
-    veto: bool | None = None
-    """True when absent: while this policy observes, is paused or never releases, its pods bar other
-    policies from fencing or tainting their node."""
+    hibernated. When false, the taint counts only on clouds that set it only after power-off."""
+    veto: bool = True
+    """While this policy observes, is paused or never releases, its pods stop other policies from
+    fencing or tainting their node."""
     fencing: Fencing | None = None
     """Get the proof by powering the machine off. Off when absent."""
 

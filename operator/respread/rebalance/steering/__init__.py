@@ -26,5 +26,6 @@ def steering_for(candidate: Candidate) -> Steering | Blocker[Unmet]:
 def steering_of(move: MoveSpec, spread: Spread) -> Steering:
     if move.vmi:
         return BY_MIGRATION
-    unsteered = spread.steering == SteeringName.NONE  # The first release did not record it.
+    # A PodMove that was stored without this field was never steered by Nominate.
+    unsteered = spread.steering == SteeringName.NONE
     return STEERINGS[move.steering or (SteeringName.NONE if unsteered else SteeringName.SOFT_TAINT)]
