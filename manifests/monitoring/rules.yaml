@@ -14,7 +14,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: Replicas have shared a node or zone for long.
+            summary: Replicas have been crowded on a node or zone for 30 minutes.
             description: >-
               {{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} is not
               spread. For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
@@ -26,7 +26,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: Moves fail, or do not last.
+            summary: Moves keep failing, or the replicas keep piling up again.
             description: >-
               {{ $value }} workloads of policy {{ $labels.policy }} are {{ $labels.reason }}.
             runbook_url: docs/alerts.md#respreadmovesfailing
@@ -49,7 +49,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A move, or a wait that should have passed by itself, is past its deadline.
+            summary: A move has not ended, or has not started, by its deadline.
             description: >-
               {{ $value }} moves or workloads of policy {{ $labels.policy }} are overdue. To see which, run:
               respread status
@@ -61,7 +61,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A pool's load has been uneven, or unknown, for long.
+            summary: The load of a node pool has been uneven or unknown for an hour.
             description: >-
               For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
             runbook_url: docs/alerts.md#respreadloaduneven
@@ -86,9 +86,9 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: Workloads are down, and a call that their failover needs fails.
+            summary: Force-deleting the pods of a failed node keeps failing.
             description: >-
-              The failover of {{ $labels.node }} is refused, or gets no answer. For the obstacle, run:
+              API calls for the failover of {{ $labels.node }} are refused or hang. To see which, run:
               kubectl describe nodefailovers
             runbook_url: docs/alerts.md#respreadreleasestuck
         - alert: RespreadFailoverOverdue
@@ -123,7 +123,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A call on a failed node or its pods keeps failing.
+            summary: Tainting a failed node, or labelling or deleting its pods, keeps failing.
             description: >-
               To see which, run: kubectl get nodefailover {{ $labels.failover }}
               -o jsonpath='{.status.obstacle}'
@@ -137,7 +137,7 @@ spec:
           annotations:
             summary: One policy would stop another's failover.
             description: >-
-              On {{ $value }} nodes, {{ $labels.vetoed_by }} would bar the fence or the taint. For the
+              On {{ $value }} nodes, {{ $labels.vetoed_by }} would block the fence or the taint. For the
               remedy, run: kubectl describe placementpolicy {{ $labels.policy }}
             runbook_url: docs/alerts.md#respreadfailovervetoed
         - alert: RespreadFailoverStorm
@@ -149,7 +149,7 @@ spec:
           annotations:
             summary: Too many nodes are not Ready for automatic failover.
             description: >-
-              {{ $value }} outages are held, because the likelier fault is the network or the control plane.
+              {{ $value }} failovers are on hold. Check the network and the control plane first.
             runbook_url: docs/alerts.md#respreadfailoverstorm
         - alert: RespreadFailoverStalled
           expr: |-
@@ -160,7 +160,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A failover does not get on.
+            summary: Workloads from a failed node are still not running.
             description: >-
               {{ $value }} workloads from {{ $labels.node }} do not run. For the reason, run: kubectl describe
               nodefailover {{ $labels.failover }}
@@ -219,7 +219,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: The admission policies do not hold Respread's account to its job.
+            summary: The admission policies that restrict Respread's account are not in force.
             description: >-
               Only RBAC limits what it may do to pods and nodes. For the cause, run: respread status
             runbook_url: docs/alerts.md#respreadunguarded
@@ -229,7 +229,7 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: A node that was said to be off was not.
+            summary: A node was failed over as powered off, but it was still running.
             description: >-
               {{ $labels.node }} came back without a reboot, so the workloads in NodeFailover
               {{ $labels.failover }} may have run twice.
@@ -253,9 +253,9 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A policy has a fault and acts on nothing.
+            summary: A policy is invalid and acts on nothing.
             description: >-
-              For the fault, run: kubectl describe placementpolicy {{ $labels.policy }}
+              For the error, run: kubectl describe placementpolicy {{ $labels.policy }}
             runbook_url: docs/alerts.md#respreadpolicynotready
         - alert: RespreadPolicySelectsNothing
           expr: |-
@@ -311,7 +311,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: No replica of Respread acts.
+            summary: Respread has no leader.
             description: >-
               Nothing is spread or failed over, and the other alerts of Respread are silent.
             runbook_url: docs/alerts.md#respreadnoleader
@@ -324,5 +324,5 @@ spec:
           annotations:
             summary: A replica of Respread cannot see the cluster.
             description: >-
-              A watch of {{ $labels.instance }} is down, so nothing that reads its kind goes on.
+              A watch of {{ $labels.instance }} is down, so whatever depends on it is paused.
             runbook_url: docs/alerts.md#respreadviewstale

@@ -1,4 +1,7 @@
-"""The clocks. This module is the real Clock; decisions take a reading as an argument."""
+"""The wall clock and the monotonic clock.
+
+Decisions never call these; they take the time as an argument.
+"""
 
 import asyncio
 import time
@@ -16,7 +19,7 @@ class Clock(Protocol):
     def monotonic(self) -> float: ...
 
     def call_later(self, seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
-        """Returns what cancels it."""
+        """Schedules the callback, and returns a function that cancels it."""
 
 
 def monotonic() -> float:

@@ -44,7 +44,7 @@ class NodeGap(NamedTuple):
     reason: Gap
     taints: tuple[Taint, ...] = ()
     counts_from: datetime | None = None
-    """Until then, its pod may just be starting."""
+    """The gap is ignored until this time, because the pod may still be starting."""
 
 
 class DaemonSetCoverage(Assigned, frozen=True, kw_only=True):
@@ -99,7 +99,7 @@ def describe(gaps: Sequence[NodeGap]) -> str:
         nodes = some_of(gap.node for gap in own)
         taints = some_of({str(taint) for gap in own for taint in gap.taints})
         return {
-            Gap.WOULD_NOT_RETURN: f"it runs on {nodes}, but the taint {taints} bars its return",
+            Gap.WOULD_NOT_RETURN: f"it runs on {nodes}, but the taint {taints} blocks a new pod",
             Gap.KEPT_OFF: f"it is kept off {nodes} by the taint {taints}",
             Gap.NO_READY_POD: f"it has no Ready pod on {nodes}",
         }[reason]

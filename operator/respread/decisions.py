@@ -1,7 +1,7 @@
 """What a decision returns: a time to look again, a reason to do nothing, or a write as data.
 
-`kube.writes` carries the writes out. One that can do harm fails unless its object is as it was
-judged.
+`kube.writes` carries the writes out. A harmful write has a precondition, so it fails if its object
+has changed since the decision.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ Reason = TypeVar("Reason", bound=StrEnum)
 @dataclass(frozen=True)
 class Wait:
     until: datetime | None = None
-    """When time alone may change the answer."""
+    """When to decide again, even if the cluster has not changed."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Blocker(Generic[Reason]):
     reason: Reason
     message: str
     until: datetime | None = None
-    """When time alone may remove it."""
+    """When the blocker may expire, even if the cluster has not changed."""
 
 
 class Evidence(NamedTuple):
-    """An object that the answer rests on, or that it rests on there being none of."""
+    """An object that a decision depends on, or whose absence it depends on."""
 
     kind: Kind[Any]
     name: str
@@ -56,7 +56,7 @@ class EvictPod:
     subject: Pod
     done: str = "evicted"
     only_if_unchanged: bool = False
-    """Otherwise, only its UID has to be as it was."""
+    """If False, the only precondition is the pod's UID."""
     verb = "evicting pod"
 
 
@@ -64,7 +64,8 @@ class EvictPod:
 class ForceDelete:
     subject: Pod
     evidence: tuple[Evidence, ...]
-    """Without proof, what shows that no second writer can reach its disks."""
+    """For a release without proof, the objects which show that no second writer can reach the pod's
+    disks."""
     done = "force-deleted"
     verb = "deleting pod"
 
@@ -88,9 +89,12 @@ class SetTaint:
 class LiftGate:
     subject: Pod
     move: PodMove | None = None
-    """If it is that move's replacement, the destination is nominated first."""
+    """The move whose new pod this is, if any.
+
+    Its destination is nominated before the gate is lifted.
+    """
     escape: "tuple[Write, ...]" = ()
-    """What frees its workload in another way, if the gate cannot be lifted."""
+    """Another write that unblocks the workload, for when the gate cannot be lifted."""
     done = f"lifted the scheduling gate {GATE}"
     verb = "lifting the gate of pod"
 
@@ -104,11 +108,14 @@ class ClearNomination:
 
 @dataclass(frozen=True)
 class AskToConfirm:
-    """An empty edit, in which the steering admission policy can show that it sees the move."""
+    """An empty edit of a PodMove.
+
+    The steering admission policy answers it by confirming the move's label.
+    """
 
     subject: PodMove
     otherwise: MoveStatus | None
-    """What to record if this was its last chance."""
+    """The status to store if the confirmation does not come."""
     done = "asked for its confirmation"
     verb = "confirming PodMove"
 
@@ -116,7 +123,7 @@ class AskToConfirm:
 @dataclass(frozen=True)
 class Disarm:
     subject: Record
-    """A PodMove."""
+    """The PodMove to disarm."""
     done = f"removed the label {GATE}"
     verb = "disarming PodMove"
 
@@ -125,7 +132,7 @@ class Disarm:
 class CreateMigration:
     subject: PodMove
     hostname: str
-    """The destination's value for that label, which need not be its name."""
+    """The destination's kubernetes.io/hostname label, which can differ from its name."""
     done = "created its migration"
     verb = "creating the migration of PodMove"
 
@@ -141,4 +148,4 @@ MigrationWrite = CreateMigration | DeleteMigration
 SteeringWrite = LiftGate | ClearNomination | AskToConfirm | Disarm
 Write = EditPod | EvictPod | ForceDelete | SetTaint | SteeringWrite | MigrationWrite
 MoveStep = Write | MoveStatus | Wait
-"""A status is one to be recorded."""
+"""The next step of a move. A MoveStatus means that this status should be stored."""

@@ -35,7 +35,7 @@ class Findings:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """By policy, whether its workloads would survive a failure."""
     fence_checks: dict[str, list[LevelCheck]] = field(default_factory=dict)
-    """By node."""
+    """The last check of each node's fence levels, by node name."""
     fence_secrets_error: str | None = None
     admission_problem: str | None = None
     """Why the admission policies do not limit the operator's account."""

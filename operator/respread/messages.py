@@ -6,11 +6,14 @@ MOST_NAMED = 3
 
 
 class RespreadError(Exception):
-    """Its text names the cause in a line or two, and is shown as it is."""
+    """An error for the user. Its text names the cause in a line or two, and is printed as it is."""
 
 
 def some_of(names: Iterable[str], most: int = MOST_NAMED, of: int = 0) -> str:
-    """List names in a bounded space: `a, b, c and 4 more`. They may be the first `of` many."""
+    """Lists a few names, as in `a, b, c and 4 more`.
+
+    `of` is the total, if `names` is only the start of a longer list.
+    """
     ordered = sorted(names)
     more = max(len(ordered), of) - most
     rest = f" and {more} more" if more > 0 else ""

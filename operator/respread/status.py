@@ -42,11 +42,11 @@ from respread.state.kinds import READ_BY_ALL, READ_FOR_VMS, VM, VMI
 from respread.state.selection import Assignments
 from respread.survival.verdicts import READ_FOR_SURVIVAL, Verdict, extents_for
 from respread.workloads.apps import REPLICA_SET
-from respread.workloads.reach import Reach, advice, selects_nothing, unhandled
+from respread.workloads.selected_pods import SelectedPods, advice, selects_nothing, unhandled
 
 LISTED = 20
 LONGEST_WAIT = timedelta(minutes=30)
-"""Beyond stableFor, for a workload that is held by something that should pass by itself."""
+"""How long a workload may wait, beyond stableFor, for something that should pass by itself."""
 
 
 class _State(NamedTuple):
@@ -60,7 +60,7 @@ def status_of(
     policy: Policy,
     found: Findings,
     overview: FailoverOverview,
-    reach: Reach,
+    selected: SelectedPods,
     now: datetime,
 ) -> PolicyStatus:
     spec, states = policy.spec, {"Ready": _ready(policy, now)}
@@ -71,7 +71,7 @@ def status_of(
         spread = _spread_status(policy, spec.spread, found.assessments, now)
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
-        spread = spread.replace(steering=in_force, unhandled=unhandled(reach.spread) or None)
+        spread = spread.replace(steering=in_force, unhandled=unhandled(selected.spread) or None)
         if timetable.is_restricted(policy):
             spread = spread.replace(moves_resume_at=timetable.resumes_at(snapshot, policy, now))
             states[MOVES_ALLOWED] = _moves_allowed(snapshot, policy, spread.moves_resume_at, now)
@@ -79,9 +79,9 @@ def status_of(
         states[LOAD_BALANCED] = _load_balanced(policy.name, spec.spread.load, found.pools)
     if spec and spec.failover:
         states["Vetoed"] = _vetoed(failover := _failover(snapshot, policy, overview))
-        down = reach.unhandled_nodes & {n.name for n in snapshot.nodes_by_readiness[False]}
+        down = selected.unhandled_nodes & {n.name for n in snapshot.nodes_by_readiness[False]}
         failover = failover.replace(
-            unhandled=unhandled(reach.failover + reach.left_out) or None,
+            unhandled=unhandled(selected.failover + selected.left_out) or None,
             unhandled_nodes_down=sorted(down)[:LISTED] or None,
         )
     if spec and spec.failover and spec.failover.fencing:
@@ -91,9 +91,9 @@ def status_of(
     if extents_for(spec):
         states[SURVIVABLE] = _survivable(policy, found.verdicts.get(policy.name))
     if spec:
-        states[HANDLED] = _handled(snapshot, spec, reach)
+        states[HANDLED] = _handled(snapshot, spec, selected)
     for name, kinds in _reads(snapshot, spec).items():
-        if name in states and (unseen := snapshot.blind_to & {kind.plural for kind in kinds}):
+        if name in states and (unseen := snapshot.unsynced & {kind.plural for kind in kinds}):
             message = no_view_of(unseen)
             states[name] = _State("Unknown", PolicyReason.STALE_VIEW, message)
     return PolicyStatus(
@@ -106,7 +106,7 @@ def status_of(
 
 
 def _reads(snapshot: Snapshot, spec: PolicySpec | None) -> dict[str, Kinds]:
-    """By condition, what it rests on."""
+    """For each condition, the kinds that it depends on."""
     spreads_vms = spec and spec.spread and WorkloadKind.VIRTUAL_MACHINE in spec.spread.workloads
     for_vms = READ_FOR_VMS if spreads_vms and snapshot.launchers[True] else ()
     return {
@@ -119,10 +119,10 @@ def _reads(snapshot: Snapshot, spec: PolicySpec | None) -> dict[str, Kinds]:
     }
 
 
-def _handled(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> _State:
-    if why := selects_nothing(snapshot, spec, reach):
+def _handled(snapshot: Snapshot, spec: PolicySpec, selected: SelectedPods) -> _State:
+    if why := selects_nothing(snapshot, spec, selected):
         return _State("False", PolicyReason.NOTHING_SELECTED, why)
-    if lacking := advice(reach):
+    if lacking := advice(selected):
         return _State("False", PolicyReason.PODS_UNHANDLED, "; ".join(lacking))
     return _State("True", PolicyReason.ALL_HANDLED, "no selected pod needs an entry in workloads")
 
@@ -143,7 +143,9 @@ def _condition(policy: Policy, name: str, state: _State, now: datetime) -> Polic
 def _ready(policy: Policy, now: datetime) -> _State:
     if policy.fault:
         reason, message = policy.fault
-        return _State("False", reason, f"{message}; the policy acts on nothing until then")
+        return _State(
+            "False", reason, f"{message}; the policy acts on nothing until that is corrected"
+        )
     if policy.moves_fault:
         reason, message = policy.moves_fault
         return _State("False", reason, f"{message}; it moves nothing, but failover goes on")
@@ -172,7 +174,9 @@ def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | N
     if asked not in (SteeringName.AUTO, SteeringName.NOMINATE):
         return asked.value, _State("False", PolicyReason.NOT_ASKED_FOR, f"steering is {asked}")
     if not found:
-        return None, _State("Unknown", PolicyReason.STALE_VIEW, "it has not been tried yet")
+        return None, _State(
+            "Unknown", PolicyReason.STALE_VIEW, "exact steering has not been tested yet"
+        )
     if found.works:
         return SteeringName.NOMINATE.value, _State("True", *found)
     if asked == SteeringName.NOMINATE:
@@ -182,7 +186,7 @@ def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | N
 
 
 def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport]) -> _State:
-    """Over all pools that have any of its nodes."""
+    """The state of the worst pool that has any of the policy's nodes."""
     if policy not in pools or pools[policy].pool.goal != goal:
         return _State("Unknown", PolicyReason.STALE_VIEW, "its pool has not been measured yet")
     own = [
@@ -240,9 +244,9 @@ def _failover(snapshot: Snapshot, policy: Policy, overview: FailoverOverview) ->
 
 def _vetoed(status: FailoverSummary) -> _State:
     if not status.vetoed_by:
-        return _State("False", PolicyReason.NO_VETO, "no other policy's pod would stop it")
+        return _State("False", PolicyReason.NO_VETO, "no other policy would block its failover")
     nodes = count_of(sum(veto.nodes for veto in status.vetoed_by), "node")
-    message = f"it would be stopped on {nodes}: {status.vetoed_by[0].message}"
+    message = f"its failover would be blocked on {nodes}: {status.vetoed_by[0].message}"
     return _State("True", PolicyReason.VETO_FOUND, message)
 
 
@@ -277,7 +281,7 @@ def _survivable(policy: Policy, verdict: Verdict | None) -> _State:
         for each in policy.status.conditions if policy.status else []:
             if (each.reason, each.observed_generation) == (warning, policy.generation):
                 return _State("False", warning, each.message)
-        return _State("Unknown", PolicyReason.NOT_TRIED, "the failures have not been tried yet")
+        return _State("Unknown", PolicyReason.NOT_TRIED, "the failures have not been simulated yet")
     tried = {extent: count_of(count, extent) for extent, count in verdict.tried.items()}
     if verdict.fatal:
         fatal = " or ".join(f"{count} of {tried[of]}" for of, count in verdict.fatal.items())

@@ -6,7 +6,7 @@ from datetime import timedelta
 from respread.api.steering_policy import WORKING
 from respread.api.v1alpha1.policy_status import EXACT_STEERING, PolicyCondition, PolicyStatus
 from respread.plan.moves import play_out
-from respread.rebalance.planners.load.balancer import Leveller
+from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import pools_of, shares_of, with_readings
 from respread.sandbox.samples import container
 from respread.state.usage import Reading
@@ -60,8 +60,8 @@ class LoadWorld(VmWorld):
         self.snapshot.exact_steering = WORKING
         (pool,) = (each for each in pools_of(self.snapshot) if each.policy == name)
         shares = shares_of(self.snapshot, pool, self.now)
-        leveller = Leveller(self.snapshot, pool, shares, self.now, lambda candidate: candidate)
-        return [self.record(grant.spec) for grant in leveller.grants() if grant], leveller.blocker()
+        balancer = PoolBalancer(self.snapshot, pool, shares, self.now, lambda candidate: candidate)
+        return [self.record(grant.spec) for grant in balancer.grants() if grant], balancer.blocker()
 
     def read(self, **cpus):
         """The nodes use so much, and each pod what it requests."""

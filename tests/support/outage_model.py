@@ -154,11 +154,11 @@ class Troubles(OutageWorld):
         device, (name, value) = (
             self.pick(*self.devices),
             self.pick(
-                ("says", Trouble("no answer", may_pass=True)),
-                ("says", Trouble("wrong password", may_pass=False)),
+                ("says", Trouble("no answer", retryable=True)),
+                ("says", Trouble("wrong password", retryable=False)),
                 ("says", Power.ON),
-                ("refuses", Trouble("not ready", may_pass=True)),
-                ("refuses", Trouble("not allowed", may_pass=False)),
+                ("refuses", Trouble("not ready", retryable=True)),
+                ("refuses", Trouble("not allowed", retryable=False)),
                 ("obeys", False),
                 ("lag", 100),
                 ("lag", 200),
@@ -283,7 +283,7 @@ class Troubles(OutageWorld):
     # The operator.
 
     def a_watch_fails_or_recovers(self):
-        self.snapshot.blind_to ^= {self.pick("replicasets", "volumeattachments")}
+        self.snapshot.unsynced ^= {self.pick("replicasets", "volumeattachments")}
 
     def a_webhook_refuses_or_relents(self):
         uids = [self.dead_node.uid, *(pod.uid for pod in self.pods_on_n1())]
@@ -440,7 +440,7 @@ class Model(Troubles):
         for setting in settings:
             forbids = setting.get("mode") == "Observe" or setting.get("release") == "Never"
             require(not forbids, "no policy with a pod there forbids it")
-        require(pod or "replicasets" not in self.snapshot.blind_to, "no veto is out of sight")
+        require(pod or "replicasets" not in self.snapshot.unsynced, "no veto is out of sight")
         calm_since = max(self.calm_since, self.seeing_since)
         require(waived or not self.in_storm, "only a person's proof counts in a storm")
         require(waived or self.now >= calm_since + AFTER, "the view has settled")
@@ -480,7 +480,7 @@ class Model(Troubles):
         record = self.open_record
         evicted = self.pods_on_n1() if self.is_out_of_service else []
         require(not (self.selected_pods() or evicted), "no power-on before the old pods are gone")
-        require(not self.snapshot.attachments and not self.snapshot.blind_to, "nor their volumes")
+        require(not self.snapshot.attachments and not self.snapshot.unsynced, "nor their volumes")
         self.check_record()
         require(self.setting["fencing"] == HEALING and "mode" not in self.setting, "it is wanted")
         require(not (self.cordoned or record.spec.confirmed_off), "a person's machine stays off")
@@ -538,7 +538,7 @@ class Model(Troubles):
         self.happen("the_devices_are_checked")
         if self.in_storm:
             self.a_storm_begins_or_ends()
-        self.obstacles, self.snapshot.blind_to = {}, frozenset()
+        self.obstacles, self.snapshot.unsynced = {}, frozenset()
         passing = (*self.snapshot.unreadable, *self.snapshot.attachments)
         for each in filter(None, (*passing, self.snapshot.failovers.get("o"))):
             self.snapshot.remove(each)

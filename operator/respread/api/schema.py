@@ -96,7 +96,7 @@ LabelValue = Annotated[str, Field(max_length=63, pattern=rf"^({_NAME})?$")]
 
 
 def lasting(default: str) -> Any:
-    """A Duration's default, in the form that the CRD shows."""
+    """Declares the default of a Duration field, in the form that the CRD shows."""
     return Field(default=default)
 
 

@@ -101,7 +101,7 @@ def steering_documents(version: str) -> list[dict[str, Any]]:
 
 
 def is_installed(policies: Sequence[Json], bindings: Sequence[Json]) -> bool:
-    """Under any name."""
+    """Whether the steering admission policy and its binding exist, under any name."""
     names = {
         each["metadata"]["name"]
         for each in policies

@@ -10,7 +10,7 @@ from respread.meta import Owner
 
 
 class WorkloadKind(StrEnum):
-    """Those that have a short name."""
+    """The kinds that a policy can name without their API group."""
 
     DEPLOYMENT = "Deployment"
     STATEFUL_SET = "StatefulSet"
@@ -20,7 +20,7 @@ class WorkloadKind(StrEnum):
 
 
 NEVER_MOVED = ("DaemonSet", "Job", "CronJob")
-"""Of whichever group."""
+"""The kinds whose pods are never moved, whatever their API group."""
 
 _SHORT_NAMES = {
     "Deployment.apps": "Deployment",
@@ -33,7 +33,10 @@ _NOT_THOSE = "the pods of DaemonSets and Jobs never move"
 
 
 def kind_name(owner: Owner) -> str:
-    """As a policy names it. Another group's StatefulSet is not ours."""
+    """The owner's kind as a policy would list it.
+
+    A StatefulSet of another API group is not Kubernetes' own, and keeps its group.
+    """
     group = owner.api_version.rpartition("/")[0]
     name = f"{owner.kind}.{group}" if group else owner.kind
     return _SHORT_NAMES.get(name, name)

@@ -1,4 +1,7 @@
-"""Placement risks, each with its evidence and its fix. Every check runs for which there is data."""
+"""Finds placement risks, each with its evidence and its fix.
+
+A check runs only if its kinds were read.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
@@ -19,9 +22,9 @@ class Check(NamedTuple):
     run: Callable[[Scope], Iterable[Finding]]
     risks: tuple[Risk, ...]
     needs: tuple[str, ...]
-    """Without any of these kinds, it cannot run."""
+    """The check is skipped if any of these kinds could not be read."""
     looks_at: tuple[str, ...] = ()
-    """Without any of these, it misses a part of the cluster."""
+    """The check runs without these kinds, but then covers only a part of the cluster."""
 
 
 # Those that ask for relief come before those on rules, as one edit has to answer both.
@@ -59,7 +62,10 @@ CHECKS = (
 def audit(
     snapshot: Snapshot, missing: Collection[str], now: datetime, *, is_whole: bool = True
 ) -> list[Finding]:
-    """The worst first. A snapshot that is not whole has the workloads of one namespace only."""
+    """Returns the findings, the worst first.
+
+    With -n, the snapshot has the workloads of one namespace only.
+    """
     scope = Scope(snapshot, now, is_whole)
     runnable = (check for check in CHECKS if not any(kind in missing for kind in check.needs))
     findings = (
@@ -73,7 +79,7 @@ def audit(
 
 
 def affected_by(snapshot: Snapshot, kind: str) -> list[Risk]:
-    """What cannot be found, or not everywhere, without this kind."""
+    """The risks that may be missed if this kind cannot be read."""
     if kind == PVC.name:
         down = (
             pod

@@ -19,13 +19,14 @@ class Crowd(NamedTuple):
 
 
 def crowds_of(snapshot: Snapshot, pods: Sequence[Pod]) -> Iterator[Crowd]:
-    """Domains with all the pods, or with over a third of them and half again their fair share."""
+    """The domains that hold all of the pods, or over a third of them and 1.5 times their fair
+    share."""
     for topology in Topology.measure(snapshot, pods, _LEVELS) if pods else ():
         if topology.met:
             continue
-        counts = topology.tally.counts
+        counts = topology.per_domain.counts
         domain = max(sorted(counts), key=counts.__getitem__)
         count, total = counts[domain], sum(counts.values())
-        fair_share = math.ceil(total / len(topology.tally.eligible))
+        fair_share = math.ceil(total / len(topology.per_domain.eligible))
         if count == total or (count * 3 > total and count * 2 >= fair_share * 3):
             yield Crowd(topology.spec.topology_key, domain, count)

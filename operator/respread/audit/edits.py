@@ -9,7 +9,7 @@ from respread.audit import fixes
 from respread.audit.crowds import crowds_of
 from respread.audit.finding import Fix
 from respread.audit.own_rules import Blockage, idle_constraints
-from respread.audit.rehearsal import Rehearsal
+from respread.audit.simulation import FixSimulation
 from respread.audit.subjects import Audited
 from respread.meta import HOSTNAME, ZONE
 from respread.meta.selectors import WireSelector
@@ -21,9 +21,10 @@ _Rules = list[Constraint]
 
 
 def spreading_edit(
-    snapshot: Snapshot, rehearsal: Rehearsal, audited: Audited, workload: Workload
+    snapshot: Snapshot, simulation: FixSimulation, audited: Audited, workload: Workload
 ) -> Fix | None:
-    """For crowded replicas that no rule keeps apart, the strictest rules that can be rolled out."""
+    """The edit for crowded replicas that have no spread rule: the strictest rules that a rollout
+    could still finish with."""
     kept, repaired = _sound_and_repaired(audited, workload)
     wanted = {each.topology_key: each for each in repaired}
     wanted |= {key: _rule(workload, key) for key in _levels(snapshot, workload)}
@@ -33,31 +34,34 @@ def spreading_edit(
 
     for rules in _ever_softer(list(wanted.values())):
         is_strict = any(each.when_unsatisfiable == HARD for each in rules)
-        if is_strict and rehearsal.rolls_out(workload, audited.replicas, kept + rules, is_spread):
+        if is_strict and simulation.rolls_out(workload, audited.replicas, kept + rules, is_spread):
             return _set_rules(workload, kept + rules, "spread it by constraints")
     return None
 
 
 def advising_edit(
-    snapshot: Snapshot, rehearsal: Rehearsal, audited: Audited, workload: Workload
+    snapshot: Snapshot, simulation: FixSimulation, audited: Audited, workload: Workload
 ) -> Fix:
-    """For idle constraints, or for none at all."""
+    """The edit for a workload whose spread constraints select nothing, or that has none."""
     kept, repaired = _sound_and_repaired(audited, workload)
     summary = "have its constraints select its own pods" if repaired else "add a spread constraint"
     # Any constraint turns off the scheduler's default ones, which cover zones too.
-    wishes = [] if kept else [_rule(workload, key, SOFT) for key in _levels(snapshot, workload)]
-    options = list(_ever_softer([*{c.topology_key: c for c in (*wishes, *repaired)}.values()]))
+    soft_rules = [] if kept else [_rule(workload, key, SOFT) for key in _levels(snapshot, workload)]
+    options = list(_ever_softer([*{c.topology_key: c for c in (*soft_rules, *repaired)}.values()]))
     if not audited.pods or any(pod.claims or pod.needs.unjudgeable for pod in audited.pods):
         # There is no telling where they can go, so only pods that never ran get a hard rule.
         return _set_rules(workload, kept + options[-1 if audited.pods else 0], summary)
     for rules in options:
-        if rehearsal.rolls_out(workload, audited.replicas, kept + rules, bool):
+        if simulation.rolls_out(workload, audited.replicas, kept + rules, bool):
             return _set_rules(workload, kept + rules, summary)
     return Fix(f"{summary}; first make room, as a rollout would not finish")
 
 
-def freeing_edit(rehearsal: Rehearsal, audited: Audited, blocked: Blockage) -> Fix:
-    """Only a Deployment replaces its Pending pods by itself."""
+def freeing_edit(simulation: FixSimulation, audited: Audited, blocked: Blockage) -> Fix:
+    """The edit for a workload whose own rule keeps a replica Pending.
+
+    Only a Deployment replaces its Pending pods by itself.
+    """
     workload, rule = audited.editable, "anti-affinity" if blocked.by_anti_affinity else "constraint"
     by_hand = Fix(f"add a node, or soften the {rule} in {audited} and delete its Pending pods")
     if not workload or workload.kind != WorkloadKind.DEPLOYMENT:
@@ -66,12 +70,12 @@ def freeing_edit(rehearsal: Rehearsal, audited: Audited, blocked: Blockage) -> F
         summary = "let its rollout take one pod down first, as there is no place for an extra one"
         return _edit(workload, summary, _sparing(1))
     if blocked.by_anti_affinity:
-        return _without_anti_affinity(rehearsal, audited, workload, blocked) or by_hand
+        return _without_anti_affinity(simulation, audited, workload, blocked) or by_hand
     honouring = [
         structs.replace(c, node_taints_policy="Honor") for c in workload.template.constraints
     ]
     for rules in _ever_softer(honouring):
-        if rehearsal.rolls_out(workload, audited.replicas, rules, bool):
+        if simulation.rolls_out(workload, audited.replicas, rules, bool):
             is_softer = rules != honouring
             what = "make its constraint a preference" if is_softer else "count no tainted nodes"
             return _set_rules(workload, rules, f"add a node, or {what}")
@@ -79,7 +83,7 @@ def freeing_edit(rehearsal: Rehearsal, audited: Audited, blocked: Blockage) -> F
 
 
 def _without_anti_affinity(
-    rehearsal: Rehearsal, audited: Audited, workload: Workload, blocked: Blockage
+    simulation: FixSimulation, audited: Audited, workload: Workload, blocked: Blockage
 ) -> Fix | None:
     """The old pods repel the new ones, so the rollout has to take a running one down first."""
     template = workload.template
@@ -90,7 +94,7 @@ def _without_anti_affinity(
     # Soft ones would let all new pods pile up where the first old one went.
     rules = [structs.replace(_rule(workload, key), match_label_keys=()) for key in keys]
     one_down = structs.replace(workload, spares=1)
-    if not rehearsal.rolls_out(one_down, audited.replicas, rules, bool, repels=False):
+    if not simulation.rolls_out(one_down, audited.replicas, rules, bool, repels=False):
         return None
     pod_spec = {
         "affinity": {"podAntiAffinity": {REQUIRED: None}},
@@ -137,7 +141,8 @@ def _rule(workload: Workload, key: str, strictness: str = HARD) -> Constraint:
 
 
 def _ever_softer(rules: _Rules) -> Iterator[_Rules]:
-    """As they are, then with that over nodes as a preference, then those over zones, then all."""
+    """Yields ever softer versions of the rules: unchanged, then with the rule over nodes as a
+    preference, then the rules over zones, then all of them."""
     keys = {each.topology_key for each in rules}
     for soft in (set(), {HOSTNAME}, keys - {HOSTNAME}, keys):
         softened = (each.softened() if each.topology_key in soft else each for each in rules)

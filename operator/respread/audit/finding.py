@@ -52,7 +52,10 @@ _CRITICAL = (Risk.NO_READY_NODE, Risk.STRANDED, Risk.ALL_ON_ONE_NODE, Risk.BROKE
 
 
 class Step(IntEnum):
-    """The order in which fixes are applied. An eviction needs its budget repaired first."""
+    """The order in which fixes are applied.
+
+    A PodDisruptionBudget has to be repaired before an eviction can pass.
+    """
 
     EDIT = 1
     EVICT = 2
@@ -61,9 +64,12 @@ class Step(IntEnum):
 class Fix(Struct, frozen=True):
     summary: str
     command: str = ""
-    """Empty where the field to edit is one that we cannot know."""
+    """Empty if the field to edit belongs to a custom kind, whose schema is unknown."""
     manifest: dict[str, object] | None = None
-    """What to merge into the object in Git, or to add there. None if the fix is an act."""
+    """The YAML to merge into the object in Git.
+
+    None if the fix is an action, such as an eviction.
+    """
     step: Step = Step.EDIT
 
 

@@ -49,7 +49,10 @@ def patch(
 
 
 def with_pending_pods_renewed(fix: Fix, workload: Workload) -> Fix:
-    """When only another's anti-affinity kept a pod off, the scheduler may not retry for minutes."""
+    """Adds a command that deletes the Pending pods.
+
+    If only another pod's anti-affinity kept one off, the scheduler may not retry it for minutes.
+    """
     labels = ",".join(f"{key}={value}" for key, value in workload.template.labels.items())
     where = "-n", workload.namespace, "-l", labels, "--field-selector=spec.nodeName="
     steps = fix.command, f"sleep {_STATUS_LAG_SECONDS}", kubectl("delete", "pods", *where)
@@ -57,13 +60,16 @@ def with_pending_pods_renewed(fix: Fix, workload: Workload) -> Fix:
 
 
 def awaitable_workload(snapshot: Snapshot, pod: Pod) -> Workload | None:
-    """Its workload, if kubectl can wait for that to be whole again."""
+    """The pod's workload, if `kubectl wait` can tell when all of its replicas are back."""
     workload = snapshot.workload_over(pod)
     return workload if workload and adapter_for(workload.kind).rolls_out else None
 
 
 def evict(snapshot: Snapshot, pods: Sequence[Pod], key: str) -> Fix:
-    """One at a time. Where a policy could do it too, that is the manifest."""
+    """A fix that evicts the pods one at a time.
+
+    If a policy could do the same, that policy is the fix's manifest.
+    """
     pod, steps = pods[0], [_eviction(snapshot, pods[0])]
     for earlier, each in pairwise(pods):
         steps += [*_until_replaced(snapshot, earlier), _eviction(snapshot, each)]
@@ -81,7 +87,7 @@ def evict(snapshot: Snapshot, pods: Sequence[Pod], key: str) -> Fix:
     policy = {"apiVersion": API_VERSION, "kind": POLICY.name}
     name = {"name": f"{pod.namespace}-{kind.lower()}s"}
     return Fix(
-        f"{summary}; a policy does so whenever needed",
+        f"{summary}; a policy would do this automatically",
         command,
         {**policy, "metadata": name, "spec": spec},
         Step.EVICT,

@@ -22,7 +22,10 @@ _EVERYWHERE = LabelSelector()
 
 
 def coverage(scope: Scope) -> Iterator[Finding]:
-    """Without a policy, nothing says that an agent belongs where it has never run."""
+    """Finds DaemonSets that are kept off nodes.
+
+    Without a policy, only nodes where the DaemonSet runs now are checked.
+    """
     snapshot = scope.snapshot
     for daemon_set in snapshot.daemon_sets:
         covered = coverage_of(snapshot, daemon_set, scope.now)
@@ -64,7 +67,10 @@ def stranded(scope: Scope) -> Iterator[Finding]:
 
 
 def uneven_load(scope: Scope) -> Iterator[Finding]:
-    """By requests, in the pools of policies or else among all nodes. One finding for each pool."""
+    """Finds uneven requests in each policy's pool, or among all nodes if there is no pool.
+
+    One finding for each pool.
+    """
     snapshot = scope.snapshot
     everywhere = Pool(
         None, Spread(), LoadGoal(), sorted(snapshot.nodes, key=lambda node: node.name)

@@ -1,4 +1,4 @@
-"""How a workload's own rules of placement can fail it: by being idle, or by blocking it."""
+"""Finds a workload's own placement rules that select nothing, or that keep its replicas Pending."""
 
 from typing import NamedTuple
 
@@ -18,12 +18,12 @@ from respread.workloads.owners import pods_under, top_owner
 class Blockage(NamedTuple):
     pending: int
     by_anti_affinity: bool
-    """Or else by a spread constraint."""
+    """True if an anti-affinity blocks the replica, and False if a spread constraint does."""
     why: str
 
 
 def idle_constraints(workload: Audited) -> list[Constraint]:
-    """Those that count none of its own pods."""
+    """The spread constraints whose selector matches none of the workload's own pods."""
     if not workload.source:
         return []
     template = workload.source.template
@@ -33,13 +33,14 @@ def idle_constraints(workload: Audited) -> list[Constraint]:
 
 
 def idle_terms(snapshot: Snapshot, workload: Audited) -> list[PodTerm]:
-    """Anti-affinity to pods of its own namespace that neither exist nor have a template."""
+    """The anti-affinity terms that match no pod, and no pod template, in the workload's
+    namespace."""
     if not workload.source or not workload.replicas:
         return []
     namespace, needs = workload.subject.namespace, workload.source.template.needs
     return [
         term
-        for term in (*needs.anti_affinity, *needs.wishes.avoided)
+        for term in (*needs.anti_affinity, *needs.soft_rules.avoided)
         if term.namespaces == (namespace,) and not term.namespace_selector
         if not term.selector.matches(workload.source.template.labels)
         if not snapshot.pods.matching(namespace, term.selector)
@@ -50,7 +51,8 @@ def idle_terms(snapshot: Snapshot, workload: Audited) -> list[PodTerm]:
 
 
 def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
-    """Set if a replica fits nowhere, and would but for the rules that keep it from its siblings."""
+    """Returns a Blockage if a replica fits on no node, but would fit without the rules that keep it
+    from the other replicas."""
     pending = [pod for pod in workload.replicas if not pod.node]
     pod = newest_of(pending) if pending else None
     if not pod or pod.needs.unjudgeable or not pod.needs.neighbour_rules:

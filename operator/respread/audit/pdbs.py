@@ -37,9 +37,10 @@ def pdbs(scope: Scope) -> Iterator[Finding]:
 
 
 def _is_a_guard(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> bool:
-    """Whether an operator holds one pod, such as a primary, until it has moved that role itself.
+    """Whether an operator uses this PodDisruptionBudget to protect one pod, such as a primary.
 
-    Not every operator owns its budget. The sign is then that it picks one of several replicas.
+    Some operators set no owner on it, so one that selects a single pod among several replicas
+    counts too.
     """
     owner = top_owner(scope.snapshot, pods[0]) if len(pods) == 1 else None
     if not owner or owner not in scope.replicas:
@@ -50,12 +51,12 @@ def _is_a_guard(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> bool
 def _overlap(pdb: PodDisruptionBudget, rivals: set[str], is_guard: bool) -> Finding | None:
     if not rivals:
         return None
-    evidence = f"it shares pods with {some_of(rivals)}, which bars every eviction of them"
+    evidence = f"it shares pods with {some_of(rivals)}, so every eviction of them is refused"
     command = fixes.kubectl(
         "delete", f"poddisruptionbudget/{pdb.name}", "-n", pdb.namespace, "--ignore-not-found"
     )
     managed = f"; it is managed by {pdb.manager}, which may bring it back" if pdb.manager else ""
-    summary = f"narrow a selector, or delete the budget that is not needed{managed}"
+    summary = f"narrow a selector, or delete the PodDisruptionBudget that is not needed{managed}"
     fix = Fix(summary, "" if is_guard else command)
     return Finding(Risk.BUDGETS_OVERLAP, PDB.name, pdb, evidence, fix)
 
@@ -83,6 +84,6 @@ def _on_one_node(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> Fin
     if not crowd or crowd.key != HOSTNAME or crowd.pods <= max(pdb.allowed, 1):
         return None
     _, node, count = crowd
-    evidence = f"{count} of its {len(pods)} pods are on {node}, whose failure it cannot stop"
+    evidence = f"{count} of its {len(pods)} pods are on {node}, more than it may lose at once"
     fix = scope.remedies.relief(placed, HOSTNAME, node)
     return Finding(Risk.BUDGET_ON_ONE_NODE, PDB.name, pdb, evidence, fix)

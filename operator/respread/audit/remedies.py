@@ -10,7 +10,7 @@ from respread.audit import edits, fixes
 from respread.audit.crowds import crowds_of
 from respread.audit.finding import Fix
 from respread.audit.own_rules import Blockage, blockage, idle_constraints
-from respread.audit.rehearsal import Rehearsal
+from respread.audit.simulation import FixSimulation
 from respread.audit.subjects import Audited
 from respread.rebalance.checks.protection import tied_down
 from respread.state import Pod, Snapshot
@@ -24,17 +24,24 @@ _MOST_EVICTIONS = 10
 
 class Remedies:
     def __init__(self, snapshot: Snapshot, workloads: Sequence[Audited]) -> None:
-        self._snapshot, self._workloads, self._rehearsal = snapshot, workloads, Rehearsal(snapshot)
+        self._snapshot, self._workloads, self._simulation = (
+            snapshot,
+            workloads,
+            FixSimulation(snapshot),
+        )
         self._edits: dict[tuple[str, str], Fix] = {}
         self._reliefs: dict[object, Fix] = {}
 
     def for_blockage(self, workload: Audited, blocked: Blockage) -> Fix:
         if workload.key not in self._edits:
-            self._edits[workload.key] = edits.freeing_edit(self._rehearsal, workload, blocked)
+            self._edits[workload.key] = edits.freeing_edit(self._simulation, workload, blocked)
         return self._edits[workload.key]
 
     def for_rules(self, workload: Audited) -> Fix:
-        """For idle or missing ones. Ask for relief first, which may take stricter ones."""
+        """The fix for spread rules that are missing or select nothing.
+
+        Call `relief` first, since it may already add stricter rules.
+        """
         if not (editable := workload.editable):
             return Fix(f"in {workload}, give the pods a spread constraint that selects them")
         if workload.key in self._reliefs and workload.key not in self._edits:
@@ -43,12 +50,12 @@ class Remedies:
             )
         if workload.key not in self._edits:
             self._edits[workload.key] = edits.advising_edit(
-                self._snapshot, self._rehearsal, workload, editable
+                self._snapshot, self._simulation, workload, editable
             )
         return self._edits[workload.key]
 
     def relief(self, pods: Sequence[Pod], key: str, domain: str) -> Fix:
-        """What gets some of these pods out of the domain, or why nothing does."""
+        """The fix that moves some of these pods out of the domain, or the reason why none can."""
         there = (pod for pod in pods if self._snapshot.node_labels(pod.node).get(key) == domain)
         crowd = sorted(there, key=lambda pod: pod.recency, reverse=True)
         workload = self._workload_of.get(crowd[0].uid)
@@ -88,19 +95,19 @@ class Remedies:
         is_movable = not any(_immovable(snapshot, pod) for pod in audited.pods)
         if not is_movable or workload.recreates or not adapter_for(workload.kind).rolls_out:
             return None
-        if edit := edits.spreading_edit(snapshot, self._rehearsal, audited, workload):
+        if edit := edits.spreading_edit(snapshot, self._simulation, audited, workload):
             self._edits[audited.key] = edit
         return edit
 
     def _victims(self, pods: list[Pod], crowd: list[Pod], key: str) -> list[Pod]:
-        """One of the crowd, and then as many as it takes."""
+        """The pods to evict: one from the crowded domain, and then as many more as are needed."""
         victims, staying = list[Pod](), {pod.uid for pod in pods}
         leaving = [(pod, key) for pod in crowd]
         while len(victims) < _MOST_EVICTIONS:
             movable = (
                 e for e in leaving if e[0].uid in staying and not _immovable(self._snapshot, e[0])
             )
-            tried = ((pod, self._rehearsal.moved(pod, pods, key)) for pod, key in movable)
+            tried = ((pod, self._simulation.moved(pod, pods, key)) for pod, key in movable)
             victim, replacement = next((each for each in tried if each[1]), (None, None))
             if not victim or not replacement:
                 break
@@ -113,22 +120,23 @@ class Remedies:
         return victims
 
     def _misplaced(self, pods: list[Pod]) -> list[tuple[Pod, str]]:
-        """From the fullest node first, each with the key whose domain it should leave."""
+        """The pods that break a rule, from the fullest node first, each with the topology key of
+        the domain that it should leave."""
         on_node = Counter(pod.node for pod in pods)
         ordered = sorted(pods, key=lambda pod: (on_node[pod.node], pod.recency), reverse=True)
         for key, domain, _ in crowds_of(self._snapshot, pods):
             return [
                 (p, key) for p in ordered if self._snapshot.node_labels(p.node).get(key) == domain
             ]
-        breaking = ((pod, self._rehearsal.broken_by(pod)) for pod in ordered)
+        breaking = ((pod, self._simulation.broken_by(pod)) for pod in ordered)
         return list(islice(((pod, key) for pod, key in breaking if key), _MOST_EVICTIONS))
 
 
 def _lacks_a_rule(workload: Audited) -> bool:
     if not workload.source:
-        return not any(p.needs.wishes.apart_on or p.needs.anti_affinity for p in workload.pods)
+        return not any(p.needs.soft_rules.apart_on or p.needs.anti_affinity for p in workload.pods)
     template = workload.source.template
-    repels = template.needs.anti_affinity or template.needs.wishes.avoided
+    repels = template.needs.anti_affinity or template.needs.soft_rules.avoided
     return not repels and len(idle_constraints(workload)) == len(template.constraints)
 
 
@@ -142,7 +150,7 @@ def _immovable(snapshot: Snapshot, pod: Pod) -> str | None:
 
 
 def _migration(snapshot: Snapshot, launchers: list[Pod]) -> Fix:
-    """Of the first VM that can migrate, as far as is known."""
+    """The fix that migrates the first of these VMs that is not known to be unmigratable."""
     why = ""
     for pod in launchers:
         name, vmi = pod.owner.name if pod.owner else "", vmi_of(snapshot, pod)

@@ -69,7 +69,8 @@ def strict_rules(scope: Scope) -> Iterator[Finding]:
 
 
 def _caps(snapshot: Snapshot, workload: Workload) -> Iterator[tuple[str, int]]:
-    """By topology key, how many replicas a domain can take while another is dead."""
+    """For each topology key, how many replicas the required rules allow in a domain while another
+    domain is down."""
     labels, needs = workload.template.labels, workload.template.needs
     for term in needs.anti_affinity:
         if snapshot.covers(term, workload.namespace) and term.selector.matches(labels):
@@ -81,6 +82,8 @@ def _caps(snapshot: Snapshot, workload: Workload) -> Iterator[tuple[str, int]]:
 
 def _accept(workload: Workload) -> Fix:
     ignored = ",".join(filter(None, (workload.audit_ignore, Risk.STRICT_SPREAD_RULE)))
-    summary = "add a node or soften the rule; if it is meant this way, as for a quorum, say so"
+    summary = (
+        "add a node or soften the rule; if this is intended, as for a quorum, silence the finding"
+    )
     path = ("metadata", "annotations", AUDIT_IGNORE)
     return fixes.patch(summary, KINDS[workload.kind], workload, path, ignored, workload.manager)

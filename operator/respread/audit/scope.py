@@ -1,4 +1,4 @@
-"""What checks share."""
+"""The snapshot and helpers that all audit checks share."""
 
 from datetime import datetime
 
@@ -20,5 +20,5 @@ class Scope:
         self.remedies = Remedies(snapshot, self.workloads)
 
     def matching(self, namespace: str, selector: Selector) -> list[Pod]:
-        """The live pods."""
+        """The live pods of the namespace that match the selector."""
         return [pod for pod in self.snapshot.pods.matching(namespace, selector) if pod.live]

@@ -18,15 +18,15 @@ class Audited(NamedTuple):
     subject: Record
     replicas: list[Pod]
     source: Workload | None
-    """What has their template, if that is a kind which we read."""
+    """The object with the pod template, if it is of a kind that Respread reads."""
     editable: Workload | None = None
-    """The same, unless a controller would revert an edit of it."""
+    """The same object, unless a controller would revert an edit of it."""
     part: str = ""
-    """Which of the subject's workloads it is, if it may have several."""
+    """The workload's name, if the edited object can have several workloads."""
 
     @property
     def pods(self) -> list[Pod]:
-        """Its replicas that have a node."""
+        """The replicas that are bound to a node."""
         return [pod for pod in self.replicas if pod.node]
 
     @property

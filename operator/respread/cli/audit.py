@@ -90,7 +90,7 @@ def _row(number: int, finding: Finding) -> tuple[str | Text, ...]:
 
 
 def _fixes_in_order(findings: Sequence[Finding]) -> list[tuple[list[int], Fix]]:
-    """Each once, with the numbers of the findings that it answers."""
+    """Each distinct fix once, with the numbers of the findings that it repairs."""
     shared: dict[tuple[str, str], tuple[list[int], Fix]] = {}
     for number, fix in enumerate((each.fix for each in findings), 1):
         shared.setdefault((fix.summary, fix.command), ([], fix))[0].append(number)

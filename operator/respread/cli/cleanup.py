@@ -1,4 +1,7 @@
-"""`respread cleanup` removes our marks. It needs no record, since each mark names us."""
+"""`respread cleanup` removes Respread's labels, taints and gates.
+
+They carry its name, so no PodMove or NodeFailover is needed to find them.
+"""
 
 import asyncio
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ from respread.decisions import DeleteMigration, Disarm, SetTaint, Write
 from respread.failover.marks import is_marked_stranded, stranded_mark
 from respread.fencing.trust import trust_path
 from respread.kube.api import Api
-from respread.kube.errors import ApiError, unless_overtaken
+from respread.kube.errors import ApiError, ignoring_conflicts
 from respread.kube.kubeconfig import Access
 from respread.kube.writes import apply, armed_moves, gated_pods
 from respread.messages import RespreadError
@@ -36,25 +39,29 @@ def report_cleanup(access: Access) -> None:
 
 
 async def _delete_trust(api: Api) -> int:
-    """It is looked for by name, as the operator may have been in any namespace."""
+    """Deletes the ConfigMap of trusted fence devices.
+
+    It is looked for in all namespaces, since the operator may have run in any.
+    """
     listing = api.list("/api/v1/configmaps", {"fieldSelector": f"metadata.name={TRUST_RECORD}"})
     namespaces = [each["metadata"]["namespace"] async for each in listing]
     for namespace in namespaces:
-        with unless_overtaken():
+        with ignoring_conflicts():
             await api.request("DELETE", trust_path(namespace))
             click.echo(f"configmap {namespace}/{TRUST_RECORD}: deleted")
     return len(namespaces)
 
 
 async def _name_machines_left_off(api: Api) -> None:
-    with unless_overtaken():  # The CRD may be gone.
+    with ignoring_conflicts():  # The CRD may be gone.
         async for record in api.records(FAILOVER):
             if isinstance(record, NodeFailover) and record.may_be_off_on_our_command:
                 click.echo(f"node {record.spec.node.name}: fenced, and may still be powered off")
 
 
 async def _clean_up(api: Api) -> int:
-    """Looks again until nothing is found: edits can be overtaken, and a surge takes several."""
+    """Repeats until nothing is found: an edit can conflict, and undoing a surge takes several
+    edits."""
     done, turns = 0, asyncio.Semaphore(_AT_ONCE)
     refusals: list[str] = []
 
@@ -64,7 +71,7 @@ async def _clean_up(api: Api) -> int:
         name = f"{type(subject).__name__.lower()} {subject.path}"
         async with turns:
             try:
-                with unless_overtaken():
+                with ignoring_conflicts():
                     await apply(api, write)
                     click.echo(f"{name}: {write.done}")
                     done += 1
@@ -83,14 +90,15 @@ async def _clean_up(api: Api) -> int:
             raise RespreadError(refusals[0])
         refusals.clear()
         await asyncio.sleep(0.25)
-    raise RespreadError("some marks stay or come back; is the operator still running?")
+    raise RespreadError("some labels or taints stay or come back; is the operator still running?")
 
 
 async def _marked_objects(api: Api) -> Snapshot:
-    """With the templates, in which a label may only look like ours."""
+    """Reads the pods and nodes to clean, and the workloads too: a label that comes from a pod
+    template is the user's, not Respread's."""
     snapshot = Snapshot()
     await api.load(snapshot, NODE)
-    with unless_overtaken():
+    with ignoring_conflicts():
         await api.load(snapshot, MIGRATION, labelSelector=MOVE_LABEL)
     for label in filter(None, (STRANDED, *(method.label for method in METHODS.values()))):
         await api.load(snapshot, POD, labelSelector=label)
@@ -100,7 +108,7 @@ async def _marked_objects(api: Api) -> Snapshot:
         for kind in (POD, *REQUIRED_WORKLOAD_KINDS):
             await api.load(snapshot, kind, namespace)
         if any(pod.is_launcher for pod in snapshot.pods_in[namespace]):
-            with unless_overtaken():
+            with ignoring_conflicts():
                 await api.load(snapshot, VMI, namespace)
     return snapshot
 

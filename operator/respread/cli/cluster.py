@@ -45,5 +45,5 @@ def require_namespace(inventory: Inventory, namespace: str | None) -> None:
 
 
 def require_placement(inventory: Inventory) -> None:
-    if causes := list(inventory.blindness()):
-        raise RespreadError(f"cannot tell where replicas lie: {'; '.join(causes)}")
+    if causes := list(inventory.fatal_gaps()):
+        raise RespreadError(f"cannot tell where replicas run: {'; '.join(causes)}")

@@ -42,7 +42,10 @@ def ask_and_confirm(access: Access, node: str, yes: bool) -> None:
 
 
 async def _outage_with_its_pods(api: Api, name: str) -> tuple[Outage, list[str]]:
-    """Also returns why some of what tells a stranded pod from another could not be read."""
+    """Reads the node's open outage and its pods.
+
+    Also returns a message for each kind that could not be read.
+    """
     wanted = (kinds.NAMESPACE, *READ_FOR_MEMBERS, kinds.VM, kinds.VMI)
     inventory = await read_cluster(api, None, wanted=wanted)
     await api.load(inventory.snapshot, kinds.POD, fieldSelector=f"spec.nodeName={name}")
@@ -75,10 +78,13 @@ async def _confirmable_outage(api: Api, name: str, snapshot: Snapshot) -> Outage
 
 
 async def _confirm(api: Api, shown: Outage) -> None:
-    """The question may have been on the screen for long, so everything is checked again."""
+    """Stores the confirmation.
+
+    The prompt may have been on the screen for a long time, so everything is checked again.
+    """
     outage = await _confirmable_outage(api, shown.facts.node.name, Snapshot())
     if (outage.record.uid, outage.life) != (shown.record.uid, shown.life):
-        raise RespreadError("the node has shown a sign of life meanwhile; nothing was confirmed")
+        raise RespreadError("the node has sent a heartbeat meanwhile; nothing was confirmed")
     path = FAILOVER.path_of(outage.record)
     # A confirmation that is void but not yet taken back has to be unset to get a new date.
     is_void = outage.record.spec.confirmed_off and not outage.is_confirmed

@@ -7,7 +7,7 @@ from functools import partial
 from respread import clock
 from respread.api import timestamp
 from respread.cli.cluster import with_cluster
-from respread.cli.preview import blind_spots, read_with_policies
+from respread.cli.preview import missing_kinds, read_with_policies
 from respread.cli.reading import exit_code, gaps_json, print_gaps
 from respread.cli.terminal import Terminal, dump_json
 from respread.inputs.inventory import Inventory
@@ -78,7 +78,7 @@ def _print_json(found: Explanation, inventory: Inventory) -> None:
             "betterNodes": [{"nodes": v, "message": k} for k, v in found.better_nodes.items()],
             "moves": [{"name": each.name} | each.status.to_json() for each in found.moves],
             "ifNodeFailed": [{"node": node, "message": why} for node, why in found.fates.items()],
-            **gaps_json(inventory, blind_spots(inventory)),
+            **gaps_json(inventory, missing_kinds(inventory)),
         }
     )
 
@@ -121,4 +121,4 @@ def _print_text(found: Explanation, inventory: Inventory) -> None:
             out.say()
             out.table(headers, rows)
     out.say()
-    print_gaps(out, inventory, blind_spots(inventory), "This")
+    print_gaps(out, inventory, missing_kinds(inventory), "This")

@@ -92,7 +92,7 @@ def _print_failures(found: _Found, inventory: Inventory, unseen: list[tuple[str,
         print_damage(out, f"{extent} {failure.name}", damage, _MOST_ROWS)
     if rest := [failure.name for failure, _ in harmful[_MOST_FAILURES:]]:
         how = f"--fail-{extent} NAME shows one, and -o json all"
-        out.say(f"No worse, and not shown: {some_of(rest)}. {how}.", "dim")
+        out.say(f"Not shown, and no worse: {some_of(rest)}. {how}.", "dim")
     print_gaps(out, inventory, unseen, "This")
     fatal = sum(damage.is_fatal for _, damage in found)
     unsure = sum(damage.is_in_doubt and not damage.is_fatal for _, damage in found)
@@ -100,7 +100,7 @@ def _print_failures(found: _Found, inventory: Inventory, unseen: list[tuple[str,
         f"{fatal} of {count_of(len(found), f'{extent} failure')} would take down a replicated "
         "workload or leave a pod with no place"
     )
-    out.say(verdict + (f"; for {unsure} more there is no telling." if unsure else "."), "bold")
+    out.say(verdict + (f"; for {unsure} more the result is unknown." if unsure else "."), "bold")
 
 
 def _unseen(inventory: Inventory) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""`respread fence-check` tests each device as a fence would, short of the command."""
+"""`respread fence-check` asks each device for its power state, and sends no power command."""
 
 import asyncio
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _EVERY_DRIVER = [driver.field for driver in DRIVERS]
 class DeviceResult(NamedTuple):
     node: str
     passed: bool | None
-    """None for a node that is meant to have no device."""
+    """None for a node that `fencing.nodeSelector` leaves out."""
     detail: str
 
 
@@ -87,7 +87,7 @@ def _verdict(node: Node, level: Level, report: Power | Trouble, namespace: str) 
         return DeviceResult(node.name, False, f"{level.name}: {report.cause}")
     if report is not Power.ON and node.ready:
         return DeviceResult(node.name, False, f"{level.name}: {OFF_WHILE_UP}")
-    whose = "the right machine" if level.driver.field == "redfish" else "no other node's"
+    whose = "the right machine" if level.driver.field == "redfish" else "not shared"
     power = report.name.lower().replace("_", " ")
     caveat = "" if level.facts({}).cuts_power else "; its Off is proof only after a command"
     detail = f"{level.name}: {whose}, powered {power}{caveat}; Secret in {namespace}"

@@ -6,7 +6,7 @@ from respread import clock
 from respread.cli.cluster import require_namespace
 from respread.cli.failures import damage_json, print_damage
 from respread.cli.plan_load import pool_json, print_pool
-from respread.cli.preview import blind_spots, read_with_policies
+from respread.cli.preview import missing_kinds, read_with_policies
 from respread.cli.reading import exit_code, gaps_json, is_partial, print_gaps
 from respread.cli.terminal import Terminal, dump_json, styled
 from respread.inputs.inventory import Inventory
@@ -17,7 +17,7 @@ from respread.plan.failure import fail
 from respread.plan.moves import Placement, Plan, play_out
 from respread.state import Node, Snapshot
 from respread.survival import Damage
-from respread.workloads.reach import advice, unhandled
+from respread.workloads.selected_pods import advice, unhandled
 
 _LONGEST_BAR = 10
 
@@ -89,7 +89,7 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
             ],
             "selectNothing": [{"policy": name, "message": why} for name, why in plan.idle.items()],
             "failure": damage and damage_json(damage, is_partial(inventory)),
-            **gaps_json(inventory, blind_spots(inventory)),
+            **gaps_json(inventory, missing_kinds(inventory)),
         }
     )
 
@@ -109,7 +109,7 @@ def _print_table(plan: Plan, damage: Damage | None, inventory: Inventory) -> Non
     for policy, reach in plan.reach.items():
         for note in filter(None, (plan.idle.get(policy), *advice(reach))):
             out.say(f"Policy {policy}: {note}.", "yellow")
-    print_gaps(out, inventory, blind_spots(inventory), "The plan")
+    print_gaps(out, inventory, missing_kinds(inventory), "The plan")
     if plan.workloads:
         moves, workloads = count_of(len(plan.moves), "move"), count_of(plan.workloads, "workload")
         out.say(f"{moves}; {len(plan.unmet)} of {workloads} would stay unmet.", "bold")

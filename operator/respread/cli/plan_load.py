@@ -50,7 +50,10 @@ def print_pool(out: Terminal, before: PoolReport, after: PoolReport) -> None:
 
 
 def _rows(before: PoolReport, after: PoolReport, resource: str) -> Iterator[tuple[str | Text, ...]]:
-    """Of a large pool, those that lay furthest from the mean."""
+    """The rows of a pool's table.
+
+    A large pool shows only the nodes that were furthest from the mean.
+    """
     band, old, new = after.bands[resource], before.shares[resource], after.shares[resource]
     furthest = sorted(old, key=lambda node: -abs(old[node] - band.mean))
     for node in sorted(furthest[:_MOST_NODES]):

@@ -1,4 +1,4 @@
-"""What `plan` and `explain` decide on, and what that lacks."""
+"""Reads the input of `plan` and `explain`, and says what is missing from it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ _NO_USAGE = Usage(trouble="usage is read only from a cluster")
 
 
 def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | None) -> Inventory:
-    """All namespaces, as their pods take the room."""
+    """Reads all namespaces even with -n, since their pods take up room."""
     previewed = read_policies(policy_file) if policy_file else []
     inventory = read_inventory(paths, access)
     require_placement(inventory)
@@ -38,7 +38,7 @@ def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | 
     return inventory
 
 
-def blind_spots(inventory: Inventory) -> list[tuple[str, str]]:
+def missing_kinds(inventory: Inventory) -> list[tuple[str, str]]:
     """The missing kinds that could have changed the plan."""
     snapshot = inventory.snapshot
     idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver"}

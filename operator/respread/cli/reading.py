@@ -18,9 +18,9 @@ Unseen = Sequence[tuple[str, str]]
 def exit_code(
     inventory: Inventory, *, has_findings: bool = False, is_in_doubt: bool = False
 ) -> int:
-    causes = [*inventory.blindness(), *inventory.unseen_owners()]
+    causes = [*inventory.fatal_gaps(), *inventory.unseen_owners()]
     if causes:
-        click.echo(f"respread: cannot judge it all: {harmless('; '.join(causes))}", err=True)
+        click.echo(f"respread: the result is incomplete: {harmless('; '.join(causes))}", err=True)
     if has_findings:
         return FINDINGS
     return CANNOT_JUDGE if causes or is_in_doubt or inventory.unreadable else FINE

@@ -37,7 +37,10 @@ def report_status(access: Access, output: str) -> int:
 
 
 async def _read(api: Api) -> tuple[Snapshot, Lease | None]:
-    """The Lease is looked for by name, as the operator may be in any namespace."""
+    """Reads what the operator has stored.
+
+    The Lease is looked for in all namespaces, since the operator may run in any.
+    """
     await check_crds(api)
     inventory = await read_cluster(api, None, wanted=OURS)
     query = {"fieldSelector": f"metadata.name={LEASE_NAME}"}
@@ -48,7 +51,9 @@ async def _read(api: Api) -> tuple[Snapshot, Lease | None]:
             raise
         leases, inventory.missing[LEASE.name] = [], "no permission to list leases"
     if causes := "; ".join(inventory.missing.values()):
-        raise RespreadError(f"cannot tell: {causes}; the ClusterRole respread-reader has enough")
+        raise RespreadError(
+            f"cannot tell: {causes}; the ClusterRole respread-reader grants what is needed"
+        )
     return inventory.snapshot, max(leases, key=lambda each: each.renewed, default=None)
 
 
@@ -90,10 +95,9 @@ def _print_text(
     leader: Lease | None, policies: list[Policy], items: list[Item], now: datetime
 ) -> None:
     out, urgent = Terminal(), sum(item.needs_a_person for item in items)
-    verdict = (
-        f"A person is needed for {count_of(urgent, 'thing')}." if urgent else "Nobody is needed."
-    )
-    who = f" {leader.holder} leads, in {leader.namespace}." if leader else ""
+    problems = f"{count_of(urgent, 'problem')} {'needs' if urgent == 1 else 'need'}"
+    verdict = f"{problems if urgent else 'Nothing needs'} attention."
+    who = f" Leader: {leader.holder} (namespace {leader.namespace})" if leader else ""
     out.say(verdict + who, "bold red" if urgent else "bold green")
     for item in items[:_MOST_ITEMS]:
         style = "red" if item.urgency <= Urgency.DOWN else "yellow" if item.needs_a_person else ""
@@ -104,7 +108,7 @@ def _print_text(
         rows = (_row(policy, now) for policy in policies[:_MOST_POLICIES])
         out.table(("POLICY", "MODE", "SPREAD", "MOVING", "STRANDED", "PAUSED"), rows)
     else:
-        out.say("There is no PlacementPolicy, so nothing is looked after.", "yellow")
+        out.say("There is no PlacementPolicy, so nothing is spread or failed over.", "yellow")
     if more := len(items[_MOST_ITEMS:]) + len(policies[_MOST_POLICIES:]):
         out.say(f"And {more} more; see them with: respread status -o json")
 

@@ -41,7 +41,7 @@ class Terminal:
             self._console.print(Text(" " * indent) + line)
 
     def verbatim(self, lines: Iterable[str], style: str, indent: int) -> None:
-        """Never wrapped, so that it can be pasted."""
+        """Prints lines without wrapping them, so that they can be pasted."""
         for line in lines:
             self._console.print(styled(" " * indent + line, style), soft_wrap=True)
 
@@ -86,7 +86,10 @@ class Terminal:
 
 
 def _widths(columns: list[list[str]], room: int) -> list[int] | None:
-    """The widest columns give way first, and none past its longest word."""
+    """Fits the columns to the terminal.
+
+    The widest shrink first, and none below its longest word.
+    """
     widths = [max(map(cell_len, column)) for column in columns]
     words = (max(cell_len(word) for text in each for word in text.split()) for each in columns)
     least = [min(w, max(word, _LEAST_FOR_PROSE)) for w, word in zip(widths, words, strict=True)]
@@ -100,7 +103,8 @@ def _widths(columns: list[list[str]], room: int) -> list[int] | None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None] | None]:
-    """On a terminal, a line on standard error that counts what is read, and then goes."""
+    """Shows a count of the objects read on standard error, if that is a terminal, and erases it at
+    the end."""
     console, counts = Console(stderr=True), Counter[str]()
     if not console.is_terminal:
         yield None
@@ -138,7 +142,10 @@ def wrapped_command(command: str, width: int) -> list[str]:
 
 
 def _broken_at_slashes(line: str, width: int) -> list[str]:
-    """For a long path. The shell joins the parts, so the rest must not be indented."""
+    """Breaks a long path at its slashes.
+
+    The shell joins the lines again, so they must not be indented.
+    """
     cut = line.rfind("/", 0, width - 1)
     if len(line) <= width or cut < 5 or "'" in line or '"' in line:
         return [line]

@@ -1,4 +1,4 @@
-"""Finds out whether the admission policies hold this account to its job."""
+"""Checks that the admission policies which restrict the operator's account are in force."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -51,7 +51,7 @@ class AdmissionController(Controller[None]):
         except HeldBackError:
             raise
         except ApiError as error:
-            problem = f"the admission policies cannot be tried: {error}"
+            problem = f"the admission policies cannot be tested: {error}"
         self._has_tried = True
         if problem != self.findings.admission_problem:
             self.findings.admission_problem = problem
@@ -69,7 +69,10 @@ class AdmissionController(Controller[None]):
         return None
 
     async def _lets_pass(self) -> str | None:
-        """They all find the account in one way, so one dry run speaks for all."""
+        """Tries a forbidden write as a dry run, and returns a message if it is allowed.
+
+        All policies match the account in the same way, so one try is enough.
+        """
         spec = {"node": {"name": "probe", "uid": "probe"}, "since": timestamp(LONG_AGO)}
         body = {
             "apiVersion": FAILOVER.api_version,

@@ -17,7 +17,7 @@ from respread.state.kinds import DAEMON_SET
 
 _ALL = ""
 _GATHER_SECONDS = 2.0
-"""Also spans the moment in which the DaemonSet controller replaces a pod."""
+"""Long enough to cover the moment in which the DaemonSet controller replaces a pod."""
 
 
 class CoverageController(Controller[str]):

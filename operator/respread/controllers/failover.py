@@ -40,10 +40,13 @@ class FailoverController(Controller[str | None]):
         self._announce = FailoverEvents(self.snapshot, self.events, self.totals)
         self._storms = context.storms
         self._leases: dict[str, Lease | None] = {}
-        """As last read, for the nodes that are not Ready."""
+        """The Leases of the nodes that are not Ready, as last read."""
         self._starting_a_fence = asyncio.Lock()
         self._unrecorded: set[str] = set()
-        """The nodes whose record is waiting to be written, and with it all else."""
+        """The nodes whose NodeFailover could not be written yet.
+
+        Nothing else is done on them until it is.
+        """
         self._writes = FailoverWrites(self.client, self.queue, self._fresh_facts)
         self._devices = DeviceCalls(self.client, self.queue)
 
@@ -120,14 +123,17 @@ class FailoverController(Controller[str | None]):
         return clock.earliest(found.until, again, self._writes.next_look(name))
 
     async def _hear(self, name: str, news: News) -> None:
-        """If this raises, the news stays, and is heard again."""
+        """Feeds a fence device's answer to the state machine.
+
+        If this raises, the answer is kept and fed in again.
+        """
         if isinstance(news, LastCheck):
-            await self.guard.confirm()
+            await self.permit.confirm()
         facts = await self._fresh_facts(name) if self.snapshot.nodes.named(name) else None
         found = steps.steps_after(news, facts, clock.now()) if facts else steps.Steps()
         if found.first:
             await self._write(found.first)
-        self.guard.check()
+        self.permit.check()
         self._devices.drop_news(name)
         if facts and found.device:
             self._devices.start(facts.node, found.device)
@@ -154,12 +160,12 @@ class FailoverController(Controller[str | None]):
             node,
             self._leases.get(name),
             self._storms.free_since(),
-            self.guard.sync.seeing_since(self.reads),
+            self.permit.sync.seeing_since(self.reads),
             self._writes.obstacles(name),
         )
 
     async def _fresh_facts(self, name: str) -> Facts:
-        """The node as the API server has it now. Raises if the snapshot is behind."""
+        """Reads the node's facts from the API server. Raises if the snapshot is out of date."""
         snapshot, confirms = self.snapshot, self.client.confirms
         checks = (
             self.client.confirms_policies(),
@@ -171,7 +177,7 @@ class FailoverController(Controller[str | None]):
             self._leases[name] = await self.client.api.read(LEASE, name, NODE_LEASES)
             if facts := self._facts(name):
                 return facts
-        raise HeldBackError("a watch is behind")
+        raise HeldBackError("the operator's cache is out of date")
 
     async def _write(self, step: steps.RecordStep) -> None:
         client = self.client
@@ -193,7 +199,8 @@ class FailoverController(Controller[str | None]):
     def _turn_to_fence(
         self, before: FailoverStatus, after: FailoverStatus
     ) -> AbstractAsyncContextManager[None]:
-        """Until the start of a fence is recorded, other nodes' decisions cannot see it."""
+        """Lets only one node start a fence at a time: other nodes' decisions cannot see a fence
+        until it is stored."""
         if before.is_fencing or not after.is_fencing:
             return nullcontext()
         if self._starting_a_fence.locked():

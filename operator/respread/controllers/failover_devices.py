@@ -24,11 +24,14 @@ _POLL_SECONDS = 1.0
 
 @dataclass
 class _Line:
-    """The exchange with one node's devices."""
+    """The call in progress on one node's fence devices, and its answer."""
 
     is_busy: bool = False
     news: News | None = None
-    """Waits here until the state machine has had it, and the result is stored."""
+    """The device's answer.
+
+    It is kept until the state machine has handled it and the result is stored.
+    """
     ask: Ask | None = None
     level: Level | None = None
     """The last question, and the level that it was put to."""
@@ -43,7 +46,7 @@ class DeviceCalls:
         return self._lines[name].news if name in self._lines else None
 
     def start(self, node: Node, call: DeviceCall) -> None:
-        """The last news, if there was any, has been dealt with."""
+        """Starts the next call on the node's devices. Any earlier answer counts as handled."""
         line = self._lines.setdefault(node.name, _Line())
         if line.is_busy:
             return
@@ -58,7 +61,7 @@ class DeviceCalls:
             self._lines[name].news = None
 
     def hang_up(self, name: str) -> None:
-        """For a node about which there is nothing to ask."""
+        """Cancels and forgets the calls for a node that no longer needs any."""
         if name in self._lines and not (self._lines[name].is_busy or self._lines[name].news):
             del self._lines[name]
 

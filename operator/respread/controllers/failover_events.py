@@ -68,7 +68,7 @@ class FailoverEvents:
         self._about_node(record, reason, message, warning=False)
 
     def on_retraction(self, record: NodeFailover) -> None:
-        message = "the node has shown a sign of life, so the confirmation no longer counts"
+        message = "the node sent a heartbeat, so the confirmation no longer counts"
         self._about_node(record, "ProofVoid", message, warning=True)
 
     def _about_node(self, record: NodeFailover, reason: str, message: str, warning: bool) -> None:

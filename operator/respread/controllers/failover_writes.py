@@ -1,4 +1,7 @@
-"""Marks, taints and force-deletes. Each is a call of its own; one that harms is decided anew."""
+"""Sends failover's labels, taints and force-deletes, each in its own task.
+
+A taint or a force-delete is decided again just before it is sent.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,7 +18,10 @@ from respread.runtime.client import CachedClient
 from respread.runtime.queue import WorkQueue
 
 DELETES_IN_FLIGHT = 4
-"""For each node: all that can still land once a pause or a sign of life has reached us."""
+"""The most force-deletes in flight on one node.
+
+Only these can still land after a pause or a heartbeat is noticed.
+"""
 _MARKS_IN_FLIGHT = 16
 
 
@@ -32,7 +38,7 @@ class FailoverWrites:
     def start(
         self, node: str, writes: Sequence[EditPod | SetTaint | ForceDelete], *, forget_others: bool
     ) -> None:
-        """Takes all that is wanted on the node, and starts what is due."""
+        """Takes all the writes that are wanted on the node, and starts those that are due."""
         calls = self._calls_on.pop(node, None) or Calls(
             self._queue.spawn, partial(self._queue.enqueue, node, first=True)
         )
@@ -51,7 +57,10 @@ class FailoverWrites:
             self._calls_on[node] = calls
 
     def obstacles(self, node: str) -> dict[str, str]:
-        """By UID. That of a pod's deletion says more than that of its mark."""
+        """The failing call of each pod or node, by UID.
+
+        A failing delete is reported in preference to a failing label.
+        """
         found = self._calls_on[node].obstacles() if node in self._calls_on else ()
         deletions_last = sorted(found, key=lambda each: each[0].verb == ForceDelete.verb)
         return {call.uid: why for call, why in deletions_last}
@@ -69,11 +78,11 @@ class FailoverWrites:
     ) -> SetTaint | ForceDelete:
         evidence = write.evidence if isinstance(write, ForceDelete) else ()
         if not all(await asyncio.gather(*map(self._confirms, evidence))):
-            raise HeldBackError("what is known of its volumes is behind")
+            raise HeldBackError("the operator's cache of its volumes is out of date")
         facts = await self._fresh_facts(node)
         if current := still_due(write, facts, clock.now()):
             return current
-        raise HeldBackError("it is no longer called for")
+        raise HeldBackError("it is no longer needed")
 
     async def _confirms(self, evidence: Evidence) -> bool:
         if evidence.known:

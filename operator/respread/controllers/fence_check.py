@@ -32,7 +32,7 @@ _CHECK, _STORE = "check", "store"
 
 class _Schedule(NamedTuple):
     basis: object
-    """A change in this calls for a check at once."""
+    """What the last check depended on. If it changes, the node is checked again at once."""
     due: datetime | None
     """None while the check is running."""
 
@@ -43,9 +43,15 @@ class FenceCheckController(Controller[str]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._trust: dict[str, TrustByLevel] | None = None
-        """By node UID. None until the stored record has been read."""
+        """What each node's devices have reported, by node UID.
+
+        None until the ConfigMap has been read.
+        """
         self._unstored: dict[str, list[LevelCheck]] = {}
-        """Checks that count only once the trust that they have changed is stored."""
+        """Results that changed a device's trust.
+
+        They are reported only once that trust is stored.
+        """
         self._schedules: dict[str, _Schedule] = {}
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
@@ -135,7 +141,10 @@ class FenceCheckController(Controller[str]):
             self.findings.announce(Topic.FENCES)
 
     def _note(self, node: Node, reports: Mapping[str, Power | Trouble]) -> bool:
-        """Returns whether that is news. A Secret that is broken for a while costs no trust."""
+        """Updates the node's trust, and returns whether it changed.
+
+        A level that gives no answer keeps the trust that it had.
+        """
         assert self._trust is not None
         earlier, now = self._trust.get(node.uid, {}), clock.now()
         answered = {level: each for level, each in reports.items() if isinstance(each, Power)}

@@ -1,4 +1,4 @@
-"""Measures each pool, and records the moves that the leveller is granted."""
+"""Measures each pool, and records the moves that the balancer is granted."""
 
 from collections.abc import Awaitable, Iterable, Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import following
 from respread.rebalance.candidate import Candidate
-from respread.rebalance.planners.load.balancer import Grant, Leveller
+from respread.rebalance.planners.load.balancer import Grant, PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, load_moves_at, pools_of, shares_of
 from respread.rebalance.planners.load.reports import PoolReport, report_of
 from respread.rebalance.planners.load.shares import Shares
@@ -31,13 +31,13 @@ log = structlog.get_logger()
 
 _GATHER_SECONDS = 1.0
 _REST_PER_WORK = 10
-"""A round that finds no move is followed by a rest so many times as long."""
+"""After each round the controller rests this many times as long as the round took."""
 _LONGEST_EXTRA_REST = 60.0
 _REFUSED_FOR = timedelta(minutes=1)
 _ABOUT_TO_SPREAD = (Unmet.NODE_NOT_STABLE, Unmet.TOO_MANY_MOVES, Unmet.WAITING_FOR_ROOM)
 
 _Since = dict[tuple[str, tuple[int, ...]], datetime]
-"""By node and its sides of the band, the first of the readings that have all been there."""
+"""For each node, and the side of the band that it is on, the time of the first reading there."""
 
 
 class LoadController(Controller[None]):
@@ -49,7 +49,7 @@ class LoadController(Controller[None]):
         self._after = after
         self._outside_since: _Since = {}
         self._refused: dict[str, datetime] = {}
-        """By workload, until when it is passed over, as its PodMove could not be created."""
+        """Workloads whose PodMove could not be created, and until when they are skipped."""
         self._ended = self._last_round = 0.0
 
     def enqueue_all(self) -> None:
@@ -98,9 +98,11 @@ class LoadController(Controller[None]):
         passing = self._passing(pool, shares, outside_since)
         blocker = self._spread_is_due() if shares.cost else None
         if shares.cost and not blocker:
-            leveller = Leveller(self.snapshot, pool, shares, clock.now(), self._prepare, passing)
-            await in_slices(self._recording(leveller))
-            blocker = replace(leveller.blocker(), until=leveller.next_look)
+            balancer = PoolBalancer(
+                self.snapshot, pool, shares, clock.now(), self._prepare, passing
+            )
+            await in_slices(self._recording(balancer))
+            blocker = replace(balancer.blocker(), until=balancer.next_look)
         moves = (move for name in shares.nodes for move in load_moves_at(self.snapshot, name))
         if any(move.is_open for move in moves):
             blocker = Blocker(
@@ -108,23 +110,29 @@ class LoadController(Controller[None]):
             )
         return replace(report, blocker=blocker)
 
-    def _recording(self, leveller: Leveller) -> Iterator[None]:
-        for grant in leveller.grants():
+    def _recording(self, balancer: PoolBalancer) -> Iterator[None]:
+        for grant in balancer.grants():
             if grant:
                 self.queue.spawn(self._await_record(grant, record_move(self.client, *grant)))
             yield
 
     async def _await_record(self, grant: Grant, recording: Awaitable[PodMove]) -> None:
-        """Apart from the round, which a request that hangs must not hold up."""
+        """Waits for the PodMove to be created.
+
+        This runs apart from the round, so a request that hangs does not hold the round up.
+        """
         try:
             await recording
         except ApiError as error:
-            if not error.is_overtaken:
+            if not error.is_conflict:
                 log.warning("will try again", key=grant.candidate.workload.uid, cause=str(error))
                 self._refused[grant.candidate.workload.uid] = clock.now() + _REFUSED_FOR
 
     def _passing(self, pool: Pool, shares: Shares, earlier: _Since) -> list[str]:
-        """By the readings' own times, so that one reading seen twice does not last."""
+        """The nodes whose usage has been outside the band for less than stableFor.
+
+        It goes by the readings' timestamps, so one reading that is seen twice counts once.
+        """
         passing = []
         for name in shares.costs if pool.is_measured else ():
             key, latest = (name, shares.sides(name)), self.snapshot.usage.nodes[name].end

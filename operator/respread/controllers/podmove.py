@@ -28,7 +28,7 @@ from respread.workloads.owners import moves_about
 
 
 class PodMoveController(Controller[str]):
-    """Its key is the UID of the workload."""
+    """The keys of its queue are the UIDs of workloads."""
 
     reads = READ_BY_REBALANCE
 
@@ -77,12 +77,15 @@ class PodMoveController(Controller[str]):
             self.queue.enqueue(move.spec.workload.uid)
 
     def _enqueue_groups(self, namespace: str) -> None:
-        """Their moves also wait on other owners' pods."""
+        """Enqueues the namespace's group moves, which also depend on the pods of other owners."""
         under_way = self.snapshot.moves_with_slots()
         self._enqueue(m for m in under_way if m.spec.group and m.namespace == namespace)
 
     def _taking_turns(self) -> Iterator[PodMove]:
-        """They may be waiting for another move to end, or for their taints."""
+        """The planned moves that are steered by taint.
+
+        They wait for one another, and for their taints.
+        """
         planned = (
             m for m in self.snapshot.moves_with_slots() if m.status.phase == MovePhase.PLANNED
         )
@@ -116,7 +119,8 @@ class PodMoveController(Controller[str]):
         return None
 
     async def _is_current(self, move: PodMove) -> bool:
-        """Whether the API server still has what the step rests on."""
+        """Whether a fresh read from the API server agrees with the snapshot that the step was
+        decided on."""
         snapshot, client, spec = self.snapshot, self.client, move.spec
         if not (candidate := candidate_of(snapshot, key_of(move), clock.now())):
             return False
@@ -136,12 +140,12 @@ class PodMoveController(Controller[str]):
             self._is_yet_to_migrate(move),
         )
         is_confirmed = all(await asyncio.gather(*checks))
-        return is_confirmed and self.guard.sync.current(
+        return is_confirmed and self.permit.sync.current(
             also_reads(replicas, [METHODS[spec.method]])
         )
 
     async def _is_yet_to_migrate(self, move: PodMove) -> bool:
-        """True also for a move that is no migration."""
+        """Whether the move's migration has not been created yet. True for a move of a pod."""
         if not (vmi := move.spec.vmi):
             return True
         client, name = self.client, migration_name(move.uid)
@@ -149,7 +153,10 @@ class PodMoveController(Controller[str]):
         return is_known and await client.confirms_absence(MIGRATION, name, move.namespace)
 
     async def _write(self, move: PodMove, write: Write) -> None:
-        """A move with a message has met trouble, and ends at its deadline."""
+        """Sends the write.
+
+        If it fails, the error goes into the move's message, and the move ends at its deadline.
+        """
         status = move.status
         try:
             await self.client.apply(write)
@@ -188,7 +195,8 @@ class PodMoveController(Controller[str]):
 
 
 def _owner_uids(candidate: Candidate) -> set[str]:
-    """What says how many replicas each part wants: itself, or else its ReplicaSets."""
+    """The UIDs of the objects that hold the wanted replica counts: each owner, or else its
+    ReplicaSets."""
     snapshot, uids = candidate.snapshot, {part.workload.uid for part in candidate.parts}
     unread = (uid for uid in uids if not snapshot.workloads.get(uid))
     return uids | {each.uid for uid in unread for each in snapshot.replica_sets_of[uid]}

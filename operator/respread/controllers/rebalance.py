@@ -79,7 +79,10 @@ class RebalanceController(Controller[Key]):
             self.totals.rebalance.observe((candidate.now - last.unmet_since).total_seconds())
 
     def _emit(self, candidate: Candidate, reason: str, message: str, *, warning: bool) -> None:
-        """A group is no object, so its members' owners get its Events."""
+        """Emits an Event on the workload.
+
+        A group is not an object, so the owners of its members get the Event.
+        """
         for part in candidate.parts[:_MOST_SUBJECTS]:
             if kind := kind_of(part.workload):
                 self.events.emit(kind, part.workload, reason, message, warning=warning)

@@ -30,7 +30,7 @@ _Owner = Workload | VirtualMachine | VirtualMachineInstance
 
 
 class Batch(Enum):
-    """Stands in the queue for many workloads, so that no event has to walk them."""
+    """A queue key that stands for many workloads, so that an event handler need not list them."""
 
     ALL = auto()
     SELECTED = auto()
@@ -41,7 +41,7 @@ class Batch(Enum):
 
 
 class InNamespace(NamedTuple):
-    """Stands for all workloads there, of which some may not have been seen yet."""
+    """A queue key that stands for all workloads of a namespace, including any not seen yet."""
 
     name: str
 
@@ -127,7 +127,7 @@ class Triggers:
             self._enqueue(key for pod in islice(pods, 1) for key in keys_around(snapshot, pod))
 
     def _on_other(self, changed: Record) -> None:
-        """Such as a PDB, a quota, a volume or a migration."""
+        """Handles a change of a PodDisruptionBudget, a quota, a volume, a migration or the like."""
         self._enqueue(each.uid for each in self.assessments.unmet_in[changed.namespace])
         if isinstance(changed, Migration):
             self._vms_changed()
@@ -135,7 +135,10 @@ class Triggers:
             self._room_changed()
 
     def _on_small_change(self, pod: Pod, *, is_relabelled: bool) -> None:
-        """It can free a workload that is held, and can unbalance none."""
+        """Handles a change of a pod's readiness or labels.
+
+        That can unblock a workload, but cannot unbalance one.
+        """
         keys = list(keys_around(self.snapshot, pod))
         groups = (group for key in keys for group in self.assessments.groups_with[key])
         found = filter(None, (*map(self.assessments.get, keys), *groups))
@@ -157,7 +160,10 @@ class Triggers:
         self._room_changed()
 
     def _first_in_line(self) -> Iterable[str]:
-        """One workload for each policy with a free slot. Its leaving the line enqueues the next."""
+        """For each policy with a free slot, the workload that has waited longest.
+
+        When that one stops waiting, the next is enqueued.
+        """
         waiting = reversed(list(self.assessments.held_by[Unmet.TOO_MANY_MOVES]))
         for name, uid in {each.policy: each.uid for each in waiting}.items():
             policy = self.snapshot.policies.named(name)

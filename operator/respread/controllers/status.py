@@ -22,7 +22,7 @@ from respread.state.selection import keeps_its_standing
 from respread.state.volumes import PersistentVolumeClaim
 from respread.status import status_of
 from respread.workloads import member_of
-from respread.workloads.reach import Reach, reach_in, total_reach
+from respread.workloads.selected_pods import SelectedPods, selected_pods_in, total_selected
 
 _ALL = ""
 _GATHER_SECONDS = 0.25
@@ -39,8 +39,11 @@ class StatusController(Controller[str]):
         self._policies, self._after = self.snapshot.policies, after
         self._overview: FailoverOverview | None = None
         self._counting = asyncio.Lock()
-        self._reach: dict[str, dict[str, Reach]] = {}
-        """By namespace, for those in which nothing has changed that bears on it."""
+        self._selected: dict[str, dict[str, SelectedPods]] = {}
+        """A cache of the pods that each policy selects, by namespace.
+
+        A change in a namespace drops its entry.
+        """
 
     def on_news(self, topic: Topic, policy: str) -> None:
         match topic:
@@ -57,7 +60,7 @@ class StatusController(Controller[str]):
         self.queue.enqueue_within(policy, _GATHER_SECONDS)
 
     def enqueue_all(self) -> None:
-        self._reach.clear()
+        self._selected.clear()
         self._recount(0)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
@@ -69,7 +72,7 @@ class StatusController(Controller[str]):
             case Node(labels=labels) if not isinstance(before, Node) or before.labels == labels:
                 self._recount(_GATHER_SECONDS)
             case Policy() | Node() | Namespace():
-                self._reach.clear()
+                self._selected.clear()
                 self._recount(_GATHER_SECONDS)
             case PodMove(spec=spec):  # It may reach maxMovesPerHour.
                 self.queue.enqueue_within(spec.policy, _CHECKS_SECONDS)
@@ -81,7 +84,7 @@ class StatusController(Controller[str]):
                 self._on_count_changed(changed)
 
     def _on_count_changed(self, changed: Record) -> None:
-        self._reach.pop(changed.namespace, None)
+        self._selected.pop(changed.namespace, None)
         for policy in self.snapshot.policies_over(changed.namespace):
             self.queue.enqueue_within(policy.name, _RECOUNT_SECONDS)
         is_member = isinstance(changed, Pod) and member_of(self.snapshot, changed)
@@ -97,18 +100,18 @@ class StatusController(Controller[str]):
         async with self._counting:
             if not (overview := self._overview):
                 self._overview = overview = await self._recounted()
-            reaches = [await self._reach_in(each) for each in list(self.snapshot.pods_in)]
+            by_namespace = [await self._selected_in(each) for each in list(self.snapshot.pods_in)]
             await asyncio.sleep(0)  # Or hundreds of policies would be summed up in one go.
-        reach = total_reach(policy.name, reaches)
-        return status_of(self.snapshot, policy, self.findings, overview, reach, clock.now())
+        selected = total_selected(policy.name, by_namespace)
+        return status_of(self.snapshot, policy, self.findings, overview, selected, clock.now())
 
     async def _recounted(self) -> FailoverOverview:
         await in_slices(fill_in(overview := FailoverOverview(), self.snapshot, clock.now()))
         return overview
 
-    async def _reach_in(self, namespace: str) -> dict[str, Reach]:
-        if (found := self._reach.get(namespace)) is None:
-            found = self._reach[namespace] = reach_in(self.snapshot, namespace)
+    async def _selected_in(self, namespace: str) -> dict[str, SelectedPods]:
+        if (found := self._selected.get(namespace)) is None:
+            found = self._selected[namespace] = selected_pods_in(self.snapshot, namespace)
             await asyncio.sleep(0)
         return found
 

@@ -1,4 +1,5 @@
-"""Finds out whether exact steering works, and leaves no pod at the gate when a term ends."""
+"""Checks whether exact steering works, and lifts all scheduling gates when this replica stops
+leading."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable
@@ -21,7 +22,7 @@ from respread.api.steering_policy import (
 from respread.api.v1alpha1.podmove import GATE
 from respread.decisions import Disarm, LiftGate
 from respread.findings import Topic
-from respread.kube.errors import ApiError, HeldBackError, unless_overtaken
+from respread.kube.errors import ApiError, HeldBackError, ignoring_conflicts
 from respread.kube.writes import apply, armed_moves, gated_pods
 from respread.meta import Json
 from respread.rebalance.steering.nominate import is_held
@@ -38,7 +39,8 @@ _MISSING, _FAILS = PolicyReason.ADMISSION_POLICY_MISSING, PolicyReason.ADMISSION
 
 
 class SteeringController(Controller[None]):
-    """It polls, as the version to watch changes with the cluster's, and the lists are tiny."""
+    """Polls instead of watching, because the API version differs between clusters and the lists are
+    tiny."""
 
     reads = READ_BY_ALL
 
@@ -59,7 +61,7 @@ class SteeringController(Controller[None]):
         except HeldBackError:
             raise
         except (ApiError, TimeoutError) as error:
-            cause = f"the steering admission policy cannot be tried: {str(error) or 'no answer'}"
+            cause = f"the steering admission policy cannot be tested: {str(error) or 'no answer'}"
             found = self.snapshot.exact_steering or ExactSteering(_FAILS, cause)
         if found != self.snapshot.exact_steering:
             log.info(found.message)
@@ -71,7 +73,10 @@ class SteeringController(Controller[None]):
         return metrics.mark_gauges(self.snapshot)
 
     async def on_exit(self) -> None:
-        """The watches may be gone, no other replica may come, and time is short."""
+        """Disarms all moves and lifts all gates, since no other replica may take over.
+
+        The watches may have stopped, so it reads from the API server.
+        """
         snapshot, api = self.snapshot, self._api
         known = [*snapshot.moves_armed[True], *snapshot.pods_gated[True]]
         if self._proven or known:
@@ -116,7 +121,7 @@ class SteeringController(Controller[None]):
         return WORKING
 
     async def _list(self, version: str, plural: str) -> list[Json] | None:
-        with unless_overtaken():
+        with ignoring_conflicts():
             return [
                 each
                 async for each in self._api.list(f"/apis/{ADMISSION_GROUP}/{version}/{plural}", {})
@@ -127,4 +132,4 @@ class SteeringController(Controller[None]):
 async def _all(calls: Iterable[Awaitable[object]]) -> None:
     for result in await asyncio.gather(*calls, return_exceptions=True):
         if isinstance(result, Exception):
-            log.warning("steering was not wound up", cause=str(result))
+            log.warning("steering could not be cleaned up before exit", cause=str(result))

@@ -1,4 +1,4 @@
-"""Tries every single failure in the background. It changes nothing, and gives way to all else."""
+"""Simulates each single failure in the background, using little CPU. It changes nothing."""
 
 from collections.abc import Iterable
 from datetime import datetime

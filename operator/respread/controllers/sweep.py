@@ -1,4 +1,5 @@
-"""Makes the marks of moves match the records. It sets steering up, and takes leftovers away."""
+"""Makes labels, taints and gates match the open PodMoves: it adds what steering needs, and removes
+leftovers."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
@@ -66,7 +67,7 @@ class SweepController(Controller[None]):
                 raise HeldBackError("no policy acts on its workload; run: respread cleanup")
             await self.client.apply(write)
         except ApiError as error:
-            is_stalled = isinstance(write, EvictPod) or not error.is_overtaken
+            is_stalled = isinstance(write, EvictPod) or not error.is_conflict
             if is_stalled and isinstance(write.subject, Pod):
                 self.events.emit(POD, write.subject, "UndoStalled", str(error), warning=True)
             if self._calls.has_failed_for(Call.of(write), _GATE_PATIENCE):
@@ -74,7 +75,10 @@ class SweepController(Controller[None]):
             raise
 
     async def _escape(self, call: Call) -> None:
-        """Decided anew, as the pod has changed if it was nominated."""
+        """Frees a pod whose gate cannot be lifted.
+
+        The write is decided again, since a nomination has changed the pod.
+        """
         for write in list(self._writes(self.snapshot, clock.now())):
             if isinstance(write, LiftGate) and Call.of(write) == call:
                 for step in write.escape:

@@ -28,4 +28,4 @@ from respread.workloads.apps import DEPLOYMENT, REPLICA_SET, STATEFUL_SET
 
 READ_BY_FAILOVER: Kinds = (*READ_BY_ALL, FAILOVER, STATEFUL_SET)
 READ_FOR_MEMBERS: Kinds = (DEPLOYMENT, REPLICA_SET, PVC)
-"""Without these, some stranded pods cannot be told from those that hold nothing up."""
+"""The kinds that are needed to tell which pods of a dead node are stranded."""

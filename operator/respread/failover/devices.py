@@ -11,7 +11,7 @@ OFF_WHILE_UP = "a device reports off while the node is up, so it may be another 
 
 
 class Power(Enum):
-    """Of a level as a whole."""
+    """The power state of a whole level of fence devices."""
 
     ON = auto()
     OFF = auto()
@@ -19,10 +19,10 @@ class Power(Enum):
 
 
 class Trouble(NamedTuple):
-    """What came instead of a power state."""
+    """Why a device reported no power state."""
 
     cause: str
-    may_pass: bool
+    retryable: bool
 
 
 class Trust(NamedTuple):
@@ -38,24 +38,34 @@ class Trust(NamedTuple):
         return self._replace(off_since=self.off_since or now.replace(microsecond=0))
 
     def was_off_before(self, sign_of_life: datetime) -> bool:
-        """A check may find a machine off that has only just died, and still looks Ready."""
+        """Whether the device reported Off while the node was still alive.
+
+        An Off after the last heartbeat proves nothing wrong: the machine may just have died.
+        """
         return self.off_since is not None and self.off_since < sign_of_life
 
 
 class LevelFacts(NamedTuple):
-    """One level of a node's fence: devices that between them carry all of its power."""
+    """One level of a node's fence: a set of devices that together carry all of its power."""
 
     name: str
     devices: str
     """A digest of their addresses."""
     cuts_power: bool
-    """Whether their Off is known never to mean suspended, or unknown."""
+    """Whether these devices report Off only for no power, and never for a suspended or unknown
+    state."""
     knows_refusals: bool
-    """Whether they can tell a wrong password from a busy device. Devices lock accounts."""
+    """Whether they can tell a wrong password from a busy device.
+
+    If not, a failed call is not retried, because devices lock accounts.
+    """
     trust: Trust
 
     def matches(self, tried: TriedLevel) -> bool:
-        """A record from before levels had digests knows them by name."""
+        """Whether this is the level that was tried.
+
+        Older NodeFailovers have no digest, and go by the name.
+        """
         return tried.devices == self.devices if tried.devices else tried.name == self.name
 
 

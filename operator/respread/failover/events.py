@@ -27,27 +27,33 @@ class Purpose(Enum):
 
 @dataclass(frozen=True)
 class Ask:
-    """Ask one level for its power state. The Answer counts while this is still the question."""
+    """Ask one level for its power state.
+
+    An Answer counts only while the state machine still asks the same question.
+    """
 
     purpose: Purpose
     fencing: Fencing
     life: SignOfLife
-    """So that no Answer outlives a sign of life."""
+    """The node's last sign of life.
+
+    A newer one makes this a different question, and so voids the Answer.
+    """
     level: TriedLevel | None = None
     """If None, the first level that has not been given up on."""
     given_up: tuple[tuple[str, str], ...] = ()
-    """The name of each such level, and why."""
+    """The levels that have failed in this attempt, by name, each with the cause."""
 
     def choose(self, levels: Sequence[LevelFacts]) -> list[LevelFacts] | Trouble:
-        """Of the levels in the node's Secrets, the one to ask, and then those that would follow."""
+        """Returns the level to ask, followed by the levels that would be tried after it."""
         if self.level:
             same = [level for level in levels if level.matches(self.level)]
             return same[:1] or Trouble(
-                "its Secrets no longer describe the devices that cut it", False
+                "its Secrets no longer describe the devices that cut the power", False
             )
         given_up = dict(self.given_up)
         left = [level for level in levels if level.name not in given_up]
-        return left or Trouble(by_level(given_up), may_pass=False)
+        return left or Trouble(by_level(given_up), retryable=False)
 
 
 @dataclass(frozen=True)
@@ -70,12 +76,15 @@ class Switch:
     answer: Answer
     before: FailoverStatus
     after: FailoverStatus
-    """The status without this command, and with it recorded."""
+    """The status before and after this command was stored."""
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """A Switch met trouble. Unless that may pass, no device has taken the command."""
+    """A power command failed.
+
+    Unless the failure is retryable, no device has accepted the command.
+    """
 
     switch: Switch
     trouble: Trouble
@@ -83,9 +92,10 @@ class Refusal:
 
 @dataclass(frozen=True)
 class LastCheck:
-    """As an event, it asks whether a call is still due. The call comes back only if it is.
+    """The last check of a call, on fresh reads, just before it is sent.
 
-    As an effect, it is to be fed back as that event, once the status has been stored.
+    The state machine first returns this as an effect. Once the status is stored, the controller
+    feeds it back as an event, and gets the call only if it is still due.
     """
 
     call: Switch | ForceDelete | SetTaint
@@ -93,7 +103,7 @@ class LastCheck:
 
 @dataclass(frozen=True)
 class RetractConfirmation:
-    """Take back a void confirmation, so that it can be given again."""
+    """Resets a confirmation that a later heartbeat has voided, so that it can be given again."""
 
 
 News = Answer | Refusal | LastCheck
@@ -106,4 +116,4 @@ class Event:
     facts: Facts | None
     """None once the Node has been deleted."""
     news: News | None = None
-    """None if the cluster has changed, or time has passed."""
+    """A device's answer or a last check. None if only the cluster or the time has changed."""

@@ -1,4 +1,4 @@
-"""Follows each workload that an outage caught, until it runs again or never will."""
+"""Follows each workload of a failed node, until it runs again or never will."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -7,7 +7,7 @@ from respread.api import CaughtWorkload, Fate, Hold, Reference
 from respread.api.v1alpha1.nodefailover import Restart
 from respread.api.v1alpha1.policy import Failover
 from respread.decisions import Blocker
-from respread.failover.guards import SHOWN, bars_on_deletes, blind_to_members
+from respread.failover.guards import SHOWN, bars_on_deletes, unsynced_members
 from respread.failover.members import StatefulMember, failover_policy
 from respread.failover.outage import Outage
 from respread.state import Pod, Snapshot
@@ -60,16 +60,25 @@ def _finalizer_on(pods: Iterable[Pod]) -> Blocker[Hold] | None:
 
 
 def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
-    """None if its pod is still there, but no policy looks after it any more."""
+    """Updates the workload's fate.
+
+    None if its pod is still there, but no policy selects it any more.
+    """
     snapshot = outage.facts.snapshot
     if caught.fate.is_final:
         return caught
     caught = caught.replace(waiting_for=None)
     if any(not pod.finished for pod in _old_main_pods(snapshot, caught)):
         if outage.is_over:
-            return caught.replace(fate=Fate.NODE_RETURNED, message="its node returned first")
-        blind = blind_to_members(snapshot)
-        return caught.replace(waiting_for=blind.reason, message=blind.message) if blind else None
+            return caught.replace(
+                fate=Fate.NODE_RETURNED, message="its node came back before the release"
+            )
+        unsynced = unsynced_members(snapshot)
+        return (
+            caught.replace(waiting_for=unsynced.reason, message=unsynced.message)
+            if unsynced
+            else None
+        )
     released = caught.replace(released_at=caught.released_at or outage.stamp)
     successor = _successor(outage, released)
     if successor and adapter_for(caught.kind).runs_in(snapshot, released, successor):
@@ -91,7 +100,10 @@ def _old_main_pods(snapshot: Snapshot, caught: CaughtWorkload) -> Iterator[Pod]:
 
 
 def _successor(outage: Outage, caught: CaughtWorkload) -> Pod | None:
-    """Where names do not tell, the members of one owner share its new pods out in order."""
+    """The pod that replaces this workload's old one.
+
+    If new pods get new names, those of one owner are assigned to its workloads in order.
+    """
     adapter, record = adapter_for(caught.kind), outage.record
     pods = adapter.successors(outage.facts.snapshot, caught, record.spec.since)
     live = sorted((pod for pod in pods if pod.live), key=lambda pod: pod.recency)
@@ -126,5 +138,4 @@ def _starting(outage: Outage, caught: CaughtWorkload, successor: Pod | None) -> 
         return fate, "its old pod is gone, and its controller has made no new one"
     if successor.node == node.name and not node.ready:
         return fate, f"its new pod {successor.name} is on the dead node, whose taints it tolerates"
-    stage = f"is not yet running on {successor.node}" if successor.node else "has no node"
-    return fate, f"its new pod {successor.name} {stage}"
+    return fate, f"its new pod {successor.name} {successor.progress}"

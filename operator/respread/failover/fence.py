@@ -26,7 +26,10 @@ _RESEND_AFTER = timedelta(seconds=30)
 
 
 def inherited(earlier: NodeFailover, node: Node, since: datetime) -> Fence | None:
-    """A node can be Ready again just before our command cuts its power, and so fail anew."""
+    """Carries a recent power-off command over from the node's last outage.
+
+    A node can become Ready just before the command takes effect, and so fail again.
+    """
     fence, life = earlier.status.fence, earlier.status.last_sign_of_life
     if not (fence and fence.to_restore and fence.last_command_at and life):
         return None
@@ -47,7 +50,10 @@ def undone(fence: Fence) -> Fence:
 
 
 def started_or_called_off(outage: Outage) -> Fence | None:
-    """Only a device's answers end an attempt in Off or Failed."""
+    """Starts a fence or calls it off, as the guards say.
+
+    Only a device's answer can end an attempt in Off or Failed.
+    """
     fence, policy = outage.fence, outage.node_policy
     # After the command only the resends are barred: we go on asking, to learn what it has done.
     if fence.phase == FencePhase.POWERING_OFF:
@@ -84,7 +90,10 @@ def question(outage: Outage, *, needs_fresh_proof: bool) -> Ask | None:
 
 
 def after_answer(outage: Outage, answer: Answer) -> tuple[Fence, bool]:
-    """For an attempt that is running. Also returns whether it has recorded a command to send."""
+    """Applies a device's answer to a running attempt.
+
+    Also returns whether a power-off command is now stored, and should be sent.
+    """
     fence, level, report, now = outage.fence, answer.level, answer.report, outage.stamp
     timeout = answer.ask.fencing.timeout
     has_commanded = fence.phase == FencePhase.POWERING_OFF
@@ -93,7 +102,7 @@ def after_answer(outage: Outage, answer: Answer) -> tuple[Fence, bool]:
     if isinstance(report, Trouble):
         # Before the command, a call that may have used a wrong password is not repeated.
         may_repeat = has_commanded or not level or (answer.is_last and level.knows_refusals)
-        if report.may_pass and may_repeat and not is_late:
+        if report.retryable and may_repeat and not is_late:
             return fence, False
         return given_up(fence, answer, report.cause, now), False
     assert level
@@ -120,7 +129,10 @@ def after_answer(outage: Outage, answer: Answer) -> tuple[Fence, bool]:
 
 
 def after_asking_again(outage: Outage, answer: Answer) -> Fence:
-    """Anything but the same Off ends the proof. A new attempt follows, from the first level."""
+    """Applies the answer of a device that was asked to repeat its Off.
+
+    Any other answer voids the proof, and a new attempt starts from the first level.
+    """
     fence, level = outage.fence, answer.level
     if not level or isinstance(answer.report, Trouble):
         return _ended(fence, FencePhase.CALLED_OFF)
@@ -146,35 +158,41 @@ def is_resend_due(sent_at: datetime | None, timeout: timedelta, now: datetime) -
 
 
 def noting(fence: Fence, level: LevelFacts, **news: object) -> Fence:
-    """Changes that level's entry, and puts it last."""
+    """Updates the entry of that level, and moves it to the end of the list."""
     others = [tried for tried in fence.levels or () if not _is_entry_of(level, tried)]
     entry = _tried(fence, level).replace(name=level.name, devices=level.devices, **news)
     return fence.replace(levels=[*others, entry])
 
 
 def _doubt(outage: Outage, level: LevelFacts) -> str | None:
-    """Why this level's Off is no proof."""
+    """Why this level's Off does not count as proof, or None if it does."""
     tried = _tried(outage.fence, level)
     is_recent = tried.commanded_at and outage.now < tried.commanded_at + guards.COMMAND_EXPLAINS_FOR
     if is_recent and not tried.outdated:
         return None  # It said On, and then got our command.
     if outage.status.power_on_at:
-        return "it reports off, but may be about to follow the power-on"
+        return "it reports off, but an earlier power-on command may still take effect"
     if not level.cuts_power:
-        return "it reports off with no command, which from this agent may mean suspended or unknown"
+        return "it reports off with no command, as this agent may also do for a suspended machine"
     if not level.trust.said_on:
         return "it reports off with no command, and has never reported on while the node was up"
     return None
 
 
 def _tried(fence: Fence, level: LevelFacts) -> TriedLevel:
-    """An edit of the Secret may have moved its devices to another level."""
+    """The stored entry for this level.
+
+    It is found by its devices, since an edit of the Secret may have reordered the levels.
+    """
     same = [tried for tried in fence.levels or () if level.matches(tried)]
     return next((each for each in same if each.commanded), TriedLevel(name=level.name))
 
 
 def _is_entry_of(level: LevelFacts, tried: TriedLevel) -> bool:
-    """Two levels that cannot be read have the same digest, and each keeps its own failure."""
+    """Whether the entry belongs to this level.
+
+    Unreadable levels all have the same digest, so they are told apart by name.
+    """
     return level.matches(tried) and (tried.commanded or tried.name == level.name)
 
 
@@ -190,7 +208,10 @@ def _outdated(fence: Fence) -> Fence:
 
 
 def _ended(fence: Fence, phase: FencePhase) -> Fence:
-    """An attempt counts if it came as far as a command."""
+    """Ends the attempt in that phase.
+
+    It counts toward the limit only if it failed or sent a command.
+    """
     had_command = fence.phase == FencePhase.POWERING_OFF or (
         fence.is_running and any(level.commanded and level.failure for level in fence.levels or ())
     )

@@ -1,4 +1,4 @@
-"""What the last look at each node's fence devices showed, while the node was up."""
+"""The result of the last check of each node's fence devices, made while the node was Ready."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -23,23 +23,26 @@ class LevelCheck(NamedTuple):
 
 
 FenceChecks = Mapping[str, list[LevelCheck]]
-"""By node name. A driver without a Secret has no level."""
+"""The checked levels by node name. A driver that has no Secret has no level."""
 
 
 @dataclass
 class FenceReport:
-    """On the nodes that one policy would fence, by name."""
+    """The state of the fences of the nodes that one policy would fence.
+
+    Each part is keyed by node name.
+    """
 
     working: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     unfenceable: dict[str, str] = field(default_factory=dict)
-    """No level works, and why."""
+    """The nodes on which no level works, each with the cause."""
     degraded: dict[str, str] = field(default_factory=dict)
-    """One level works, and why another does not."""
+    """The nodes on which one level works and another does not, each with the cause."""
 
 
 def drivers_to_check(snapshot: Snapshot) -> dict[str, frozenset[str]]:
-    """By node name."""
+    """For each node name, the fence drivers that some policy turns on."""
     found = defaultdict[str, frozenset[str]](frozenset)
     for policy in failover_policies(snapshot):
         if spec := policy.failover.fencing:

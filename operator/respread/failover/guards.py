@@ -26,7 +26,10 @@ from respread.workloads import adapter_for
 
 MOST_ATTEMPTS = 3
 COMMAND_EXPLAINS_FOR = timedelta(hours=1)
-"""A machine that goes off later than this after our command may be so by another's hand."""
+"""An Off within this time of our power-off command is taken as its result.
+
+A later one may have another cause.
+"""
 PROBATION = timedelta(days=1)
 """A machine that fails this soon after a power-on stays off."""
 _KNOWN_BY_THEIR_PODS = {WorkloadKind.VIRTUAL_MACHINE, WorkloadKind.STATEFUL_SET}
@@ -44,7 +47,7 @@ class Action(Flag):
 
 class Lasts(Enum):
     A_MOMENT = auto()
-    """The next step lifts it, so the record does not show it."""
+    """The guard holds only until the next step, so the NodeFailover does not show it."""
     A_WHILE = auto()
     UNTIL_A_PERSON_ACTS = auto()
 
@@ -54,10 +57,11 @@ class Case(NamedTuple):
 
     outage: Outage
     policy: FailoverPolicy
-    """For a force-delete the pod's own, for a power-on the one that fenced, or else the node's."""
+    """The policy that decides: the pod's own for a force-delete, the one that fenced for a
+    power-on, and otherwise the node's."""
     member: StatefulMember | None = None
     unfenced: Bar = None
-    """For a force-delete or the taint, why a fence that is needed has not given proof."""
+    """For a force-delete or the taint: why the required fence has not given proof yet."""
 
 
 class Guard(NamedTuple):
@@ -76,7 +80,7 @@ def not_stranded_yet(case: Case) -> Bar:
 
 
 def nothing_to_fence_for(case: Case) -> Bar:
-    return None if needs_fence(case.outage) else _no("no fence is called for")
+    return None if needs_fence(case.outage) else _no("no fence is needed")
 
 
 def vetoed(case: Case) -> Bar:
@@ -91,7 +95,7 @@ def policy_forbids(case: Case) -> Bar:
     if not policy.record.enforces(now):
         return Blocker(Hold.PAUSED, f"policy {policy.name} is paused", policy.record.paused_until)
     if policy.failover.release == Release.NEVER:
-        message = f"policy {policy.name} marks pods and never releases them"
+        message = f"policy {policy.name} has release: Never"
         return Blocker(Hold.RELEASE_NEVER, message)
     return None
 
@@ -118,17 +122,20 @@ def unreadable(case: Case) -> Bar:
 
 
 def pods_out_of_sight(case: Case) -> Bar:
-    """A pod that has a veto, or that has to be gone first, may not be known for what it is."""
+    """Bars the action while a watch is down that is needed to identify the node's pods.
+
+    One of them may have a veto, or have to be gone first.
+    """
     snapshot = case.outage.facts.snapshot
     sections = (each.spec.failover for each in snapshot.policies if each.spec)
     listed = {kind for each in sections if each for kind in each.workloads}
-    return blind_to_members(snapshot) if listed - _KNOWN_BY_THEIR_PODS else None
+    return unsynced_members(snapshot) if listed - _KNOWN_BY_THEIR_PODS else None
 
 
 def kubelet_alive(case: Case) -> Bar:
     if case.outage.is_silent:
         return None
-    message = "the kubelet is alive, and so may its pods be; repair the node or power it off"
+    message = "the kubelet is alive, so its pods may be running; repair the node or power it off"
     return Blocker(Hold.KUBELET_ALIVE, message, case.outage.silent_from)
 
 
@@ -140,13 +147,13 @@ def storm(case: Case) -> Bar:
     message = (
         f"{down} of the {count_of(selected, 'node')} that policy {policy.name} selects are not "
         f"Ready, more than its maxUnhealthyNodes of {policy.failover.max_unhealthy_nodes}; that "
-        "points to the network or the control plane, so only a person's proof counts; "
+        "points to the network or the control plane, so only a person's confirmation counts; "
     )
     return Blocker(Hold.STORM, message + _advice(outage))
 
 
 def settling(case: Case) -> Bar:
-    """After a storm, or an API server that was away, live nodes need time to report again."""
+    """After a storm, or an outage of the API server, live nodes need time to report again."""
     outage, facts = case.outage, case.outage.facts
     calm_since = max(facts.seeing_since, facts.storm_free.get(case.policy.name, LONG_AGO))
     until = calm_since + case.policy.failover.after
@@ -154,22 +161,24 @@ def settling(case: Case) -> Bar:
         return None
     cause = "a storm has ended, or the policy is new"
     if outage.now < facts.seeing_since + case.policy.failover.after:
-        cause = "Respread has just started, or regained sight of the cluster"
+        cause = "Respread has just started, or reconnected to the API server"
     return Blocker(Hold.SETTLING, f"{cause}; waiting until {timestamp(until)}", until)
 
 
 def unrecorded(case: Case) -> Bar:
-    """A later leader has to find in the record what this one acted on."""
+    """Bars the action until its proof is stored, so that a later leader can see what this one acted
+    on."""
     outage, status = case.outage, case.outage.status
     is_stored = outage.life == status.last_sign_of_life and outage.proof in (None, status.proof)
-    return None if is_stored else _no("the record is not up to date")
+    return None if is_stored else _no("the NodeFailover is not up to date")
 
 
 # Whether the machine is known to be off.
 
 
 def fence_comes_first(case: Case) -> Bar:
-    """Neither a timeout nor someone else's taint is acted on while our own device can be asked."""
+    """While our own fence device can still be asked, neither a timeout nor someone else's taint
+    releases a pod."""
     is_pending = case.unfenced and case.unfenced.reason in (Hold.FENCING, Hold.SETTLING)
     return case.unfenced if is_pending else None
 
@@ -184,7 +193,7 @@ def no_proof(case: Case) -> Bar:
 
 
 def second_writer(case: Case) -> Bar:
-    """What AfterTimeout may not release without proof."""
+    """Bars a release without proof if a second copy of the pod could write to the same volume."""
     outage, member, snapshot = case.outage, case.member, case.outage.facts.snapshot
     if outage.proof or not member:
         return None
@@ -197,7 +206,9 @@ def second_writer(case: Case) -> Bar:
 
 
 def stale_answer(case: Case) -> Bar:
-    return _no("the device has to be asked again") if has_stale_proof(case.outage) else None
+    return (
+        _no("the fence device has to confirm Off again") if has_stale_proof(case.outage) else None
+    )
 
 
 # Whether someone else is at work on the node.
@@ -286,7 +297,8 @@ def fails_again_and_again(case: Case) -> Bar:
 
 
 def command_may_still_land(case: Case) -> Bar:
-    """A slow device would cut the power after we had restored it. It may queue each repeat too."""
+    """Bars a power-on while a slow device may still carry out a power-off command, or a queued
+    repeat of it."""
     fence = case.outage.fence
     last = fence.last_command_at or LONG_AGO
     first, until = fence.first_command_at or last, last + _fencing(case).timeout
@@ -302,7 +314,10 @@ def command_may_still_land(case: Case) -> Bar:
 
 
 def old_pods_remain(case: Case) -> Bar:
-    """The kubelet would start a pod that is about to be force-deleted, by us or by Kubernetes."""
+    """Bars a power-on until the old pods are gone.
+
+    Otherwise the kubelet would start a pod that is about to be force-deleted.
+    """
     outage, node = case.outage, case.outage.facts.node
     left = {pod.path for member in outage.members for pod in member.pods}
     is_tainted = outage.status.holds_taint or has_others_out_of_service(node)
@@ -315,7 +330,7 @@ def old_pods_remain(case: Case) -> Bar:
 
 def volumes_remain(case: Case) -> Bar:
     snapshot, name = case.outage.facts.snapshot, case.outage.facts.node.name
-    if ATTACHMENT.plural in snapshot.blind_to:
+    if ATTACHMENT.plural in snapshot.unsynced:
         return _no(no_view_of([ATTACHMENT.plural]))
     pods = (pod for pod in snapshot.pods_on[name] if not pod.finished)
     kept = {pvc.volume for pod in pods for pvc in snapshot.pvcs_named(pod.claims, pod.namespace)}
@@ -361,9 +376,9 @@ GUARDS = (
 # fmt: on
 
 SHOWN = frozenset({Lasts.A_WHILE, Lasts.UNTIL_A_PERSON_ACTS})
-"""The guards that decide what the record says."""
+"""The guards whose reasons the NodeFailover shows."""
 EVERY = frozenset(Lasts)
-"""The guards that decide whether a call is made."""
+"""All guards. A call is made only if none of them bars it."""
 
 
 def bars_on_deletes(
@@ -376,7 +391,7 @@ def bars_on_deletes(
 
 def bar_on_taint(outage: Outage, which: frozenset[Lasts]) -> Bar:
     if not outage.node_policy:
-        return _no("no policy looks after the node")
+        return _no("no policy selects the node")
     return _first(TAINT, Case(outage, outage.node_policy, None, _why_unfenced(outage)), which)
 
 
@@ -398,7 +413,10 @@ def _first(action: Action, case: Case, which: frozenset[Lasts]) -> Bar:
 
 
 def needs_fence(outage: Outage) -> bool:
-    """Someone else's taint is no reason to stop, although Kubernetes removes the pods for it."""
+    """Whether the node still has to be fenced.
+
+    Someone else's out-of-service taint does not replace our own fence.
+    """
     has_proof = outage.proof_kind in (ProofKind.CONFIRMED_OFF, ProofKind.FENCED)
     if outage.is_over or has_proof or not outage.fencing:
         return False
@@ -414,8 +432,8 @@ def has_stale_proof(outage: Outage) -> bool:
     return outage.proof_kind == ProofKind.FENCED and abs(age) > FRESH_FOR
 
 
-def blind_to_members(snapshot: Snapshot) -> Bar:
-    unseen = snapshot.blind_to & {kind.plural for kind in READ_FOR_MEMBERS}
+def unsynced_members(snapshot: Snapshot) -> Bar:
+    unseen = snapshot.unsynced & {kind.plural for kind in READ_FOR_MEMBERS}
     return Blocker(Hold.SETTLING, no_view_of(unseen)) if unseen else None
 
 
@@ -427,7 +445,10 @@ def _why_unfenced(outage: Outage) -> Bar:
 
 
 def _fencing(case: Case) -> Fencing:
-    """A power-off or a power-on is considered only under a policy that has it."""
+    """The policy's `fencing`.
+
+    A power-off or a power-on is considered only under a policy that has one.
+    """
     assert case.policy.failover.fencing
     return case.policy.failover.fencing
 

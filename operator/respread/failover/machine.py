@@ -122,7 +122,10 @@ def _on_answer(outage: Outage, answer: Answer) -> Transition:
 
 
 def _before_switch(outage: Outage, switch: Switch) -> Transition:
-    """A power command has no precondition, so this is the last chance to hold it back."""
+    """Checks the guards one last time.
+
+    A power command has no precondition, so nothing can stop it later.
+    """
     if not _is_as_recorded(outage.status, switch):
         return Transition(outage.status)
     bar_on = guards.bar_on_power_on if switch.power is Power.ON else guards.bar_on_power_off
@@ -135,17 +138,20 @@ def _on_refusal(outage: Outage, refusal: Refusal) -> FailoverStatus:
     switch, trouble = refusal.switch, refusal.trouble
     if not _is_as_recorded(outage.status, switch):
         return outage.status
-    status = outage.status if trouble.may_pass else _unsent(outage, switch)
+    status = outage.status if trouble.retryable else _unsent(outage, switch)
     if switch.power is Power.ON:
         return power_on.after_trouble(status, switch.answer, trouble)
-    if trouble.may_pass or not status.fence:
+    if trouble.retryable or not status.fence:
         return status
     given_up = fence.given_up(status.fence, switch.answer, trouble.cause, outage.stamp)
     return status.replace(fence=given_up)
 
 
 def _unsent(outage: Outage, switch: Switch) -> FailoverStatus:
-    """The one way in which a command leaves the record: it is known to have reached no device."""
+    """Removes a command from the status.
+
+    This happens only when the command is known to have reached no device.
+    """
     before = switch.before
     as_it_was = before.fence.replace(on_at=outage.fence.on_at) if before.fence else None
     return outage.status.replace(fence=as_it_was, power_on=before.power_on)
@@ -156,19 +162,25 @@ def _is_as_recorded(status: FailoverStatus, switch: Switch) -> bool:
 
 
 def _is_same(due: ForceDelete | SetTaint, checked: ForceDelete | SetTaint) -> bool:
-    """A force-delete without proof rests on the very volumes that were read afresh for it."""
+    """Whether the call that is due is the one that was checked.
+
+    For a force-delete without proof, that includes the volumes that were read for it.
+    """
     if isinstance(due, ForceDelete) and isinstance(checked, ForceDelete):
         return due.subject.uid == checked.subject.uid and due.evidence in ((), checked.evidence)
     return due.verb == checked.verb
 
 
 def _without_node(record: NodeFailover) -> FailoverStatus:
-    """For a record that outlives its Node, because the machine may be off on our command."""
+    """The status of a NodeFailover whose Node is deleted.
+
+    It is kept because the machine may be off on our command.
+    """
     status = record.status
     assert status.fence
     message = (
         "the Node was deleted, and its machine may be off on Respread's command; "
-        "power it on if it is still wanted, and delete this record"
+        "power it on if it is still wanted, and delete this NodeFailover"
     )
     gone = {"fate": Fate.LEFT_TO_OWNER, "waiting_for": None, "message": "its node was deleted"}
     running = status.fence.is_running

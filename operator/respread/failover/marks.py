@@ -8,7 +8,8 @@ from respread.workloads.owners import keeps_replicas
 
 
 def mark_edits(snapshot: Snapshot, node_name: str, wanted: list[Pod]) -> list[EditPod]:
-    """What leaves the label on just these pods of the node."""
+    """The edits that put the stranded label on these pods, and remove it from all others of the
+    node."""
     uids = {pod.uid for pod in wanted}
     marked = (pod for pod in snapshot.marked_on[node_name] if is_marked_stranded(snapshot, pod))
     return [

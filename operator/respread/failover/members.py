@@ -29,7 +29,7 @@ class FailoverPolicy(NamedTuple):
         return self.failover.looks_after(node.labels)
 
     def fencing_of(self, node: Node) -> Fencing | None:
-        """None also for a node that has no fence device."""
+        """The policy's `fencing`, or None if it has none or leaves this node out."""
         spec = self.failover.fencing
         has_device = spec and spec.node_selector.matches(node.labels)
         return spec if has_device else None
@@ -38,22 +38,24 @@ class FailoverPolicy(NamedTuple):
         return self.record.enforces(now) and self.failover.release != Release.NEVER
 
     def has_a_say(self, now: datetime) -> bool:
-        """On what is done to a node as a whole."""
+        """Whether the policy takes part in deciding on the fence and the taint, which affect the
+        whole node."""
         return self.releases(now) or self.failover.veto
 
 
 @dataclass(frozen=True)
 class StatefulMember:
-    """Its pods are selected, held and released as one."""
+    """A VM or stateful pod under its policy. All of its pods are held and released together."""
 
     who: Member
     pods: list[Pod]
-    """A launcher comes after its hotplug pods, since its going lets the VM start again."""
+    """A VM's launcher comes after its hotplug pods, since deleting the launcher lets the VM start
+    again."""
     policy: FailoverPolicy
 
 
 def members_on(snapshot: Snapshot, node: Node) -> list[StatefulMember]:
-    """The member with the highest policy first."""
+    """The node's VMs and stateful pods, those of the highest-ranking policy first."""
     members = []
     for pod in snapshot.pods_on[node.name]:
         policy = next(policies_over_pod(snapshot, pod, node), None)
@@ -65,7 +67,7 @@ def members_on(snapshot: Snapshot, node: Node) -> list[StatefulMember]:
 
 
 def policies_over_pod(snapshot: Snapshot, pod: Pod, node: Node) -> Iterator[FailoverPolicy]:
-    """The winner first."""
+    """The failover policies that select the pod on this node, the winner first."""
     if pod.finished or pod.node != node.name or not member_of(snapshot, pod):
         return
     kinds = set(kinds_of(snapshot, pod))

@@ -35,13 +35,13 @@ class Facts:
     lease: Lease | None
     storm_free: StormFree
     seeing_since: datetime = LONG_AGO
-    """Since when this replica has watched the cluster with no real loss of sight."""
+    """Since when this replica has watched the cluster without a long gap."""
     obstacles: Mapping[str, str] = field(default_factory=dict)
     """By the UID of a pod or of the node, a call on it that is refused or goes unanswered."""
 
     @cached_property
     def records(self) -> list[NodeFailover]:
-        """Oldest first."""
+        """The node's NodeFailovers, oldest first."""
         namesakes = self.snapshot.failovers_of(self.node.name)
         return [record for record in namesakes if record.spec.node.uid == self.node.uid]
 
@@ -62,16 +62,16 @@ class Outage:
 
     @property
     def fence(self) -> Fence:
-        """One with no phase, if none has begun."""
+        """The stored fence, or an empty one if none has begun."""
         return self.status.fence or Fence()
 
     @property
     def stamp(self) -> datetime:
-        """The time as a record stores it, in whole seconds."""
+        """The current time in whole seconds, as a NodeFailover stores it."""
         return self.now.replace(microsecond=0)
 
     def recording(self, **changes: object) -> "Outage":
-        """As it will be once these fields of its status have been stored."""
+        """A copy of the outage, as it will be once these status fields are stored."""
         status = self.status.replace(**changes)
         if status == self.status:
             return self
@@ -94,7 +94,8 @@ class Outage:
         return self.record.spec.since + member.policy.failover.after
 
     def _was_put_back(self, member: StatefulMember) -> bool:
-        """A replacement that tolerates the dead node's taints. Releasing it would never end."""
+        """Whether this is a new pod that was scheduled onto the dead node, whose taints it
+        tolerates. Releasing it would repeat for ever."""
         pod, who = member.pods[-1], member.who
         if pod.created <= self.life.at:
             return False
@@ -108,7 +109,10 @@ class Outage:
 
     @cached_property
     def policies(self) -> list[FailoverPolicy]:
-        """Those of the node's pods, the highest first. The last to decide outlasts its pods."""
+        """The policies of the node's pods, the highest first.
+
+        Once the pods are gone, the policy that last decided is kept.
+        """
         policies = [member.policy for member in self.facts.members]
         earlier = failover_policy(self.facts.snapshot, self.status.policy)
         return (
@@ -117,7 +121,7 @@ class Outage:
 
     @cached_property
     def node_policy(self) -> FailoverPolicy | None:
-        """The policy that decides on the fence and the taint, which hit the whole node."""
+        """The policy that decides on the fence and the taint, which affect the whole node."""
         return min(self.policies, key=lambda each: not each.has_a_say(self.now), default=None)
 
     @property
@@ -126,14 +130,17 @@ class Outage:
 
     @property
     def power_on_policy(self) -> FailoverPolicy | None:
-        """The policy that fenced, if it asks for a power-on. Another's pods may have gone later."""
+        """The policy that fenced the node, if it asks for a power-on.
+
+        This can differ from the node's policy, whose pods may have been released later.
+        """
         policy = failover_policy(self.facts.snapshot, self.fence.policy)
         spec = policy.failover.fencing if policy and policy.looks_after(self.facts.node) else None
         return policy if spec and spec.powers_on else None
 
     @property
     def veto(self) -> Veto | None:
-        """Against any policy that this outage concerns, even one whose pods are gone."""
+        """A veto against any policy of this outage, even one whose pods are gone."""
         facts = self.facts
         names = {member.policy.name for member in facts.members}
         names.update(caught.policy for caught in self.status.workloads)
@@ -156,7 +163,10 @@ class Outage:
 
     @cached_property
     def trusts_cloud(self) -> bool:
-        """Proof releases the whole node, so every policy with a say has to agree."""
+        """Whether every policy that decides on this node has trustCloudShutdown.
+
+        Proof releases the whole node, so all have to agree.
+        """
         deciding = [policy for policy in self.policies if policy.has_a_say(self.now)]
         return bool(deciding) and all(policy.failover.trust_cloud_shutdown for policy in deciding)
 
@@ -172,5 +182,5 @@ class Outage:
 
     @property
     def is_confirmed(self) -> bool:
-        """Whether the proof is a person's."""
+        """Whether the proof is a person's confirmation."""
         return self.proof_kind == ProofKind.CONFIRMED_OFF

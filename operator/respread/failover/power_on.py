@@ -20,7 +20,10 @@ _NEED_A_PERSON = frozenset({guards.Lasts.UNTIL_A_PERSON_ACTS})
 
 
 def started_or_held(outage: Outage) -> PowerOn | None:
-    """Only the devices' answers end a power-on in PoweredOn or Failed, unless the node reports."""
+    """Starts the power-on or holds it, as the guards say.
+
+    Only a device's answer, or the node's return, ends it.
+    """
     earlier, fence, commanded_at = outage.status.power_on, outage.fence, outage.status.power_on_at
 
     def resting(phase: PowerOnPhase, message: str) -> PowerOn:
@@ -47,7 +50,10 @@ def started_or_held(outage: Outage) -> PowerOn | None:
 
 
 def question(outage: Outage) -> Ask | None:
-    """The last level that was commanded comes first: a BMC answers only once its outlet is on."""
+    """The level to ask next.
+
+    Levels are restored in reverse order, since a BMC answers only once its PDU outlet is on.
+    """
     power_on, policy = outage.status.power_on, outage.power_on_policy
     spec, levels = policy.failover.fencing if policy else None, outage.fence.to_restore
     if spec and levels and power_on and power_on.phase == PowerOnPhase.POWERING_ON:
@@ -56,7 +62,10 @@ def question(outage: Outage) -> Ask | None:
 
 
 def after_answer(outage: Outage, answer: Answer) -> tuple[FailoverStatus, bool]:
-    """Also returns whether a command is now recorded, to be sent."""
+    """Applies a device's answer.
+
+    Also returns whether a power-on command is now stored, and should be sent.
+    """
     status, report, now = outage.status, answer.report, outage.stamp
     power_on, timeout = status.power_on, answer.ask.fencing.timeout
     assert power_on
@@ -72,7 +81,7 @@ def after_answer(outage: Outage, answer: Answer) -> tuple[FailoverStatus, bool]:
         return after_trouble(status, answer, report, is_late=is_late), False
     if is_late and power_on.sent_at:
         cause = "; ".join(filter(None, ("it did not report On in time", power_on.trouble)))
-        return after_trouble(status, answer, Trouble(cause, may_pass=False)), False
+        return after_trouble(status, answer, Trouble(cause, retryable=False)), False
     is_due = fences.is_resend_due(power_on.sent_at, timeout, now)
     if not is_due or guards.bar_on_power_on(outage, guards.EVERY):
         return status, False
@@ -86,14 +95,17 @@ def after_trouble(
     """A BMC that has just cut the power may not be ready to restore it, so we keep trying."""
     assert status.power_on
     cause = f"{answer.level.name}: {trouble.cause}" if answer.level else trouble.cause
-    if trouble.may_pass and not is_late:
+    if trouble.retryable and not is_late:
         return status.replace(power_on=status.power_on.replace(trouble=trouble.cause))
     message = f"the machine could not be powered on: {cause}"
     return status.replace(power_on=_ended(status.power_on, PowerOnPhase.FAILED, message))
 
 
 def _is_in_question(outage: Outage) -> bool:
-    """Under `powerOn: Never` the record has no power-on, and its deadline names the machine."""
+    """Whether a power-on is tracked at all.
+
+    Under `powerOn: Never` it is not, and the outage's deadline reports the machine instead.
+    """
     fence = outage.fence
     if fence.is_running or not (fence.phase == FencePhase.OFF or fence.to_restore):
         return False

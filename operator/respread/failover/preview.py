@@ -1,4 +1,4 @@
-"""What a person's confirmation would do, by the guards that the operator itself goes by."""
+"""What a person's confirmation would do. It uses the same guards as the operator."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -12,7 +12,7 @@ from respread.state.nodes import OUT_OF_SERVICE
 
 
 def consequences(outage: Outage) -> Iterator[tuple[Pod, str]]:
-    """For each pod on the node."""
+    """What would happen to each pod on the node."""
     facts, record = outage.facts, outage.record
     # The API server will date it, and its clock may be ahead of ours.
     at = max(outage.now, outage.life.at, outage.status.power_on_at or outage.now)

@@ -25,7 +25,10 @@ TAINT_ONLY_WHEN_OFF = frozenset(
 def last_sign_of_life(
     node: Node, lease: Lease | None, recorded: SignOfLife | None, now: datetime
 ) -> SignOfLife:
-    """The node's own clock may be wrong, so a new status is dated as late as it can have come."""
+    """When the node was last heard from.
+
+    Its own clock may be wrong, so a new status gets the latest time at which it can have arrived.
+    """
     latest = node.unknown_since - timedelta(seconds=1) if node.unknown_since else now
     times = [lease.renewed if lease else LONG_AGO]
     if not recorded:
@@ -39,7 +42,10 @@ def last_sign_of_life(
 
 
 def silent_from(node: Node, life: SignOfLife) -> datetime | None:
-    """None while the kubelet reports, even if what it reports is Ready=False."""
+    """From when on the kubelet counts as silent.
+
+    None while it reports, even if it reports Ready=False.
+    """
     if not node.unknown_since:
         return None
     return LONG_AGO if life.at < node.unknown_since else life.at + SILENT_AGAIN_AFTER
@@ -48,7 +54,10 @@ def silent_from(node: Node, life: SignOfLife) -> datetime | None:
 def valid_proof(
     node: Node, record: NodeFailover, life: SignOfLife, *, trusts_cloud: bool
 ) -> Proof | None:
-    """The first source that holds. A person's comes first, since it also counts in a storm."""
+    """The first valid proof that the machine is off.
+
+    A person's confirmation comes first, since it also counts in a storm.
+    """
     status, fence = record.status, record.status.fence
     has_stirred = life != status.last_sign_of_life
 
@@ -78,9 +87,9 @@ def valid_proof(
 
 
 def void_taints(node: Node, *, trusts_cloud: bool) -> Iterator[str]:
-    """For a node without proof, why each taint that looks like one is none."""
+    """For a node without proof: why each taint that looks like proof does not count."""
     for taint in (each for each in node.taints if each.says_off):
-        too_old = f"{taint.key} may be older than its last sign of life"
+        too_old = f"{taint.key} may be older than the node's last heartbeat"
         yield _distrust(node, taint, trusts_cloud) or too_old
 
 
@@ -89,7 +98,7 @@ def has_others_out_of_service(node: Node) -> bool:
 
 
 def _distrust(node: Node, taint: Taint, trusts_cloud: bool) -> str | None:
-    """Why this taint may stand on a machine that has power."""
+    """Why a machine that still has power could have this taint, or None if it could not."""
     # Azure's cloud controller adds an out-of-service taint with no value to its shutdown taint.
     if taint.key == SHUTDOWN or (node.provider == "azure" and not taint.value):
         if trusts_cloud or node.provider in TAINT_ONLY_WHEN_OFF:

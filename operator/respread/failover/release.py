@@ -15,7 +15,7 @@ from respread.state.pods import STRANDED
 
 
 def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint | ForceDelete]:
-    """Those that none of these guards bars."""
+    """The taint and the force-deletes that none of these guards bars."""
     node = outage.facts.node
     lacks_taint = outage.status.holds_taint and not node.carries(OUT_OF_SERVICE)
     taints = lacks_taint and not guards.bar_on_taint(outage, which)
@@ -23,7 +23,10 @@ def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint |
 
 
 def holds_taint(outage: Outage, workloads: list[CaughtWorkload]) -> bool:
-    """It is wanted until the workloads run again, since their volumes detach by it."""
+    """Whether the out-of-service taint should be on the node.
+
+    It stays until the workloads run again, since it is what detaches their volumes.
+    """
     is_wanted = any(not each.fate.is_final for each in workloads) and not outage.is_over
     return (is_wanted and not guards.bar_on_taint(outage, guards.SHOWN)) or _keeps_taint(outage)
 
@@ -34,7 +37,11 @@ def has_acted(status: FailoverStatus) -> bool:
 
 
 def was_never_off(outage: Outage) -> bool:
-    """A kubelet that has just booted renews its Lease first, so we wait for its Node's status."""
+    """Whether the node came back with its old boot ID.
+
+    Boot IDs are compared only after the Node's status has been updated, since a booting kubelet
+    renews its Lease first.
+    """
     status, node = outage.status, outage.facts.node
     if not outage.record.is_open or not status.proof or not has_acted(status):
         return False
@@ -44,7 +51,10 @@ def was_never_off(outage: Outage) -> bool:
 
 
 def _keeps_taint(outage: Outage) -> bool:
-    """Until the node has booted anew and the old pods are gone. Ready may need the taint gone."""
+    """The taint stays until the node has rebooted and the old pods are gone.
+
+    It does not wait for Ready, which may need pods that the taint keeps off.
+    """
     status, facts = outage.status, outage.facts
     if not (status.holds_taint and status.proof and facts.node.carries(OUT_OF_SERVICE)):
         return False

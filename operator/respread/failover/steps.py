@@ -1,4 +1,5 @@
-"""What to do next about a node: open and end its records, step their machines, and mark pods."""
+"""What to do next about a node: create and end its NodeFailovers, advance them, and label its
+pods."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -50,15 +51,18 @@ class Steps(NamedTuple):
     first: RecordStep | None = None
     """Nothing else is done unless this write succeeds."""
     writes: Sequence[EditPod | SetTaint | ForceDelete] | None = None
-    """All that is wanted, and each independent of the others. None if that is not known yet."""
+    """The writes that are wanted, which are independent of each other.
+
+    None if they are not known yet.
+    """
     device: DeviceCall | None = None
     expired: Sequence[DeleteRecord] = ()
     until: datetime | None = None
-    """When time alone may change the answer."""
+    """When to decide again, even if the cluster has not changed."""
 
 
 def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime) -> Steps:
-    """The facts are None if the snapshot has no such node."""
+    """The next steps for a node. `facts` is None if the Node has been deleted."""
     is_unreadable = snapshot.unreadable_about(name) is not None
     if not is_unreadable and (step := next(_of_deleted_nodes(snapshot, name, facts, now), None)):
         return Steps(step)
@@ -91,7 +95,8 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
 
 
 def steps_after(news: News, facts: Facts, now: datetime) -> Steps:
-    """For news from a fence device, or a power command that awaits its last check."""
+    """The next steps after a fence device has answered, or a power command has had its last
+    check."""
     if not (record := next((each for each in facts.records if each.is_open), None)):
         return Steps()
     status, effects = transition(record, Event(facts, news), now)
@@ -114,7 +119,7 @@ def still_due(
 def _of_deleted_nodes(
     snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
 ) -> Iterator[RecordStep]:
-    """A record goes with its Node, unless the machine may still be off on our command."""
+    """Deletes the NodeFailovers of a deleted Node, unless its machine may be off on our command."""
     is_back = facts is not None and facts.node.ready
     for record in snapshot.failovers_of(name):
         if facts and record.spec.node.uid == facts.node.uid:
@@ -126,7 +131,8 @@ def _of_deleted_nodes(
 
 
 def _may_yet_go_off(record: NodeFailover, now: datetime) -> bool:
-    """A node can be Ready again, and be deleted, before a slow device follows our command."""
+    """Whether a slow device may still carry out our power-off command, although the node is Ready
+    again or deleted."""
     sent = record.status.fence
     if not sent or not sent.last_command_at or sent.off_at:
         return False

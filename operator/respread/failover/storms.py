@@ -9,7 +9,7 @@ from respread.state import Node, Snapshot
 from respread.state.node_index import union
 
 StormFree = Mapping[str, datetime]
-"""By policy name, since when it has seen no storm. A policy in a storm is absent."""
+"""For each policy, since when there has been no storm. A policy that is in a storm has no entry."""
 
 
 def storm_free_since(snapshot: Snapshot, earlier: StormFree, now: datetime) -> StormFree:
@@ -28,7 +28,10 @@ def is_storm(snapshot: Snapshot, failover: Failover, failing: Iterable[Node] = (
 def count_nodes(
     snapshot: Snapshot, failover: Failover, failing: Iterable[Node] = ()
 ) -> tuple[int, int]:
-    """How many of the selected nodes are down, and of how many. One that is joining is neither."""
+    """How many of the selected nodes are down, and how many there are.
+
+    A node that has never been Ready is left out of both.
+    """
     index = snapshot.node_index
     selected = index.meeting(failover.node_selector.parsed.requirements) & ~index.never_ready
     down = ~index.ready | union(index.named(node.name) for node in failing)

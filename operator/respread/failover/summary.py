@@ -1,4 +1,4 @@
-"""What the record tells people: the outage's phase, what it waits for, and until when."""
+"""What a NodeFailover tells people: the outage's phase, what it waits for, and until when."""
 
 from datetime import datetime, timedelta
 
@@ -14,7 +14,7 @@ _MARGIN = timedelta(minutes=1)
 _TOLD_NOT_TO_ACT = (Hold.OBSERVING, Hold.PAUSED, Hold.RELEASE_NEVER)
 _FALSE_PROOF = (
     "the node came back with its old boot ID, so it was never off and its workloads may have "
-    "run twice; check their disks, reboot the node, and then delete this record"
+    "run twice; check their disks, reboot the node, and then delete this NodeFailover"
 )
 
 
@@ -51,7 +51,10 @@ def _phase(outage: Outage) -> FailoverPhase:
 
 
 def _deadline(outage: Outage) -> datetime | None:
-    """It is counted from the stranding, so that no restart or change of phase can put it off."""
+    """When the outage is overdue.
+
+    It counts from when the pods were stranded, so no restart or change of phase postpones it.
+    """
     status = outage.status
     if status.stranded:
         awaited = (each for each in status.stranded if each.waiting_for not in _TOLD_NOT_TO_ACT)
@@ -61,7 +64,10 @@ def _deadline(outage: Outage) -> datetime | None:
 
 
 def _release_is_due(outage: Outage, caught: CaughtWorkload) -> datetime:
-    """It allows for one settling wait, and for one level of the fence."""
+    """When the release is overdue.
+
+    That allows for one settling wait, and for one level of the fence.
+    """
     policy = failover_policy(outage.facts.snapshot, caught.policy)
     after = (policy.failover if policy else Failover()).after
     stranded_at = max(outage.record.created, outage.record.spec.since + after)

@@ -1,4 +1,7 @@
-"""A fence or a taint hits a whole node, so one policy's pods there can stop another policy."""
+"""Vetoes between policies.
+
+A fence or a taint affects a whole node, so a policy with pods there can stop another policy.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +14,7 @@ from respread.failover.members import FailoverPolicy, StatefulMember, members_on
 from respread.state import Node, Snapshot
 from respread.workloads import member_of
 
-_LIFT = "to lift that, set its failover.veto to false"
+_LIFT = "to allow them, set its failover.veto to false"
 
 
 def standing_veto(members: Sequence[StatefulMember], now: datetime) -> Veto | None:
@@ -21,14 +24,17 @@ def standing_veto(members: Sequence[StatefulMember], now: datetime) -> Veto | No
                 PolicyReason.ENFORCING: "never releases",
                 PolicyReason.OBSERVING: "only observes",
             }.get(member.policy.record.effective_mode(now), "is paused")
-            return _veto(member, why, f"bars the fence and the taint; {_LIFT}")
+            return _veto(member, why, f"blocks the fence and the taint; {_LIFT}")
     return None
 
 
 def veto_over(
     policy: FailoverPolicy, node: Node, members: Sequence[StatefulMember], now: datetime
 ) -> Veto | None:
-    """What would stop this policy on the node, which has these members, the highest first."""
+    """The veto that would stop this policy on the node.
+
+    `members` are the node's VMs and stateful pods, the highest policy first.
+    """
     if not policy.releases(now):
         return None
     if veto := standing_veto(members, now):
@@ -36,7 +42,7 @@ def veto_over(
     highest = next((member for member in members if member.policy.has_a_say(now)), None)
     if highest and policy.fencing_of(node) and not highest.policy.fencing_of(node):
         remedy = f"give it fencing too, or give {policy.name} a higher priority"
-        return _veto(highest, "ranks higher and does not fence", f"bars the fence; {remedy}")
+        return _veto(highest, "ranks higher and does not fence", f"blocks the fence; {remedy}")
     return None
 
 
@@ -48,16 +54,16 @@ def _veto(member: StatefulMember, why: str, effect: str) -> Veto:
 
 @dataclass(frozen=True)
 class FailoverOverview:
-    """Which policy looks after how many members, and who would veto it."""
+    """How many VMs and stateful pods each policy covers, and which other policies would veto it."""
 
     winners: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """For each policy, the winners of the workloads that it selects."""
+    """For each policy, how many of the workloads that it selects each policy wins."""
     vetoes: dict[str, dict[str, VetoSummary]] = field(default_factory=lambda: defaultdict(dict))
-    """For each policy, by the name of the policy that would stop it."""
+    """For each policy, the vetoes against it, by the name of the vetoing policy."""
 
 
 def fill_in(overview: FailoverOverview, snapshot: Snapshot, now: datetime) -> Iterator[None]:
-    """It pauses after each node."""
+    """Fills in the overview. It yields after each node, so that other tasks can run."""
     winners_on: dict[str, set[str]] = defaultdict(set)
     counted: set[tuple[str, tuple[str, str, str]]] = set()
 

@@ -1,4 +1,7 @@
-"""Whether a second copy of a workload could write to its disks. In doubt, it could."""
+"""Whether a second copy of a workload could write to its disks.
+
+When in doubt, the answer is yes.
+"""
 
 from collections.abc import Iterator
 
@@ -24,7 +27,7 @@ def shared_storage(snapshot: Snapshot, member: StatefulMember) -> str | None:
 
 
 def evidence_on(snapshot: Snapshot, member: StatefulMember) -> Iterator[Evidence]:
-    """What has to be current before it is released without proof."""
+    """The objects that have to be read afresh before the member is released without proof."""
     namespace = member.who.namespace
     yield from _disks(snapshot, member).evidence
     for name in _written_claims(snapshot, member):
@@ -46,7 +49,10 @@ def _written_claims(snapshot: Snapshot, member: StatefulMember) -> list[str]:
 
 
 def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None:
-    """Access modes are enforced when a volume is attached, and so on no other volume."""
+    """Why another node could write to this PVC, if it could.
+
+    Access modes are enforced only for volumes that get attached.
+    """
     claim = snapshot.pvcs.named(name, namespace)
     if not claim or not (volume := snapshot.pvs.named(claim.volume)):
         return "cannot be seen"
@@ -55,11 +61,14 @@ def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None
     driver = snapshot.drivers.named(volume.disk.driver) if volume.disk else None
     if volume.disk and (not driver or driver.attaches):
         return None
-    if volume.is_local and volume.affinity and _reach(snapshot, volume.affinity) == 1:
+    if volume.is_local and volume.affinity and _selected(snapshot, volume.affinity) == 1:
         return None
     return "is never attached, so that nothing enforces its access mode"
 
 
-def _reach(snapshot: Snapshot, affinity: NodeAffinity) -> int:
-    """A `local` path can be a SAN or a cluster file system that several nodes mount."""
+def _selected(snapshot: Snapshot, affinity: NodeAffinity) -> int:
+    """The nodes that a `local` volume's affinity selects.
+
+    If there are several, its path may be a SAN or a cluster file system.
+    """
     return snapshot.node_index.matching(affinity).bit_count()

@@ -13,12 +13,15 @@ from respread.meta import Json
 from respread.state import Node
 
 DRIVERS: tuple[Driver, ...] = (RedfishDriver(), AgentDriver())
-"""In the order in which their levels are tried."""
+"""The fence drivers, in the order in which their levels are tried."""
 _NO_RELEASES = "type!=helm.sh/release.v1"  # They are large.
 
 
 def secret_names(node: Node, fields: Collection[str]) -> dict[str, Driver]:
-    """Nothing but its name is taken from the Node, which its own kubelet can edit."""
+    """The names of the node's fence Secrets.
+
+    Only the Node's name is used, since a kubelet can edit the rest of its Node.
+    """
     return {each.secret_prefix + node.name: each for each in DRIVERS if each.field in fields}
 
 
@@ -42,7 +45,10 @@ def no_secret(node: Node, fields: Collection[str], namespaces: Collection[str]) 
 async def read_secrets(
     api: Api, namespace: str, node: Node, fields: Collection[str]
 ) -> dict[str, Json]:
-    """The node's own. Its agents are checked against those of all others."""
+    """Reads the node's fence Secrets.
+
+    If it has fence agents, those of all nodes are read, to check that no device is shared.
+    """
     secrets = {}
     for name, driver in secret_names(node, fields).items():
         with _explained("get", namespace):

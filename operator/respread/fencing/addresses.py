@@ -25,7 +25,10 @@ class Address:
     details: Mapping[str, str]
 
     def may_be(self, other: "Address") -> bool:
-        """What only one of them spells out may be the other's default."""
+        """Whether the two could be the same device.
+
+        An option that only one of them sets may be the other's default.
+        """
         if self.host != other.host or (self.plugs and other.plugs and not self.plugs & other.plugs):
             return False
         return all(other.details.get(name, value) == value for name, value in self.details.items())
@@ -57,7 +60,10 @@ def _of(node: str, target: Target, own: Address) -> Iterator[Address]:
 
 @lru_cache(maxsize=8192)
 def _of_agents(levels: str) -> tuple[Address, ...]:
-    """A Secret that cannot be read is its own node's trouble."""
+    """The devices in a Secret's `levels`.
+
+    An unreadable Secret has none here, and is reported for its own node.
+    """
     with suppress(FenceError):
         return tuple(address_of(call) for level in parse_levels(levels) for call in level)
     return ()

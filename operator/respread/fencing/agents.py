@@ -55,7 +55,7 @@ class _Answer(NamedTuple):
 
 
 class _Manual(NamedTuple):
-    """What an agent says of itself."""
+    """The actions and options that an agent lists in its metadata."""
 
     options: frozenset[str]
     actions: frozenset[str]
@@ -81,7 +81,7 @@ class AgentDriver:
 class Agent:
     call: AgentCall
     earlier: Sequence[AgentCall]
-    """In its level."""
+    """The devices that come before this one in its level."""
     target: Target
 
     @property
@@ -156,18 +156,19 @@ class Agent:
                 return await _execute(self._program(), lines.encode())
         except TimeoutError:
             message = f"{self.call.agent} does not answer within {seconds:g} s"
-            raise FenceError(message, may_pass=True) from None
+            raise FenceError(message, retryable=True) from None
         except OSError as error:
             raise FenceError(f"{self.call.agent} cannot be run: {error.strerror}") from None
 
     def _failure(self, answer: _Answer) -> FenceError:
         known = (cause for words, cause in _KNOWN_FAILURES.items() if words in answer.output)
         cause = next(known, f"reports no power state, and exits with {answer.code}")
-        return FenceError(f"{self.call.agent} {cause}", may_pass=True)
+        return FenceError(f"{self.call.agent} {cause}", retryable=True)
 
 
 async def _execute(program: str, stdin: bytes) -> _Answer:
-    """However it ends, nothing that it started is left to switch the power later."""
+    """Runs the agent, and always kills its process group afterwards, so that nothing is left to
+    switch the power later."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         program, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.STDOUT, start_new_session=True

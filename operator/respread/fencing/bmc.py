@@ -89,7 +89,10 @@ def unfit_to_fence(snapshot: Snapshot, node: Node, bmc: Bmc, system: System) -> 
 
 
 def _forms(text: str) -> set[UUID]:
-    """SMBIOS and BMCs can disagree on the byte order of the first three groups."""
+    """The UUID in both byte orders.
+
+    SMBIOS and BMCs can disagree on the order of the first three groups.
+    """
     try:
         uuid = UUID(text.strip())
     except ValueError:

@@ -1,4 +1,4 @@
-"""The seam for fence devices."""
+"""The interface that a kind of fence device implements."""
 
 import asyncio
 import hashlib
@@ -15,44 +15,54 @@ T = TypeVar("T")
 
 
 class FenceError(RespreadError):
-    """Its text goes into records and Events, so it quotes neither a secret nor a device."""
+    """A fence device failed.
 
-    def __init__(self, message: str, *, may_pass: bool = False) -> None:
+    The text goes into NodeFailovers and Events, so it must quote neither a Secret nor the device's
+    answer.
+    """
+
+    def __init__(self, message: str, *, retryable: bool = False) -> None:
         super().__init__(message)
-        self.may_pass = may_pass
+        self.retryable = retryable
 
     @property
     def trouble(self) -> Trouble:
-        return Trouble(str(self), self.may_pass)
+        return Trouble(str(self), self.retryable)
 
 
 class Target(NamedTuple):
-    """The node to fence, among all others. Powering off one of those is the worst of all."""
+    """The node to fence, with what is needed to check that a device belongs to no other node."""
 
     node: Node
     snapshot: Snapshot
     secrets: Mapping[str, Json]
-    """By name. Where the node has fence agents, those of all nodes."""
+    """The Secrets by name. If the node has fence agents, this has those of all nodes."""
     seconds: float
-    """No call may take longer."""
+    """The time limit for each call."""
 
 
 class Device(Protocol):
-    """What switches one machine, or one of its supplies. It raises FenceError."""
+    """Switches one machine, or one of its power supplies. Its methods raise FenceError."""
 
     @property
     def address(self) -> str:
-        """What tells it from others, without credentials."""
+        """Identifies the device, without any credentials."""
 
     @property
     def cuts_power(self) -> bool:
         """Whether its Off is known to mean no power, and never suspended or unknown."""
 
     async def is_off(self) -> bool:
-        """Fails if there is a sign that the device is not the node's."""
+        """Whether the device reports Off.
+
+        Raises if anything suggests that it belongs to another machine.
+        """
 
     async def switch(self, power: Power) -> None:
-        """Follows is_off. That it returns proves nothing; only a later is_off does."""
+        """Sends a power command; call `is_off` first.
+
+        Success proves nothing: only a later `is_off` does.
+        """
 
 
 class Driver(Protocol):
@@ -62,14 +72,21 @@ class Driver(Protocol):
 
     @property
     def secret_prefix(self) -> str:
-        """With the node's name, the name of the Secret that describes its devices."""
+        """This prefix and the node's name make the name of the Secret that describes its
+        devices."""
 
     @property
     def knows_refusals(self) -> bool:
-        """Whether it can tell a wrong password from a busy device. Devices lock accounts."""
+        """Whether it can tell a wrong password from a busy device.
+
+        If not, a failed call is not retried, because devices lock accounts.
+        """
 
     def levels(self, secret: Json, target: Target) -> dict[str, Sequence[Device]]:
-        """By name, in the order in which they are tried. It raises FenceError."""
+        """The devices of each level, by the level's name, in the order in which they are tried.
+
+        Raises FenceError.
+        """
 
 
 @dataclass
@@ -79,7 +96,7 @@ class Level:
     name: str
     driver: Driver
     devices: Sequence[Device] | FenceError
-    """Or why the Secret gives none."""
+    """The level's devices, or why its Secret yields none."""
     _last_read: Sequence[tuple[Device, bool]] = ()
 
     @property
@@ -88,7 +105,10 @@ class Level:
         return hashlib.sha256(repr(addresses).encode()).hexdigest()[:16]
 
     def facts(self, trust: Mapping[str, Trust]) -> LevelFacts:
-        """Takes the trust that the node's levels have earned, by digest."""
+        """What decisions need to know of this level.
+
+        `trust` is keyed by the digests of the node's levels.
+        """
         return LevelFacts(
             self.name,
             self.digest,
@@ -102,7 +122,7 @@ class Level:
         return () if isinstance(self.devices, FenceError) else self.devices
 
     async def read(self) -> Power | Trouble:
-        """Asks all at the same time."""
+        """Asks all devices of the level for their power state at the same time."""
         if isinstance(self.devices, FenceError):
             return self.devices.trouble
         answers = await _each(device.is_off() for device in self.devices)
@@ -112,22 +132,23 @@ class Level:
         return Power.OFF if all(answers) else Power.PARTLY_OFF if any(answers) else Power.ON
 
     async def switch(self, power: Power) -> Trouble | None:
-        """Only the devices that have just reported the opposite."""
+        """Sends the command to the devices that have just reported the opposite state."""
         due = [device for device, is_off in self._last_read if is_off == (power is Power.ON)]
         answers = await _each(device.switch(power) for device in due)
         if not isinstance(answers, Trouble):
             return None
         # A final refusal says that nothing was switched, which one device cannot say for several.
-        return answers._replace(may_pass=answers.may_pass or len(due) > 1)
+        return answers._replace(retryable=answers.retryable or len(due) > 1)
 
 
 async def _each(calls: Iterable[Awaitable[T]]) -> list[T] | Trouble:
-    """Waits for all, so that none is still running when the next step begins."""
+    """Runs the calls side by side and waits for all, so that none is still running when the next
+    step begins."""
     answers = await asyncio.gather(*calls, return_exceptions=True)
     for number, answer in enumerate(answers, 1):
         if isinstance(answer, FenceError):
             which = f"device {number}: " if len(answers) > 1 else ""
-            return Trouble(f"{which}{answer}", answer.may_pass)
+            return Trouble(f"{which}{answer}", answer.retryable)
         if isinstance(answer, BaseException):
             raise answer
     return [answer for answer in answers if not isinstance(answer, BaseException)]

@@ -12,7 +12,7 @@ from respread.fencing.device import FenceError
 LEVELS_PREFIX = "fence-"
 _LARGEST = 16 << 10
 _MOST = 8
-"""Levels, and devices in a level."""
+"""The most levels in a Secret, and the most devices in a level."""
 _AGENT = re.compile(r"fence_[a-z0-9_]{1,40}")
 _OPTION = re.compile(r"[A-Za-z][\w.-]{0,39}", re.ASCII)
 _SHAPE = "levels must be a list of levels, each a list of devices: `- - {agent: ...}`"
@@ -36,7 +36,7 @@ _ARGUMENT_BREAKS = re.compile(r"""[ "']|^[-\\]""")
 class AgentCall:
     agent: str
     options: Mapping[str, str] = field(repr=False)
-    """With `_` for `-` in their names, which agents take alike."""
+    """Option names have `_` in place of `-`; agents accept both."""
 
 
 def parse_levels(encoded: str) -> list[list[AgentCall]]:
@@ -56,7 +56,7 @@ def parse_levels(encoded: str) -> list[list[AgentCall]]:
 
 
 def refusal(call: AgentCall) -> str | None:
-    """What can be said against it without asking the agent."""
+    """Why this call is refused, as far as that can be told without running the agent."""
     if not _AGENT.fullmatch(call.agent):
         kind = "a path" if "/" in call.agent else "another name"
         return f"agent must be the name of an installed fence_* program, not {kind}"

@@ -94,7 +94,7 @@ class Redfish:
                 )
             resource = await self._get(resource.members[0].path)
         if resource.power_state is None:
-            raise FenceError("the BMC's answer has no power state", may_pass=True)
+            raise FenceError("the BMC's answer has no power state", retryable=True)
         return System(
             uuid=resource.uuid or "",
             serial_number=(resource.serial_number or "").strip(),
@@ -106,7 +106,7 @@ class Redfish:
         try:
             return msgspec.json.decode(await self._send("GET", link), type=_Resource)
         except (ValueError, RecursionError):
-            raise FenceError("the BMC's answer is not Redfish", may_pass=True) from None
+            raise FenceError("the BMC's answer is not Redfish", retryable=True) from None
 
     async def _send(self, method: str, link: str, body: object = None) -> bytes:
         credentials = base64.b64encode(f"{self._bmc.username}:{self._bmc.password}".encode())
@@ -142,17 +142,21 @@ class Redfish:
         except (aiohttp.ClientConnectorCertificateError, aiohttp.ServerFingerprintMismatch):
             raise _UntrustedError from None
         except TimeoutError:
-            raise FenceError("the BMC does not answer", may_pass=True) from None
+            raise FenceError("the BMC does not answer", retryable=True) from None
         except aiohttp.ClientConnectorError as error:
             raise await self._unreachable(error) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise FenceError(
-                f"cannot talk to the BMC: {type(error).__name__}", may_pass=True
+                f"cannot talk to the BMC: {type(error).__name__}", retryable=True
             ) from None
         raise FenceError("the BMC redirects in circles")
 
     async def _unreachable(self, error: aiohttp.ClientConnectorError) -> FenceError:
-        """A BMC that shares no cipher with us may just hang up, so we try whether that is why."""
+        """Explains a failed connection.
+
+        A BMC that shares no cipher with us may just hang up, so this tests whether that is the
+        cause.
+        """
         cause = error.os_error
         if isinstance(error, aiohttp.ClientConnectorDNSError):
             why = "its host name cannot be resolved"
@@ -167,10 +171,11 @@ class Redfish:
             )
         else:
             why = "the TLS handshake fails"
-        return FenceError(f"cannot talk to the BMC: {why}", may_pass=True)
+        return FenceError(f"cannot talk to the BMC: {why}", retryable=True)
 
     def _own(self, base: URL, link: str) -> URL:
-        """The credentials go to the address in the Secret and nowhere else."""
+        """Resolves a link, and refuses one to another address: the credentials go only to the
+        address in the Secret."""
         try:
             url = base.join(URL(link))
             is_same = (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port)
@@ -189,10 +194,10 @@ async def _content(answer: aiohttp.ClientResponse) -> bytes:
     async for chunk in answer.content.iter_any():
         content += chunk
         if len(content) > _LARGEST_ANSWER:
-            raise FenceError("the BMC's answer is too large", may_pass=True)
+            raise FenceError("the BMC's answer is too large", retryable=True)
     if answer.status < HTTPStatus.MULTIPLE_CHOICES:
         return content
     if known := next((each for each in _NOT_READY if each.encode() in content), None):
-        raise FenceError(f"the BMC is not ready (HTTP {answer.status}, {known})", may_pass=True)
+        raise FenceError(f"the BMC is not ready (HTTP {answer.status}, {known})", retryable=True)
     busy = answer.status >= 500 or answer.status in _BUSY
-    raise FenceError(f"the BMC answers with HTTP {answer.status}", may_pass=busy)
+    raise FenceError(f"the BMC answers with HTTP {answer.status}", retryable=busy)

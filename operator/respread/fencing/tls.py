@@ -16,7 +16,7 @@ _LEGACY_CIPHERS = "DEFAULT:@SECLEVEL=1"
 
 
 class Verification(NamedTuple):
-    """One way to know a BMC by its certificate."""
+    """One way to verify a BMC's certificate."""
 
     context: ssl.SSLContext
     pin: aiohttp.Fingerprint | None = None
@@ -24,7 +24,11 @@ class Verification(NamedTuple):
 
 @lru_cache(maxsize=16)  # Loading the system's trust store holds the event loop.
 def verifications(ca: str, insecure: bool, legacy_ciphers: bool) -> list[Verification]:
-    """A BMC's own certificate is often expired, or for another name, so `ca` is also a pin."""
+    """The ways to verify a BMC, in order.
+
+    A BMC's own certificate is often expired or for another name, so `ca` is also tried as a pinned
+    certificate.
+    """
     unverified = _unverified(legacy_ciphers)
     if insecure:
         return [Verification(unverified)]
@@ -38,7 +42,7 @@ def verifications(ca: str, insecure: bool, legacy_ciphers: bool) -> list[Verific
 
 
 async def needs_legacy_ciphers(address: URL, seconds: float) -> bool:
-    """Whether a handshake works only with them. Nothing is sent over either connection."""
+    """Whether a TLS handshake works only with the legacy ciphers. No data is sent."""
     usual, legacy = [await _shakes_hands(address, seconds, each) for each in (False, True)]
     return legacy and not usual
 

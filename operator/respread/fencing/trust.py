@@ -16,11 +16,11 @@ from respread.kube.errors import ApiError
 from respread.state.kinds import TRUST_RECORD
 
 TrustByLevel = Mapping[str, Trust]
-"""By the digest of a level's devices."""
+"""The trust of one node's levels, by the digest of each level's devices."""
 
 
 async def read_trust(api: Api, only: str | None = None) -> dict[str, TrustByLevel]:
-    """By the node's UID. An entry that cannot be read is no trust."""
+    """Reads the stored trust, by node UID. A node whose entry cannot be read has none."""
     try:
         stored = (await api.request("GET", trust_path(api.namespace))).get("data") or {}
     except ApiError as error:

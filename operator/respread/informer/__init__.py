@@ -1,1 +1,1 @@
-"""Lists and watches into the snapshot, and whether it is current."""
+"""Keeps the snapshot in step with the cluster, and knows whether it is current."""

@@ -14,7 +14,10 @@ from respread.state import Snapshot
 log = structlog.get_logger()
 
 Listener = Callable[[Record | None, Record | None], None]
-"""Takes a record before and after a change; None means absent."""
+"""Called with an object before and after a change.
+
+None means that it did not, or does not, exist.
+"""
 
 
 class Informer:
@@ -48,7 +51,11 @@ class Informer:
         self.accept(kind, record, listed=listed)
 
     def accept(self, kind: Kind[Any], record: Record, *, listed: bool = False) -> None:
-        """Our own writes come here ahead of the watch, which must not then turn them back."""
+        """Stores a record, unless a newer version is known.
+
+        Our own writes arrive here before the watch reports them, and an older event must not undo
+        them.
+        """
         earlier = self._known[kind.name].get(record.uid)
         if earlier and record.version < earlier.version and not listed:
             return
@@ -63,7 +70,7 @@ class Informer:
             self._notify(earlier, record)
 
     def knows(self, kind: Kind[Any], uid: str, version: int = 0) -> bool:
-        """In that version, or a later one."""
+        """Whether the object is known in that version or a later one."""
         known = self._known[kind.name].get(uid)
         return known is not None and known.version >= version
 
@@ -73,7 +80,10 @@ class Informer:
             self._notify(record, None)
 
     def keep_only(self, kind: Kind[Any], uids: Collection[str]) -> None:
-        """Nothing else reports what was deleted while a watch was down."""
+        """Forgets the objects that a complete listing lacks.
+
+        They were deleted while the watch was down.
+        """
         for uid in [uid for uid in self._known[kind.name] if uid not in uids]:
             self.forget(kind, uid)
 

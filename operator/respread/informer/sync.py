@@ -12,8 +12,9 @@ from respread.clock import Clock
 from respread.meta import LONG_AGO, Kinds
 
 CATCH_UP_SECONDS = 0.5
-"""A watch that resumes after trouble first replays what it missed, or says that it cannot."""
-BLIND_AFTER_SECONDS = 3.0
+"""After an interruption, how long a watch gets to replay what it missed before it is trusted
+again."""
+UNSYNCED_AFTER_SECONDS = 3.0
 """Watches are renewed all the time; only a longer gap is worth reporting."""
 LOST_SIGHT_SECONDS = 10.0
 """After a longer gap, nodes may only look dead, so failover begins its settling wait again."""
@@ -32,7 +33,7 @@ class Stream(Protocol):
 
 @dataclass
 class Watch:
-    """The state of one kind. It is told of each request that is made for it."""
+    """The sync state of one kind. It is told of each list and watch request for that kind."""
 
     clock: Clock
     on_progress: Callable[[], None]
@@ -44,7 +45,7 @@ class Watch:
     _answered_at: float = -math.inf
     """The last moment at which the server is known to have served this kind."""
     _regained: datetime = LONG_AGO
-    """When the last loss of sight ended."""
+    """When the last long gap ended."""
 
     @property
     def current(self) -> bool:
@@ -52,20 +53,26 @@ class Watch:
         return is_open and self._trusted_from <= self.clock.monotonic()
 
     @property
-    def blind(self) -> bool:
-        """A stream that the server has ended is no loss while it is still being read out."""
+    def unsynced(self) -> bool:
+        """Whether the watch has been down for more than a moment.
+
+        A stream that the server ended normally still counts while it is being read.
+        """
         is_draining = self._stream and self._trusted_from < math.inf and self._stream.ended_well
-        is_long_lost = self._lost_at < self.clock.monotonic() - BLIND_AFTER_SECONDS
+        is_long_lost = self._lost_at < self.clock.monotonic() - UNSYNCED_AFTER_SECONDS
         return is_long_lost and not (self.current or is_draining)
 
     @property
     def seeing_since(self) -> datetime:
-        """A watch that is renewed, listed again or briefly dropped has not lost sight."""
+        """When the last long gap ended.
+
+        A watch that is renewed, listed again or briefly dropped has had none.
+        """
         return self.clock.now() if not self._stream and self.has_lost_sight else self._regained
 
     @property
     def has_lost_sight(self) -> bool:
-        """For a watch that has no stream."""
+        """Whether the present gap is a long one. Meaningful only while there is no stream."""
         return self.clock.monotonic() > self._answered_at + LOST_SIGHT_SECONDS
 
     def on_request(self) -> None:
@@ -99,24 +106,27 @@ class Watch:
 
 
 class SyncState:
-    """Where no kinds are named, all are meant that every cluster has."""
+    """The sync state of all watches.
+
+    A method that is given no kinds looks at those that every cluster has.
+    """
 
     def __init__(self, kinds: Kinds, clock: Clock) -> None:
         self._progress = asyncio.Event()
         self._required = tuple(kind for kind in kinds if not kind.optional)
         self.watches = defaultdict[str, Watch](lambda: Watch(clock, self._progress.set))
-        """By the kind's plural."""
+        """The watches, by the plural of their kind."""
 
     def current(self, of: Kinds) -> bool:
         return all(self.watches[kind.plural].current for kind in of)
 
     def seeing_since(self, of: Kinds) -> datetime:
-        """When the last loss of sight of any of these kinds ended."""
+        """When the last long gap in any of these watches ended."""
         return max(self.watches[kind.plural].seeing_since for kind in of)
 
-    def blind_to(self, of: Kinds | None = None) -> list[str]:
-        """Those that have been out of sight for more than a moment."""
-        return [kind.plural for kind in of or self._required if self.watches[kind.plural].blind]
+    def unsynced(self, of: Kinds | None = None) -> list[str]:
+        """The plurals of the kinds whose watch has been down for more than a moment."""
+        return [kind.plural for kind in of or self._required if self.watches[kind.plural].unsynced]
 
     async def until_current(self, of: Kinds | None = None) -> None:
         while not self.current(of or self._required):

@@ -30,7 +30,10 @@ log = structlog.get_logger()
 async def watch_cluster(
     api: Api, informer: Informer, sync: SyncState, on_start: Callable[[], None]
 ) -> NoReturn:
-    """Kopf takes over the signals whenever it starts; on_start is the chance to take them back."""
+    """Runs Kopf, and restarts it if it stops.
+
+    Kopf replaces the signal handlers whenever it starts, so `on_start` is called to restore them.
+    """
     failures, follow = 0, _Requests(informer, sync).follow
     while True:
         async with open_session(api.credentials, follow, response_class=_Response) as session:
@@ -90,7 +93,7 @@ class _NoDiffs(kopf.DiffBaseStorage):
 
 class _Response(aiohttp.ClientResponse):
     substitute: Json | None = None
-    """What Kopf is to read instead."""
+    """If set, Kopf gets this in place of the response's body."""
 
     @property
     def ended_well(self) -> bool:
@@ -133,7 +136,11 @@ class _Requests:
 async def _send_or_back_off(
     watch: Watch, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """Kopf stops at most errors but starts again after a broken connection, so all become that."""
+    """Sends the request.
+
+    Kopf stops at most errors but reconnects after a broken connection, so every error is raised as
+    a broken connection.
+    """
     asked_to_wait = 0.0
     try:
         response = await send(request)

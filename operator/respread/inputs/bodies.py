@@ -20,9 +20,9 @@ _SNAKE_CASE = {"api_version", "resource_version", "owner_references", "creation_
 
 class FoundObject(NamedTuple):
     kind: Kind[Any] | None
-    """None for one that we do not read."""
+    """None for a kind that Respread does not read."""
     body: Json | None
-    """None for a list of that kind, which tells even if it is empty."""
+    """None for a list of that kind. Even an empty list shows that the kind was collected."""
 
 
 def mentions_our_kinds(text: str) -> bool:
@@ -30,7 +30,10 @@ def mentions_our_kinds(text: str) -> bool:
 
 
 def may_hold_our_kinds(text: str) -> bool:
-    """For a file that cannot be parsed. Others' API groups have kinds of the same names."""
+    """Whether a file that cannot be parsed may hold objects that matter.
+
+    Other API groups reuse the same kind names.
+    """
     groups = set(_GROUP.findall(text))
     return any(not groups or _BY_NAME[name].group in groups for name in set(_KIND.findall(text)))
 
@@ -54,7 +57,7 @@ def objects_in(document: Any, implied: Kind[Any] | None) -> Iterator[FoundObject
             for item in items:
                 yield from [FoundObject(None, {})] if is_foreign else objects_in(item, kind)
         elif kind or name == "List":
-            raise ValueError("the items of a list are no list")
+            raise ValueError("`items` is not a list")
     elif not name and not implied and {"metadata", "spec"} <= document.keys():
         raise ValueError("an object without a kind")
     else:
@@ -62,7 +65,7 @@ def objects_in(document: Any, implied: Kind[Any] | None) -> Iterator[FoundObject
 
 
 def has_never_run(record: Record, body: Json) -> bool:
-    """Such a manifest says nothing about where pods are."""
+    """Whether this is a plain manifest with no status, which says nothing about where pods are."""
     metadata = body.get("metadata")
     was_stored = isinstance(metadata, dict) and (
         metadata.get("uid") or metadata.get("ownerReferences")
@@ -99,7 +102,7 @@ def _kind(name: str, api_version: str) -> Kind[Any] | None:
 
 
 def _refuse_misspelt(name: str, api_version: str) -> None:
-    """It would otherwise pass for a kind that we do not read."""
+    """Refuses a kind with the wrong capitals, which would otherwise be skipped as unknown."""
     right = _SPELLINGS.get(name.lower(), name)
     is_ours = right == "List" or _kind(right.removesuffix("List"), api_version)
     if right != name and api_version and is_ours:

@@ -39,7 +39,7 @@ class _List(msgspec.Struct):
 
 
 def documents(name: str, text: str) -> Iterator[tuple[int, Any]]:
-    """Each with the line on which it starts."""
+    """Yields each document with the line on which it starts."""
     text = _without_logs(name, text) if "==== START logs" in text else text
     if (closing := text.rfind(_CLOSING, -200)) >= 0:
         text = text[:closing]
@@ -50,7 +50,10 @@ def documents(name: str, text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _without_logs(name: str, text: str) -> str:
-    """Their lines stay, so that errors name the right one."""
+    """Blanks out the logs in the output of `kubectl cluster-info dump`.
+
+    The line breaks stay, so that errors name the right line.
+    """
     parts, position = list[str](), 0
     while start := _LOGS_START.search(text, position):
         if not (end := _LOGS_END.search(text, start.end())):
@@ -119,7 +122,10 @@ def _yaml(name: str, text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _check_keys(name: str, document: yaml.Node) -> None:
-    """After `kubectl get -o yaml >> dump`, only the last list would be read."""
+    """Refuses duplicate keys.
+
+    After `kubectl get -o yaml >> dump`, only the last list would otherwise be read.
+    """
     seen = set()
     for key, _ in document.value if isinstance(document, yaml.MappingNode) else ():
         if isinstance(key, yaml.ScalarNode) and key.value in seen:
@@ -129,7 +135,7 @@ def _check_keys(name: str, document: yaml.Node) -> None:
 
 
 def _check_limits(name: str, text: str) -> None:
-    """On the events alone, before anything is built from them."""
+    """Checks nesting and aliases on the parser's events, before any object is built."""
     sizes: dict[str, int] = {}
     unclosed: list[tuple[str | None, int]] = []
     nodes = aliased = 0

@@ -85,7 +85,10 @@ class _Reader:
         return self._inventory
 
     def _read_file(self, file: File) -> bool:
-        """Returns whether it has objects for us. In a bundle, a bad file spoils only itself."""
+        """Returns whether the file has objects that matter.
+
+        In a bundle, a broken file does not stop the others from being read.
+        """
         name, text, is_named = file
         if text is None:
             return False

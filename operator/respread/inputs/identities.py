@@ -20,13 +20,13 @@ class _Name(NamedTuple):
 class Catalogue:
     def __init__(self) -> None:
         self._records: dict[_Name, tuple[Record, str]] = {}
-        """Each with the file that it is from."""
+        """Each record, with the file that it came from."""
         self._bearers: dict[str, _Name | None] = {"": None}
-        """By UID. None for one that several objects have."""
+        """The object with each UID, or None if several objects have that UID."""
         self.clashes: set[str] = set()
 
     def add(self, kind: Kind[Any], record: Record, file: str) -> None:
-        """Bundles hold some objects twice. The later version counts."""
+        """Adds an object. Bundles hold some objects twice, and then the later version is kept."""
         name = _Name(kind.group, kind.name, record.namespace, record.name)
         self._note(record.uid, name)
         if owner := _controller_of(record):
@@ -39,7 +39,8 @@ class Catalogue:
             self._records[name] = record, file
 
     def records(self) -> Iterator[tuple[str, Record]]:
-        """With their kinds, in an order that does not depend on that of the files."""
+        """The records with their kinds, in an order that does not depend on the order of the
+        files."""
         for name, (record, _) in sorted(self._records.items(), key=lambda each: each[0]):
             yield (
                 name.kind,

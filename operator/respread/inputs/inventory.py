@@ -22,7 +22,7 @@ BUILT_IN = tuple(kind for kind in READ if kind not in _EXTENSIONS and not kind.o
 _KINDS_AT_ONCE = 3
 
 OnRead = Callable[[str], None]
-"""Told of each object, by the plural of its kind."""
+"""Called for each object that is read, with the plural of its kind."""
 
 
 @dataclass
@@ -30,19 +30,19 @@ class FileCounts:
     files_read: int = 0
     files_passed_over: int = 0
     objects_passed_over: int = 0
-    """Of other kinds, or manifests that have never run."""
+    """How many objects were of other kinds, or were manifests that have never run."""
 
 
 @dataclass
 class Inventory:
     snapshot: Snapshot = field(default_factory=Snapshot)
     counts: Counter[str] = field(default_factory=Counter)
-    """By kind."""
+    """How many objects were read, by kind."""
     missing: dict[str, str] = field(default_factory=dict)
-    """By kind, why there is no data."""
+    """Why a kind could not be read, by kind."""
     unreadable: list[str] = field(default_factory=list)
     caveats: set[str] = field(default_factory=set)
-    """Why some pods may be lacking."""
+    """Reasons why the input may lack some pods."""
     files: FileCounts | None = None
 
     def add(self, kind: str, record: Record) -> None:
@@ -53,12 +53,12 @@ class Inventory:
             self.counts[kind] += 1
 
     def add_neighbour(self, record: Record) -> None:
-        """A pod of a namespace that was not asked about. It takes room, and is nobody's replica."""
+        """Adds a pod from a namespace outside of -n. It takes up room, but is not audited."""
         if isinstance(record, Pod):
             self.snapshot.put(structs.replace(record, owner=None, detached_from=None))
 
-    def blindness(self) -> Iterator[str]:
-        """Why there is no telling where pods are."""
+    def fatal_gaps(self) -> Iterator[str]:
+        """What is missing that makes it impossible to tell where pods run."""
         snapshot, missing = self.snapshot, self.missing
         yield from (missing[kind] for kind in ("Node", "Pod") if kind in missing)
         if not snapshot.nodes and "Node" not in missing:
@@ -86,7 +86,8 @@ class Inventory:
         return causes
 
     def assume_namespaces(self) -> None:
-        """Of a namespace that was not read, one label is certain."""
+        """Adds a stand-in for each namespace that was not read, with the one label that every
+        namespace has."""
         snapshot = self.snapshot
         agents = (daemon_set.namespace for daemon_set in snapshot.daemon_sets)
         for name in {*snapshot.pods_in, *snapshot.workloads_in, *agents}:
@@ -101,7 +102,7 @@ async def read_cluster(
     on_read: OnRead | None = None,
     wanted: Sequence[Kind[Any]] = READ,
 ) -> Inventory:
-    """Page by page, and a few kinds at once. It writes nothing."""
+    """Lists the cluster page by page, a few kinds at a time. It writes nothing."""
     inventory, turns = Inventory(), asyncio.Semaphore(_KINDS_AT_ONCE)
 
     async def read(kind: Kind[Any]) -> None:

@@ -26,7 +26,7 @@ _MUST_GATHER = "cluster-scoped-resources"
 
 
 def kind_implied_by(path: str) -> Kind[Any] | None:
-    """Older collectors write objects without their kind."""
+    """The kind that the file's path implies. Older collectors write objects without a `kind`."""
     match _parts(path):
         case [*_, "cluster-resources", name] | [*_, "cluster-resources", name, _]:
             return _IN_SUPPORT_BUNDLES.get(name)
@@ -40,7 +40,8 @@ def is_named_for_objects(path: str) -> bool:
 
 
 def kind_not_collected(path: str) -> Kind[Any] | None:
-    """For the file in which a support bundle lists the calls that failed."""
+    """The kind that failed to be collected, if this is the file in which a support bundle lists
+    such errors."""
     match _parts(path):
         case [*_, "cluster-resources", name] if name.endswith("-errors"):
             return _IN_SUPPORT_BUNDLES.get(name.removesuffix("-errors"))

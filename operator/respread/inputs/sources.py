@@ -48,7 +48,7 @@ _DAMAGED = (
 class File(NamedTuple):
     name: str
     text: str | None
-    """None for one that is passed over by its name."""
+    """None for a file that is skipped because of its name."""
     is_named: bool = False
     """Whether the user gave it, rather than a folder or an archive that it is in."""
 
@@ -76,7 +76,8 @@ class _Limits:
         self._entries = self._declared = 0
 
     def admit(self, size: int) -> None:
-        """By what an entry declares, so that the refusal comes before the work."""
+        """Checks the size that an archive entry declares, so that an oversized one is refused
+        before it is read."""
         self._entries, self._declared = self._entries + 1, self._declared + max(size, 0)
         if self._entries > MOST_ENTRIES:
             raise RespreadError(f"{self._name}: it has over {MOST_ENTRIES:,} entries")
@@ -90,7 +91,8 @@ class _Limits:
 
 
 class _Metered:
-    """Lets the start of a stream be looked at, and holds what really comes to the limits."""
+    """A stream that can be peeked at, and that enforces the size limits on the bytes actually
+    read."""
 
     def __init__(self, stream: IO[bytes], limits: _Limits) -> None:
         self._stream, self._limits, self._count = stream, limits, 0
@@ -180,7 +182,10 @@ def _is_hidden(part: str) -> bool:
 
 
 def _text(name: str, size: int, open_it: Callable[[], AbstractContextManager[Any]]) -> str:
-    """In chunks, since a read of the limit would claim that much address space at once."""
+    """Reads a file in chunks.
+
+    One read of the size limit would reserve that much address space at once.
+    """
     content = bytearray()
     with open_it() as stream:
         while max(size, len(content)) <= LARGEST_FILE and (chunk := stream.read(_CHUNK)):

@@ -50,8 +50,11 @@ class Api:
     def namespace(self) -> str:
         return self.credentials.namespace
 
-    def guarded_by(self, check: Callable[[], None]) -> "Api":
-        """The same API, but the check may raise just before any write is sent."""
+    def checked_by(self, check: Callable[[], None]) -> "Api":
+        """A copy of the client that calls `check` just before each write.
+
+        The check may raise to stop it.
+        """
         return replace(self, before_write=check)
 
     async def request(
@@ -113,7 +116,10 @@ class Api:
                 yield kind.decode(item)
 
     async def pages(self, path: str, query: Mapping[str, str]) -> AsyncIterator[Page]:
-        """Each is fetched while the one before it is being read."""
+        """Yields the pages of a listing.
+
+        The next page is fetched while the caller reads the last.
+        """
         query = {"limit": str(PAGE_SIZE), **query}
         page = await self.request("GET", path, query=query, into=Page)
         while more := page.metadata.get("continue"):
@@ -164,7 +170,8 @@ class Api:
         part: str = "",
         style: str = MERGE_PATCH,
     ) -> None:
-        """For a change that is right whatever else has happened to that very object."""
+        """A merge patch with only the UID as its precondition, for a change that is right whatever
+        else has changed."""
         body = {**changes, "metadata": {**changes.get("metadata", {}), "uid": record.uid}}
         await self.request("PATCH", kind.path_of(record) + part, body, content_type=style)
 
@@ -179,7 +186,8 @@ def open_session(
     *middlewares: aiohttp.ClientMiddlewareType,
     response_class: type[aiohttp.ClientResponse] = aiohttp.ClientResponse,
 ) -> aiohttp.ClientSession:
-    """With no limit on connections, so that calls which hang leave room for the Lease."""
+    """Opens a session with no limit on connections, so that calls which hang cannot block the
+    renewal of the Lease."""
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(ssl=credentials.tls, limit=0),
         middlewares=(*middlewares, credentials.sign),

@@ -74,7 +74,10 @@ class Credentials:
         return response
 
     async def _load_again(self) -> None:
-        """If it fails, the old credentials stay in use, and a later request tries again."""
+        """Reloads the credentials.
+
+        If that fails, the old ones stay in use, and a later request tries again.
+        """
         try:
             login = await log_in(self._access)
             with _explaining(self._access):
@@ -117,7 +120,8 @@ def _refuse_what_is_not_honoured(context: KubeContext) -> None:
 
 
 async def _resolved_user(context: KubeContext) -> tuple[Json, datetime | None]:
-    """With its file read or its plugin run, and the time to do so again."""
+    """The kubeconfig's user with its token file read or its plugin run, and the time at which to
+    repeat that."""
     user = {key: value for key, value in context.user.items() if key not in ("exec", "tokenFile")}
     if file := context.user.get("tokenFile"):
         token = await asyncio.to_thread(Path(file).read_text)
@@ -140,7 +144,10 @@ async def _configuration(cluster: Json, user: Json) -> Configuration:
 
 
 def _ambient_proxy(server: str) -> str | None:
-    """Left to aiohttp, ~/.netrc would be read too, and its passwords sent."""
+    """The proxy from the environment.
+
+    aiohttp's own lookup would also read ~/.netrc, and send its passwords.
+    """
     url = urlsplit(server)
     is_direct = url.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc)
     return None if is_direct else getproxies().get(url.scheme)

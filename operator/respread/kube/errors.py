@@ -27,26 +27,26 @@ class ApiError(RespreadError):
         self.causes = causes
 
     @property
-    def is_overtaken(self) -> bool:
-        """Whether its object changed or went meanwhile. The watch is about to say which."""
+    def is_conflict(self) -> bool:
+        """Whether the object was changed or deleted meanwhile. The watch will report which."""
         # A JSON patch whose path has gone fails before its preconditions are looked at.
         is_stale_path = self.status == HTTPStatus.UNPROCESSABLE_ENTITY and not self.causes
         return self.status in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT) or is_stale_path
 
 
 class HeldBackError(ApiError):
-    """The write was never sent, since what it rests on is in doubt."""
+    """The write was never sent, because this replica does not lead or a watch is down."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"held back, because {cause}", HTTPStatus.CONFLICT)
 
 
 @contextmanager
-def unless_overtaken() -> Iterator[None]:
+def ignoring_conflicts() -> Iterator[None]:
     try:
         yield
     except ApiError as error:
-        if not error.is_overtaken:
+        if not error.is_conflict:
             raise
 
 
@@ -84,6 +84,7 @@ def decode(status: int, headers: Mapping[str, str], content: bytes, into: Any) -
 
 
 def backoff(failures: int, retry_after: float = 0) -> float:
-    """Seconds, doubling with each failure, with jitter, and never fewer than the server asked."""
+    """How many seconds to wait: doubled with each failure, with jitter, and never less than the
+    server's Retry-After."""
     ceiling: float = min(_FIRST_BACKOFF * 2 ** min(failures, 10), _LONGEST_BACKOFF)
     return retry_after + random.uniform(ceiling / 2, ceiling)

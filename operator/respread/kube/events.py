@@ -22,16 +22,17 @@ _LONGEST_MESSAGE = 1024
 
 
 class Recorder:
-    """An Event is named after what it says, so the API server drops any repeat, whoever sends it.
+    """Sends Events. An Event's name is a hash of its content, so the API server drops any repeat.
 
-    Events are a courtesy: one that cannot be sent is lost, and holds up only its own namespace's.
+    Events are best effort: one that cannot be sent is lost, and delays only those of its own
+    namespace.
     """
 
     def __init__(self, api: Api) -> None:
         self._api = api
         self._backlogs: dict[str, deque[Json]] = {}
         self._namespaces = asyncio.Queue[str]()
-        """Those that have a backlog, and no sender yet."""
+        """The namespaces that have Events waiting, and no task sending them yet."""
 
     def emit(
         self, kind: Kind[Any], subject: Record, reason: str, message: str, *, warning: bool = False

@@ -25,7 +25,7 @@ class Issued(Wire, frozen=True):
     expiration_timestamp: Moment | None = None
 
     def as_user(self) -> dict[str, str]:
-        """The same, in the words of a kubeconfig."""
+        """The credentials as the fields of a kubeconfig's user."""
         user = {
             "token": self.token,
             "client-certificate-data": _encoded(self.client_certificate_data.encode()),

@@ -1,4 +1,7 @@
-"""Reads a kubeconfig as kubectl does. The client library passes over too much of one."""
+"""Reads a kubeconfig as kubectl does.
+
+The client library silently ignores too many of its fields.
+"""
 
 import os
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFil
 
 @dataclass(frozen=True)
 class KubeContext:
-    """Its paths are absolute."""
+    """One context of a kubeconfig, with its file paths made absolute."""
 
     name: str
     namespace: str
@@ -44,7 +47,7 @@ class Access:
 
 
 def _merged(files: list[Path], name: str | None) -> KubeContext:
-    """The first file that sets something wins."""
+    """Merges the kubeconfig files. The first file that sets something wins."""
     documents = [(file, _document(file)) for file in files]
 
     def entry(part: str, wanted: object) -> dict[str, Any] | None:
@@ -71,7 +74,10 @@ def _document(file: Path) -> Any:
 
 
 def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A relative path starts at the file that holds it. A bare command is left to PATH."""
+    """Makes paths absolute, relative to the kubeconfig's folder.
+
+    A bare command name is left for PATH.
+    """
     entry = {
         key: str(folder / value) if key in _FILES else value
         for key, value in entry.items()

@@ -1,4 +1,4 @@
-"""Creates a live migration, but never one that could go anywhere."""
+"""Creates a live migration, and only one that is restricted to the chosen node."""
 
 from http import HTTPStatus
 
@@ -13,11 +13,14 @@ _CLEAR_NO = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSA
 
 
 class MigrationRefusedError(ApiError):
-    """A clear no, as against no answer."""
+    """The API server refused the migration, so it certainly does not exist."""
 
 
 async def create_migration(api: Api, move: PodMove, hostname: str) -> Migration:
-    """An older KubeVirt lacks the selector, and the API server would drop it without a word."""
+    """Tries a dry run first.
+
+    An older KubeVirt lacks addedNodeSelector, and the API server would silently drop it.
+    """
     metadata = {
         "name": migration_name(move.uid),
         "labels": {MOVE_LABEL: move.uid},

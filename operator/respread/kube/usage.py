@@ -12,7 +12,7 @@ _AT_A_STRETCH = 200
 
 
 async def read_usage(api: Api, plural: str) -> dict[str, Reading]:
-    """Of nodes or of pods. An entry that makes no sense counts as missing."""
+    """Reads the usage of `nodes` or `pods`. An entry that cannot be parsed counts as missing."""
     readings: dict[str, Reading] = {}
     try:
         async for body in api.list(f"/apis/{METRICS_GROUP}/v1beta1/{plural}", {}):

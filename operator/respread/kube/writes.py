@@ -21,7 +21,7 @@ from respread.decisions import (
     Write,
 )
 from respread.kube.api import STRATEGIC_PATCH, Api
-from respread.kube.errors import ApiError, HeldBackError, unless_overtaken
+from respread.kube.errors import ApiError, HeldBackError, ignoring_conflicts
 from respread.kube.migrations import create_migration
 from respread.meta import Json, Record
 from respread.state import Node, Pod, Taint
@@ -33,7 +33,7 @@ LIFT_SECONDS = 15
 
 
 class EvictionRefusedError(ApiError):
-    """A clear no, as against no answer."""
+    """The API server refused the eviction, so the pod was certainly not evicted."""
 
     def __init__(self, refusal: Refusal, error: ApiError) -> None:
         message = f"the eviction was refused: {error}"
@@ -42,7 +42,10 @@ class EvictionRefusedError(ApiError):
 
 
 async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
-    """Returns the object, if the next step can go by the answer."""
+    """Sends the write.
+
+    Returns the written object if the snapshot may take it without waiting for the watch.
+    """
     match write:
         case EditPod(pod, metadata):
             return await _edit(api, pod, metadata)
@@ -68,8 +71,8 @@ async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
 
 
 async def armed_moves(api: Api) -> list[Record]:
-    """Whether or not this version can read them."""
-    with unless_overtaken():  # The CRD may be gone.
+    """Lists the armed PodMoves, including those that this version cannot parse."""
+    with ignoring_conflicts():  # The CRD may be gone.
         return [MOVE.read(each) async for each in api.list(MOVE.path(), {"labelSelector": GATE})]
     return []
 
@@ -80,7 +83,11 @@ async def gated_pods(api: Api, namespace: str = "") -> list[Pod]:
 
 
 async def _lift_gate(api: Api, pod: Pod, move: PodMove | None) -> None:
-    """Landing well matters less than landing, so the gate goes even if the nomination fails."""
+    """Nominates the node and lifts the gate.
+
+    The gate is lifted even if the nomination fails, since a pod on a worse node is better than a
+    Pending one.
+    """
     failure = None
     if move and pod.nominated_node != (node := move.spec.destinations[0]):
         nomination = {"status": {"nominatedNodeName": node}}

@@ -11,17 +11,20 @@ from respread.meta.objects import Json, Record
 
 
 class Unreadable(Record, frozen=True, kw_only=True):
-    """An object that cannot be parsed. It is unknown, not gone, so what it may explain stays."""
+    """An object that cannot be parsed.
+
+    It is not treated as deleted, so the taints and labels that it may explain are left alone.
+    """
 
     kind: str
     cause: str
     node: str
-    """The node that it is, or whose outage it records."""
+    """The node's name, if this is a Node or a NodeFailover."""
     may_be_fencing: bool
     workload: str
-    """The UID of the workload that it moves."""
+    """The UID of the workload, if this is a PodMove."""
     policy: str
-    """The one whose slot it may hold."""
+    """The policy whose slot it may hold, if this is a PodMove."""
     steered: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -42,11 +45,12 @@ class Kind(Generic[R_co]):
     optional: bool = False
     """Whether a cluster may lack it. It is then watched while it is served."""
     wire: Any = dict
-    """For a numerous kind, the Wire that `parse` converts to, so that no dict need be built."""
+    """For kinds with many objects: the Wire type that `parse` expects, so that JSON is decoded
+    straight into it."""
 
     @classmethod
     def unread(cls, api_version: str, name: str) -> "Kind[Record]":
-        """One that we only refer to."""
+        """A kind that is only referred to, as in an owner reference, and never read."""
         return Kind(api_version, name, plural="", parse=partial(convert, type=Record))
 
     @property
@@ -86,7 +90,10 @@ Kinds = tuple[Kind[Any], ...]
 
 
 def unreadable(kind: str, body: Json, error: Exception) -> Unreadable:
-    """Takes only fields that every version of our records has, and trusts none to be there."""
+    """Describes an object that cannot be parsed, from the few fields that every version has.
+
+    Any of them may be missing.
+    """
 
     def text(*path: str) -> str:
         return str(_at(body, *path) or "")

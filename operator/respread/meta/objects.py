@@ -21,7 +21,7 @@ Value = TypeVar("Value", bound=Hashable)
 
 
 def bounded(moment: datetime) -> datetime:
-    """So that no duration, added or taken away, runs off the calendar."""
+    """Clamps a time, so that adding or subtracting a duration cannot overflow."""
     return min(max(moment, LONG_AGO), _FAR_AHEAD)
 
 
@@ -78,7 +78,7 @@ class Metadata(Wire, frozen=True):
         return next((_shared(owner) for owner in self.owner_references if owner.controller), None)
 
     def manager(self) -> str | None:
-        """What may revert a direct edit."""
+        """The tool or controller that manages the object, and may revert a direct edit."""
         if owner := next(iter(self.owner_references), None):
             return f"{owner.kind} {owner.name}"
         return self.labels.get("app.kubernetes.io/managed-by") or self.labels.get("olm.owner")
@@ -88,7 +88,7 @@ class Metadata(Wire, frozen=True):
         return bounded(self.creation_timestamp or LONG_AGO)
 
     def last_write(self) -> datetime:
-        """By the API server's clock, in whole seconds."""
+        """When the object was last written, by the API server's clock, in whole seconds."""
         times = (entry.time for entry in self.managed_fields if entry.time)
         return bounded(max(times, default=self.created))
 
@@ -101,6 +101,7 @@ class Condition(Wire, frozen=True):
     type: str = ""
     status: str = ""
     reason: str = ""
+    message: str = ""
     last_transition_time: Moment | None = None
     last_heartbeat_time: Moment | None = None
 
@@ -110,7 +111,10 @@ def ready_condition(conditions: tuple[Condition, ...]) -> Condition:
 
 
 class Record(Struct, frozen=True, kw_only=True, gc=False):
-    """What the snapshot keeps of one API object. It is in no cycle, so the collector skips it."""
+    """What the snapshot keeps of one API object.
+
+    Records form no reference cycles, so the garbage collector does not track them.
+    """
 
     uid: str
     name: str
@@ -124,11 +128,14 @@ class Record(Struct, frozen=True, kw_only=True, gc=False):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     def same_as(self, other: "Record | None") -> bool:
-        """Whether nothing differs that a decision could see."""
+        """Whether the two are equal in everything that a decision can see."""
         return other is not None and structs.replace(self, version=other.version) == other
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """Add what only the earlier state tells. After a gap, states in between were missed."""
+        """Returns this record with what can be learnt from the previous one.
+
+        `gap` means that updates in between were missed.
+        """
         return self
 
 

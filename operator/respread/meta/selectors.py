@@ -55,7 +55,10 @@ class Selector(Struct, frozen=True, gc=False):
 
     @property
     def anchors(self) -> list[tuple[str, str] | None]:
-        """Labels of which whatever it matches has one, for an index. None stands for any."""
+        """A set of labels of which every matching object has at least one, for use in an index.
+
+        None stands for any label.
+        """
         exact = next((each for each in self.requirements if each.operator == "In"), None)
         return [(exact.key, value) for value in dict.fromkeys(exact.values)] if exact else [None]
 
@@ -101,7 +104,7 @@ class NodeTerm(Wire, frozen=True):
 
 
 class NodeAffinity(Wire, frozen=True):
-    """Terms of which one must hold."""
+    """A node matches if any one of these terms matches."""
 
     node_selector_terms: tuple[NodeTerm, ...] = ()
 

@@ -1,1 +1,1 @@
-"""What would happen: the operator's own decisions, played out on a snapshot."""
+"""Previews: the operator's own decisions, simulated on a snapshot."""

@@ -18,7 +18,7 @@ from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.membership import pool_policy_of
 from respread.rebalance.methods import MIGRATE, methods_of
 from respread.rebalance.planners import decide, request_for
-from respread.rebalance.planners.load.balancer import Leveller
+from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.scheduling.host import not_tolerated
 from respread.state import Pod, Snapshot
@@ -42,10 +42,10 @@ class Explanation:
     remedy: str | None = None
     move: MoveSpec | None = None
     better_nodes: dict[str, list[str]] = field(default_factory=dict)
-    """The nodes with fewer replicas, by what is said of them."""
+    """The nodes that have fewer replicas, grouped by what keeps a replica off them."""
     moves: list[PodMove] = field(default_factory=list)
     fates: dict[str, str] = field(default_factory=dict)
-    """By node, if it died."""
+    """For each node of the workload, what would happen if that node failed."""
 
 
 class _PoolBlocker(NamedTuple):
@@ -90,7 +90,8 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
 
 
 def _word_of_the_operator(candidate: Candidate) -> tuple[Unmet, str] | None:
-    """What only it can know: that its view is stale, or that a count changed lately."""
+    """A blocker from the policy's status that only the operator can know of: a stale watch, or a
+    recent change of the replica count."""
     status, workload = candidate.policy.status, candidate.workload
     for each in status.spread.worst if status and status.spread else ():
         is_own = (each.kind, each.namespace, each.name) == (
@@ -113,7 +114,10 @@ def _victim(candidate: Candidate, found: Explanation) -> Pod | None:
 def _better_nodes(
     candidate: Candidate, victim: Pod, placement: dict[str, int]
 ) -> dict[str, list[str]]:
-    """Also those that are not eligible, as a taint or a selector may be all that is in the way."""
+    """The nodes with fewer replicas.
+
+    Ineligible ones are included, since a taint or a selector may be the only obstacle.
+    """
     if not request_for(candidate) and placement[victim.node] < 2:
         return {}
     snapshot, found = candidate.snapshot, defaultdict(list)
@@ -135,7 +139,10 @@ def _better_nodes(
 
 
 def _add_load(found: Explanation, candidate: Candidate) -> None:
-    """Which workload gives way is decided for the pool as a whole."""
+    """Adds what load balancing would do with this workload.
+
+    That is decided for the whole pool, not for each workload.
+    """
     snapshot, uid = candidate.snapshot, candidate.workload.uid
     holds = {pool.policy: _held_in(pool, candidate) for pool in pools_of(snapshot)}
     hosts = {policy.name for node in found.placement if (policy := pool_policy_of(snapshot, node))}
@@ -157,12 +164,14 @@ def _add_load(found: Explanation, candidate: Candidate) -> None:
 
 
 def _held_in(pool: Pool, candidate: Candidate) -> _PoolBlocker | None:
-    """What the operator would answer, if no other workload could give way."""
+    """What would block this workload's move for load, if no other workload could move instead."""
     snapshot, now, uid = candidate.snapshot, candidate.now, candidate.workload.uid
     if isinstance(shares := shares_of(snapshot, pool, now), str):
         return None
-    leveller = Leveller(snapshot, pool, shares, now, lambda c: c if c.workload.uid == uid else None)
-    if any(leveller.grants()) or (blocker := leveller.blocker()).reason == Unmet.NO_HELPFUL_MOVE:
+    balancer = PoolBalancer(
+        snapshot, pool, shares, now, lambda c: c if c.workload.uid == uid else None
+    )
+    if any(balancer.grants()) or (blocker := balancer.blocker()).reason == Unmet.NO_HELPFUL_MOVE:
         return None
     reason = blocker.reason
     return _PoolBlocker(reason, blocker.message, remedy_for(reason, candidate, pool.record))
@@ -183,7 +192,7 @@ def _why_unhandled(snapshot: Snapshot, subject: Subject) -> tuple[str, str | Non
 
 
 def _peers(found: Explanation, snapshot: Snapshot) -> list[Pod]:
-    """One pod or VM is a replica among others."""
+    """The other replicas, when the user has named a single pod or VM."""
     subject = found.subject
     if subject.kind not in _ONE_REPLICA:
         return subject.pods
@@ -195,7 +204,7 @@ def _peers(found: Explanation, snapshot: Snapshot) -> list[Pod]:
 
 def _fate(snapshot: Snapshot, name: str, own: set[str], now: datetime, *, is_last: bool) -> str:
     if not (node := snapshot.nodes.named(name)):
-        return "there is no telling, as its node is unknown"
+        return "unknown, because its node was not found"
     pods = list(filter(None, map(snapshot.pods.get, own)))
     if not any(kinds_of(snapshot, pod) or not pod.owner for pod in pods):
         return "its pod there is lost with the node"

@@ -17,12 +17,17 @@ from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.membership import keys_in
 from respread.rebalance.planners import decide
-from respread.rebalance.planners.load.balancer import Leveller
+from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.rebalance.planners.load.reports import PoolReport, report_of
 from respread.state import Pod, Snapshot, Workload
 from respread.workloads.launchers import vmi_of
-from respread.workloads.reach import Reach, reach_in, selects_nothing, total_reach
+from respread.workloads.selected_pods import (
+    SelectedPods,
+    selected_pods_in,
+    selects_nothing,
+    total_selected,
+)
 
 Placement = dict[str, int]
 
@@ -32,7 +37,7 @@ class PlannedMove:
     workload: Workload
     spec: MoveSpec
     enforced: bool
-    """If not, its policy observes, is paused or is outside its windows."""
+    """False if the policy only observes, is paused or is outside its windows."""
 
 
 @dataclass
@@ -46,18 +51,18 @@ class Plan:
     """What the operator would go on reporting."""
     pictures: dict[str, tuple[Workload, Placement, Placement]] = field(default_factory=dict)
     """For each workload that moves, its replicas per node before and after."""
-    reach: dict[str, Reach] = field(default_factory=dict)
+    reach: dict[str, SelectedPods] = field(default_factory=dict)
     pools: list[tuple[PoolReport, PoolReport]] = field(default_factory=list)
-    """Each before and after."""
+    """The report of each pool, before and after the moves."""
     idle: dict[str, str] = field(default_factory=dict)
-    """By policy, which of its selectors matches nothing."""
+    """For each policy with a selector that matches nothing, a message that names the selector."""
 
     def covers(self, namespace: str) -> bool:
         return self.namespace in (None, namespace)
 
 
 def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) -> Plan:
-    """With a namespace, the workloads of all others stay where they are."""
+    """Simulates all moves. Given a namespace, only the workloads of that namespace move."""
     snapshot = as_the_operator_sees(snapshot)
     plan = Plan(snapshot, namespace)
     _survey(snapshot, plan)
@@ -98,7 +103,10 @@ def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
 
 
 def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolReport:
-    """In a later round a pod may move again, as it may under the operator after retryAfter."""
+    """Simulates the moves for load.
+
+    A pod may move again in a later round, as it may under the operator after retryAfter.
+    """
     if isinstance(shares := shares_of(snapshot, pool, now), str):
         return report_of(pool, shares)
 
@@ -108,21 +116,23 @@ def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolRep
     tried = replace(pool, record=pool.record and _enforcing(pool.record, now))
     while shares.cost:
         # It also counts moves that only wait their turn, so it gets a copy.
-        leveller, cost = Leveller(snapshot, tried, shares.copy(), now, prepare), shares.cost
-        for candidate, spec in filter(None, leveller.grants()):
+        balancer, cost = PoolBalancer(snapshot, tried, shares.copy(), now, prepare), shares.cost
+        for candidate, spec in filter(None, balancer.grants()):
             policy = snapshot.policies.named(spec.policy)
             enforced = may_move(policy, now) and may_move(pool.record, now)
             _make(plan, candidate, PlannedMove(candidate.workload, spec, enforced))
             shares.shift(pool.size(spec.load or {}), spec.source, spec.destinations[0])
         if shares.cost >= cost:
-            return replace(report_of(pool, shares), blocker=leveller.blocker())
+            return replace(report_of(pool, shares), blocker=balancer.blocker())
     return report_of(pool, shares)
 
 
 def _survey(snapshot: Snapshot, plan: Plan) -> None:
-    namespaces = [reach_in(snapshot, name) for name in snapshot.pods_in if plan.covers(name)]
+    namespaces = [
+        selected_pods_in(snapshot, name) for name in snapshot.pods_in if plan.covers(name)
+    ]
     for policy in sorted(snapshot.policies, key=lambda each: each.name):
-        plan.reach[policy.name] = reach = total_reach(policy.name, namespaces)
+        plan.reach[policy.name] = reach = total_selected(policy.name, namespaces)
         if (
             why := not plan.namespace
             and policy.spec
@@ -132,14 +142,17 @@ def _survey(snapshot: Snapshot, plan: Plan) -> None:
 
 
 def as_the_operator_sees(snapshot: Snapshot) -> Snapshot:
-    """An overlay, which also knows whether exact steering works."""
+    """An overlay on the snapshot, with exact steering as the operator last reported it."""
     what_if = snapshot.what_if()
     what_if.exact_steering = _reported_steering(snapshot)
     return what_if
 
 
 def _reported_steering(snapshot: Snapshot) -> ExactSteering:
-    """Trying it takes a write, so this goes by the operator's word."""
+    """Whether exact steering works, according to the policies' status.
+
+    Testing it would need a write.
+    """
     conditions = (c for each in snapshot.policies if each.status for c in each.status.conditions)
     if any((each.type, each.status) == (EXACT_STEERING, "True") for each in conditions):
         return WORKING

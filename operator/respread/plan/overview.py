@@ -41,13 +41,13 @@ def overview(snapshot: Snapshot, now: datetime) -> list[Item]:
 
 def no_leader(lease: Lease | None) -> Item:
     since = f" since {timestamp(lease.renewed)}" if lease else ""
-    message = f"no replica has led{since}, so nothing is repaired and what follows may be old"
+    message = f"there has been no leader{since}, so nothing is repaired and this report may be old"
     command = "kubectl get pods -A -l app.kubernetes.io/name=respread"
     return Item(Urgency.OPERATOR, "Respread", message, command)
 
 
 def pause_of(policy: Policy, now: datetime) -> str | None:
-    """What holds it for a time."""
+    """Describes the pause that holds the policy now, if any."""
     if policy.paused_until and now < policy.paused_until:
         return f"all until {timestamp(policy.paused_until)}"
     resumes = policy.status and policy.status.spread and policy.status.spread.moves_resume_at
@@ -97,7 +97,9 @@ def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
     subject, status = f"Policy {policy.name}", policy.status
     look = f"kubectl describe placementpolicy {policy.name}"
     if not status or status.observed_generation != policy.generation:
-        yield Item(Urgency.OPERATOR, subject, "the operator has not judged it as it is now", look)
+        yield Item(
+            Urgency.OPERATOR, subject, "the operator has not yet processed its latest spec", look
+        )
         return
     for each in status.conditions:
         reason = PolicyReason(each.reason) if each.reason in list(PolicyReason) else None

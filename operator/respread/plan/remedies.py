@@ -7,21 +7,22 @@ from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks import timetable
 from respread.rebalance.methods import METHODS, methods_of
 
-_WAIT = "nothing; it passes by itself"
+_WAIT = "wait; this passes by itself"
 _SURGE_HELPS = (Unmet.BLOCKED_BY_BUDGET, Unmet.COULD_LAND_WORSE)
 
 
 def remedy_for(reason: Unmet, candidate: Candidate, pool_policy: Policy | None = None) -> str:
     policy, remedy = _holder(reason, candidate, pool_policy), reason.remedy or _WAIT
     if reason in (Unmet.PAUSED, Unmet.MOVES_PAUSED) and (policy.fault or policy.moves_fault):
-        remedy = f"correct the fault that the condition Ready names: {EDIT}"
+        remedy = f"correct the error in its Ready condition: {EDIT}"
     elif reason in _SURGE_HELPS and _could_surge(candidate):
         remedy += f"; or set method: Surge: {EDIT}"
     return remedy.format(policy=policy.name, namespace=candidate.workload.namespace)
 
 
 def _holder(reason: Unmet, candidate: Candidate, pool_policy: Policy | None) -> Policy:
-    """The workload's own policy, unless only its pool's gives that reason."""
+    """The policy to name in the remedy: the workload's own, unless only its pool's policy causes
+    this reason."""
     own, now = candidate.policy, candidate.now
 
     def gives_it(policy: Policy) -> bool:

@@ -23,7 +23,7 @@ SHORT_NAMES = {
     "vmis": "virtualmachineinstance",
 }
 _DEEPEST = 4
-"""Owners above a pod. In a file they may go round in a circle."""
+"""How many owners above a pod are followed. In a file, owner references may form a cycle."""
 
 
 class Subject(NamedTuple):
@@ -32,7 +32,7 @@ class Subject(NamedTuple):
     name: str
     pods: list[Pod]
     keys: list[str]
-    """Those of the workloads that it may be, or be a part of; the widest first."""
+    """The keys of the workloads that the subject may be or belong to, the largest first."""
 
 
 def find_subject(
@@ -72,7 +72,10 @@ def owner_versions(snapshot: Snapshot, namespace: str) -> set[str]:
 
 
 def _owners_in(snapshot: Snapshot, namespace: str) -> Iterator[tuple[Owner, Pod | None]]:
-    """All that a pod is or belongs to, with that pod; and what is known to have none."""
+    """Each pod of the namespace and each of its owners, paired with that pod.
+
+    Workloads that have no pod come too.
+    """
     for pod in snapshot.pods_in[namespace]:
         yield _as_owner("v1", "Pod", pod.name, pod.uid), pod
         owner = pod.owner

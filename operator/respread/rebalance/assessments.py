@@ -24,7 +24,7 @@ class Assessment(Assigned, frozen=True, kw_only=True):
     """For a group, the UIDs of its members' owners."""
     minds_other_vms: bool = False
     count: int | None = None
-    """Where the wanted count is unknown, how many replicas it has."""
+    """The number of replicas, for a controller whose wanted count cannot be read."""
     recounted_at: datetime = LONG_AGO
 
     @property
@@ -46,7 +46,10 @@ class Assessments(Assignments[Assessment]):
 
 
 def following(candidate: Candidate, last: Assessment | None) -> Candidate:
-    """Dates a change of its count. A first sight has to stand in for one."""
+    """Adds the time at which the replica count last changed.
+
+    For a workload seen for the first time, that is now.
+    """
     if not candidate.workload.is_counted:
         return candidate
     is_steady = last and last.count == _count(candidate, last)
@@ -56,7 +59,11 @@ def following(candidate: Candidate, last: Assessment | None) -> Candidate:
 
 
 def _count(candidate: Candidate, last: Assessment | None) -> int | None:
-    """What our own move does to it is no change."""
+    """The replica count to compare.
+
+    While one of our moves is open the last count is kept, so that the move is not taken for
+    scaling.
+    """
     if last and any(move.is_open for move in candidate.history):
         return last.count
     counts = (len(part.replicas) for part in candidate.parts)
@@ -84,7 +91,7 @@ def assessment_of(
         message=": ".join(filter(None, (problem_of(candidate), decision.message)))
         if decision
         else "",
-        skews=tuple((t.tally.key, t.skew) for t in balance.of(Topology)) if decision else (),
+        skews=tuple((t.per_domain.key, t.skew) for t in balance.of(Topology)) if decision else (),
         broken_pairs=sum(
             goal.crowding for goal in balance.goals if goal.cause == Cause.BROKEN_ANTI_AFFINITY
         ),

@@ -35,7 +35,7 @@ class Candidate:
     """The policies that select the workload too, and lose."""
     group: GroupKey | None = None
     recounted_at: datetime = LONG_AGO
-    """Where the wanted count is unknown, when the count was last seen to change."""
+    """When the replica count last changed, for a controller whose wanted count cannot be read."""
 
     @cached_property
     def balance(self) -> Balance:
@@ -43,7 +43,10 @@ class Candidate:
 
     @cached_property
     def history(self) -> list[PodMove]:
-        """Oldest first. That of a group has all moves of its members' owners."""
+        """The workload's PodMoves, oldest first.
+
+        A group's history has all moves of its members' owners.
+        """
         moves = [m for part in self.parts for m in self.snapshot.moves_of(part.workload.uid)]
         if not self.group:
             return moves
@@ -61,12 +64,13 @@ class Candidate:
         return template_of(self.snapshot, self.part_with(victim).workload, victim)
 
     def replacement_delay(self, victim: Pod) -> timedelta:
-        """How long after its eviction the new pod may still not exist."""
+        """How long after the eviction the controller may take to create the new pod."""
         waits = adapter_for(self.part_with(victim).workload.kind).waits_for_old_pod
         return timedelta(seconds=min(max(victim.needs.grace_seconds, 0), 2**31) if waits else 0)
 
     def crowds_its_owner(self, victim: Pod, node: Node) -> bool:
-        """Whether the group would gain at the cost of the spread of the victim's own owner."""
+        """Whether this move of a group's member would make the spread of that pod's own controller
+        worse."""
         if not (own := self.balances_of_owners.get(self.part_with(victim).workload.uid)):
             return False
         return (
@@ -91,7 +95,10 @@ class Candidate:
 
 
 def candidate_of(snapshot: Snapshot, key: str, now: datetime) -> Candidate | None:
-    """By the UID of a controller or of a GroupKey. None if no policy spreads such a workload."""
+    """The workload with this key, which is a controller's UID or a GroupKey.
+
+    None if no policy spreads it.
+    """
     group = GroupKey.parse(key)
     found = _of_group(snapshot, group, now) if group else _of_controller(snapshot, key, now)
     namespace = snapshot.namespaces.named(found.workload.namespace) if found else None

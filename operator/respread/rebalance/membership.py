@@ -40,9 +40,10 @@ class Part(NamedTuple):
     workload: Workload
     replicas: list[Pod]
     missing: list[Pod]
-    """Where the wanted count is unknown, those that may have left a gap."""
+    """For a controller whose wanted count cannot be read: the terminating or failed pods that it
+    may not have replaced."""
     policies: list[SpreadPolicy]
-    """The winner first."""
+    """The policies that select these pods, the winner first."""
 
     @property
     def pod_labels(self) -> list[Labels]:
@@ -54,7 +55,7 @@ class Part(NamedTuple):
 
 
 class GroupKey(NamedTuple):
-    """Its text stands where another workload has its UID."""
+    """Identifies a group. Its text is used wherever another workload has a UID."""
 
     namespace: str
     labels: Labels
@@ -76,7 +77,7 @@ class GroupKey(NamedTuple):
 
 
 def part_of(snapshot: Snapshot, uid: str) -> Part | None:
-    """It has no policies if none spreads it."""
+    """The pods of the controller with this UID. The Part has no policies if none spreads it."""
     workload = workload_of(snapshot, uid)
     if not workload or workload.parent or workload.deleting:
         return None
@@ -86,7 +87,7 @@ def part_of(snapshot: Snapshot, uid: str) -> Part | None:
 
 
 def parts_of(snapshot: Snapshot, group: GroupKey) -> list[Part]:
-    """An owner stays a part while a move of the group has left it without a pod."""
+    """The controllers with pods in the group. One whose only pod is being moved still counts."""
     key, value = min(group.labels.items())
     where, having = (group.namespace, value), _having(key)
     vmis = snapshot.vmis.index(having)[where]
@@ -110,12 +111,12 @@ def moves_of_group(snapshot: Snapshot, group: GroupKey) -> Iterable[PodMove]:
 
 
 def key_of(move: PodMove) -> str:
-    """That of the workload for whose sake it is made."""
+    """The key of the workload that the move was made for: its group, or else its controller."""
     return next(iter(_group_uid(move)), move.spec.workload.uid)
 
 
 def pool_policy_of(snapshot: Snapshot, node: str) -> Policy | None:
-    """The policy in whose pool the node is: the highest whose `load` selects it."""
+    """The policy whose pool the node belongs to: the highest one whose `load` selects it."""
     labels, policies = snapshot.node_labels(node), snapshot.policies
     goals = ((each, each.spread and each.spread.load) for each in policies)
     matching = (each for each, goal in goals if goal and goal.node_selector.matches(labels))
@@ -123,7 +124,7 @@ def pool_policy_of(snapshot: Snapshot, node: str) -> Policy | None:
 
 
 def keys_around(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
-    """Those of all workloads of which it may be a replica."""
+    """The keys of all workloads that this pod may be a replica of."""
     yield from workload_uids(snapshot, pod)
     for policy in snapshot.policies_over(pod.namespace):
         if keys := policy.spread and policy.spread.group_by:
@@ -133,7 +134,7 @@ def keys_around(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
 
 
 def keys_in(snapshot: Snapshot, namespace: str) -> set[str]:
-    """Those of all workloads that a policy may spread there."""
+    """The keys of all workloads in the namespace that a policy may spread."""
     if not (spreads := [each.spread for each in snapshot.policies_over(namespace) if each.spread]):
         return set()
     pods: Iterable[Pod] = snapshot.pods_in[namespace]
@@ -176,7 +177,10 @@ def _group_uid(move: PodMove) -> list[str]:
 
 @cache
 def _having(key: str) -> Callable[[Pod | VirtualMachineInstance | Workload], list[tuple[str, str]]]:
-    """Indexes by one label. It is the same function each time, so the index is built once."""
+    """A key function that indexes pods by one label.
+
+    It is cached, so the index is built only once.
+    """
 
     def keys_of(each: Pod | VirtualMachineInstance | Workload) -> list[tuple[str, str]]:
         labels = each.template.labels if isinstance(each, Workload) else each.labels

@@ -1,6 +1,7 @@
-"""The next step of a recorded move. Any replica of the operator comes to the same one.
+"""The next step of a stored PodMove. Every replica of the operator computes the same step.
 
-Why the move was chosen is the arbiter's affair. This only asks it whether the move still stands.
+This module does not know why the move was chosen. It only asks the planner and the arbiter whether
+the move is still wanted.
 """
 
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ _REFUSED_FOR = timedelta(seconds=15)
 
 def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
     status = record.status
-    if until := _blind_until(snapshot, record, now):
+    if until := _unsynced_until(snapshot, record, now):
         return Wait(until)
     workload = workload_of(snapshot, record.spec.workload.uid)
     if not workload or workload.deleting or workload.namespace != record.namespace:
@@ -50,28 +51,34 @@ def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
 
 
 def undo_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
-    """What takes back the marks of methods that no open move explains."""
+    """The writes that undo a method's labels on pods that no open PodMove names."""
     return (write for method in METHODS.values() for write in method.undo(snapshot))
 
 
 def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
-    """Those, and what makes steering match the records."""
+    """The writes of `undo_writes`, and those that make taints and gates match the PodMoves."""
     for steering in STEERINGS.values():
         yield from steering.writes(snapshot, now)
     yield from undo_writes(snapshot, now)
 
 
 def may_evict_to_undo(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
-    """Unlike the rest of an undo it ends a pod, so it stops when its policy does."""
+    """Whether a leftover pod of a surge may be evicted.
+
+    Unlike the rest of an undo this ends a pod, so it needs a policy that enforces.
+    """
     candidates = filter(None, (_enforced(snapshot, k, now) for k in keys_around(snapshot, pod)))
     return pod.finished or any(not timetable.frozen(each.policy, now) for each in candidates)
 
 
-def _blind_until(snapshot: Snapshot, record: PodMove, now: datetime) -> datetime | None:
-    """A VM that is out of sight has not stopped. KubeVirt may be gone, so the wait has an end."""
-    is_blind = any(kind.plural in snapshot.blind_to for kind in READ_FOR_VMS)
+def _unsynced_until(snapshot: Snapshot, record: PodMove, now: datetime) -> datetime | None:
+    """Until when a migration waits for KubeVirt's watches to come back.
+
+    The wait has an end, since KubeVirt may have been uninstalled.
+    """
+    is_unsynced = any(kind.plural in snapshot.unsynced for kind in READ_FOR_VMS)
     until = record.created + timedelta(seconds=record.spec.timeout_seconds)
-    return until if record.spec.vmi and record.is_open and is_blind and now < until else None
+    return until if record.spec.vmi and record.is_open and is_unsynced and now < until else None
 
 
 def _landed_well(
@@ -108,7 +115,10 @@ def _act(move: Move, candidate: Candidate | None) -> MoveStep:
 
 
 def _stopped(move: Move, candidate: Candidate) -> str | None:
-    """A move for load answers to its pool's policy as well."""
+    """Why the move's policy no longer allows it.
+
+    A move for load also needs the policy of its pool.
+    """
     spec, now = move.record.spec, move.now
     pool_policy = pool_policy_of(move.snapshot, spec.source) if spec.load else candidate.policy
     if not pool_policy:
@@ -124,7 +134,7 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
     if isinstance(request := planners.request_behind(candidate, move.record), str):
         return move.end(Outcome.WITHDRAWN, request)
     if _blocks_others(move, candidate):
-        return move.end(Outcome.WITHDRAWN, f"it gave its slot up, as {status.message}")
+        return move.end(Outcome.WITHDRAWN, f"it gave up its slot, because {status.message}")
     record, steering = move.record, steering_of(move.record.spec, candidate.spread)
     if not steering.is_exact and any(s.holds_up(snapshot, record, now) for s in STEERINGS.values()):
         return Wait(now + _LOOK_AGAIN)
@@ -136,7 +146,10 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
 
 
 def _blocks_others(move: Move, candidate: Candidate) -> bool:
-    """A move that keeps being refused has cost nothing, and must not sit on the last slots."""
+    """Whether a move whose eviction keeps being refused should give up its slot.
+
+    It has cost no pod yet, and others are waiting.
+    """
     is_refused = move.status.message is not None and not move.status.requested_at
     return (
         is_refused and not candidate.has_a_slot and move.now >= move.record.created + _REFUSED_FOR

@@ -54,7 +54,10 @@ class MoveRequest:
         return self.candidate.history
 
     def options(self) -> list[Option]:
-        """The best first. The arbiter asks only once the workload is fit to move."""
+        """The possible moves, the best first.
+
+        The arbiter asks for them only once the workload is healthy.
+        """
         return [Option(self.pods, [((), self.destinations)])] if self.destinations else []
 
     def objection(self) -> Blocker[Unmet] | None:

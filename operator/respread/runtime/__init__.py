@@ -1,1 +1,1 @@
-"""What every controller runs on: the process, election, queues, the write guard, metrics."""
+"""What every controller runs on: the process, election, queues, the write permit, metrics."""

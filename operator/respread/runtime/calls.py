@@ -39,7 +39,7 @@ class Call(NamedTuple):
 @dataclass
 class _State:
     started: datetime | None = None
-    """Set while it is in flight."""
+    """When the call was sent. None unless it is in flight."""
     rests_until: datetime = LONG_AGO
     failures: int = 0
     cause: str | None = None
@@ -64,7 +64,10 @@ class Calls:
         return [call for call, s in self._states.items() if s.started and s.started > since]
 
     def due(self, wanted: Collection[Call], beside: Collection[Call], most: int) -> Iterator[Call]:
-        """Those that may start. Namespaces take turns, and none gets the last place for itself."""
+        """The calls that may start now.
+
+        Namespaces take turns, and no single namespace may fill all `most` slots.
+        """
         now, busy = clock.now(), Counter(call.namespace for call in beside)
         states = ((call, self._states.get(call, _State())) for call in wanted)
         waiting = {c: s.failures for c, s in states if not s.started and s.rests_until <= now}
@@ -82,7 +85,7 @@ class Calls:
         self._spawn(self._run(call, state, make))
 
     def has_failed_for(self, call: Call, duration: timedelta) -> bool:
-        """For a call that is failing right now."""
+        """Whether the call is failing now, and has been for that long."""
         state = self._states[call]
         return (state.failing_since or state.started or clock.now()) + duration <= clock.now()
 
@@ -111,11 +114,14 @@ class Calls:
 
 
 def _note_failure(call: Call, state: _State, error: Exception) -> timedelta:
-    """A webhook may refuse with any code, so a conflict that keeps coming is an obstacle too."""
+    """Notes a failed call for its back-off.
+
+    A repeated conflict is reported too, since a webhook can refuse with any status code.
+    """
     state.failures, state.failing_since = state.failures + 1, state.failing_since or state.started
     if not isinstance(error, ApiError):
         log.exception("unexpected error; will try again", call=str(call))
-    elif error.is_overtaken and state.failures <= _OVERTAKINGS_EXCUSED:
+    elif error.is_conflict and state.failures <= _OVERTAKINGS_EXCUSED:
         return _FIRST_REST * (1 << state.failures - 1)
     else:
         log.warning("will try again", call=str(call), cause=str(error))

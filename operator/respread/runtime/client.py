@@ -1,4 +1,4 @@
-"""What controllers write through: a guard, and a client that keeps the snapshot in step."""
+"""What controllers write through: a permit, and a client that keeps the snapshot in step."""
 
 import asyncio
 from collections.abc import Awaitable, Iterator
@@ -23,14 +23,17 @@ from respread.state.kubevirt import Migration
 
 
 @dataclass(frozen=True)
-class WriteGuard:
-    """The one check that every write but Events and the Lease has to pass."""
+class WritePermit:
+    """Allows a write only while this replica leads and its watches are current.
+
+    Only Events and the Lease bypass it.
+    """
 
     sync: SyncState
     election: Election | None
     reads: Kinds = READ_BY_ALL
 
-    def reading(self, kinds: Kinds) -> "WriteGuard":
+    def reading(self, kinds: Kinds) -> "WritePermit":
         return replace(self, reads=kinds)
 
     @property
@@ -38,8 +41,8 @@ class WriteGuard:
         return self.election is None or self.election.leading
 
     @property
-    def is_blind(self) -> bool:
-        return bool(self.sync.blind_to(self.reads))
+    def is_unsynced(self) -> bool:
+        return bool(self.sync.unsynced(self.reads))
 
     def check(self) -> None:
         if not self.leading:
@@ -73,7 +76,8 @@ class CachedClient:
     def create_assuming(
         self, kind: Kind[R], assumed: R, metadata: Json, spec: Schema
     ) -> Awaitable[R]:
-        """Others decide as if the record were there, while its creation is on its way."""
+        """Creates a PodMove, and puts a placeholder in the snapshot meanwhile, so that other
+        decisions already count on it."""
         self.informer.accept(kind, assumed)
         creating = asyncio.ensure_future(self.create(kind, metadata, spec))
         creating.add_done_callback(lambda _: self.informer.forget(kind, assumed.uid))
@@ -84,7 +88,10 @@ class CachedClient:
             self.note(kind, await self.api.set_status(kind, record, status.to_json()))
 
     async def apply(self, write: Write) -> None:
-        """A taint is not noted: once our watch shows it, the scheduler's does too."""
+        """Sends the write, and stores its result in the snapshot.
+
+        A taint is left to the watch: once our watch shows it, the scheduler has seen it too.
+        """
         if isinstance(write, DeleteMigration):
             with self._unless_gone(MIGRATION, write.subject):
                 await apply(self.api, write)
@@ -94,7 +101,10 @@ class CachedClient:
             self.note(POD if isinstance(answer, Pod) else MOVE, answer)
 
     async def confirms(self, kind: Kind[Any], *records: Record | None, **query: str) -> bool:
-        """Whether these records of one namespace are current. A watch can stall unnoticed."""
+        """Whether a fresh read agrees with these records of one namespace.
+
+        A watch can stall unnoticed.
+        """
         if not (known := [record for record in records if record]):
             return True
         selector = query or {"fieldSelector": f"metadata.name={known[0].name}"}
@@ -111,7 +121,10 @@ class CachedClient:
         return {each["uid"]: int(each["resourceVersion"]) async for each in listing}
 
     async def confirms_policies(self) -> bool:
-        """All of them, as a new one may win a workload and forbid the step."""
+        """Whether a fresh read of all policies agrees with the snapshot.
+
+        Any new policy could win the workload and forbid the step.
+        """
         bodies = [body async for body in self.api.list(POLICY.path(), {})]
         policies = self.informer.snapshot.policies
 

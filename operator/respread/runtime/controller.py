@@ -14,7 +14,7 @@ from respread.informer.cache import Informer
 from respread.kube.api import Api
 from respread.kube.events import Recorder
 from respread.meta import Kinds, Record
-from respread.runtime.client import CachedClient, WriteGuard
+from respread.runtime.client import CachedClient, WritePermit
 from respread.runtime.metrics import Totals
 from respread.runtime.queue import WorkQueue
 from respread.runtime.storms import StormWatch
@@ -26,7 +26,7 @@ K = TypeVar("K", bound=Hashable)
 class Context:
     api: Api
     informer: Informer
-    guard: WriteGuard
+    permit: WritePermit
     events: Recorder
     totals: Totals
     storms: StormWatch
@@ -34,17 +34,20 @@ class Context:
 
 
 class Controller(ABC, Generic[K]):
-    """It starts from nothing but the snapshot, so any replica can take over at any moment."""
+    """Reconciles one kind of key.
+
+    It keeps no state but the snapshot, so any replica can take over at any moment.
+    """
 
     reads: Kinds
-    """While the watch of one of these is down, it neither decides nor writes."""
+    """While the watch of one of these kinds is down, the controller neither decides nor writes."""
 
     def __init__(self, context: Context) -> None:
         self.snapshot = context.informer.snapshot
         self.events, self.totals, self.findings = context.events, context.totals, context.findings
-        self.guard = context.guard.reading(self.reads)
-        self.client = CachedClient(context.api.guarded_by(self.guard.check), context.informer)
-        self.queue = WorkQueue[K](self.guard, self.reconcile, clock)
+        self.permit = context.permit.reading(self.reads)
+        self.client = CachedClient(context.api.checked_by(self.permit.check), context.informer)
+        self.queue = WorkQueue[K](self.permit, self.reconcile, clock)
 
     @abstractmethod
     def enqueue_all(self) -> None: ...
@@ -63,13 +66,16 @@ class Controller(ABC, Generic[K]):
 
     @abstractmethod
     async def reconcile(self, key: K) -> datetime | None:
-        """Returns when time alone may call for another look."""
+        """Handles one key. Returns when to handle it again even if nothing changes, or None."""
 
     def collect(self) -> Iterable[Metric]:
         return ()
 
     async def on_exit(self) -> None:
-        """Its last few seconds as the leader, once its queue has stopped."""
+        """Called when this replica stops leading, after the queue has stopped.
+
+        It has a few seconds.
+        """
         return
 
 

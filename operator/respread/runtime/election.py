@@ -17,7 +17,8 @@ LEASE_SECONDS = 15
 ACT_SECONDS = 10
 """A leader stops this long after its last renewal, well before anyone may take over."""
 STAND_BACK_SECONDS = 5
-"""The head start that a replica which has resigned gives a standby, which looks every second."""
+"""How long a replica that has resigned leaves the Lease to the standby, which looks every
+second."""
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Tenure:
         return self.clock.monotonic() < self._renewed_at + ACT_SECONDS
 
     def may_take(self, lease: Lease | None) -> bool:
-        """Takes the Lease as it was just read."""
+        """Whether this replica may take the Lease, as it was just read."""
         if lease and (not self._seen or lease.version != self._seen.version):
             self._seen, self._seen_at = lease, self.clock.monotonic()
         # A Lease that was deleted still has its last holder, who may not have noticed.
@@ -53,7 +54,8 @@ class Tenure:
         self._renewed_at, self._stands_back = asked_at, False
 
     def end(self) -> None:
-        """Whatever made it resign, such as a starved node, may well do so again."""
+        """Ends this term, and stands back for a while: whatever caused it, such as an overloaded
+        node, may happen again."""
         self._renewed_at, self._stands_back = -math.inf, True
 
 
@@ -75,7 +77,10 @@ class Election:
             self._tenure.renew(written, started)
 
     async def confirm(self) -> None:
-        """Ask the API server, for an act that no precondition can call back."""
+        """Checks with the API server that this replica still holds the Lease.
+
+        It is for power commands, which have no precondition.
+        """
         lease = await self._api.read(LEASE, LEASE_NAME, self._api.namespace)
         if not lease or lease.holder != self._identity:
             raise ApiError("this replica no longer holds the Lease")

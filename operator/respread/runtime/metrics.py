@@ -77,7 +77,7 @@ def replica_metrics(leads: bool, sees: bool, received: Mapping[str, int]) -> Ite
 
 
 def admission_gauges(is_unguarded: bool) -> Iterator[Metric]:
-    meaning = "1 while the admission policies do not hold the account to its job."
+    meaning = "1 while the admission policies do not restrict the operator's account."
     yield GaugeMetricFamily("respread_unguarded", meaning, is_unguarded)
 
 
@@ -85,10 +85,10 @@ def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
     ready = {
         (policy.name,): not (policy.fault or policy.moves_fault) for policy in snapshot.policies
     }
-    yield _gauge("respread_policy_ready", "0 for a policy that has a fault.", ["policy"], ready)
+    yield _gauge("respread_policy_ready", "0 for a policy that is invalid.", ["policy"], ready)
     summaries = ((p.name, p.status.failover) for p in snapshot.policies if p.status)
     vetoed = {(name, v.policy): v.nodes for name, s in summaries if s for v in s.vetoed_by or ()}
-    meaning = "Nodes on which another policy would bar a policy's fence or taint."
+    meaning = "Nodes on which another policy would veto a policy's fence or taint."
     yield _gauge("respread_vetoed_nodes", meaning, ["policy", "vetoed_by"], vetoed)
     statuses = {policy.name: policy.status for policy in snapshot.policies if policy.status}
     unhandled = {
@@ -118,7 +118,7 @@ def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
     held = {
         (n, c.reason): 1 for n, c in conditions if (c.type, c.status) == (MOVES_ALLOWED, "False")
     }
-    meaning = "1 for a policy whose moves wait for a time."
+    meaning = "1 while a pause, window or hourly limit holds a policy's moves."
     yield _gauge("respread_moves_held", meaning, ["policy", "reason"], held)
     unreadable = Counter((each.kind,) for each in snapshot.unreadable)
     meaning = "Objects that this version cannot parse."
@@ -156,7 +156,7 @@ def load_gauges(reports: Collection[PoolReport]) -> Iterator[Metric]:
             ("highest", max(of_nodes.values())),
         )
     }
-    meaning = "Shares of their allocatable that a pool's nodes carry."
+    meaning = "The load of a pool's nodes, as a fraction of their allocatable."
     yield _gauge("respread_load_share", meaning, ["policy", "resource", "of"], shares)
     outside = {(each.pool.policy,): len(each.outside) for each in reports if not each.trouble}
     meaning = "Nodes of a pool that lie outside the band."
@@ -192,7 +192,7 @@ def failover_gauges(
     meaning = "Released workloads that do not run again."
     yield _gauge("respread_stalled_workloads", meaning, [*_OUTAGE, "fate"], stalled)
     releasing = Counter(o for o, w in caught if w.fate == Fate.STRANDED and not w.waiting_for)
-    meaning = "Workloads that wait for nothing, and whose pods are still there."
+    meaning = "Workloads whose pods are being force-deleted."
     yield _gauge("respread_releasing_workloads", meaning, _OUTAGE, releasing)
     false = {outage: 1 for outage, status in outages.items() if status.false_proof}
     meaning = "1 for a node that came back without having been off."
@@ -202,7 +202,7 @@ def failover_gauges(
     meaning = "1 for an outage whose workloads are still stranded after its deadline."
     yield _gauge("respread_overdue_outage", meaning, _OUTAGE, overdue)
     awaited = {o: 1 for o, s in still_open.items() if not s.stranded}
-    meaning = "1 for an outage that waits for nothing but its node."
+    meaning = "1 while no workload is stranded, and the node is still down."
     yield _gauge("respread_awaited_node", meaning, _OUTAGE, awaited)
     unproven = ((o, s.fence) for o, s in still_open.items() if s.waiting_for or not s.proof)
     failed = {outage: 1 for outage, fence in unproven if fence and fence.failure}
@@ -214,7 +214,7 @@ def failover_gauges(
     obstructed = {outage: 1 for outage, status in outages.items() if status.obstacle}
     meaning = "1 for an outage in which a call is refused or goes unanswered."
     yield _gauge("respread_obstructed_outage", meaning, _OUTAGE, obstructed)
-    meaning = "1 for a node whose record waits to be written."
+    meaning = "1 for a node whose NodeFailover cannot be written."
     yield _gauge("respread_unrecorded_outage", meaning, ["node"], {(n,): 1 for n in unrecorded})
 
 
@@ -228,7 +228,7 @@ def fence_gauges(snapshot: Snapshot, checks: FenceChecks) -> Iterator[Metric]:
             ("Unchecked", report.unchecked),
         ):
             states |= {(policy.name, node, state): 1 for node in nodes}
-    meaning = "1 for a node whose fence is not known to be whole."
+    meaning = "1 for a node with a broken or unchecked fence level."
     yield _gauge("respread_fence_trouble", meaning, ["policy", "node", "state"], states)
 
 
@@ -237,7 +237,7 @@ def survival_gauges(verdicts: Mapping[str, Verdict]) -> Iterator[Metric]:
     meaning = "Single failures that a policy's workloads would not survive."
     yield _gauge("respread_fatal_failures", meaning, ["policy", "of"], fatal)
     in_doubt = {(name,): bool(each.doubt) for name, each in verdicts.items()}
-    meaning = "1 for a policy of whose workloads some cannot be judged."
+    meaning = "1 for a policy with a workload whose survival cannot be predicted."
     yield _gauge("respread_survival_unknown", meaning, ["policy"], in_doubt)
 
 

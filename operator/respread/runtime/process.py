@@ -21,7 +21,7 @@ from respread.kube.api import Api
 from respread.kube.events import Recorder
 from respread.messages import RespreadError
 from respread.runtime import preflight
-from respread.runtime.client import WriteGuard
+from respread.runtime.client import WritePermit
 from respread.runtime.controller import Context, Controllers
 from respread.runtime.election import Election
 from respread.runtime.metrics import Totals
@@ -45,8 +45,8 @@ async def operate(
     ProcessCollector(registry=registry)
     informer = Informer()
     sync = SyncState(WATCHED, clock)
-    guard = WriteGuard(sync, Election(api, clock) if elect else None)
-    context = Context(api, informer, guard, Recorder(api), Totals(registry), StormWatch(informer))
+    permit = WritePermit(sync, Election(api, clock) if elect else None)
+    context = Context(api, informer, permit, Recorder(api), Totals(registry), StormWatch(informer))
     replica = Replica(context, build, os.environ.get("NODE_NAME", ""))
     registry.register(replica)
     async with _serving(host, port, sync, registry):
@@ -58,7 +58,7 @@ async def operate(
 
 
 async def _until_signal(context: Context, replica: Replica) -> None:
-    api, informer, sync = context.api, context.informer, context.guard.sync
+    api, informer, sync = context.api, context.informer, context.permit.sync
     stop = asyncio.Event()
 
     def stop_on_signals() -> None:
@@ -85,8 +85,8 @@ async def _serving(
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        if blind_to := sync.blind_to():
-            text = f"no current view of {', '.join(blind_to)}\n"
+        if unsynced := sync.unsynced():
+            text = f"no current view of {', '.join(unsynced)}\n"
             return web.Response(status=HTTPStatus.SERVICE_UNAVAILABLE, text=text)
         return web.Response(text="ok\n")
 

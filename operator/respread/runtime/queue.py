@@ -13,7 +13,7 @@ import structlog
 
 from respread.clock import A_MOMENT, Clock
 from respread.kube.errors import ApiError, HeldBackError, backoff
-from respread.runtime.client import WriteGuard
+from respread.runtime.client import WritePermit
 
 log = structlog.get_logger()
 
@@ -24,23 +24,24 @@ K = TypeVar("K", bound=Hashable)
 
 
 class WorkQueue(Generic[K]):
-    """Begins keys in order, and only while the guard is open. One that waits holds up no other.
+    """Handles keys in order, while the write permit is open. A handler that waits does not delay
+    other keys.
 
-    The handler returns when it wants the key again. If it raises, the key is tried again after a
-    back-off that no enqueueing cuts short. A key is never handled twice at once.
+    The handler returns when it wants the key again. If it raises, the key is retried after a
+    back-off, which enqueueing does not shorten. A key is never handled twice at once.
     """
 
     def __init__(
-        self, guard: WriteGuard, handle: Callable[[K], Awaitable[datetime | None]], clock: Clock
+        self, permit: WritePermit, handle: Callable[[K], Awaitable[datetime | None]], clock: Clock
     ) -> None:
-        self._guard, self._handle, self._clock = guard, handle, clock
+        self._permit, self._handle, self._clock = permit, handle, clock
         self._due = OrderedDict[K | asyncio.Event, None]()
         self._has_work = asyncio.Event()
         self._timers: dict[K, tuple[float, Callable[[], None]]] = {}
-        """When each is due, and what cancels it."""
+        """For each delayed key, when it is due and a function that cancels its timer."""
         self._failures = Counter[K]()
         self._enqueued_meanwhile: dict[K, bool] = {}
-        """For each key that is being handled."""
+        """For each key that is being handled, whether it was enqueued again meanwhile."""
         self._tasks = asyncio.TaskGroup()
         self._room = asyncio.Semaphore(_MOST_AT_ONCE)
 
@@ -49,19 +50,23 @@ class WorkQueue(Generic[K]):
             self._add(key, first)
 
     def enqueue_within(self, key: K, seconds: float) -> None:
-        """Many calls in that time make one reconcile."""
+        """Enqueues the key after at most that many seconds.
+
+        Repeated calls in that time cause one reconcile.
+        """
         due, _ = self._timers.get(key, (math.inf, None))
         if key not in self._failures and due > self._clock.monotonic() + seconds:
             self._set_timer(key, seconds)
 
     def spawn(self, work: Coroutine[None, None, None]) -> None:
-        """For a handler's work in the background, which ends when the queue does."""
+        """Runs a handler's work in the background. It is cancelled when the queue stops."""
         self._tasks.create_task(work)
 
     async def caught_up(self) -> None:
-        """Return once all that is due now has been begun, or there is no telling when it will."""
+        """Returns once every key that is due now has been started, or at once if a watch is
+        down."""
         marker = asyncio.Event()
-        while not marker.is_set() and not self._guard.is_blind:
+        while not marker.is_set() and not self._permit.is_unsynced:
             self._add(marker, first=False)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LOOK_SECONDS):
@@ -80,7 +85,7 @@ class WorkQueue(Generic[K]):
     async def _begin_next(self) -> None:
         await self._has_work.wait()
         await self._room.acquire()
-        await self._guard.until_open()
+        await self._permit.until_open()
         key, _ = self._due.popitem(last=False)
         if not self._due:
             self._has_work.clear()

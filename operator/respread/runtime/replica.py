@@ -10,7 +10,7 @@ import structlog
 from prometheus_client import Metric
 
 from respread.findings import Findings
-from respread.informer.sync import BLIND_AFTER_SECONDS
+from respread.informer.sync import UNSYNCED_AFTER_SECONDS
 from respread.kube.errors import ApiError
 from respread.kube.events import Recorder
 from respread.runtime import metrics
@@ -30,12 +30,12 @@ class Replica:
         self, context: Context, build: Callable[[Context], Controllers], node: str
     ) -> None:
         self._context, self._build, self._own_node = context, build, node
-        self._informer, self._guard = context.informer, context.guard
+        self._informer, self._permit = context.informer, context.permit
         self._controllers: Controllers = ()
-        """Those of this term as the leader."""
+        """The controllers of the current term as the leader."""
 
     async def run(self) -> None:
-        if not (election := self._guard.election):
+        if not (election := self._permit.election):
             await self._lead()
             return
         try:
@@ -46,8 +46,8 @@ class Replica:
 
     def collect(self) -> Iterator[Metric]:
         """Only the leader reports on the cluster, so that nothing is counted twice."""
-        acting = self._controllers if self._guard.leading else ()
-        sees = not self._guard.sync.blind_to()
+        acting = self._controllers if self._permit.leading else ()
+        sees = not self._permit.sync.unsynced()
         yield from metrics.replica_metrics(bool(acting), sees, self._informer.received)
         for controller in acting:
             yield from controller.collect()
@@ -72,7 +72,7 @@ class Replica:
         node = self._informer.snapshot.nodes.named(self._own_node)
         if node and not node.ready:
             return f"its node {node.name} is not Ready"
-        return "it has no current view" if self._guard.is_blind else None
+        return "it has no current view" if self._permit.is_unsynced else None
 
     async def _lead(self) -> None:
         log.info("leading")
@@ -80,34 +80,35 @@ class Replica:
         self._controllers = self._build(context)
         context.findings.listeners = [each.on_news for each in self._controllers]
         try:
-            await self._guard.until_open()
+            await self._permit.until_open()
             with suppress(TimeoutError):  # Or each start would report some kinds as out of sight.
-                async with asyncio.timeout(BLIND_AFTER_SECONDS):
-                    await self._guard.sync.until_current()
+                async with asyncio.timeout(UNSYNCED_AFTER_SECONDS):
+                    await self._permit.sync.until_current()
             with self._informer.notifying(*(each.on_change for each in self._controllers)):
                 async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(self._note_blindness())
+                    tasks.create_task(self._note_unsynced())
                     tasks.create_task(context.events.run())
                     for controller in self._controllers:
                         controller.enqueue_all()
                         tasks.create_task(controller.queue.run())
         finally:
             last, self._controllers = self._controllers, ()
-            for controller in last if self._guard.leading else ():
+            for controller in last if self._permit.leading else ():
                 await _briefly(controller.on_exit(), "a controller did not finish")
 
-    async def _note_blindness(self) -> NoReturn:
+    async def _note_unsynced(self) -> NoReturn:
         snapshot = self._informer.snapshot
         while True:
-            if (blind_to := frozenset(self._guard.sync.blind_to(WATCHED))) != snapshot.blind_to:
-                snapshot.blind_to = blind_to
+            if (unsynced := frozenset(self._permit.sync.unsynced(WATCHED))) != snapshot.unsynced:
+                snapshot.unsynced = unsynced
                 for controller in self._controllers:
                     controller.enqueue_all()
             await asyncio.sleep(_LOOK_SECONDS)
 
 
-async def _briefly(call: Awaitable[None], failure: str = "the Lease is out of reach") -> None:
-    """One request that hangs must not use up the time for renewing."""
+async def _briefly(call: Awaitable[None], failure: str = "the Lease cannot be reached") -> None:
+    """Runs a call with a short time limit, so that one request that hangs cannot use up the time
+    for renewing the Lease."""
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await call

@@ -1,4 +1,4 @@
-"""Follows storms in every replica, so that a new leader knows how long it has been calm."""
+"""Tracks storms in every replica, so that a new leader knows how long ago the last one ended."""
 
 import asyncio
 from typing import NoReturn
@@ -27,7 +27,7 @@ class StormWatch:
         return self._free_since
 
     async def run(self) -> NoReturn:
-        """It counts now and then, since counting at each change would slow a listing down."""
+        """Counts failed nodes periodically. Counting on each change would slow down a listing."""
         with self._informer.notifying(self._on_change):
             while True:
                 self.free_since()

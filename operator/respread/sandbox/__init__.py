@@ -1,1 +1,1 @@
-"""A real control plane on loopback with played kubelets, for the demo, tests and benchmarks."""
+"""A real control plane on loopback with simulated kubelets, for the demo, tests and benchmarks."""

@@ -9,6 +9,7 @@ from respread.sandbox.client import Object
 from respread.sandbox.kubelets import Kubelets
 
 _SYSTEMS = "/redfish/v1/Systems/"
+_BOOT_SECONDS = 20
 
 
 class Bmcs(ThreadingHTTPServer):
@@ -40,8 +41,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         kubelets = self.server.kubelets
         if json.loads(self.rfile.read(int(self.headers["Content-Length"])))["ResetType"] == "On":
-            kubelets.reconnect(self._node)  # In the sandbox, a boot cures a cut network.
+            kubelets.disconnect(self._node)
             kubelets.power_on(self._node)
+            # The kubelet reports once the machine has booted, which also cures a cut network.
+            boot = threading.Timer(_BOOT_SECONDS, kubelets.reconnect, [self._node])
+            boot.daemon = True
+            boot.start()
         else:
             kubelets.power_off(self._node)
         self._answer({})

@@ -1,4 +1,4 @@
-"""A small blocking client that speaks plain JSON, for playing the parts around the operator."""
+"""A small blocking JSON client, for the simulated kubelets and for tests."""
 
 import json
 import threading
@@ -83,7 +83,7 @@ class Client:
         return self.request("PATCH", path, patch, "application/merge-patch+json")
 
     def delete(self, kind: str, name: str = "", namespace: str = "", **options: object) -> None:
-        """Without a name, all of them."""
+        """Deletes one object, or all of the kind if no name is given."""
         with unless_gone():
             self.request("DELETE", path_of(kind, namespace, name), options)
 

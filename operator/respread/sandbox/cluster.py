@@ -41,7 +41,7 @@ class Sandbox:
         wait_for("its account", lambda: self.client.find("ServiceAccount", "default", name))
 
     def pods(self, namespace: str, app: str) -> list[Object]:
-        """The live ones."""
+        """The app's pods that are neither terminating nor finished."""
         pods = self.client.all("Pod", namespace, labelSelector=f"app={app}")
         return [
             pod
@@ -100,7 +100,10 @@ def install_steering(plane: ControlPlane) -> None:
 
 
 def install_account(plane: ControlPlane) -> Path:
-    """With the shipped RBAC and admission policies. Returns the operator's kubeconfig."""
+    """Creates the operator's account with the shipped RBAC and admission policies.
+
+    Returns its kubeconfig.
+    """
     plane.kubectl("create", "namespace", NAMESPACE)
     plane.kubectl("apply", "-f", Path(__file__).with_name("account.yaml"))
     token = plane.kubectl("create", "token", "respread", "-n", NAMESPACE, "--duration=8760h")
@@ -128,7 +131,7 @@ def control_plane(
 def running_sandbox(
     version: str = binaries.KUBERNETES, timers: Timers = SHORT
 ) -> Iterator[Sandbox]:
-    """With Respread's CRDs, and no nodes yet."""
+    """Starts a control plane with Respread's CRDs, and no nodes yet."""
     stop = threading.Event()
     with control_plane(version, timers) as plane:
         sandbox = Sandbox(plane, plane.client, Kubelets(plane.client, timers, stop), stop)

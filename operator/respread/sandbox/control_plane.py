@@ -51,7 +51,8 @@ class ControlPlane:
         self.programs, self.home, self.group, self._timers = programs, home, group, timers
         minor = int(version.split(".")[1])
         self.steering_version = None if minor < 34 else "v1beta1" if minor < 36 else "v1"
-        """In which it serves MutatingAdmissionPolicies."""
+        """The API version in which this control plane serves MutatingAdmissionPolicies, if it
+        does."""
         self._host, self.port = address or ("127.0.0.1", free_port())
         self.server = f"https://{self._host}:{self.port}"
         self.certificate = home / "certs" / "apiserver.crt"
@@ -121,7 +122,8 @@ class ControlPlane:
         return result.stdout
 
     def environment(self) -> dict[str, str]:
-        """In which kubectl and respread reach this cluster, and none of the user's files."""
+        """Environment variables that point kubectl and respread at this cluster, and at none of the
+        user's files."""
         return os.environ | {
             "PATH": f"{self.programs}{os.pathsep}{os.environ.get('PATH', '')}",
             "KUBECONFIG": str(self.kubeconfig),

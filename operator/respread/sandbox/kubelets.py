@@ -1,4 +1,4 @@
-"""Plays every node's kubelet: heartbeats, pod starts and pod deletions. Nothing is executed."""
+"""Simulates every node's kubelet: heartbeats, pod starts and pod deletions. No container runs."""
 
 import threading
 import uuid
@@ -29,7 +29,8 @@ class Kubelets:
         self.seconds_to_end = timers.kubelet_seconds
         """How long a deleted pod runs on, unless its grace period is shorter."""
         self.overlaps: list[str] = []
-        """Whatever was started while a copy of it still ran on another machine."""
+        """The names of the pods and VMs that were started while a copy still ran on another
+        machine."""
 
     def start(self) -> None:
         follow = self._client.follow
@@ -77,7 +78,10 @@ class Kubelets:
                 machine.powered, machine.boot_id = True, str(uuid.uuid4())
 
     def reboot(self, name: str) -> None:
-        """An orderly one, in which the kubelet ends its pods, so that they have to be made anew."""
+        """An orderly reboot.
+
+        The kubelet ends its pods, so their controllers have to create new ones.
+        """
         with self.changing(name) as machine:
             for pod in self._client.all("Pod", fieldSelector=f"spec.nodeName={name}"):
                 metadata, ended = pod["metadata"], {"status": {"phase": "Failed"}}
@@ -240,7 +244,10 @@ class Kubelets:
 
 
 def _identity(pod: Object) -> str:
-    """A launcher runs its VM, but the target of a migration does so only from the hand-over."""
+    """The name of what runs in the pod, to detect two copies.
+
+    A migration's target runs the VM only after the hand-over.
+    """
     metadata = pod["metadata"]
     is_target = "kubevirt.io/migrationJobUID" in metadata.get("labels", {})
     vm = None if is_target else metadata.get("annotations", {}).get("kubevirt.io/domain")

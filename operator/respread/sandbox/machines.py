@@ -30,7 +30,7 @@ class Machine:
     powered: bool = True
     connected: bool = True
     healthy: bool = True
-    """If not, its kubelet is alive but reports Ready=False."""
+    """If False, the kubelet is alive but reports Ready=False."""
     returned: Return = Return.PODS
     has_power: Callable[[], bool] = lambda: True
     """Lets a BMC cut the power."""
@@ -92,7 +92,10 @@ def running_status(pod: Object, boot_id: str = "") -> Object:
 
 
 def ended_status(pod: Object) -> Object:
-    """Some programs exit cleanly on SIGTERM, and some do not."""
+    """The status of a pod that has stopped.
+
+    Half of the pods end as Failed, as programs do that ignore SIGTERM.
+    """
     phase = "Failed" if uuid.UUID(pod["metadata"]["uid"]).int % 2 else "Succeeded"
     not_ready = {"type": "Ready", "status": "False", "reason": "PodCompleted"}
     return {"phase": phase, "conditions": [not_ready], "containerStatuses": None}

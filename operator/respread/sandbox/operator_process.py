@@ -26,7 +26,7 @@ class OperatorProcess:
         return group.start([sys.executable, "-m", "respread", *arguments], self.log, env)
 
     def page(self, path: str) -> str | None:
-        """None unless the answer is 200."""
+        """Fetches one of the operator's HTTP routes. None unless the answer is 200."""
         if self.process.poll() is not None:
             raise RespreadError(f"the operator stopped: {self.log.read_text()[-1000:].strip()}")
         try:

@@ -46,7 +46,8 @@ class ProcessGroup:
 
 
 def free_port() -> int:
-    """One below the ephemeral range, where no outgoing connection can take it meanwhile."""
+    """A free port below the ephemeral range, so that no outgoing connection can take it
+    meanwhile."""
     while True:
         port = random.SystemRandom().randrange(15000, 32000)
         with socket.socket() as probe:

@@ -36,7 +36,7 @@ class Story:
         self._kubelets.until_schedulable()
         self._sandbox.add_namespace(_NAMESPACE)
         operator.until_ready()
-        self._say("The control plane and the operator are real. The kubelets are played.")
+        self._say("The control plane and the operator are real. The kubelets are simulated.")
         self._replicas_pile_up()
         self._replicas_spread_again()
         self._a_strict_budget_is_no_obstacle()
@@ -96,7 +96,7 @@ class Story:
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
 
     def _workloads_get_stuck(self) -> None:
-        self._step("Act two: four VMs, and a StatefulSet pod. A stand-in plays KubeVirt.")
+        self._step("Act two: four VMs, and a StatefulSet pod. KubeVirt is simulated.")
         self._client.delete("PlacementPolicy", "kubevirt")
         self._client.delete("Deployment", namespace=_NAMESPACE)
         KubeVirt(self._sandbox).install()
@@ -108,7 +108,7 @@ class Story:
         wait_for("act one to clear", lambda: len(self._client.all("Pod", _NAMESPACE)) == 5)
         picture.show(self._sandbox)
 
-        self._step("n2 loses power. Its pods are stuck. Respread marks them, and waits for proof.")
+        self._step("n2 loses power. Its pods are stuck. Respread labels them, and waits for proof.")
         self._kubelets.power_off("n2")
         wait_for("the marks", lambda: len(self._marked()) == 2)
         picture.show(self._sandbox)

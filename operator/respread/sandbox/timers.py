@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Timers(NamedTuple):
-    """As they stand, the timers are Kubernetes' own."""
+    """The timers of a sandbox. The defaults are Kubernetes' own."""
 
     api_server_flags: tuple[str, ...] = ()
     controller_flags: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Whether kube-scheduler would let a pod onto a node: its hard filters, as one."""
+"""Predicts whether kube-scheduler's hard filters would let a pod onto a node."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -17,24 +17,27 @@ RULES: tuple[Callable[[Simulation], Refusals], ...] = (
     neighbours.pod_anti_affinity,
     neighbours.topology_spread,
 )
-"""These judge all nodes at once."""
+"""The filters that judge all nodes at once, as sets."""
 ROOM: tuple[Callable[[Simulation], Filter], ...] = (
     host.host_ports,
     host.resources,
     storage.attach_limits,
 )
-"""These depend on what a node holds, so each node is asked in turn."""
+"""The filters that depend on what a node holds, and so check one node at a time."""
 
 
 class Placer:
-    """For a pod, while the cluster stays as it is. It has to fit in each of its simulations."""
+    """Finds the nodes where one pod fits, in every one of the given simulations.
+
+    It is valid until the cluster changes.
+    """
 
     def __init__(self, *simulations: Simulation, among: NodeSet = -1) -> None:
         self._simulation, self._index = simulations[0], simulations[0].nodes
         self.allowed = self._index.all & among
-        """The nodes that nothing has been found to keep it off."""
+        """The nodes that no filter has refused so far."""
         self.refused: dict[str, NodeSet] = {}
-        """The others, each under its first reason."""
+        """The refused nodes, grouped by their first reason."""
         self._bar(each for s in simulations for rule in RULES for each in rule(s))
         self._room = [prepare(each) for each in simulations for prepare in ROOM]
 
@@ -57,7 +60,7 @@ class Placer:
         if (own := self._index.named(node.name)) & self.allowed:
             return next(filter(None, (check(node) for check in self._room)), None)
         reasons = (why for why, nodes in self.refused.items() if own & nodes)
-        return next(reasons, "the node was not there a moment ago")
+        return next(reasons, "the node has only just joined")
 
     def refuse(self, why: str, nodes: NodeSet) -> None:
         if barred := self.allowed & nodes:

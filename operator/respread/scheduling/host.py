@@ -56,7 +56,8 @@ def resources(simulation: Simulation) -> Filter:
 
 
 def full_nodes(simulation: Simulation) -> Refusals:
-    """Of those that `resources` refuses, the ones that the snapshot alone shows to be full."""
+    """The nodes that are too full for the pod, as far as the snapshot's index shows without
+    checking each."""
     room, unlike = simulation.snapshot.free_capacity, simulation.unlike_the_snapshot
     alike = ~union(map(simulation.nodes.named, unlike))
     for resource, amount in simulation.pod.needs.room.items():

@@ -62,7 +62,7 @@ def _counted_nodes(simulation: Simulation, constraint: SpreadConstraint) -> Node
 def _counts(
     simulation: Simulation, constraint: SpreadConstraint, counted: NodeSet
 ) -> Counter[str | None]:
-    """Of the domains that have any."""
+    """How many matching pods each domain has. Domains with none are left out."""
     if not constraint.selector.requirements:  # The scheduler counts nothing for an empty selector.
         return Counter()
     return Counter(

@@ -21,11 +21,14 @@ Refusals = Iterator[tuple[str, NodeSet]]
 class Simulation:
     snapshot: Snapshot
     pod: Pod
-    """If the snapshot has it somewhere, it is taken as gone from there."""
+    """The pod to place. If the snapshot has it on a node, it is treated as gone from there."""
     expected: Sequence[Pod] = ()
-    """Pods that may yet arrive, on each node where they may. They can only keep this one off."""
+    """Pods that other moves may bring, on each node where they may land.
+
+    They take up room, but satisfy no affinity.
+    """
     is_leaving: Callable[[Pod], bool] = lambda pod: False
-    """Pods that cannot be counted on for company."""
+    """Says which pods are about to leave, and so cannot satisfy an affinity."""
     unreachable: NodeSet = 0
     """Nodes that are assumed to have failed, although the snapshot has them Ready."""
 

@@ -15,8 +15,8 @@ def usable_pvcs(simulation: Simulation) -> Refusals:
 
 def volume_topology(simulation: Simulation) -> Refusals:
     for claim, volume in _volumes(simulation.snapshot, simulation.pod):
-        why = f"volume {volume.name} of claim {claim} is out of reach"
-        yield why, ~_reach(simulation.nodes, volume)
+        why = f"volume {volume.name} of PVC {claim} is not reachable from there"
+        yield why, ~_selected(simulation.nodes, volume)
 
 
 def attach_limits(simulation: Simulation) -> Filter:
@@ -37,23 +37,23 @@ def attach_limits(simulation: Simulation) -> Filter:
 
 
 def likeness(snapshot: Snapshot, pod: Pod) -> Hashable:
-    """The same for pods whose volumes these filters would judge alike."""
+    """A key that is equal for pods whose volumes these filters would judge the same."""
     simulation = Simulation(snapshot, pod)
     problems = tuple(_pvc_problem(simulation, name) for name in pod.claims)
     volumes = (volume for _, volume in _volumes(snapshot, pod))
-    return problems, *((_reach(simulation.nodes, v), v.disk and v.disk.driver) for v in volumes)
+    return problems, *((_selected(simulation.nodes, v), v.disk and v.disk.driver) for v in volumes)
 
 
 def _pvc_problem(simulation: Simulation, name: str) -> str | None:
     snapshot, pod = simulation.snapshot, simulation.pod
     claim = snapshot.pvcs.named(name, pod.namespace)
     if not claim or claim.deleting:
-        return f"claim {name} is deleted"
+        return f"PVC {name} is deleted"
     if not snapshot.pvs.named(claim.volume):
-        return f"claim {name} has no volume"
+        return f"PVC {name} has no volume"
     users = (other for other in simulation.others_claiming(name) if other.node)
     if "ReadWriteOncePod" in claim.access_modes and any(users):
-        return f"claim {name} is in use by another pod"
+        return f"PVC {name} is in use by another pod"
     return None
 
 
@@ -63,7 +63,7 @@ def _volumes(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[str, PersistentVolu
             yield pvc.name, volume
 
 
-def _reach(nodes: NodeIndex, volume: PersistentVolume) -> NodeSet:
+def _selected(nodes: NodeIndex, volume: PersistentVolume) -> NodeSet:
     reach = nodes.matching(volume.affinity)
     for key, allowed in volume.places.items():
         by_newer_label = nodes.within(TOPOLOGY_LABELS[key], allowed) & ~nodes.labelled(key)

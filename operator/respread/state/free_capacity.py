@@ -1,4 +1,5 @@
-"""Nodes by the room that they have left, so that no question about it visits them all."""
+"""Nodes sorted by their free capacity, so that finding those with enough room does not visit them
+all."""
 
 from collections import defaultdict
 from collections.abc import Mapping

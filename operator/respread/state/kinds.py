@@ -1,4 +1,4 @@
-"""The kinds of object that Respread reads, but for those that a workload adapter brings."""
+"""The kinds of object that Respread reads, apart from those that the workload adapters add."""
 
 from dataclasses import replace
 from functools import partial

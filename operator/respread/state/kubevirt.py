@@ -22,18 +22,18 @@ class VirtualMachine(Record, frozen=True, kw_only=True):
 class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     controller: Owner | None
     labels: Labels
-    """Its launcher inherits them."""
+    """The VMI's labels, which its launcher pod inherits."""
     running: bool
     node: str
     needs: Needs
-    """Only the rules of placement. What it requests is its launcher's to say."""
+    """The VMI's placement rules. Its resource requests are read from the launcher pod instead."""
     cpu_model: str
     unmigratable: str | None
     """Why KubeVirt would not migrate it."""
     kept_by: str | None
     shares_host_disk: bool
     claims: tuple[str, ...]
-    """Hotplugged disks too, whose pods Kubernetes may have removed already."""
+    """The VM's PVCs, including hotplugged ones, whose pods Kubernetes may have removed already."""
     written_claims: tuple[str, ...]
 
 
@@ -42,9 +42,9 @@ class Migration(Record, frozen=True, kw_only=True):
     phase: str
     failure: str
     hostname: str | None
-    """That of the only node to which it may go."""
+    """The hostname label of the only node that the VM may migrate to."""
     move: str | None
-    """The UID of its PodMove, if it has the exact form of ours."""
+    """The UID of the PodMove that created it, if Respread did."""
 
     @property
     def finished(self) -> bool:
@@ -52,7 +52,7 @@ class Migration(Record, frozen=True, kw_only=True):
 
 
 class MigrationLimits(Wire, frozen=True):
-    """The defaults are KubeVirt's."""
+    """The limits on concurrent migrations. The defaults are KubeVirt's."""
 
     parallel_migrations_per_cluster: int = 5
     parallel_outbound_migrations_per_node: int = 2
@@ -63,12 +63,13 @@ class Installation(Record, frozen=True, kw_only=True):
 
     kind: str
     is_v1: bool
-    """A HyperConverged of that version has its placement elsewhere."""
+    """Whether it is a HyperConverged of version v1, which keeps its placement rules in another
+    field."""
     managed: bool
     tolerations: tuple[Toleration, ...]
-    """Those that virt-handler gets."""
+    """The tolerations that virt-handler gets."""
     node_selector: Labels
-    """What every launcher gets."""
+    """The node selector that every launcher gets."""
     limits: MigrationLimits
 
 

@@ -21,7 +21,7 @@ def parse_namespace(body: Json) -> Namespace:
 
 class ResourceQuota(Record, frozen=True, kw_only=True):
     scope: Selector
-    """Over the names of scopes, as if they were a pod's labels."""
+    """The quota's scopes, written as a label selector over scope names."""
     left: Mapping[str, Decimal]
 
 

@@ -41,7 +41,7 @@ class NodeRules(Struct, frozen=True, cache_hash=True):
         return [taint for taint in node.taints if taint.is_hard and not self.tolerate(taint)]
 
     def shuns(self, taint: Taint) -> bool:
-        """Whether it is a soft taint of someone else's that asks this pod to stay away."""
+        """Whether this is someone else's PreferNoSchedule taint that the pod does not tolerate."""
         return not (taint.is_hard or taint.is_like(STEER) or self.tolerate(taint))
 
     def admit(self, node: Node) -> bool:
@@ -79,8 +79,12 @@ class SpreadConstraint(Struct, frozen=True):
     honors_taints: bool
 
 
-class Wishes(Struct, frozen=True, gc=False):
-    """The soft rules. An exact landing overrides them, so a move for load has to keep them."""
+class SoftRules(Struct, frozen=True, gc=False):
+    """A pod's preferences.
+
+    Nominating a node bypasses the scheduler's scoring, so a move for load has to respect them
+    itself.
+    """
 
     nodes: tuple[NodePreference, ...]
     company: tuple[PodTerm, ...]
@@ -95,7 +99,7 @@ class Wishes(Struct, frozen=True, gc=False):
 
 
 class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
-    """Replicas share one copy."""
+    """All that a pod asks of the scheduler. Replicas share one copy."""
 
     node_rules: NodeRules
     requests: tuple[tuple[str, int], ...]
@@ -107,11 +111,11 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
     affinity: tuple[PodTerm, ...]
     anti_affinity: tuple[PodTerm, ...]
     spread: tuple[SpreadConstraint, ...]
-    wishes: Wishes
+    soft_rules: SoftRules
     images: frozenset[str]
     grace_seconds: int
     runs_to_an_end: bool
-    """As the pods of Jobs and pipelines do."""
+    """Whether the pod runs to completion, as those of Jobs and pipelines do."""
     writes_host_path: bool
     unjudgeable: str | None
     """What it uses that makes its scheduling impossible to predict."""
@@ -139,7 +143,10 @@ def needs_of(
 def _fingerprint(
     spec: PodSpec, namespace: str, labels: Labels, statuses: Sequence[ContainerStatus]
 ) -> bytes:
-    """Without the node and the names of volumes, which differ between replicas."""
+    """A key for sharing Needs.
+
+    It leaves out the node and the names of volumes, which differ between replicas.
+    """
     containers = [
         [structs.replace(each, volume_mounts=()) for each in group]
         for group in (spec.containers, spec.init_containers)
@@ -173,7 +180,7 @@ def _needs(
         affinity=tuple(_term(each, namespace) for each in affinity.pod_affinity.required),
         anti_affinity=tuple(_term(each, namespace) for each in affinity.pod_anti_affinity.required),
         spread=hard_spread(spec.topology_spread_constraints, labels),
-        wishes=shared(_wishes(spec, namespace)),
+        soft_rules=shared(_soft_rules(spec, namespace)),
         images=shared(frozenset(container.image for container in spec.containers)),
         grace_seconds=spec.termination_grace_period_seconds,
         runs_to_an_end=spec.restart_policy != "Always",
@@ -186,18 +193,18 @@ def hard_spread(constraints: Sequence[Constraint], labels: Labels) -> tuple[Spre
     return tuple(_constraint(e, labels) for e in constraints if e.when_unsatisfiable == HARD)
 
 
-def _wishes(spec: PodSpec, namespace: str) -> Wishes:
+def _soft_rules(spec: PodSpec, namespace: str) -> SoftRules:
     affinity, constraints = spec.affinity, spec.topology_spread_constraints
     company = (_term(each.pod_affinity_term, namespace) for each in affinity.pod_affinity.preferred)
     avoided = [_term(e.pod_affinity_term, namespace) for e in affinity.pod_anti_affinity.preferred]
     keys = frozenset(e.topology_key for e in avoided) | {e.topology_key for e in constraints}
-    return Wishes(affinity.node_affinity.preferred, tuple(company), tuple(avoided), shared(keys))
+    return SoftRules(affinity.node_affinity.preferred, tuple(company), tuple(avoided), shared(keys))
 
 
 def _peak(
     spec: PodSpec, pod_level: Mapping[str, Quantity], amounts_of: Callable[[Container], Exact]
 ) -> tuple[tuple[str, int], ...]:
-    """The most that the pod holds at any moment from its first init container on."""
+    """The most that the pod requests at any moment, from its first init container on."""
     sidecars: list[Exact] = []
     peaks: list[Exact] = []
     for container in spec.init_containers:

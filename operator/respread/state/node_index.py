@@ -30,7 +30,7 @@ def union(sets: Iterable[NodeSet]) -> NodeSet:
 
 
 def _remembered(method: Method) -> Method:
-    """Not lru_cache, which would keep an outdated index and all its answers alive."""
+    """Caches a method's results on its instance. lru_cache would keep outdated indexes alive."""
 
     @wraps(method)
     def ask(index: "NodeIndex", *question: Hashable) -> Any:
@@ -44,7 +44,10 @@ def _remembered(method: Method) -> Method:
 
 
 class NodeIndex:
-    """The nodes as they were at one moment. Soft taints and heartbeats do not outdate it."""
+    """The nodes at one moment, indexed as sets.
+
+    A change of soft taints or heartbeats does not invalidate it.
+    """
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         # When a name is reused, the new node can arrive before the old one's deletion.
@@ -62,7 +65,7 @@ class NodeIndex:
         return 0 if place is None else 1 << place
 
     def members(self, nodes: NodeSet) -> Iterator[Node]:
-        """By name."""
+        """The nodes of the set, sorted by name."""
         while nodes:
             lowest = nodes & -nodes
             yield self._nodes[lowest.bit_length() - 1]
@@ -101,7 +104,7 @@ class NodeIndex:
         return self.where(lambda node: node.takes_pods)
 
     def changed_after(self, moment: datetime) -> NodeSet:
-        """Those that became Ready, or stopped being so, since then."""
+        """The nodes whose readiness has changed since that moment."""
         nodes, later = self._by_age
         return later[bisect_right(nodes, moment, key=lambda node: node.since)]
 
@@ -110,7 +113,8 @@ class NodeIndex:
 
     @cached_property
     def _by_age(self) -> tuple[list[Node], list[NodeSet]]:
-        """The oldest first, and for each place the nodes from there on."""
+        """The times of the nodes' last change of readiness, in order, each with the set of nodes
+        that changed then or later."""
         nodes = sorted(self._nodes, key=lambda node: node.since)
         later = accumulate((self.named(node.name) for node in reversed(nodes)), or_, initial=0)
         return nodes, list(later)[::-1]
@@ -135,7 +139,7 @@ class NodeIndex:
         return self.taking_pods & self.selected_by(rules) & self.tolerated_by(rules)
 
     def shared_domain(self, labels: Labels, key: str) -> tuple[str | None] | None:
-        """None for a node that is a domain by itself."""
+        """The domain that these labels are in. None if no other node is in it."""
         domain = labels.get(key)
         is_alone = domain is not None and self.by_label(key).get(domain, 0).bit_count() == 1
         return None if is_alone else (domain,)
@@ -159,7 +163,7 @@ class NodeIndex:
 
     @_remembered
     def untolerated(self, rules: NodeRules) -> Mapping[Taint, NodeSet]:
-        """Each node under the first of its taints that keeps such a pod off."""
+        """The nodes that a taint keeps such a pod off, grouped by the first such taint."""
         found = defaultdict[Taint, NodeSet](int)
         for taints, nodes in self._by_hard_taints.items():
             barring = (t for t in taints if not rules.tolerate(t))

@@ -24,7 +24,7 @@ class Taint(Wire, frozen=True):
 
     @property
     def says_off(self) -> bool:
-        """Whether it is someone else's word that the machine is off."""
+        """Whether someone else has set this taint to say that the machine is off."""
         return self.key in (SHUTDOWN, OUT_OF_SERVICE.key) and not self.is_like(OUT_OF_SERVICE)
 
     @property
@@ -67,7 +67,8 @@ class Toleration(Wire, frozen=True):
 
 
 def _is_integer(text: str) -> bool:
-    """Kubernetes compares only those of 64 bits, written in their plainest form."""
+    """Whether Kubernetes would compare this text as a number: a 64-bit integer in its plain
+    form."""
     return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text)) and -(2**63) <= int(text) < 2**63
 
 
@@ -80,7 +81,7 @@ class Node(Record, frozen=True, kw_only=True):
     since: datetime
     """When it last became Ready, or stopped being so."""
     unknown_since: datetime | None
-    """Set while the control plane has no word from its kubelet."""
+    """Since when Ready has been Unknown. None while the kubelet reports."""
     never_ready: bool
     """Whether it is known not to have been Ready since it registered."""
     boot_id: str
@@ -99,7 +100,10 @@ class Node(Record, frozen=True, kw_only=True):
         return any(each.is_like(taint) for each in self.taints)
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """False and Unknown are one outage, and a taint is no newer than its first sight."""
+        """Carries times over from the previous record.
+
+        Ready=False followed by Unknown is one outage, and a taint is dated when it was first seen.
+        """
 
         def dated(taint: Taint) -> Taint:
             if not taint.says_off:
@@ -126,7 +130,7 @@ class Node(Record, frozen=True, kw_only=True):
 
 
 def places_differently(before: Record | None, after: Record | None) -> bool:
-    """Whether a node came, went, or changed in a way that bears on which pods belong on it."""
+    """Whether a node was added or removed, or changed in a way that affects scheduling."""
 
     def firm(node: Record | None) -> Node | None:
         if not isinstance(node, Node):
@@ -183,7 +187,10 @@ def parse_node(body: Json) -> Node:
 
 
 def _is_as_registered(ready: Condition, since: datetime, created: datetime) -> bool:
-    """A kubelet registers its node with Ready=False. A Node that others create has no status."""
+    """Whether the Ready condition is unchanged since the Node was created.
+
+    A kubelet registers with Ready=False, and a Node that others create has no status.
+    """
     if ready.status == "False":
         return since <= created + _REGISTERING
     return not ready.status or ready.reason == "NodeStatusNeverUpdated"
@@ -192,7 +199,10 @@ def _is_as_registered(ready: Condition, since: datetime, created: datetime) -> b
 class Lease(Record, frozen=True, kw_only=True):
     holder: str
     renewed: datetime
-    """By the API server's clock if it tells, since the holder's own may be far off."""
+    """When the Lease was last renewed.
+
+    The API server's time is used if known, since the holder's clock may be far off.
+    """
 
 
 class _LeaseSpec(Wire, frozen=True):

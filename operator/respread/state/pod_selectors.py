@@ -12,13 +12,14 @@ class PodDisruptionBudget(Record, frozen=True, kw_only=True):
     short: bool
     """Whether it has fewer healthy pods than it asks for."""
     current: bool
-    """Whether its controller has looked at this spec."""
+    """Whether its status is for the current spec."""
     owner: Owner | None
     manager: str | None
 
     @property
     def guards_a_vm(self) -> bool:
-        """KubeVirt makes one for each VM, which is meant to allow nothing."""
+        """Whether this is the PodDisruptionBudget that KubeVirt makes for a VM, which allows no
+        disruption by design."""
         return any(each.key == "kubevirt.io/created-by" for each in self.selector.requirements)
 
 
@@ -87,13 +88,13 @@ class _Job(WireObject, frozen=True):
 
 
 def parse_job(body: Json) -> Adopter:
-    """A generated selector holds the Job's UID, and matches no other's pod."""
+    """A Job's generated selector holds its own UID, so such a Job can adopt no other pod."""
     wire = convert(body, _Job)
     selector = parse_selector(wire.spec.selector) if wire.spec.manual_selector else NOTHING
     return Adopter(**wire.metadata.identity(), kind="Job", selector=selector)
 
 
 def parse_replication_controller(body: Json) -> Adopter:
-    """Its selector has the form of a Service's."""
+    """A ReplicationController's selector is a plain map of labels, like a Service's."""
     identity = convert(body, WireObject).metadata.identity()
     return Adopter(**identity, kind="ReplicationController", selector=parse_service(body).selector)

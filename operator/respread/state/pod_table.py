@@ -54,7 +54,7 @@ class PodTable(Table[Pod]):
         return [pod for group in fewest for pod in group if selector.matches(pod.labels)]
 
     def may_repel(self, pod: Pod) -> Iterable[Pod]:
-        """Those whose required anti-affinity may be about this pod."""
+        """The pods whose required anti-affinity may select this pod."""
         anchors = product((pod.namespace, None), (None, *pod.labels.items()))
         return {each.uid: each for each in self._repelling.under_any(anchors)}.values()
 
@@ -136,7 +136,7 @@ def requested_by(pods: Iterable[Pod]) -> Counter[str]:
 
 
 def _occupied_node(pod: Pod) -> str | None:
-    """Terminating pods still hold their room, and so do pods that are promised it."""
+    """The node on which the pod takes up room. Terminating and nominated pods count."""
     return None if pod.finished else pod.node or pod.nominated_node
 
 

@@ -45,17 +45,22 @@ class Pod(Record, frozen=True, kw_only=True):
     """The UID of the Deployment that owns it during a surge."""
     is_extra: bool
     own_cost: str | None
-    """The deletion cost that others gave it."""
+    """The pod-deletion-cost that the pod had before Respread set its own."""
     node: str
     """Empty until it is bound."""
     nominated_node: str
-    """Where the scheduler is making room for it."""
+    """The pod's status.nominatedNodeName."""
+    why_pending: str
+    """The scheduler's own message, while it finds no node for the pod."""
     gated: bool
     """Whether it waits at our scheduling gate."""
     created: datetime
     ready_since: datetime | None
     force_deleted: bool
-    """If it is still there, a finalizer holds it."""
+    """Whether it was deleted with no grace period.
+
+    If such a pod still exists, a finalizer holds it.
+    """
     finished: bool
     needs: Needs
     claims: tuple[str, ...]
@@ -64,7 +69,7 @@ class Pod(Record, frozen=True, kw_only=True):
     written_share: str | None
     """The name of an inline volume that it writes to, and that another node could reach."""
     kept_by: str | None
-    """The annotation that asks for it to stay where it is."""
+    """The annotation that forbids moving this pod, if it has one."""
 
     @property
     def live(self) -> bool:
@@ -74,6 +79,13 @@ class Pod(Record, frozen=True, kw_only=True):
     def recency(self) -> tuple[datetime, str]:
         """Sorts the newest last. Creation times are whole seconds, so the name breaks ties."""
         return self.created, self.name
+
+    @property
+    def progress(self) -> str:
+        """How far a new pod that does not run yet has come."""
+        if self.node:
+            return f"is not yet running on {self.node}"
+        return "is Pending" + (f": {self.why_pending}" if self.why_pending else "")
 
     @property
     def written_claims(self) -> list[str]:
@@ -130,6 +142,7 @@ def parse_pod(body: Json) -> Pod:
         own_cost=annotations.get(OWN_COST if SURGE in metadata.labels else DELETION_COST),
         node=shared(spec.node_name),
         nominated_node=status.nominated_node_name,
+        why_pending="" if spec.node_name else _why_pending(status),
         gated=spec.gated,
         created=created,
         ready_since=bounded(ready.last_transition_time or created)
@@ -146,14 +159,23 @@ def parse_pod(body: Json) -> Pod:
     )
 
 
+def _why_pending(status: _Status) -> str:
+    found = (each.message for each in status.conditions if each.type == "PodScheduled")
+    return next(found, "").partition(" preemption:")[0].rstrip(".")[:300]
+
+
 def _is_letting_go(metadata: Metadata) -> bool:
-    """Its ReplicaSet takes a moment to let go of a detached pod."""
+    """Whether a surge has detached the pod, and its ReplicaSet has not yet removed its owner
+    reference."""
     owner, labels = metadata.controller(), metadata.labels
     return TEMPLATE_HASH not in labels and owner is not None and owner.name.endswith(labels[SURGE])
 
 
 def _detached_from(metadata: Metadata) -> str | None:
-    """The label and the owner come in one write, so either alone is someone else's."""
+    """The UID of the Deployment, if a surge has detached this pod.
+
+    A surge sets the label and the owner in one write, so either one alone is someone else's.
+    """
     moved_hash = metadata.labels.get(SURGE)
     if not moved_hash or metadata.labels.get(TEMPLATE_HASH, moved_hash) != moved_hash:
         return None

@@ -73,7 +73,7 @@ class Volume(Wire, frozen=True):
 
     @property
     def inline_share(self) -> VolumeSource | None:
-        """Storage that nothing keeps a second node from writing to."""
+        """The volume's source, if it is inline storage that a second node could write to."""
         files = self.nfs or self.azure_file or self.cephfs or self.glusterfs
         return files or self.csi or self.flex_volume or self.inline_disk
 

@@ -15,7 +15,7 @@ from respread.state.tables import Table
 
 
 class Assigned(Record, frozen=True, kw_only=True):
-    """A workload under one section of the policies that select it."""
+    """A workload, with the policy that wins it for one section, and the policies that lose."""
 
     policy: str
     overridden: tuple[str, ...]
@@ -53,9 +53,9 @@ def selecting(
 
 
 def keeps_its_standing(snapshot: Snapshot, before: Record | None, after: Record | None) -> bool:
-    """Whether a pod's change leaves every workload as even, and under the same policies, as it was.
+    """Whether a pod's change cannot affect any workload's balance or policy.
 
-    That holds for its readiness, and for labels that no policy and no anti-affinity looks at.
+    That is true of its readiness, and of labels that no policy and no anti-affinity reads.
     """
     if not isinstance(before, Pod) or not isinstance(after, Pod):
         return False

@@ -36,10 +36,10 @@ _NO_LABELS: Labels = {}
 class Snapshot:
     def __init__(self) -> None:
         self._tables: dict[type[Record], Table[Any]] = {}
-        self.blind_to: frozenset[str] = frozenset()
-        """The kinds, in the plural, whose records may be out of date, or that are not served."""
+        self.unsynced: frozenset[str] = frozenset()
+        """The plurals of the kinds whose watch is down, or that the cluster does not serve."""
         self.exact_steering: ExactSteering | None = None
-        """None until it has been found out."""
+        """Whether exact steering works. None until it has been tested."""
         self.usage = UNREAD
         self.unreadable = self._table(Unreadable)
         self.unreadable_of = self.unreadable.by(lambda each: each.kind)
@@ -161,7 +161,7 @@ class Snapshot:
         return self.pods.free_capacity_on(self.node_index)
 
     def policies_over(self, namespace: str) -> list[Policy]:
-        """Those that select the namespace, the winner first."""
+        """The policies that select the namespace, the winner first."""
         if namespace not in self._policies_over:
             known = self.namespaces.named(namespace)
             selecting = (
@@ -195,19 +195,20 @@ class Snapshot:
         return self.node_index.labels.get(name, _NO_LABELS)
 
     def owner_of(self, pod: Pod) -> Workload | None:
-        """Its controller, if that is of a kind which we read."""
+        """The pod's controller, if it is of a kind that Respread reads."""
         return self.workloads.get(pod.owner.uid) if pod.owner else None
 
     def workload_over(self, pod: Pod) -> Workload | None:
         return self.workloads.get(self.workload_uid(pod) or "")
 
     def workload_uid(self, pod: Pod) -> str | None:
-        """The owner walk: up from a ReplicaSet to its Deployment, and no further."""
+        """The UID of the pod's controller, or of the Deployment if that controller is its
+        ReplicaSet."""
         owner = self.owner_of(pod)
         return (owner.parent or owner.uid) if owner else pod.detached_from
 
     def moves_of(self, workload_uid: str) -> list[PodMove]:
-        """Its recorded moves, oldest first."""
+        """The workload's PodMoves, oldest first."""
         return sorted(self._moves_of[workload_uid], key=lambda move: move.spec.sequence)
 
     def slots_used(self, policy: str) -> int:
@@ -228,11 +229,12 @@ class Snapshot:
         return [each for vmi in self.migrations_of for each in self.migrations_of[vmi]]
 
     def failovers_of(self, node_name: str) -> list[NodeFailover]:
-        """The recorded outages of nodes by that name, oldest first."""
+        """The NodeFailovers of nodes with that name, oldest first."""
         return sorted(self._failovers_of[node_name], key=lambda record: record.spec.since)
 
     def shunned_by(self, rules: NodeRules) -> Iterator[tuple[Taint, NodeSet]]:
-        """Others' soft taints that ask such a pod to stay away, each with its nodes."""
+        """Other people's PreferNoSchedule taints that such a pod does not tolerate, each with its
+        nodes."""
         for taint in filter(rules.shuns, self.nodes_softly_tainted):
             yield (
                 taint,
@@ -243,7 +245,7 @@ class Snapshot:
         return self.node_index.members(self.node_index.eligible_for(rules))
 
     def eligible_domains(self, topology_key: str, *rules: NodeRules) -> Domains:
-        """Those that could take a pod with any of these rules."""
+        """The domains with a node that admits a pod with any of these rules."""
         index = self.node_index
         return Domains(index, topology_key, union(map(index.eligible_for, rules)))
 

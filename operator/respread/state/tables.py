@@ -100,11 +100,17 @@ class Table(Generic[R]):
         return self._records.get(uid)
 
     def index(self, keys_of: Callable[[R], Iterable[K]]) -> Index[K, R]:
-        """Built on the first call with that function, and kept up to date from then on."""
+        """An index by that function.
+
+        It is built on the first call, and kept up to date from then on.
+        """
         return cast(Index[K, R], self._kept(Index, keys_of))
 
     def sums(self, amounts_of: Callable[[R], Iterable[tuple[K, int]]]) -> Sums[K, R]:
-        """Built and kept like an index."""
+        """Totals by that function.
+
+        They are built on the first call, and kept up to date from then on.
+        """
         return cast(Sums[K, R], self._kept(Sums, amounts_of))
 
     def _kept(

@@ -21,11 +21,11 @@ class Reading(Struct, frozen=True):
 @dataclass(frozen=True)
 class Usage:
     nodes: Mapping[str, Reading] = field(default_factory=dict)
-    """The latest."""
+    """The latest reading of each node."""
     settled: Mapping[str, Reading] = field(default_factory=dict)
-    """For each node, the latest that was not taken in the middle of a move."""
+    """For each node, the latest reading that was not taken during a move."""
     pods: Mapping[str, Reading] = field(default_factory=dict)
-    """By namespace and name, as in Record.path."""
+    """The latest reading of each pod, by `namespace/name`."""
     trouble: str | None = None
 
 
@@ -44,7 +44,7 @@ class _Metrics(WireObject, frozen=True):
 
 
 def parse_reading(body: Json) -> tuple[str, Reading]:
-    """Of a node or a pod, with its path."""
+    """Parses the metrics of a node or a pod. Returns its path and the reading."""
     wire = convert(body, _Metrics)
     parts = (wire.usage, *(container.usage for container in wire.containers))
     window: timedelta = durationpy.from_str(wire.window)

@@ -1,4 +1,4 @@
-"""Claims, the volumes behind them, and how many of those a node can attach."""
+"""PVCs, the volumes behind them, and how many of those a node can attach."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -54,13 +54,13 @@ class PersistentVolume(Record, frozen=True, kw_only=True):
 
 
 class CSIDriver(Record, frozen=True, kw_only=True):
-    """Kubernetes attaches the volumes of a driver that has none."""
+    """A driver that has no CSIDriver object is treated as one that needs attaching."""
 
     attaches: bool
 
 
 class CSINode(Record, frozen=True, kw_only=True):
-    """It has the name of its node."""
+    """A node's attach limits. A CSINode has the same name as its node."""
 
     attach_limits: Mapping[str, int]
 

@@ -21,24 +21,27 @@ class Template(Wire, frozen=True):
     keeps_apart: bool
     """Whether it has any anti-affinity or spread constraint, hard or soft."""
     leans: bool
-    """Whether it has a preferred affinity that can draw it to its siblings."""
+    """Whether it has a preferred affinity that could draw a new pod toward the other replicas."""
     gated: bool
     constraints: tuple[Constraint, ...] = ()
-    """As written, hard or soft."""
+    """Its topology spread constraints as written, both hard and soft."""
 
     @classmethod
     def like(cls, pod: Pod) -> Self:
-        """Stands in for one that cannot be read. Preferences are not kept, so it may have any."""
+        """A template inferred from a pod, for a controller that is not read.
+
+        The pod's preferences are unknown, so it is assumed to have some.
+        """
         return cls(pod.labels, pod.needs, pod.claims, keeps_apart=False, leans=True, gated=False)
 
 
 class Workload(Record, frozen=True, kw_only=True):
     kind: str
-    """As a policy would name it."""
+    """The kind, as a policy's `workloads` would list it."""
     api_version: str = "apps/v1"
-    """Empty where there is no object to refer to."""
+    """Empty for a group, which is not an API object."""
     is_counted: bool = False
-    """Whether `wanted` is only how many replicas it was seen to have."""
+    """True if the wanted count cannot be read, so `wanted` is just the number of replicas seen."""
     parent: str | None
     """For a ReplicaSet that is only a part of a Deployment, that Deployment's UID."""
     controller: Owner | None
@@ -46,7 +49,7 @@ class Workload(Record, frozen=True, kw_only=True):
     generation: int
     revision: str
     settled: bool
-    """Its controller has seen the spec and has no update left to roll out."""
+    """Whether its controller has seen the current spec, and has no rollout in progress."""
     surges: bool
     """Whether its strategy ever runs more pods than it wants."""
     recreates: bool
@@ -63,7 +66,10 @@ class Workload(Record, frozen=True, kw_only=True):
         return f"{self.kind} {self.namespace}/{self.name}"
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """Date a change of spec exactly. At first sight, any last write has to stand in for it."""
+        """Dates a change of spec by when it was seen.
+
+        For a workload seen for the first time, its last write is used instead.
+        """
         unchanged = self.generation == earlier.generation
         return structs.replace(self, changed_at=earlier.changed_at if unchanged else now)
 
@@ -173,9 +179,9 @@ class DaemonSet(Record, frozen=True, kw_only=True):
     selector: Selector
     pod_labels: Labels
     node_rules: NodeRules
-    """Those that its pods get."""
+    """The node rules that its pods get, with the tolerations that Kubernetes adds."""
     tolerations: tuple[Toleration, ...]
-    """Those that its template lists."""
+    """The tolerations in its template."""
     created: datetime
     manager: str | None
 

@@ -11,7 +11,7 @@ from respread.meta import ZONE
 from respread.state import Node, Pod, Snapshot
 from respread.survival.capacity import Capacity
 from respread.survival.losses import BrokenPdb, Loss, broken_pdbs, losses, pods_hit
-from respread.survival.replacing import Replacing, Unplaced
+from respread.survival.rescheduler import Rescheduler, Unplaced
 from respread.survival.stranding import stranded
 from respread.workloads.census import title_of
 
@@ -59,7 +59,7 @@ class Damage:
             if loss:
                 (self.lose_quorum if loss.left else self.lose_every_replica).append(loss)
             yield
-        replacing = Replacing(self._capacity, self._failed, hit)
+        replacing = Rescheduler(self._capacity, self._failed, hit)
         yield from replacing.steps()
         unplaced, self.landings = replacing.unplaced, replacing.landings
         self.unplaceable = [u for u in unplaced if self._namespace in (None, u.pod.namespace)]
@@ -93,7 +93,7 @@ class Damage:
 
     @property
     def gravity(self) -> tuple[int, ...]:
-        """Higher is worse."""
+        """How bad the failure is, for sorting. Higher is worse."""
         return (
             self.is_fatal,
             sum(each.replicas > 1 for each in self.lose_every_replica),
@@ -106,7 +106,7 @@ class Damage:
 
 
 def single_failures(snapshot: Snapshot, extent: Extent) -> list[Failure]:
-    """Of what is up."""
+    """One failure for each node or zone that is up now."""
     index = snapshot.node_index
     if extent == Extent.NODE:
         return [Failure(extent, node.name, [node]) for node in index.members(index.ready)]
@@ -125,7 +125,7 @@ def damage_of(
 def damage_of_each(
     snapshot: Snapshot, extent: Extent, now: datetime, namespace: str | None = None
 ) -> list[tuple[Failure, Damage]]:
-    """The worst first."""
+    """The damage of each single failure, the worst first."""
     capacity, failures = Capacity(snapshot), single_failures(snapshot, extent)
     found = ((each, damage_of(capacity, each.nodes, now, namespace)) for each in failures)
     return sorted(found, key=lambda each: each[1].gravity, reverse=True)

@@ -1,4 +1,7 @@
-"""What the nodes can take. One reading serves all failures, each of which draws on a copy."""
+"""The free capacity of the nodes.
+
+It is measured once, and each simulated failure works on a copy.
+"""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -26,7 +29,7 @@ def vacancy_of(index: NodeIndex, node: Node, requested: Mapping[str, int]) -> Va
 
 
 class Capacity:
-    """Before any failure."""
+    """The nodes' free capacity before any failure."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.index = snapshot, snapshot.node_index
@@ -44,7 +47,7 @@ class Capacity:
         return min((pod.needs.priority for pod in self.snapshot.pods), default=0)
 
     def room_for(self, priority: int) -> FreeCapacity:
-        """Were all pods of a lower priority preempted."""
+        """The free capacity if all pods of a lower priority were preempted."""
         if priority not in self._by_priority:
             self._by_priority[priority] = room = FreeCapacity(self.index)
             for node in self._nodes:

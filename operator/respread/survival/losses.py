@@ -15,7 +15,7 @@ from respread.workloads.owners import pods_under, top_owner
 _ETCD = Owner(kind="StaticPod", name="etcd")
 _SMALLEST_QUORUM = 3
 _INTERCHANGEABLE = ("ReplicaSet", "ReplicationController")
-"""Their pods have no identity, and so no vote."""
+"""The kinds whose pods have no identity, and so cannot form a quorum."""
 
 
 class Loss(NamedTuple):
@@ -23,7 +23,7 @@ class Loss(NamedTuple):
 
     owner: Owner
     pod: Pod
-    """One of those that fail."""
+    """One of the workload's pods on the failed nodes."""
     replicas: int
     left: int
 
@@ -34,7 +34,7 @@ class BrokenPdb(NamedTuple):
 
 
 def pods_hit(snapshot: Snapshot, nodes: Iterable[Node]) -> list[Pod]:
-    """A VM is where it runs, wherever it is migrating to."""
+    """The pods on the failed nodes. A migrating VM counts on the node where it runs now."""
     bound = (pod for node in nodes for pod in snapshot.pods_on[node.name] if pod.node and pod.live)
     hit = (pod for pod in bound if not pod.is_launcher or runs_its_vm(snapshot, pod))
     return sorted(hit, key=lambda pod: (pod.namespace, pod.name))
@@ -79,7 +79,10 @@ def _replicas(snapshot: Snapshot, owner: Owner, pod: Pod) -> Iterator[Pod]:
 
 
 def _is_up(snapshot: Snapshot, pod: Pod) -> bool:
-    """A pod's own status can lag behind the death of its node."""
+    """Whether the pod and its node are both Ready.
+
+    A pod's own status lags behind the failure of its node.
+    """
     node = snapshot.nodes.named(pod.node)
     return not node or node.ready
 

@@ -1,4 +1,4 @@
-"""The pods that Kubernetes would not replace, and whom each would wait for."""
+"""The pods that Kubernetes would not replace after a failure, and what each would wait for."""
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
@@ -16,7 +16,7 @@ _TIED = ("DaemonSet", "Node", "Pod")
 _ON_RELEASE = {
     Release.WHEN_FENCED: "released once there is proof that the machine is off",
     Release.AFTER_TIMEOUT: "released after a timeout, unless it writes to a shared volume",
-    Release.NEVER: "marked, and never released",
+    Release.NEVER: "labelled as stranded, and never released",
 }
 
 
@@ -26,7 +26,10 @@ def is_tied(pod: Pod) -> bool:
 
 
 def is_never_evicted(pod: Pod) -> bool:
-    """Kubernetes goes by the first toleration that matches."""
+    """Whether the pod tolerates an unreachable node for ever.
+
+    Kubernetes uses the first toleration that matches.
+    """
     matching = (t for t in pod.needs.node_rules.tolerations if t.tolerates(UNREACHABLE[-1]))
     first = next(matching, None)
     return first is not None and first.toleration_seconds is None
@@ -56,7 +59,7 @@ def _outlook(
     snapshot: Snapshot, policy: FailoverPolicy, node: Node, failing: Collection[Node], now: datetime
 ) -> str:
     if policy.failover.release != Release.NEVER and is_storm(snapshot, policy.failover, failing):
-        return "released only on a person's proof, as more than maxUnhealthyNodes would be down"
+        return "released only when a person confirms, as more than maxUnhealthyNodes would be down"
     spec = policy.fencing_of(node)
     if spec and (veto := veto_over(policy, node, members_on(snapshot, node), now)):
         return f"not fenced: {veto.message}"

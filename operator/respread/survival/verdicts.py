@@ -21,20 +21,23 @@ READ_FOR_SURVIVAL: Kinds = (*kinds.READ_BY_ALL, *kinds.READ_FOR_PVCS, *REQUIRED_
 @dataclass
 class Verdict:
     generation: int
-    """That of the policy which it is about."""
+    """The generation of the policy that this verdict is for."""
     tried: dict[Extent, int]
     fatal: Counter[Extent] = field(default_factory=Counter)
     worst: tuple[int, str] = (0, "")
-    """How many harms the worst failure does, and the first of them."""
+    """The worst failure: how many harms it does, and a message about the first."""
     doubt: str = ""
 
 
 Verdicts = dict[str, Verdict]
-"""By the name of the policy."""
+"""The verdicts, by policy name."""
 
 
 def extents_for(spec: PolicySpec | None) -> tuple[Extent, ...]:
-    """Nothing says that a workload should outlive a zone, but a goal over zones."""
+    """Which failures to simulate for a policy.
+
+    Zones are included only if it has a goal over zones.
+    """
     if not spec or not (spec.spread or spec.failover):
         return ()
     goals = spec.spread.goals if spec.spread else ()

@@ -45,12 +45,15 @@ def adapter_for(kind: str) -> Adapter:
 
 
 def workload_of(snapshot: Snapshot, uid: str | None) -> Workload | None:
-    """By the UID of its controller."""
+    """The workload whose controller has this UID."""
     return (snapshot.workloads.get(uid) or infer_workload(snapshot, uid)) if uid else None
 
 
 def kind_of(workload: Workload) -> Kind[Any] | None:
-    """What references to it and Events about it name. None if it is no object."""
+    """The kind to use in owner references and Events.
+
+    None for a group, which is not an API object.
+    """
     unread = Kind.unread(workload.api_version, workload.kind.partition(".")[0])
     return KINDS.get(workload.kind, unread) if workload.api_version else None
 
@@ -66,7 +69,10 @@ def template_of(snapshot: Snapshot, workload: Workload, pod: Pod) -> Template:
 
 
 def member_of(snapshot: Snapshot, pod: Pod) -> Member | None:
-    """None for a pod that holds nothing up by staying on a dead node."""
+    """The VM or stateful pod that would be stranded if this pod's node failed.
+
+    None if Kubernetes would replace the pod by itself.
+    """
     if pod.is_launcher and pod.owner and pod.owner.kind == VMI.name:
         return Member(pod.namespace, WorkloadKind.VIRTUAL_MACHINE.value, pod.owner.name, pod.owner)
     if pod.is_launcher or not (owner := top_owner(snapshot, pod)):
@@ -77,7 +83,10 @@ def member_of(snapshot: Snapshot, pod: Pod) -> Member | None:
 
 
 def inherited_labels(snapshot: Snapshot, pod: Pod) -> Labels:
-    """Those from its owner's template. One that looks like a mark of ours is none."""
+    """The labels that the pod has from its owner's template.
+
+    Respread never removes these, even if they look like its own.
+    """
     if not pod.owner:
         return {}
     if workload := snapshot.workloads.get(pod.owner.uid):

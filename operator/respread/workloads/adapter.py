@@ -1,4 +1,4 @@
-"""The seam for kinds of workload."""
+"""The interface that a kind of workload implements."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -18,15 +18,18 @@ class Disks(NamedTuple):
 
     claims: tuple[str, ...] = ()
     shared: str | None = None
-    """Why a second copy could write to them, whatever the claims are."""
+    """Why a second copy could write to these disks, whatever their PVCs say."""
     evidence: tuple[Evidence, ...] = ()
 
 
 class Adapter(Protocol):
-    """The defaults suit a controller that never rolls its pods, and names each anew."""
+    """Describes one kind of workload.
+
+    The defaults suit a controller that does no rollouts, and gives each new pod a new name.
+    """
 
     kind: Kind[Any] | None = None
-    """If there is one it is watched, and fixes are about it."""
+    """The kind to watch, if any. Audit fixes edit objects of this kind."""
     rolls_out: bool = False
     """Whether an edit of the template replaces the running pods."""
     match_label_keys: tuple[str, ...] = ()
@@ -42,7 +45,8 @@ class Adapter(Protocol):
         return pods_under(snapshot, uid)
 
     def is_current(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> bool:
-        """Whether its replacement would run the same software."""
+        """Whether the pod is of the current revision, so that its replacement would run the same
+        software."""
         return workload.template.needs.images <= pod.needs.images
 
     def template(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> Template:
@@ -52,7 +56,8 @@ class Adapter(Protocol):
     # For failover.
 
     def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
-        """Whether, on a dead node, it is stranded."""
+        """Whether the pod would be stranded on a dead node, because its replacement waits until it
+        is gone."""
         # An ephemeral volume's claim is the pod's own, and its replacement gets another.
         shared = (name for name in pod.claims if name not in pod.ephemeral_claims)
         return any(pvc.single_node for pvc in snapshot.pvcs_named(shared, pod.namespace))
@@ -60,14 +65,17 @@ class Adapter(Protocol):
     def successors(
         self, snapshot: Snapshot, caught: CaughtWorkload, since: datetime
     ) -> Iterable[Pod]:
-        """The pods that may have taken its place, in an outage that began then."""
+        """The pods that may have replaced this one, in an outage that began at `since`."""
         pods = self.replicas(snapshot, caught.owner.uid)
         if self.keeps_names:
             return (pod for pod in pods if pod.name == caught.name)
         return (pod for pod in pods if pod.created >= since)
 
     def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool | None:
-        """For a member that has no pod. None if there is no telling."""
+        """Whether the owner still wants this workload, which has no pod now.
+
+        None if that cannot be told.
+        """
         if not (owner := snapshot.workloads.get(caught.owner.uid)) or owner.deleting:
             return False
         down = {node.name for node in snapshot.nodes_by_readiness[False]}
@@ -75,18 +83,18 @@ class Adapter(Protocol):
         return sum(pod.live and pod.node not in down for pod in pods) < owner.wanted
 
     def helper_pods(self, snapshot: Snapshot, pod: Pod) -> Iterable[Pod]:
-        """Those that have to go before it."""
+        """The pods that have to be deleted before this one, such as a VM's hotplug pods."""
         return ()
 
     def needs_proof(self, snapshot: Snapshot, pod: Pod) -> str | None:
-        """Why no timeout may release it, whatever its policy allows."""
+        """Why this pod needs proof even under AfterTimeout, or None."""
         return None
 
     def disks(self, snapshot: Snapshot, namespace: str, name: str) -> Disks:
         return Disks()
 
     def restart(self, snapshot: Snapshot, namespace: str, name: str) -> tuple[Restart, str]:
-        """What happens once its pods are gone, with advice if that is nothing."""
+        """How the workload restarts once its pods are gone, with advice if it needs a person."""
         return Restart.AUTOMATIC, ""
 
     def runs_in(self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod) -> bool:
@@ -95,6 +103,6 @@ class Adapter(Protocol):
     def subject(
         self, snapshot: Snapshot, caught: CaughtWorkload
     ) -> tuple[Kind[Any], Record] | None:
-        """What Events about it are attached to."""
+        """The object that gets the Events about this workload."""
         owner = Record(uid=caught.owner.uid, name=caught.owner.name, namespace=caught.namespace)
         return (self.kind, owner) if self.kind else None

@@ -1,4 +1,7 @@
-"""Every controller's pods, whether or not a policy names it: what the audit and what-ifs see."""
+"""Every controller's pods, whether or not a policy selects them.
+
+The audit and the failure simulation use these.
+"""
 
 from collections import defaultdict
 
@@ -16,7 +19,7 @@ def is_read(owner: Owner) -> bool:
 
 
 def replicas_by_owner(snapshot: Snapshot) -> dict[Owner, list[Pod]]:
-    """The live pods, oldest first. A VM that is migrating counts once."""
+    """The live pods of each top controller, oldest first. A migrating VM counts once."""
     replicas = defaultdict[Owner, list[Pod]](list)
     for pod in sorted(snapshot.pods, key=lambda pod: pod.recency):
         if is_replica(snapshot, pod) and (owner := top_owner(snapshot, pod)):
@@ -29,7 +32,7 @@ def is_replica(snapshot: Snapshot, pod: Pod) -> bool:
 
 
 def name_of(pod: Pod) -> tuple[str, str]:
-    """The kind and the name that people know it by."""
+    """The kind and the name that people know the pod by. For a launcher, that is its VM."""
     return (VM.name, pod.owner.name) if pod.is_launcher and pod.owner else (POD.name, pod.name)
 
 
@@ -40,10 +43,13 @@ def title_of(pod: Pod) -> str:
 
 
 def stranded_member(snapshot: Snapshot, pod: Pod) -> Member | None:
-    """What would wait for this pod, were its node dead."""
+    """The VM or stateful pod that would be stranded if this pod's node failed."""
     return member_of(snapshot, pod) if lasts(pod) else None
 
 
 def lasts(pod: Pod) -> bool:
-    """Unless a policy says otherwise, one that runs to an end is a step of a pipeline."""
+    """Whether the pod counts as a replica.
+
+    One that runs to completion does not, unless a policy lists its kind.
+    """
     return pod.is_launcher or not pod.needs.runs_to_an_end

@@ -1,4 +1,7 @@
-"""The workloads of controllers that we do not read. All that we know of them is in their pods."""
+"""Workloads of controllers that Respread does not read.
+
+All that is known of them comes from their pods.
+"""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -22,12 +25,18 @@ _REPLACE_AT_ONCE = (WorkloadKind.REPLICA_SET, WorkloadKind.REPLICATION_CONTROLLE
 
 
 class ControllerAdapter(Adapter):
-    """In doubt, it assumes that the controller waits for an old pod, as a StatefulSet does."""
+    """The adapter for any other controller.
+
+    To be safe, it assumes that the controller waits for an old pod to go, as a StatefulSet does.
+    """
 
     waits_for_old_pod = True
 
     def replicas(self, snapshot: Snapshot, uid: str) -> list[Pod]:
-        """A VM counts once. Beside pods that last, one that runs to an end is an errand."""
+        """The controller's replicas.
+
+        A VM counts once, and pods that run to completion are left out if there are others.
+        """
         live = [pod for pod in pods_under(snapshot, uid) if pod.live]
         vms = [as_replica(snapshot, p) for p in live if p.is_launcher and runs_its_vm(snapshot, p)]
         pods = [pod for pod in live if not pod.is_launcher]
@@ -49,7 +58,10 @@ class ControllerAdapter(Adapter):
 
 
 def infer_workload(snapshot: Snapshot, uid: str) -> Workload | None:
-    """From its pods or ReplicaSets, and from the move that has left it short of one."""
+    """Builds a workload from a controller's pods or ReplicaSets.
+
+    An open PodMove tells how many replicas it had before.
+    """
     replicas = ControllerAdapter().replicas(snapshot, uid)
     move, replica_sets = _move_with_a_slot(snapshot, uid), list(snapshot.replica_sets_of[uid])
     signs = (
@@ -84,7 +96,7 @@ def missing(snapshot: Snapshot, uid: str) -> list[Pod]:
 
 
 def counted(uid: str, kind: str, name: str, namespace: str, replicas: Sequence[Pod]) -> Workload:
-    """One that is taken to want as many replicas as it has."""
+    """A workload whose wanted count is taken to be the number of replicas that it has."""
     return Workload(
         uid=uid,
         name=name,
@@ -117,7 +129,10 @@ def _move_with_a_slot(snapshot: Snapshot, uid: str) -> PodMove | None:
 
 
 def _across(workload: Workload, replica_sets: Sequence[Workload]) -> Workload:
-    """Its ReplicaSets say what it wants. Two that want pods are a rollout."""
+    """Sums up the wanted counts of a controller's ReplicaSets.
+
+    If two of them want pods, a rollout is under way.
+    """
     wanting = [each for each in replica_sets if each.wanted]
     return structs.replace(
         workload,

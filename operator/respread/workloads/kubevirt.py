@@ -15,7 +15,7 @@ from respread.workloads.controllers import ControllerAdapter
 from respread.workloads.launchers import launchers_beside, runs_its_vm, vmi_of
 
 _MIGRATION_UID = "kubevirt.io/migrationJobUID"
-"""On each launcher that a migration has made."""
+"""The label on each launcher that a migration has created."""
 
 
 class VirtualMachineAdapter(ControllerAdapter):
@@ -29,11 +29,12 @@ class VirtualMachineAdapter(ControllerAdapter):
         return (pod for pod in launchers if runs_its_vm(snapshot, pod))
 
     def needs_proof(self, snapshot: Snapshot, pod: Pod) -> str | None:
-        """The VM can be running at either end, whatever its VMI last said."""
+        """A migrating VM needs proof: it can be running on either node, whatever its VMI last
+        said."""
         vmi = vmi_of(snapshot, pod)
         may_be_elsewhere = vmi.node not in ("", pod.node) if vmi else _MIGRATION_UID in pod.labels
         in_doubt = may_be_elsewhere or any(each.node for each in launchers_beside(snapshot, pod))
-        return "it was caught in a migration" if in_doubt else None
+        return "it was being migrated when the node failed" if in_doubt else None
 
     def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool:
         if not (vm := snapshot.vms.named(caught.name, caught.namespace)):

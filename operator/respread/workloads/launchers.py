@@ -1,7 +1,7 @@
-"""A VM as a replica: its launcher, with the needs that a migration's target would have.
+"""Treats a VM as a replica: its launcher pod, with the needs that a migration's target would have.
 
-A launcher that a migration made keeps that migration's selector for good. So its rules of
-placement come from the VMI, and from the launcher only what KubeVirt itself derives.
+A launcher that a migration created keeps that migration's node selector. So placement rules are
+read from the VMI, and only what KubeVirt derives is read from the launcher.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -28,13 +28,16 @@ def vmi_of(snapshot: Snapshot, pod: Pod) -> VirtualMachineInstance | None:
 
 
 def launchers_beside(snapshot: Snapshot, pod: Pod) -> list[Pod]:
-    """The other end of a migration, or what one has left behind."""
+    """The VM's other launchers: the other end of a migration, or a leftover of one."""
     siblings = snapshot.pods_owned_by[pod.owner.uid] if pod.owner and pod.is_launcher else ()
     return [each for each in siblings if each.uid != pod.uid and not each.finished]
 
 
 def runs_its_vm(snapshot: Snapshot, launcher: Pod) -> bool:
-    """Of a VM's live launchers, it holds for one."""
+    """Whether this launcher is the one that runs the VM.
+
+    That is true of exactly one live launcher.
+    """
     if not (others := launchers_beside(snapshot, launcher)):
         return launcher.live
     vmi, live = vmi_of(snapshot, launcher), (each for each in (launcher, *others) if each.live)
@@ -51,7 +54,7 @@ def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
         affinity=vmi.needs.affinity,
         anti_affinity=vmi.needs.anti_affinity,
         spread=vmi.needs.spread,
-        wishes=vmi.needs.wishes,
+        soft_rules=vmi.needs.soft_rules,
     )
     own = {key: value for key, value in launcher.labels.items() if _is_kubevirts(key)}
     is_there = vmi.running and vmi.node == launcher.node and not vmi.deleting
@@ -66,7 +69,8 @@ def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
 
 
 def with_newer_rules(snapshot: Snapshot, against: Callable[[PodTerm], bool]) -> Iterator[Pod]:
-    """The VMs that have been given such an anti-affinity since their launcher was made."""
+    """The VMs whose VMI has an anti-affinity against this pod, which their launcher does not have
+    yet."""
     repelling = snapshot.vmis.index(_anti_affinity)
     for term in filter(against, repelling):
         for pod in (pod for vmi in repelling[term] for pod in snapshot.pods_owned_by[vmi.uid]):
@@ -75,7 +79,8 @@ def with_newer_rules(snapshot: Snapshot, against: Callable[[PodTerm], bool]) -> 
 
 
 def as_restarted(snapshot: Snapshot, pod: Pod) -> Pod:
-    """A VM that boots anew is not bound to the CPU of the node that it ran on."""
+    """The pod as it would be after a restart of the VM, which is then no longer bound to its old
+    node's CPU model."""
     if not (vmi := vmi_of(snapshot, pod)):
         return pod
     replica = as_replica(snapshot, pod)
@@ -87,7 +92,8 @@ def as_restarted(snapshot: Snapshot, pod: Pod) -> Pod:
 
 
 def lacks_host_model(vmi: VirtualMachineInstance, replica: Pod) -> bool:
-    """Whether nothing tells which nodes could take its CPU."""
+    """Whether the VM uses host-model and no label names that model, so that its possible targets
+    are unknown."""
     keys = (each.key for each in replica.needs.node_rules.selector.requirements)
     is_the_hosts = vmi.cpu_model in ("host-model", "host-passthrough")
     return is_the_hosts and not any(key.startswith((_TAKES_MODEL, _HOST_MODEL)) for key in keys)

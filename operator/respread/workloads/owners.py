@@ -16,7 +16,10 @@ def keeps_replicas(owner: Owner | None) -> bool:
 
 
 def top_owner(snapshot: Snapshot, pod: Pod) -> Owner | None:
-    """The controller whose replica it is, past ReplicaSets, VMIs and VMs. None if it is none's."""
+    """The controller whose replica the pod is, found through ReplicaSets, VMIs and VMs.
+
+    None if it has none.
+    """
     if not (owner := pod.owner) or not keeps_replicas(owner):
         return None
     if known := snapshot.workloads.get(owner.uid):
@@ -28,7 +31,10 @@ def top_owner(snapshot: Snapshot, pod: Pod) -> Owner | None:
 
 
 def workload_uids(snapshot: Snapshot, pod: Pod) -> set[str]:
-    """Two, where a policy may name either its ReplicaSet or what controls that."""
+    """The UIDs of the workloads that the pod may belong to.
+
+    There are two if a policy may list either its ReplicaSet or that ReplicaSet's owner.
+    """
     top = top_owner(snapshot, pod)
     return {uid for uid in (snapshot.workload_uid(pod), top and top.uid) if uid}
 
@@ -39,7 +45,7 @@ def moves_about(snapshot: Snapshot, pod: Pod) -> list[PodMove]:
 
 
 def kinds_of(snapshot: Snapshot, pod: Pod) -> tuple[str, ...]:
-    """The entries in `workloads` that would handle it, the one that says most first."""
+    """The entries in a policy's `workloads` that would cover this pod, the preferred one first."""
     if not pod.owner or not (top := top_owner(snapshot, pod)):
         return ()
     if pod.is_launcher:
@@ -51,7 +57,7 @@ def kinds_of(snapshot: Snapshot, pod: Pod) -> tuple[str, ...]:
 
 
 def pods_under(snapshot: Snapshot, uid: str) -> Iterator[Pod]:
-    """The walk of top_owner, downwards."""
+    """The pods whose owner chain leads to this UID. It is the reverse of `top_owner`."""
     vms = [uid, *(vm.uid for vm in snapshot.vms_owned_by[uid])]
     vmis = (vmi.uid for vm in vms for vmi in snapshot.vmis_owned_by[vm])
     for owner in (uid, *(each.uid for each in snapshot.replica_sets_of[uid]), *vmis):

@@ -68,7 +68,7 @@ def test_status_leads_from_trouble_to_its_cause_and_cure(cluster, ask):
 
 def test_status_is_not_green_without_a_leader_or_the_right_to_look(stage):
     result = stage.respread("status")
-    assert (result.returncode, "no replica has led" in result.stdout) == (1, True)
+    assert (result.returncode, "has been no leader" in result.stdout) == (1, True)
     tenant = account(
         stage, "tenant", "rolebinding", "view", "--clusterrole=view", "-n", stage.namespace
     )

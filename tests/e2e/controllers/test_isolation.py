@@ -131,7 +131,7 @@ def test_a_refused_move_gives_the_last_slot_up(cluster):
         wait_for("the refusal", lambda: hook.requests)
         other.deploy("web", [0, 2])
         wait_for("the other move", lambda: other.outcomes() == ["Improved"], seconds=120)
-    assert "gave its slot up" in cluster.moves()[0]["status"]["message"]
+    assert "gave up its slot" in cluster.moves()[0]["status"]["message"]
 
 
 def test_a_move_whose_eviction_never_ends_says_so_and_gives_up(cluster):

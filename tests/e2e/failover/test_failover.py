@@ -173,7 +173,7 @@ def test_a_release_without_a_replacement_is_stalled(cluster, outage):
         cluster.edit_node(node, unschedulable=True)
     outage.fail()
     outage.until_fates(**{"db-0": "Stalled"})
-    assert "has no node" in outage.status()["workloads"][0]["message"]
+    assert "is Pending" in outage.status()["workloads"][0]["message"]
     assert (cluster.metric("respread_stalled_workloads", node="n1"), outage.taint()) == (1, None)
 
     cluster.edit_node("n2", unschedulable=False)

@@ -34,7 +34,7 @@ def test_an_api_server_that_was_out_of_reach_for_over_ten_seconds(stage, proxy):
     proxy.cut_connections()
     time.sleep(11)  # The fault itself.
     proxy.before = lambda request: None
-    assert "regained sight" in outage.until(waitingFor="Settling")["message"]
+    assert "reconnected" in outage.until(waitingFor="Settling")["message"]
     outage.until_fates(**{"db-0": "Running"})
 
 

@@ -138,7 +138,7 @@ def test_a_miss_backs_off_the_node_and_costs_one_eviction(cluster):
         (move,) = (each for each in cluster.moves() if each["status"].get("steering"))
         cluster.sandbox.bind(replacement, move["spec"]["source"])
 
-    cluster.until_load("LoadBlocked", "did not get a pod onto n3")
+    cluster.until_load("LoadBlocked", "failed to reach n3")
     assert (cluster.evictions(), set(cluster.outcomes())) == (1, {"LandedNoBetter", "Withdrawn"})
 
 
@@ -163,6 +163,6 @@ def test_a_move_within_a_zone_that_the_old_pod_keeps_its_replacement_out_of(
     if moves:
         cluster.until_load("WithinBand")
     else:
-        cluster.until_load("LoadBlocked", "while the old pod ends")
+        cluster.until_load("LoadBlocked", "while that pod terminates")
     assert cluster.outcomes() == ["Improved"] * moves
     assert cluster.placement("web") == [1 - moves, moves, 0, 1]

@@ -96,7 +96,7 @@ def test_the_other_refusals_of_a_surge(cluster):
         "budgeted": "PodDisruptionBudget one selects",
     }.items():
         assert words in cluster.until_held(app, "CannotSurge")
-    assert "ReadWriteOnce claim data" in cluster.until_held("writer", "Unmovable")
+    assert "ReadWriteOnce PVC data" in cluster.until_held("writer", "Unmovable")
     assert pod_writes(cluster) == []
 
 

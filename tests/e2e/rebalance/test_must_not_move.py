@@ -166,5 +166,5 @@ def test_a_shared_single_node_claim(cluster):
     cluster.nodes(2)
     cluster.deploy("web", [2, 0], volumes=[cluster.volume("data")])
     cluster.spread()
-    assert "ReadWriteOnce claim data" in cluster.until_held("web", "Unmovable")
+    assert "ReadWriteOnce PVC data" in cluster.until_held("web", "Unmovable")
     assert cluster.eviction_attempts() == []

@@ -25,7 +25,7 @@ def test_the_source_is_cut_off_and_then_powered_off(cluster, vms, outage):
     before = vms.uids()["b"]
     outage.fail("n1", by="disconnect")
     wait_for("b to be held", lambda: outage.waits().get("b") == "NoProof")
-    assert "caught in a migration" in outage.status()["message"]
+    assert "being migrated" in outage.status()["message"]
     assert (vms.uids()["b"], cluster.outcomes()) == (before, ["MigrationFailed"])
 
     cluster.kubelets.power_off("n1")
@@ -39,7 +39,7 @@ def test_the_source_is_cut_off_and_then_powered_off(cluster, vms, outage):
 def test_the_target_dies(cluster, vms, outage):
     before = vms.uids()
     outage.fail("n2")
-    assert "caught in a migration" in outage.until("n2", waitingFor="NoProof")["message"]
+    assert "being migrated" in outage.until("n2", waitingFor="NoProof")["message"]
     assert (outage.deletions(), cluster.outcomes()) == ([], ["MigrationFailed"])
 
     outage.confirm("n2")

@@ -6,7 +6,7 @@ from respread.failover.devices import Power, Trouble, Trust
 from tests.support.outage_snapshot_builder import Device, OutageWorld, cordon, fencing, status
 from tests.support.snapshot_builder import ready
 
-SILENT, REFUSED = Trouble("silent", may_pass=True), Trouble("refused", may_pass=False)
+SILENT, REFUSED = Trouble("silent", retryable=True), Trouble("refused", retryable=False)
 
 
 def under_never(world):
@@ -32,7 +32,7 @@ def under_never(world):
             "another remediator",
         ),
         (lambda w: w.node("n2", status=ready("Unknown")), "points to the network"),
-        (under_never, "never releases"),
+        (under_never, "release: Never"),
     ],
 )
 def test_guards(before, words):
@@ -177,7 +177,7 @@ def test_each_level_has_its_own_time_and_the_attempt_names_every_cause():
     [
         (Device(), None),
         (Device(trust=Trust()), "has never reported on while the node was up"),
-        (Device(cuts_power=False), "may mean suspended"),
+        (Device(cuts_power=False), "for a suspended machine"),
     ],
 )
 def test_an_off_that_we_did_not_command(device, words):

@@ -84,8 +84,8 @@ def test_it_outlasts_a_policy_that_is_replaced():
     assert status(world).power_on.phase == "PoweringOn"
 
 
-def blind(world):
-    world.snapshot.blind_to = frozenset({"volumeattachments"})
+def unsynced(world):
+    world.snapshot.unsynced = frozenset({"volumeattachments"})
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def blind(world):
         (cordon, "StaysOff", "cordoned"),
         (lambda w: w.confirm(), "StaysOff", "confirmed"),
         (lambda w: w.pod("bystander", "n1"), "Waiting", "bystander"),
-        (blind, "Waiting", "no current view"),
+        (unsynced, "Waiting", "no current view"),
         (lambda w: w.failover(mode="Observe", fencing=HEALING), "Waiting", "only observes"),
     ],
 )
@@ -129,11 +129,11 @@ def test_a_second_failure(hours, phase):
         ({"lag": 29}, 29, "PoweredOn", 1),
         ({"obeys": False}, 119, "PoweringOn", 4),
         ({"obeys": False}, 120, "Failed", 4),
-        ({"refuses": Trouble("not ready", may_pass=True)}, 119, "PoweringOn", 4),
-        ({"refuses": Trouble("not ready", may_pass=True)}, 120, "Failed", 4),
-        ({"refuses": Trouble("not allowed", may_pass=False)}, 0, "Failed", 1),
-        ({"says": Trouble("silent", may_pass=True)}, 119, "PoweringOn", 0),
-        ({"says": Trouble("silent", may_pass=True)}, 120, "Failed", 0),
+        ({"refuses": Trouble("not ready", retryable=True)}, 119, "PoweringOn", 4),
+        ({"refuses": Trouble("not ready", retryable=True)}, 120, "Failed", 4),
+        ({"refuses": Trouble("not allowed", retryable=False)}, 0, "Failed", 1),
+        ({"says": Trouble("silent", retryable=True)}, 119, "PoweringOn", 0),
+        ({"says": Trouble("silent", retryable=True)}, 120, "Failed", 0),
     ],
 )
 def test_a_device_has_until_the_timeout(fault, seconds, phase, commands):

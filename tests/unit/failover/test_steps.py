@@ -193,7 +193,7 @@ def test_a_taint_that_cannot_be_dated_is_no_proof():
     world.restart_operator()
     world.go_down()
     assert waiting_for(world) == "NoProof"
-    assert "may be older than its last sign of life" in world.open_record.status.message
+    assert "may be older than the node's last heartbeat" in world.open_record.status.message
 
 
 def test_a_lease_renewal_alone_voids_a_confirmation():
@@ -338,12 +338,12 @@ def test_the_only_launcher_needs_proof_if_its_vmi_names_another_node():
 def test_no_taint_while_a_pod_with_a_veto_could_be_out_of_sight():
     world = OutageWorld()
     world.failover("careful", mode="Observe", workloads=["Deployment"])
-    world.snapshot.blind_to = {"persistentvolumeclaims"}
+    world.snapshot.unsynced = {"persistentvolumeclaims"}
     world.go_down()
     world.confirm()
     world.settle()
     assert (world.pods_left, world.is_tainted) == ([], False)
-    world.snapshot.blind_to = set()
+    world.snapshot.unsynced = set()
     world.settle()
     assert world.is_tainted
 

@@ -41,14 +41,14 @@ def test_a_listing_is_not_enough_and_a_new_watch_has_to_catch_up(sync, clock):
 def test_each_kind_stands_for_itself_and_an_optional_one_is_not_missed(sync, clock):
     open_stream(sync)
     clock.advance(1)
-    assert (sync.current(PODS), sync.current(BOTH), sync.blind_to()) == (True, False, ["nodes"])
+    assert (sync.current(PODS), sync.current(BOTH), sync.unsynced()) == (True, False, ["nodes"])
 
 
 def test_a_watch_that_the_server_ended_is_renewed_without_a_gap(sync, clock):
     stream = open_stream(sync)
     clock.advance(20)
     stream.closed = stream.ended_well = True
-    assert (sync.current(PODS), sync.blind_to(PODS)) == (False, [])
+    assert (sync.current(PODS), sync.unsynced(PODS)) == (False, [])
     open_stream(sync)
     assert (sync.current(PODS), sync.seeing_since(PODS)) == (True, NOW)
 
@@ -60,12 +60,12 @@ def test_a_broken_watch_stops_writes_at_once_and_is_reported_after_three_seconds
     sync.watches["pods"].on_request()
     sync.watches["pods"].on_failure()
     clock.advance(3)
-    assert (sync.current(PODS), sync.blind_to(PODS)) == (False, [])
+    assert (sync.current(PODS), sync.unsynced(PODS)) == (False, [])
     clock.advance(1)
-    assert (sync.blind_to(PODS), sync.seeing_since(PODS)) == (["pods"], NOW)
+    assert (sync.unsynced(PODS), sync.seeing_since(PODS)) == (["pods"], NOW)
     open_stream(sync)
     clock.advance(1)
-    assert (sync.blind_to(PODS), sync.seeing_since(PODS)) == ([], NOW)
+    assert (sync.unsynced(PODS), sync.seeing_since(PODS)) == ([], NOW)
 
 
 @pytest.mark.parametrize(

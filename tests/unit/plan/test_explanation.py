@@ -81,9 +81,9 @@ def scheduled_by_another(world, web):
     world.change(web, template=other.template)
 
 
-def blind(world, web):
+def unsynced(world, web):
     world.spread(method="Surge")
-    world.snapshot.blind_to = frozenset({"services"})
+    world.snapshot.unsynced = frozenset({"services"})
 
 
 CAUSES = {
@@ -115,7 +115,7 @@ CAUSES = {
         lambda w, web: [rival(maxConcurrentMoves=1)(w, web), w.node("n2")],
         "maxConcurrentMoves",
     ),
-    Unmet.STALE_VIEW: (blind, "services"),
+    Unmet.STALE_VIEW: (unsynced, "services"),
     Unmet.WAITING_FOR_ROOM: (rival(), "PodMove shop/rival-1"),
     Unmet.DRAINING: (
         lambda w, web: [
@@ -127,7 +127,7 @@ CAUSES = {
     ),
     Unmet.ROLLING_OUT: (lambda w, web: w.change(web, settled=False), "rollout"),
     Unmet.NODE_NOT_STABLE: (lambda w, web: w.node("n2", status=ready(since=NOW)), "node n2"),
-    Unmet.SETTLING: (lambda w, web: w.change(web, changed_at=NOW), "changed lately"),
+    Unmet.SETTLING: (lambda w, web: w.change(web, changed_at=NOW), "changed within stableFor"),
     Unmet.MOVING: (lambda w, web: w.record(w.decide(web)), "PodMove web-1"),
 }
 CAUSES_FOR_VMS = {
@@ -241,7 +241,7 @@ def test_the_budget_that_keeps_a_pool_uneven_is_the_workloads_own():
 def test_a_fault_is_not_waited_out(spread):
     world, _ = crowded()
     world.policy(spread=spread)
-    assert explained(world).remedy.startswith("correct the fault")
+    assert explained(world).remedy.startswith("correct the error")
 
 
 @pytest.mark.parametrize(("kind", "can_surge"), [("Deployment", True), ("StatefulSet", False)])

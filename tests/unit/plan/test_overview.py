@@ -14,7 +14,7 @@ from respread.rebalance.planners.load.pools import pools_of
 from respread.rebalance.planners.load.reports import report_of
 from respread.status import LISTED, status_of
 from respread.survival.verdicts import judge_policies
-from respread.workloads.reach import reach_in, total_reach
+from respread.workloads.selected_pods import selected_pods_in, total_selected
 from tests.support.load_snapshot_builder import two_full_one_empty
 from tests.support.sample_clusters import NIGHTS, budget
 from tests.support.snapshot_builder import NAMESPACE, NOW, World, ready
@@ -26,7 +26,7 @@ def write_status(world, workloads=(), pools=None, fences=None, verdict=None):
     for each in workloads:
         assessment = assessment_of(world.candidate(each), world.decide(each), None)
         found.assessments.update(each.uid, assessment)
-    reach = total_reach("main", [reach_in(snapshot, NAMESPACE)])
+    reach = total_selected("main", [selected_pods_in(snapshot, NAMESPACE)])
     policy = snapshot.policies.named("main")
     status = status_of(snapshot, policy, found, FailoverOverview(), reach, world.now)
     return world.change(policy, status=status).status

@@ -2,7 +2,7 @@
 
 import pytest
 
-from respread.rebalance.arbiter.equivalence import Twins
+from respread.rebalance.arbiter.equivalence import EquivalentPods
 from respread.sandbox.samples import container, kept_apart
 from respread.state import kinds
 from tests.support.snapshot_builder import World, hard_spread
@@ -22,7 +22,7 @@ def test_labels_and_nodes_of_their_own_do_not_set_replicas_apart():
     )
     with_own_labels(world)
     candidate = world.candidate(db)
-    assert len(set(map(Twins(candidate).likeness, candidate.replicas))) == 2
+    assert len(set(map(EquivalentPods(candidate).likeness, candidate.replicas))) == 2
 
 
 @pytest.mark.parametrize("by", ["budget", "anti-affinity"])

@@ -88,7 +88,7 @@ def test_a_volume_with_one_writer_is_never_given_a_second():
     volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
     web = world.deploy("web", [2, 0], labels=HASH, volumes=[volume])
     world.put(kinds.PVC, "data", spec={"accessModes": ["ReadWriteOnce"]})
-    assert "claim data" in method_or_message(world, web, "Surge")
+    assert "PVC data" in method_or_message(world, web, "Surge")
 
 
 @pytest.mark.parametrize(

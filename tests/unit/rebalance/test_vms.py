@@ -73,7 +73,7 @@ def test_the_selector_for_all_launchers_counts():
         (lambda w: w.migration("a"), Unmet.WAITING_TO_MIGRATE, "being migrated"),
         (lambda w: w.change(w.vmi("a"), running=False), Unmet.DEGRADED, "VirtualMachine a"),
         (lambda w: [w.change(w.vmi(n), kept_by="x") for n in "ab"], Unmet.UNMOVABLE, "annotated"),
-        (lambda w: setattr(w.snapshot, "blind_to", {kinds.VMI.plural}), Unmet.STALE_VIEW, "view"),
+        (lambda w: setattr(w.snapshot, "unsynced", {kinds.VMI.plural}), Unmet.STALE_VIEW, "view"),
         (
             lambda w: w.node("n2", room={"memory": "1M"}, labels=cpu_labels()),
             Unmet.DOES_NOT_FIT,
@@ -165,7 +165,7 @@ def test_how_a_migration_ends(migrating, event, outcome, is_withdrawn):
 def test_a_vm_that_is_out_of_sight_has_not_stopped(migrating):
     world, move, _ = migrating
     world.snapshot.remove(world.vmi("b"))
-    world.snapshot.blind_to = {kinds.VMI.plural}
+    world.snapshot.unsynced = {kinds.VMI.plural}
     assert isinstance(next_step(world.snapshot, move, NOW), Wait)
 
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from respread.informer.sync import SyncState
 from respread.kube.errors import ApiError
-from respread.runtime.client import WriteGuard
+from respread.runtime.client import WritePermit
 from respread.runtime.queue import WorkQueue
 from respread.state import kinds
 from tests.support.manual_clock import ManualClock, settle
@@ -15,7 +15,7 @@ class Rig:
         self.clock, self.handled, self.behaviours = ManualClock(), [], {}
         self.sync = SyncState((kinds.POD,), self.clock)
         self.watch = self.sync.watches["pods"]
-        self.queue = WorkQueue(WriteGuard(self.sync, None, (kinds.POD,)), self._handle, self.clock)
+        self.queue = WorkQueue(WritePermit(self.sync, None, (kinds.POD,)), self._handle, self.clock)
 
     async def _handle(self, key):
         self.handled.append(key)

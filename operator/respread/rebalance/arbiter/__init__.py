@@ -36,7 +36,7 @@ def grant(request: MoveRequest) -> MoveSpec | Blocker[Unmet]:
 
 
 def objection(request: MoveRequest, move: MoveSpec, steering: Steering) -> Blocker[Unmet] | None:
-    """What has come up against a move that was granted, and has not begun."""
+    """Checks a granted move again before it begins. Returns what blocks it now, if anything."""
     if blocker := _first(request, _before_start(request, move)):
         return blocker
     index = request.candidate.snapshot.node_index
@@ -49,7 +49,7 @@ def objection(request: MoveRequest, move: MoveSpec, steering: Steering) -> Block
         and (ranked := [(rank, n & allowed) for rank, n in option.destinations if n & allowed])
     ]
     if not own:
-        message = "the move would no longer help, or its destination takes no pods"
+        message = "the move would no longer help, or its destination no longer accepts pods"
         return Blocker(Unmet.NO_HELPFUL_MOVE, message)
     choice = best_move(request, own, [METHODS[move.method]], steering)
     if isinstance(choice, Blocker):
@@ -58,7 +58,7 @@ def objection(request: MoveRequest, move: MoveSpec, steering: Steering) -> Block
 
 
 def also_reads(replicas: Sequence[Pod], methods: Iterable[Method]) -> Kinds:
-    """The kinds that matter to some moves only."""
+    """The extra kinds whose watches have to be current for these replicas and methods."""
     for_pvcs = READ_FOR_PVCS if any(pod.claims for pod in replicas) else ()
     return (*for_pvcs, *(kind for method in methods for kind in method.reads))
 
@@ -103,7 +103,7 @@ def _before_start(request: MoveRequest, move: MoveSpec) -> _Checks:
         if other.is_open and _order(other.spec) < _order(move):
             yield Blocker(Unmet.MOVING, f"PodMove {other.name} is under way")
     if move.members not in (None, len(candidate.replicas)):
-        yield Blocker(Unmet.SETTLING, "a member of its group has come or gone")
+        yield Blocker(Unmet.SETTLING, "a member has joined or left its group")
 
 
 def _choose(request: MoveRequest) -> Choice | Blocker[Unmet]:
@@ -156,7 +156,7 @@ def move_under_way(candidate: Candidate) -> Blocker[Unmet] | None:
 
 def _out_of_sight(candidate: Candidate) -> Blocker[Unmet] | None:
     needed = {kind.plural for kind in also_reads(candidate.replicas, _methods(candidate))}
-    if unseen := needed & candidate.snapshot.blind_to:
+    if unseen := needed & candidate.snapshot.unsynced:
         return Blocker(Unmet.STALE_VIEW, no_view_of(unseen))
     return None
 

@@ -1,6 +1,7 @@
-"""Replicas whose replacements would fare alike, so that one is tried for thousands.
+"""Groups the replicas whose new pods would fit on the same nodes, so that one of each group is
+tried.
 
-Taking two for twins that are not can only miss a move: each move is judged for its own pod.
+A wrong grouping can only miss a move, never allow a bad one: each move is checked for its own pod.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from respread.scheduling import storage
 from respread.state import Pod
 
 
-class Twins:
+class EquivalentPods:
     def __init__(self, candidate: Candidate) -> None:
         self._candidate, self._snapshot = candidate, candidate.snapshot
         self._replicas_on = Counter(pod.node for pod in candidate.replicas)
@@ -27,7 +28,10 @@ class Twins:
         )
 
     def _labels_that_count(self, pod: Pod) -> Hashable:
-        """Many controllers give each pod a label of its own, which seldom matters."""
+        """The pod's labels that some scheduling rule reads.
+
+        Many controllers give each pod a unique label, which would put each in its own group.
+        """
         pods = self._snapshot.pods
         return (
             tuple(pdb.uid for pdb in self._snapshot.pdbs_over(pod)),
@@ -44,7 +48,7 @@ class Twins:
         return Counter(label for pod in self._candidate.replicas for label in pod.labels.items())
 
     def _gap_left_by(self, pod: Pod) -> Hashable:
-        """Its going changes what its rules count, in its own domains."""
+        """The domains in which this pod's own rules would count one pod less once it has left."""
         index, labels = self._snapshot.node_index, self._snapshot.node_labels(pod.node)
         keys = (rule.topology_key for rule in pod.needs.neighbour_rules)
         return tuple(
@@ -52,7 +56,8 @@ class Twins:
         )
 
     def _place_in_its_owner(self, pod: Pod) -> Hashable:
-        """A member of a group has its owner's template, and must not crowd its owner's pods."""
+        """What tells members of a group apart: each has its owner's template, and must not crowd
+        its owner's pods."""
         part = self._candidate.part_with(pod)
         own = part.workload.uid, self._candidate.place_among_siblings(pod)
         return own if len(part.replicas) > 1 else self._candidate.template_for(pod).needs

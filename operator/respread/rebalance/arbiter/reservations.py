@@ -33,7 +33,8 @@ class Reservations:
         return Placer(*self._simulations(victim), among=among)
 
     def contention(self, victim: Pod) -> Callable[[Node], Blocker[Unmet] | None]:
-        """For a node that the replacement fits on now, whether another move may need that room."""
+        """Returns a check that says, for a node where the new pod fits now, whether another move
+        may need the same room."""
         if not self.expected:
             return lambda node: None
         simulation = next(self._simulations(victim))
@@ -49,7 +50,10 @@ class Reservations:
         return check
 
     def emptiest_first(self, nodes: NodeSet) -> list[NodeSet]:
-        """In sets that hold as many pods, with those that are on their way."""
+        """Yields the nodes in sets with equal pod counts, the emptiest first.
+
+        Pods that are on their way count too.
+        """
         index, levels = self.snapshot.node_index, defaultdict[int, NodeSet](int)
         coming = Counter(pod.node for pod in self.expected)
         for name, count in coming.items():

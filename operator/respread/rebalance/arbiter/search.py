@@ -10,7 +10,7 @@ from respread.api.v1alpha1.podmove import MAX_DESTINATIONS, SteeringStatus
 from respread.api.v1alpha1.policy import Spread
 from respread.decisions import Blocker
 from respread.messages import some_of
-from respread.rebalance.arbiter.equivalence import Twins
+from respread.rebalance.arbiter.equivalence import EquivalentPods
 from respread.rebalance.arbiter.reservations import Reservations
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks import history
@@ -62,7 +62,10 @@ class Choice:
 def best_move(
     request: MoveRequest, options: list[Option], methods: Sequence[Method], steering: Steering
 ) -> Choice | Blocker[Unmet]:
-    """A later method is for where an earlier one is not possible."""
+    """The best move that can be made now, or what blocks all of them.
+
+    A later method is used only where an earlier one is impossible.
+    """
     for method in methods:
         choice = _Search(request, method, steering).best_of(options)
         if isinstance(choice, Choice) or choice.reason not in _METHOD_IMPOSSIBLE:
@@ -75,7 +78,7 @@ class _Search:
         candidate = self._candidate = request.candidate
         self._request, self._method, self._steering = request, method, steering
         self._reservations = Reservations(candidate, method)
-        self._index, self._twins = candidate.snapshot.node_index, Twins(candidate)
+        self._index, self._twins = candidate.snapshot.node_index, EquivalentPods(candidate)
         self._unstable = self._index.changed_after(candidate.now - candidate.spread.stable_for)
         self._blockers: list[Blocker[Unmet]] = []
 
@@ -118,7 +121,7 @@ class _Search:
         for taint, nodes in candidate.snapshot.shunned_by(victim.needs.node_rules):
             fit.refuse(not_tolerated(taint), nodes)
         for key in _kept_out_while_it_ends(candidate, victim):
-            why = f"while the old pod ends, its anti-affinity on {key} forbids it"
+            why = f"the old pod's anti-affinity on {key} forbids it while that pod terminates"
             fit.refuse(
                 why, index.within(key, [candidate.snapshot.node_labels(victim.node).get(key)])
             )
@@ -151,12 +154,17 @@ class _Search:
     def _taking(self, victim: Pod, fit: Placer, preferred: Iterable[NodeSet]) -> Iterator[Node]:
         for node in fit.nodes(preferred):
             if self._candidate.crowds_its_owner(victim, node):
-                fit.refuse("it would crowd its own owner's pods", self._index.named(node.name))
+                fit.refuse(
+                    "it would crowd the pods of its own controller", self._index.named(node.name)
+                )
             else:
                 yield node
 
     def _best_first(self, option: Option, fit: Placer) -> Iterator[tuple[Rank, NodeSet]]:
-        """Where the node is ours to choose, the emptiest among equals."""
+        """The option's destinations, the best first.
+
+        With exact steering, the emptiest of equally good nodes comes first.
+        """
         for rank, groups in groupby(option.destinations, key=lambda each: each[0]):
             sets = [nodes for _, nodes in groups if nodes & fit.allowed]
             if self._steering.is_exact and union(sets).bit_count() > 1:
@@ -185,9 +193,10 @@ class _Search:
 
 
 def _kept_out_while_it_ends(candidate: Candidate, victim: Pod) -> Iterator[str]:
-    """The topology keys by which a pod repels its own replacement.
+    """The topology keys on which the old pod's anti-affinity keeps its own replacement away.
 
-    The scheduler counts a terminating pod, and only a StatefulSet is sure to wait for its end.
+    The scheduler still counts a terminating pod, and only a StatefulSet is sure to wait until it is
+    gone.
     """
     if not adapter_for(candidate.part_with(victim).workload.kind).keeps_names:
         matches = Simulation(candidate.snapshot, victim).matches
@@ -195,18 +204,23 @@ def _kept_out_while_it_ends(candidate: Candidate, victim: Pod) -> Iterator[str]:
 
 
 def _doubt_about(plan: SteeringStatus, candidate: Candidate, victim: Pod) -> str | None:
-    """A soft taint outweighs all else that the scheduler scores, but for preferred affinity."""
+    """Why soft taints may fail to steer this pod.
+
+    They outweigh all of the scheduler's scores except preferred affinity.
+    """
     if not plan.until:
         return plan.note
     if plan.until < candidate.now + candidate.replacement_delay(victim):
-        return "its grace period outlasts a taint"
+        return "its grace period is longer than the steering taint lasts"
     leans = candidate.template_for(victim).leans
-    return "its preferred affinity can outweigh a taint" if leans else None
+    return "its preferred affinity can outweigh the steering taint" if leans else None
 
 
 def not_stable(node: Node, spread: Spread) -> Blocker[Unmet]:
     until = node.since + spread.stable_for
-    message = f"node {node.name} has not been Ready for long; waiting until {timestamp(until)}"
+    message = (
+        f"node {node.name} has been Ready for less than stableFor; waiting until {timestamp(until)}"
+    )
     return Blocker(Unmet.NODE_NOT_STABLE, message, until)
 
 
@@ -221,7 +235,9 @@ def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet]
     pdbs = snapshot.pdbs_over(pod)
     names = some_of(pdb.name for pdb in pdbs)
     if len(pdbs) > 1:
-        message = f"the PodDisruptionBudgets {names} overlap, which bars every eviction; keep one"
+        message = (
+            f"the PodDisruptionBudgets {names} overlap, so every eviction is refused; keep one"
+        )
         return Blocker(Unmet.OVERLAPPING_BUDGETS, message)
     if pdbs and (why := method.refusal_by(pdbs[0], pod)):
         return Blocker(Unmet.BLOCKED_BY_BUDGET, f"PodDisruptionBudget {names} {why}")

@@ -19,7 +19,7 @@ _CLOCK_SLACK = timedelta(seconds=1)
 
 
 def available_at(snapshot: Snapshot, workload: Workload, pod: Pod) -> datetime | None:
-    """None unless it is Ready, on a node that is Ready and so can be believed."""
+    """When the pod counts as available. None unless both the pod and its node are Ready."""
     node = snapshot.nodes.named(pod.node)
     if pod.ready_since is None or node is None or not node.ready:
         return None
@@ -51,13 +51,17 @@ def settling(candidate: Candidate) -> Blocker[Unmet] | None:
     until = max((candidate.recounted_at, *changes, *arrivals)) + candidate.spread.stable_for
     if until <= candidate.now:
         return None
-    return Blocker(Unmet.SETTLING, f"it changed lately; waiting until {timestamp(until)}", until)
+    return Blocker(
+        Unmet.SETTLING,
+        f"the workload changed within stableFor; waiting until {timestamp(until)}",
+        until,
+    )
 
 
 def _failed(
     candidate: Candidate, *checks: Callable[[Candidate, Part], Blocker[Unmet] | None]
 ) -> Iterator[Blocker[Unmet]]:
-    """A group is only as healthy as each of its members' owners."""
+    """The first health problem of any of the workload's controllers. A group has several."""
     for check, part in product(checks, candidate.parts):
         if blocker := check(candidate, part):
             whose = f"{part.workload.kind} {part.workload.name}: " if candidate.group else ""
@@ -91,7 +95,7 @@ def _degraded(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
     wanted = part.workload.wanted + len(part.missing)
     if available >= wanted:
         return None
-    message = f"{available} of {wanted} replicas are available; all have to be"
+    message = f"{available} of {wanted} replicas are available, and a move needs all of them"
     if part.missing:
         message += f", and {some_of(pod.name for pod in part.missing)} may not have been replaced"
     elif part.workload.is_counted and part.workload.wanted > len(times):

@@ -17,7 +17,11 @@ _DOUBLINGS_TO_LONGEST = 17  # From the shortest retryAfter, one second.
 
 
 def backing_off(request: MoveRequest, vmi: str | None = None) -> Blocker[Unmet] | None:
-    """A failed migration has cost nothing, so only that VM backs off, and not its workload."""
+    """Blocks a move after failed ones.
+
+    A failed migration costs no downtime, so only that VM backs off, and the workload's other VMs
+    may move.
+    """
     candidate, failures = request.candidate, _failures_in_a_row(request.earlier_moves, vmi)
     if not failures:
         return None
@@ -52,7 +56,10 @@ def repacked(request: MoveRequest) -> Blocker[Unmet] | None:
 
 
 def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:
-    """When each record may go. They go oldest first, or two runs of failures would become one."""
+    """When each PodMove may be deleted.
+
+    The oldest go first: deleting a success between two failures would lengthen the back-off.
+    """
     runs = (_failures_in_a_row(history, vmi) for vmi in set(map(_vmi, history)))
     resting = {move.uid: run[-1].ended for run in runs for move in run[-KEPT_PER_WORKLOAD:]}
     result: list[tuple[PodMove, datetime]] = []
@@ -79,7 +86,10 @@ def _departure(move: PodMove) -> datetime | None:
 
 
 def _failures_in_a_row(history: Sequence[PodMove], vmi: str | None) -> list[PodMove]:
-    """Of the moves that were begun and then cancelled, the first is forgiven."""
+    """The latest unbroken run of failed moves.
+
+    A move that began and was then cancelled counts too, except for the first.
+    """
     failures: list[PodMove] = []
     forgiven = False
     for move in (each for each in history if _vmi(each) == vmi):

@@ -14,7 +14,7 @@ def protected(candidate: Candidate, pod: Pod, *, keeps_serving: bool) -> Blocker
     if why := _unmovable(candidate, pod) or ("is the only replica" if is_needed else None):
         return Blocker(Unmet.UNMOVABLE, f"pod {pod.name} {why}")
     if what := pod.needs.unjudgeable or candidate.template_for(pod).needs.unjudgeable:
-        message = f"pod {pod.name} uses {what}, so there is no telling whether a replacement fits"
+        message = f"pod {pod.name} uses {what}, so Respread cannot predict where a new pod fits"
         return Blocker(Unmet.CANNOT_JUDGE, message)
     return None
 
@@ -30,7 +30,7 @@ def _unmovable(candidate: Candidate, pod: Pod) -> str | None:
     if pod.is_launcher:
         return _asked_to_stay(pod)
     if pod.needs.runs_to_an_end:
-        return "runs to an end, so its controller may not replace it"
+        return "runs to completion, so its controller may not replace it"
     return tied_down(candidate.snapshot, pod)
 
 
@@ -51,7 +51,7 @@ def tied_down(snapshot: Snapshot, pod: Pod) -> str | None:
     for pvc in snapshot.pvcs_named(pod.claims, pod.namespace):
         users = snapshot.pods_claiming[pod.namespace, pvc.name]
         if pvc.single_node and any(each.uid != pod.uid and not each.finished for each in users):
-            return f"shares the ReadWriteOnce claim {pvc.name} with another pod"
+            return f"shares the ReadWriteOnce PVC {pvc.name} with another pod"
     return None
 
 

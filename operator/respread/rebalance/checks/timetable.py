@@ -1,4 +1,4 @@
-"""When a policy may begin moves: outside a freeze, in a window, and within its hourly limit."""
+"""When a policy may begin moves: not paused, inside a window, and within its hourly limit."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -22,7 +22,10 @@ def held(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Unmet] | 
 
 
 def closed(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
-    """It also withdraws a move that has not begun."""
+    """Blocks moves during a pause or outside the windows.
+
+    This also withdraws a move that has not begun.
+    """
     if blocker := frozen(policy, now):
         return blocker
     if (opens := _opening(policy, now)) == now:
@@ -32,9 +35,9 @@ def closed(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
 
 
 def frozen(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
-    """It also undoes a surge."""
+    """Blocks moves during a pause. This also undoes a surge that is under way."""
     if policy.moves_fault:
-        message = f"policy {policy.name} has a fault: {policy.moves_fault[1]}"
+        message = f"policy {policy.name} is invalid: {policy.moves_fault[1]}"
         return Blocker(Unmet.MOVES_PAUSED, message)
     if (until := policy.moves_paused_until) and now < until:
         message = f"the moves of policy {policy.name} are paused until {timestamp(until)}"
@@ -43,7 +46,7 @@ def frozen(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
 
 
 def resumes_at(snapshot: Snapshot, policy: Policy, now: datetime) -> datetime | None:
-    """None if nothing holds its moves, or time alone will not free them."""
+    """When the policy's moves resume. None if nothing holds them, or if waiting will not help."""
     if policy.moves_fault or not held(snapshot, policy, now):
         return None
     limit = _over_limit(snapshot, policy, now)
@@ -72,7 +75,10 @@ def _spans(policy: Policy, moment: datetime) -> list[tuple[datetime, datetime]]:
 
 
 def _over_limit(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Unmet] | None:
-    """Counted from the records, so it holds across a restart."""
+    """Blocks moves at maxMovesPerHour.
+
+    It counts the stored PodMoves, so the limit holds across a restart.
+    """
     if not (limit := policy.spread and policy.spread.max_moves_per_hour):
         return None
     # By path, as the watch can bring a record while it is still being assumed.
@@ -89,7 +95,7 @@ def _over_limit(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Un
 
 
 def _moves_under(snapshot: Snapshot, policy: Policy) -> Iterator[PodMove]:
-    """Those of its workloads, and those for the load of its pool."""
+    """The PodMoves of the policy's workloads, and those made for the load of its pool."""
     charged = snapshot.moves.index(_charged_to)
     yield from charged[policy.name]
     for move in charged[_A_POOL]:
@@ -98,7 +104,10 @@ def _moves_under(snapshot: Snapshot, policy: Policy) -> Iterator[PodMove]:
 
 
 def _charged_to(move: PodMove) -> list[str]:
-    """One that ended before it touched a pod is free."""
+    """The policies whose hourly limit this move counts against.
+
+    A move that ended before it touched a pod counts against none.
+    """
     status = move.status
     has_migrated = move.spec.vmi and status.outcome != Outcome.WITHDRAWN
     costs = move.is_open or status.evicted_at or status.detached_at or has_migrated

@@ -1,4 +1,4 @@
-"""Goals score where a workload's replicas lie, and propose moves."""
+"""Goals measure how well a workload's replicas are placed."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from respread.rebalance.goals.topology import Topology
 from respread.state import Pod, Snapshot
 
 GOALS: tuple[type[Goal], ...] = (AntiAffinity, Clashes, Topology)
-"""The most important first."""
+"""The goals, the most important first."""
 
 
 def balance_of(

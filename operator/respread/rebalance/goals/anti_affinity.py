@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 from respread.api import Cause, TopologyGoal
 from respread.messages import count_of
 from respread.meta import Labels
-from respread.rebalance.goals.goal import Goal, Tally, are_uniform, count_by
+from respread.rebalance.goals.goal import DomainCounts, Goal, are_uniform, count_by
 from respread.state import Pod, Snapshot
 from respread.state.pods import newest_of
 
@@ -18,8 +18,8 @@ from respread.state.pods import newest_of
 class AntiAffinity(Goal):
     cause: ClassVar[Cause] = Cause.BROKEN_ANTI_AFFINITY
 
-    apart: tuple[Tally, ...]
-    """One for each key on which the replicas must be apart."""
+    apart: tuple[DomainCounts, ...]
+    """The replicas per domain, for each topology key on which they must be apart."""
 
     @classmethod
     def measure(
@@ -34,11 +34,13 @@ class AntiAffinity(Goal):
             if snapshot.covers(term, newest.namespace)
             and all(term.selector.matches(pod.labels) for pod in replicas)
         }
-        tallies = tuple(Tally(key, count_by(snapshot, replicas, key)) for key in sorted(keys))
-        return [cls(tallies)] if tallies else []
+        spreads = tuple(
+            DomainCounts(key, count_by(snapshot, replicas, key)) for key in sorted(keys)
+        )
+        return [cls(spreads)] if spreads else []
 
     @property
-    def tallies(self) -> Sequence[Tally]:
+    def spreads(self) -> Sequence[DomainCounts]:
         return self.apart
 
     @property
@@ -47,19 +49,19 @@ class AntiAffinity(Goal):
 
     @cached_property
     def crowding(self) -> int:
-        """The pairs that break it."""
-        return sum(map(_pairs, self.tallies))
+        """How many pairs of replicas break the rule."""
+        return sum(map(_pairs, self.spreads))
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
-        return replace(self, apart=tuple(t.moved(source, destination) for t in self.tallies))
+        return replace(self, apart=tuple(t.moved(source, destination) for t in self.spreads))
 
     def __str__(self) -> str:
         return "; ".join(
-            f"required anti-affinity on {tally.key} is broken by {count_of(pairs, 'pair')}"
-            for tally in self.tallies
-            if (pairs := _pairs(tally))
+            f"required anti-affinity on {per_domain.key} is broken by {count_of(pairs, 'pair')}"
+            for per_domain in self.spreads
+            if (pairs := _pairs(per_domain))
         )
 
 
-def _pairs(tally: Tally) -> int:
-    return sum(math.comb(count, 2) * domains for (count, _), domains in tally.levels.items())
+def _pairs(per_domain: DomainCounts) -> int:
+    return sum(math.comb(count, 2) * domains for (count, _), domains in per_domain.levels.items())

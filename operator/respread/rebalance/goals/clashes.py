@@ -1,6 +1,6 @@
-"""Required anti-affinity where each replica has rules of its own, pair by pair.
+"""Required anti-affinity between replicas that each have their own rules, checked pair by pair.
 
-A VM also clashes with the VMs of other workloads, as VMs seldom have an owner in common.
+A VM is also checked against the VMs of other workloads, since VMs seldom have a common owner.
 """
 
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 from respread.api import Cause, TopologyGoal
 from respread.messages import count_of
 from respread.meta import Labels
-from respread.rebalance.goals.goal import Goal, Tally, are_uniform
+from respread.rebalance.goals.goal import DomainCounts, Goal, are_uniform
 from respread.state import Pod, Snapshot
 from respread.state.needs import PodTerm
 from respread.workloads.launchers import runs_its_vm
@@ -40,8 +40,8 @@ class Clashes(Goal):
         return [cls(tuple(sorted({each.key for each in pairs})), pairs)]
 
     @property
-    def tallies(self) -> Sequence[Tally]:
-        return [Tally(key, {}) for key in self.keys]
+    def spreads(self) -> Sequence[DomainCounts]:
+        return [DomainCounts(key, {}) for key in self.keys]
 
     @property
     def met(self) -> bool:
@@ -56,7 +56,7 @@ class Clashes(Goal):
         return counts if any(counts) else ()
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
-        """No clash is added, since the scheduler would not allow one."""
+        """The goal after a move. A move adds no clash, since the scheduler would not allow one."""
         left = {key for key in self.keys if source.get(key) != destination.get(key)}
         kept = (each for each in self.pairs if each.key not in left or pod.uid not in each.pods)
         return replace(self, pairs=frozenset(kept))
@@ -104,7 +104,10 @@ def _nearby(
 
 
 def _stays(snapshot: Snapshot, pod: Pod) -> bool:
-    """For a VM that is on its way out, no second one has to leave."""
+    """Whether the pod will stay on its node.
+
+    If one of two clashing VMs is migrating away, the other need not move.
+    """
     if not pod.is_launcher or not (vmi := pod.owner) or not runs_its_vm(snapshot, pod):
         return False
     migrations = snapshot.migrations_of[pod.namespace, vmi.name]

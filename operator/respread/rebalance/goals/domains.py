@@ -1,7 +1,5 @@
-"""Proposes moves between topology domains.
-
-Nodes that are alike change the balance alike, so one is costed for thousands.
-"""
+"""Groups nodes on which a new pod would change the balance in the same way, so that one node of
+each group is evaluated."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -18,7 +16,7 @@ def alike_nodes(snapshot: Snapshot, replicas: Sequence[Pod], balance: Balance) -
     for name in sorted({pod.node for pod in replicas}):
         occupied[place_of(snapshot, balance, name)] |= index.named(name)
     # The index groups the nodes without a replica once for all workloads.
-    hosts, keys = union(occupied.values()), (tally.key for tally in balance.tallies)
+    hosts, keys = union(occupied.values()), (per_domain.key for per_domain in balance.spreads)
     return [*(group & ~hosts for group in index.alike_in(*keys)), *occupied.values()]
 
 
@@ -28,12 +26,16 @@ def labels_for(index: NodeIndex, alike: NodeSet, victim: Pod) -> Labels:
 
 
 def place_of(snapshot: Snapshot, balance: Balance, node: str) -> Hashable:
-    """The same for nodes that are alike. Of one that is a domain by itself, the count matters."""
+    """A key that is equal for nodes of one group.
+
+    For a node that is a domain by itself, only its replica count matters.
+    """
     index, labels = snapshot.node_index, snapshot.node_labels(node)
     return tuple(
         (
-            index.shared_domain(labels, tally.key) or tally.counts.get(labels[tally.key], 0),
-            labels.get(tally.key) in tally.eligible,
+            index.shared_domain(labels, per_domain.key)
+            or per_domain.counts.get(labels[per_domain.key], 0),
+            labels.get(per_domain.key) in per_domain.eligible,
         )
-        for tally in balance.tallies
+        for per_domain in balance.spreads
     )

@@ -1,4 +1,4 @@
-"""The seam for goals, and the balance of all that one workload has."""
+"""The interface of a goal, and the Balance, which holds all goals of one workload."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,20 +12,23 @@ from respread.state import Pod, Snapshot
 G = TypeVar("G", bound="Goal")
 
 
-class Tally:
+class DomainCounts:
     """Replicas per domain of one topology key. A node without the key is in no domain."""
 
     def __init__(self, key: str, counts: dict[str, int], eligible: Collection[str] = ()) -> None:
         self.key, self.counts = key, counts
         self.eligible = eligible
-        """The domains that could take a replica, where that matters."""
+        """The domains that could take a replica. Only some goals need them."""
         self.levels: dict[tuple[int, bool], int] = {}
-        """How many domains there are with each count, eligible or not. A move changes four."""
+        """How many domains have each replica count, split by eligibility.
+
+        A move changes at most four entries.
+        """
         for domain in counts:
             self._note(domain, +1)
 
-    def moved(self, source: Labels, destination: Labels) -> "Tally":
-        after = Tally(self.key, {}, self.eligible)
+    def moved(self, source: Labels, destination: Labels) -> "DomainCounts":
+        after = DomainCounts(self.key, {}, self.eligible)
         after.counts, after.levels = self.counts.copy(), self.levels.copy()
         for labels, change in ((destination, +1), (source, -1)):
             if (domain := labels.get(self.key)) is not None:
@@ -54,12 +57,13 @@ def count_by(snapshot: Snapshot, replicas: Sequence[Pod], key: str) -> dict[str,
 
 
 def model_key(snapshot: Snapshot, pod: Pod) -> str:
-    """The same for pods that are known to be made from one template."""
+    """A key that is equal for pods known to come from the same template."""
     return snapshot.workload_uid(pod) or pod.uid
 
 
 def models_of(snapshot: Snapshot, replicas: Sequence[Pod]) -> dict[str, Pod]:
-    """By model_key, the newest pod, which says most about the next."""
+    """The newest pod of each template, which is the best guide to what the next pod will look
+    like."""
     return {model_key(snapshot, pod): pod for pod in sorted(replicas, key=lambda p: p.recency)}
 
 
@@ -71,23 +75,32 @@ def are_uniform(snapshot: Snapshot, replicas: Sequence[Pod]) -> bool:
 
 
 class Goal(Protocol):
-    """How one workload's replicas lie with regard to one aim. Its text says what is unmet."""
+    """One aim for a workload's placement, measured on its replicas.
+
+    `str()` describes what is unmet.
+    """
 
     cause: ClassVar[Cause]
 
     @property
-    def tallies(self) -> Sequence[Tally]:
-        """All that it depends on. Nodes that are alike in these are judged as one."""
+    def spreads(self) -> Sequence[DomainCounts]:
+        """The replica counts that the goal depends on.
+
+        Nodes that are equal in these are evaluated once.
+        """
 
     @property
     def met(self) -> bool: ...
 
     @property
     def crowding(self) -> int:
-        """Lower is better."""
+        """How crowded the replicas are, even if the goal is met. Lower is better."""
 
     def singles_out(self, pod: Pod) -> tuple[int, ...]:
-        """What this replica's leaving does beyond that of another on its node, if anything."""
+        """What sets this replica apart from the others on its node, for this goal.
+
+        None if any of them would do.
+        """
         return ()
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
@@ -97,20 +110,23 @@ class Goal(Protocol):
     def measure(
         cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
     ) -> list[Self]:
-        """Most important first. There is at least one replica."""
+        """The goals of this type for these replicas, the most important first.
+
+        There is at least one replica.
+        """
 
 
 @dataclass(frozen=True)
 class Balance:
     goals: tuple[Goal, ...]
-    """Most important first."""
+    """The workload's goals, the most important first."""
 
     def of(self, kind: type[G]) -> list[G]:
         return [goal for goal in self.goals if isinstance(goal, kind)]
 
     @cached_property
-    def tallies(self) -> list[Tally]:
-        return [tally for goal in self.goals for tally in goal.tallies]
+    def spreads(self) -> list[DomainCounts]:
+        return [per_domain for goal in self.goals for per_domain in goal.spreads]
 
     @cached_property
     def unmet(self) -> list[Goal]:
@@ -118,7 +134,10 @@ class Balance:
 
     @cached_property
     def cost(self) -> tuple[int, ...]:
-        """Every move lowers this lexicographically, which is why moves end."""
+        """The cost of each goal, in order.
+
+        Every move lowers this tuple, so moves cannot go on for ever.
+        """
         return tuple(0 if goal.met else goal.crowding for goal in self.goals)
 
     @property
@@ -148,8 +167,11 @@ class Balance:
         return is_visible and not self.moved(pod, source, destination).unmet
 
     def _leaves_all_domains(self, source: Labels, destination: Labels) -> bool:
-        """A node without a goal's label is in no domain. Hiding a replica there spreads nothing."""
-        return any(t.key in source and t.key not in destination for t in self.tallies)
+        """Whether the destination lacks a goal's label.
+
+        Such a node is in no domain, so moving there would only hide the replica from the count.
+        """
+        return any(t.key in source and t.key not in destination for t in self.spreads)
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.unmet))

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from respread.api import Cause, TopologyGoal
 from respread.meta import Labels
-from respread.rebalance.goals.goal import Goal, Tally, count_by, models_of
+from respread.rebalance.goals.goal import DomainCounts, Goal, count_by, models_of
 from respread.state import Pod, Snapshot
 
 _COUNTS_SHOWN = 10
@@ -18,7 +18,7 @@ class Topology(Goal):
     cause: ClassVar[Cause] = Cause.SKEW
 
     spec: TopologyGoal
-    tally: Tally
+    per_domain: DomainCounts
 
     @classmethod
     def measure(
@@ -26,19 +26,19 @@ class Topology(Goal):
     ) -> list[Self]:
         rules = {pod.needs.node_rules for pod in models_of(snapshot, replicas).values()}
 
-        def tally(key: str) -> Tally:
+        def per_domain(key: str) -> DomainCounts:
             eligible = snapshot.eligible_domains(key, *rules)
-            return Tally(key, count_by(snapshot, replicas, key), eligible)
+            return DomainCounts(key, count_by(snapshot, replicas, key), eligible)
 
-        return [cls(spec, tally(spec.topology_key)) for spec in specs]
+        return [cls(spec, per_domain(spec.topology_key)) for spec in specs]
 
     @property
-    def tallies(self) -> Sequence[Tally]:
-        return (self.tally,)
+    def spreads(self) -> Sequence[DomainCounts]:
+        return (self.per_domain,)
 
     @cached_property
     def skew(self) -> int:
-        levels, domains = self.tally.levels, len(self.tally.eligible)
+        levels, domains = self.per_domain.levels, len(self.per_domain.eligible)
         if not levels or not domains:
             return 0
         occupied = {count: n for (count, is_eligible), n in levels.items() if is_eligible}
@@ -47,20 +47,22 @@ class Topology(Goal):
     @property
     def met(self) -> bool:
         enough = self.spec.enough_domains
-        return self.skew <= self.spec.max_skew or bool(enough and len(self.tally.counts) >= enough)
+        return self.skew <= self.spec.max_skew or bool(
+            enough and len(self.per_domain.counts) >= enough
+        )
 
     @property
     def crowding(self) -> int:
-        return sum(count * count * n for (count, _), n in self.tally.levels.items())
+        return sum(count * count * n for (count, _), n in self.per_domain.levels.items())
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
-        return type(self)(self.spec, self.tally.moved(source, destination))
+        return type(self)(self.spec, self.per_domain.moved(source, destination))
 
     def __str__(self) -> str:
-        tally = self.tally
-        counts = sorted(tally.counts.values(), reverse=True)
-        occupied = sum(n for (_, is_eligible), n in tally.levels.items() if is_eligible)
-        counts += [0] * min(len(tally.eligible) - occupied, _COUNTS_SHOWN + 1)
+        per_domain = self.per_domain
+        counts = sorted(per_domain.counts.values(), reverse=True)
+        occupied = sum(n for (_, is_eligible), n in per_domain.levels.items() if is_eligible)
+        counts += [0] * min(len(per_domain.eligible) - occupied, _COUNTS_SHOWN + 1)
         picture = "/".join(map(str, counts[:_COUNTS_SHOWN]))
         more = "/..." if len(counts) > _COUNTS_SHOWN else ""
-        return f"{picture}{more} by {tally.key} (maxSkew {self.spec.max_skew})"
+        return f"{picture}{more} by {per_domain.key} (maxSkew {self.spec.max_skew})"

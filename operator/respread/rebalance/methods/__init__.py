@@ -13,5 +13,5 @@ METHODS: dict[str, Method] = {method.name: method for method in _LISTED}
 
 
 def methods_of(spread: Spread) -> list[Method]:
-    """For pods. In the order of preference, which a name such as SurgeOrEvict spells out."""
+    """The methods to try for a pod, in order of preference. SurgeOrEvict names two."""
     return [METHODS[name] for name in re.split("Or(?=[A-Z])", spread.method)]

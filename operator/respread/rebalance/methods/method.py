@@ -1,4 +1,5 @@
-"""The seam for move methods, the open PodMove that a method is given, and the plainest method."""
+"""The interface of a move method, the open PodMove that a method is given, and the simplest method,
+Evict."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class Move:
 
     @property
     def victim(self) -> Pod | None:
-        """None once it is on its way out."""
+        """The pod to move. None once it is terminating or gone."""
         pod = self.snapshot.pods.get(self.record.spec.pod.uid)
         return pod if pod and pod.live else None
 
@@ -46,14 +47,16 @@ class Move:
         return self.status.ended(outcome, message, self.now)
 
     def announced(self, write: Write) -> MoveStep:
-        """Noted first, so that after a crash our eviction can be told from another's delete."""
+        """Stores `requestedAt` before it returns the write, so that after a crash our eviction can
+        be told from someone else's delete."""
         return write if self.status.requested_at else self.status.replace(requested_at=self.now)
 
     def follow_replacement(self) -> MoveStatus | Wait:
-        """Until it is available on a better node, or the move has failed."""
+        """The next step after the eviction: wait until the new pod is available on a better node,
+        or fail."""
         status, spec, now = self.status, self.record.spec, self.now
         if self.workload.generation != spec.workload.generation:
-            return self.end(Outcome.INTERRUPTED, "the workload was changed in mid-move")
+            return self.end(Outcome.INTERRUPTED, "the workload was changed during the move")
         pod = self._replacement()
         available = health.available_at(self.snapshot, self.workload, pod) if pod else None
         if pod and pod.node:
@@ -67,16 +70,21 @@ class Move:
         if status != self.status:
             return status
         stage = "created" if not pod else "scheduled" if not pod.node else "available"
-        return self.wait(f"no replacement was {stage} in time", available)
+        why = f": {pod.why_pending}" if pod and pod.why_pending else ""
+        return self.wait(f"no replacement was {stage} in time{why}", available)
 
     def wait(self, for_what: str, until: datetime | None = None) -> MoveStatus | Wait:
-        """At the deadline, the move fails with that message."""
+        """Waits for `for_what`. At the move's deadline, it fails the move with that message."""
         if self.now >= self.deadline:
             return self.end(Outcome.TIMED_OUT, for_what)
         return Wait(min(self.deadline, until or self.deadline))
 
     def _replacement(self) -> Pod | None:
-        """The workload was complete before the move, so once it is again, it is the newest pod."""
+        """The new pod.
+
+        The workload had all its replicas before the move, so once it has them again, the newest pod
+        is the new one.
+        """
         replicas, victim = replicas_of(self.snapshot, self.workload), self.record.spec.pod
         if len(replicas) < self.workload.wanted or any(pod.uid == victim.uid for pod in replicas):
             return None
@@ -89,19 +97,22 @@ class Move:
 
 
 class Method(Protocol):
-    """The defaults suit a method that ends in an eviction, and leaves nothing on any pod."""
+    """A way to move a pod.
+
+    The defaults suit a method that ends in an eviction, and puts no label on any pod.
+    """
 
     name: MoveMethod
     reads: Kinds = ()
     """The kinds that have to be current for it, beyond those that every move reads."""
     evicts: bool = True
-    """Whether PodDisruptionBudgets have a say."""
+    """Whether the method evicts, and so has to respect PodDisruptionBudgets."""
     keeps_serving: bool = False
     """Whether it costs no downtime, so that even an only replica may move."""
     takes_back_a_miss: bool = False
     """Whether the old pod stays if the replacement lands badly."""
     label: str | None = None
-    """The label by which the pods that it has marked are found without a record."""
+    """The label that the method puts on pods, by which leftovers are found without a PodMove."""
 
     def blocker(self, candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
         """Why this pod cannot be moved in this way."""
@@ -112,11 +123,17 @@ class Method(Protocol):
         return f"allows no disruption; relax it{other_way}" if pdb.allowed < 1 else None
 
     def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:
-        """Takes the cluster that the replacement would find after a plain eviction."""
+        """Adapts the scheduling simulation to this method.
+
+        The one passed in is for a plain eviction.
+        """
         return simulation
 
     def observe(self, move: Move) -> MoveStep | None:
-        """Record or follow what is done already. Asked first, whatever the policy says by now."""
+        """Follows up on what has already been done.
+
+        It is called first, even if the policy no longer allows the move.
+        """
         if move.status.phase == MovePhase.REPLACING:
             return move.follow_replacement()
         if move.status.requested_at and not move.victim:
@@ -127,11 +144,11 @@ class Method(Protocol):
         """The next step, while the policy enforces and the pod is still there."""
 
     def marked(self, snapshot: Snapshot, namespace: str) -> Sequence[Pod]:
-        """The pods that carry its marks. Their workloads start no new move."""
+        """The pods that carry this method's label. Their workloads start no new move."""
         return ()
 
     def undo(self, snapshot: Snapshot) -> Iterable[Write]:
-        """The next writes that take back the marks which no open PodMove explains."""
+        """The next writes that remove this method's labels from pods that no open PodMove names."""
         return ()
 
 

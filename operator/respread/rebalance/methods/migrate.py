@@ -47,7 +47,7 @@ class Migrate(Method):
         return _no_turn(candidate, vmi)
 
     def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:
-        """The target is a pod of its own, and finds the source still there."""
+        """A migration starts a second launcher while the first still runs, so both need room."""
         target = structs.replace(simulation.pod, uid="")
         repelling = with_newer_rules(simulation.snapshot, lambda t: simulation.matches(t, target))
         return replace(simulation, pod=target, expected=list(repelling))
@@ -76,7 +76,7 @@ def _hindrance(candidate: Candidate, vmi: VirtualMachineInstance, victim: Pod) -
     if vmi.unmigratable:
         return vmi.unmigratable
     if lacks_host_model(vmi, victim):
-        return f"it has its host's CPU model, which no label of {victim.node} names"
+        return f"it uses its host's CPU model, and {victim.node} has no label for that model"
     if others := launchers_beside(snapshot, victim):
         return f"an earlier migration has left the pod {others[0].name} behind"
     if earlier := list(snapshot.migrations_of[vmi.namespace, vmi.name]):
@@ -85,7 +85,10 @@ def _hindrance(candidate: Candidate, vmi: VirtualMachineInstance, victim: Pod) -
 
 
 def _no_turn(candidate: Candidate, vmi: VirtualMachineInstance) -> Blocker[Unmet] | None:
-    """The last place under each of KubeVirt's limits is left for a drain, unless it is the only."""
+    """Blocks a migration at KubeVirt's limits.
+
+    The last slot of each limit is left free for a drain, unless the limit is 1.
+    """
     snapshot = candidate.snapshot
     configured = (each.limits for each in snapshot.installations if each.kind == KUBEVIRT.name)
     limits = next(configured, MigrationLimits())
@@ -104,7 +107,7 @@ def _no_turn(candidate: Candidate, vmi: VirtualMachineInstance) -> Blocker[Unmet
 
 
 def _sources(snapshot: Snapshot) -> dict[str, str]:
-    """By the path of each VMI that is migrating or about to, the node that it leaves."""
+    """The source node of each VMI that is migrating or about to, by the VMI's path."""
     vmis = (snapshot.vmis.named(name, namespace) for namespace, name in snapshot.migrations_of)
     moves = (move for uid in snapshot.moves_migrating for move in snapshot.moves_migrating[uid])
     ours = {f"{m.namespace}/{m.spec.vmi.name}": m.spec.source for m in moves if m.spec.vmi}
@@ -112,7 +115,10 @@ def _sources(snapshot: Snapshot) -> dict[str, str]:
 
 
 def _follow(move: Move, migration: Migration | None) -> MoveStatus | Wait:
-    """Ending the move is what withdraws its migration."""
+    """The next step while a migration runs.
+
+    Ending the move is what makes the sweep delete its migration.
+    """
     snapshot, spec = move.snapshot, move.record.spec
     vmi = snapshot.vmis.get(spec.vmi.uid) if spec.vmi else None
     if not vmi or not vmi.running or vmi.deleting:
@@ -144,9 +150,9 @@ def _failure(move: Move, migration: Migration) -> str | None:
     if migration.phase == "Failed":
         return f"the migration failed: {migration.failure or 'see the Events of ' + migration.name}"
     if not migration.hostname:
-        return "the migration has lost its addedNodeSelector, and would go anywhere"
+        return "the migration has lost its addedNodeSelector, so the VM could land on any node"
     for name in (spec.source, spec.destinations[0]):
         node = move.snapshot.nodes.named(name)
         if not node or not node.ready:
-            return f"{name} went down in mid-migration"
+            return f"{name} went down during the migration"
     return None

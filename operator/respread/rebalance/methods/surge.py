@@ -37,10 +37,10 @@ class Surge(Method):
         return None
 
     def refusal_by(self, pdb: PodDisruptionBudget, victim: Pod) -> str | None:
-        return "would refuse even with an extra pod; relax it" if pdb.short else None
+        return "would refuse the eviction even with an extra pod; relax it" if pdb.short else None
 
     def simulate(self, simulation: Simulation, victim: Pod) -> Simulation:
-        """As a pod of its own, the replacement finds the old one still there."""
+        """In a surge the old pod still runs when the new one is scheduled, so both need room."""
         pod = structs.replace(simulation.pod, uid="")
         what_if = simulation.snapshot.what_if()
         what_if.put(victim.as_detached())
@@ -68,7 +68,7 @@ class Surge(Method):
 
 def _called_off(move: Move, candidate: Candidate, victim: Pod) -> MoveStatus | None:
     if not victim.is_detached:
-        return move.end(Outcome.INTERRUPTED, "the pod was put back by someone else")
+        return move.end(Outcome.INTERRUPTED, "someone else returned the old pod to its ReplicaSet")
     if owner := victim.owner:
         return move.end(Outcome.INTERRUPTED, f"{owner.kind} {owner.name} adopted the pod")
     if why := tied_down(move.snapshot, victim):
@@ -91,11 +91,14 @@ def _look_alike(candidate: Candidate, pod: Pod) -> str | None:
 
 def _single_writer(candidate: Candidate, pod: Pod) -> str | None:
     claims = candidate.snapshot.pvcs_named(pod.claims, pod.namespace)
-    return next((f"its claim {c.name} takes one writer" for c in claims if c.single_node), None)
+    return next((f"its PVC {c.name} allows only one writer" for c in claims if c.single_node), None)
 
 
 def _hash_selector(candidate: Candidate, pod: Pod) -> str | None:
-    """The old pod loses that label while it still serves."""
+    """Finds a Service or PodDisruptionBudget that selects on pod-template-hash.
+
+    The old pod loses that label while it still serves.
+    """
     snapshot, without = candidate.snapshot, pod.as_detached().labels
     for kind, holders in (
         ("Service", snapshot.services_in[pod.namespace]),
@@ -108,7 +111,10 @@ def _hash_selector(candidate: Candidate, pod: Pod) -> str | None:
 
 
 def _adopter(candidate: Candidate, pod: Pod) -> str | None:
-    """Whoever adopts the old pod deletes it as one too many, and asks no budget."""
+    """Finds a controller that would adopt the old pod.
+
+    It would delete the pod as surplus, ignoring any PodDisruptionBudget.
+    """
     snapshot, namespace, labels = candidate.snapshot, pod.namespace, pod.as_detached().labels
     rivals = (
         *(("DaemonSet", each.name, each.selector) for each in snapshot.daemon_sets_in[namespace]),

@@ -1,4 +1,7 @@
-"""What a surge writes on pods. It is undone from that alone, whatever became of its record."""
+"""The labels and owners that a surge puts on pods.
+
+A surge can be undone from these alone, even without its PodMove.
+"""
 
 from collections.abc import Iterator
 
@@ -43,7 +46,8 @@ def _is_extra(snapshot: Snapshot, pod: Pod) -> bool:
 
 
 def _is_orphan(snapshot: Snapshot, pod: Pod) -> bool:
-    """Detached, and then its Deployment was deleted with --cascade=orphan."""
+    """Whether the pod was detached by a surge, and its Deployment then deleted with
+    --cascade=orphan."""
     return (
         not pod.owner
         and TEMPLATE_HASH not in pod.labels
@@ -56,7 +60,10 @@ def _is_orphan(snapshot: Snapshot, pod: Pod) -> bool:
 
 
 def _is_explained(snapshot: Snapshot, pod: Pod) -> bool:
-    """A record can say that the pod is evicted before the watch does."""
+    """Whether a PodMove accounts for this detached pod.
+
+    The PodMove can say that it is evicted before the watch does.
+    """
     moves = (m for m in snapshot.moves_of(pod.detached_from or "") if m.spec.pod.uid == pod.uid)
     return any(move.is_open or (move.status.evicted_at and not pod.finished) for move in moves)
 
@@ -81,7 +88,10 @@ def _for_original(snapshot: Snapshot, pod: Pod) -> Write | None:
 
 
 def _for_extra(snapshot: Snapshot, pod: Pod, marked: list[Pod]) -> Write | None:
-    """It outlives the undo only if the ReplicaSet had a worse pod to remove, or was scaled up."""
+    """Restores the new pod of an undone surge.
+
+    It survives only if the ReplicaSet removed another pod instead, or was scaled up.
+    """
     if any(each.labels[SURGE] == pod.labels.get(TEMPLATE_HASH) for each in marked):
         return None
     owner = snapshot.owner_of(pod)

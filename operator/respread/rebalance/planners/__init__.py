@@ -12,7 +12,10 @@ from respread.rebalance.request import MoveRequest, Planner
 from respread.state import Pod, Snapshot
 
 PLANNERS: tuple[Planner, ...] = (SpreadPlanner(), LoadPlanner())
-"""The most important first. For each workload, only the first with a request is heard."""
+"""The planners, the most important first.
+
+For each workload, only the first one with a request is used.
+"""
 
 
 def request_for(candidate: Candidate) -> MoveRequest | None:

@@ -72,7 +72,10 @@ class SpreadRequest(MoveRequest):
         return spec.replace(cause=next(goal.cause for goal, old, new in changes if new != old))
 
     def _interchangeable_pods(self) -> list[tuple[NodeRules, list[Pod]]]:
-        """Groups the replicas whose leaving has the same effect. The newest has least to lose."""
+        """Groups the replicas whose move would have the same effect.
+
+        The newest of each group is preferred, since it has warmed up least.
+        """
         snapshot, balance = self.candidate.snapshot, self.candidate.balance
         models = models_of(snapshot, self.pods)
         places = {node: place_of(snapshot, balance, node) for node in {p.node for p in self.pods}}
@@ -84,7 +87,8 @@ class SpreadRequest(MoveRequest):
         return [(rules, pods) for (rules, _), pods in groups.items()]
 
     def _bad_nodes(self, pod: Pod, is_bad: Callable[[Labels], bool]) -> NodeSet:
-        """The eligible nodes that have bad labels, or where the pod would crowd its owner's."""
+        """The eligible nodes whose labels `is_bad` rejects, or where the pod would crowd its own
+        controller's pods."""
         candidate, index = self.candidate, self.candidate.snapshot.node_index
         eligible = index.eligible_for(pod.needs.node_rules)
         groups = filter(None, (group & eligible for group in self._alike_nodes))

@@ -93,7 +93,10 @@ def why_not_exact(candidate: Candidate) -> Blocker[Unmet] | None:
 
 
 def is_held(snapshot: Snapshot, pod: Pod) -> bool:
-    """A gate of that name is its author's in a template, or on a kind of pod that never moves."""
+    """Whether the pod waits at a gate that Respread put there.
+
+    A gate of the same name in a pod template, or on a pod that never moves, is the user's.
+    """
     if (
         not pod.gated
         or pod.deleting
@@ -107,11 +110,11 @@ def is_held(snapshot: Snapshot, pod: Pod) -> bool:
 
 def _cannot_begin(candidate: Candidate, move: PodMove, last_moment: datetime) -> str | None:
     if not move.armed or (move.status.steering and not move.status.steers):
-        return "its steering was called off"
+        return "its steering was cancelled"
     if (found := candidate.snapshot.exact_steering) and not found.works:
         return found.message
     if candidate.now + _TIME_TO_REPLACE > last_moment:
-        return "its steering would run out before the replacement came"
+        return "its steering would expire before the new pod is created"
     return None
 
 
@@ -142,7 +145,7 @@ def _lift(snapshot: Snapshot, pod: Pod, now: datetime) -> LiftGate | None:
 
 
 def _replaces(snapshot: Snapshot, workload: Workload, move: PodMove, pod: Pod) -> bool:
-    """The workload was complete, so that is the oldest pod to take the victim's place."""
+    """Whether this is the move's new pod: the oldest one created to fill the old pod's place."""
     if adapter_for(workload.kind).keeps_names:
         return pod.name == move.spec.pod.name
     replicas = replicas_of(snapshot, workload)

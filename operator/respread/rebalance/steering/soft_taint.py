@@ -35,12 +35,18 @@ class SoftTaint(Steering):
         return SteeringStatus(mode=self.name, nodes=sorted(names), until=until)
 
     def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
-        """Another move's taints could send this one's replacement astray."""
+        """Whether the move has to wait for its turn.
+
+        Another move's taints could send its new pod to the wrong node.
+        """
         others = (other for other in _turn_holders(snapshot, now) if other.uid != move.uid)
         return any(move.status.steers or not _is_stuck(other, now) for other in others)
 
     def prepare(self, request: MoveRequest, move: PodMove, victim: Pod) -> MoveStep | None:
-        """A node whose taint cannot be written holds up only the moves that it concerns."""
+        """Waits until the move's taints are on their nodes.
+
+        A node that cannot be tainted delays only the moves that need it.
+        """
         if not (steering := move.status.steering):
             return super().prepare(request, move, victim)
         own = {*steering.nodes, *move.spec.destinations} if steering.until else ()
@@ -64,7 +70,10 @@ def _unsteered(why: str) -> SteeringStatus:
 
 
 def _turn_holders(snapshot: Snapshot, now: datetime) -> list[PodMove]:
-    """The moves whose taints are wanted. A stuck one has the turn only if no other wants it."""
+    """The moves whose taints should be on nodes now.
+
+    A stuck move keeps its turn only if no other move is waiting.
+    """
     steered = [m for m in snapshot.moves_with_slots() if m.is_open and m.status.taints]
     last_stuck = sorted(steered, key=lambda move: (move.created, move.uid))[-1:]
     return [move for move in steered if not _is_stuck(move, now)] or last_stuck

@@ -1,4 +1,4 @@
-"""The seam for steering, and the steering that does nothing."""
+"""The interface of a steering, and the steering that does nothing."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -19,10 +19,13 @@ class Steering(Protocol):
     is_exact: bool = False
     """Whether the replacement goes to one chosen node. Such moves need not take turns."""
     reads: Kinds = READ_BY_REBALANCE
-    """What has to be current for `writes`."""
+    """The kinds whose watches have to be current for `writes`."""
 
     def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
-        """What is recorded before anything is touched. With `until`, the move is steered."""
+        """The steering status to store before anything is touched.
+
+        The move is steered if it has `until`.
+        """
 
     def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
         """Whether a planned move that is not exact has to wait for its turn."""
@@ -34,7 +37,7 @@ class Steering(Protocol):
         return None if status.steering else status.replace(steering=self.plan(request, victim))
 
     def writes(self, snapshot: Snapshot, now: datetime) -> Iterable[Write]:
-        """What makes the cluster match the records."""
+        """The writes that make taints or gates match the PodMoves."""
         return ()
 
 

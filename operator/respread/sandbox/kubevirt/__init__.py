@@ -1,4 +1,4 @@
-"""KubeVirt for the sandbox: a stand-in for its controller, and played handlers. No VM runs."""
+"""KubeVirt for the sandbox: its controller and handlers are simulated. No VM runs."""
 
 import threading
 from collections.abc import Callable

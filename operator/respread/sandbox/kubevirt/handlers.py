@@ -1,4 +1,4 @@
-"""Plays every node's virt-handler, and the finalizers that virt-api adds. No VM runs."""
+"""Simulates every node's virt-handler, and the finalizers that virt-api adds. No VM runs."""
 
 from datetime import UTC, datetime
 from functools import partial
@@ -33,15 +33,15 @@ def cpu_labels(vendor: str = "Intel", model: str = "Skylake", *older_models: str
 
 
 class Handlers:
-    """The sets hold names of VMs."""
+    """The virt-handlers of all nodes."""
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._client, self._kubelets = sandbox.client, sandbox.kubelets
         self.unmigratable: set[str] = set()
         self.failing: set[str] = set()
-        """Their migrations fail."""
+        """The names of the VMs whose migrations fail."""
         self.stalling: set[str] = set()
-        """Their migrations go on until they are aborted."""
+        """The names of the VMs whose migrations run until they are aborted."""
 
     def tend(self, objects: Objects) -> None:
         for_each(objects.nodes.values(), self._tend_node)

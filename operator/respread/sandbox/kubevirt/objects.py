@@ -1,4 +1,4 @@
-"""KubeVirt's objects as they stand in one round of play."""
+"""KubeVirt's objects, read once for one round of the simulation."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -18,7 +18,8 @@ FINAL = ("Succeeded", "Failed")
 
 class Objects:
     def __init__(self, client: Client) -> None:
-        """Each is read before what it leads to, so that none misses what it has caused."""
+        """Reads owners before the objects that they create, so that no owner seems to lack one that
+        it has just made."""
         self._client = client
         self.vms, self.replica_sets = client.all(VM), client.all(REPLICA_SET)
         self.migrations, self.vmis = client.all(MIGRATION), client.all(VMI)
@@ -34,13 +35,13 @@ class Objects:
         return [pod for pod in self._pods if pod["metadata"]["labels"].get(label) == uid]
 
     def launcher_of(self, vmi: Object) -> Object | None:
-        """The newest on its node, once it has one."""
+        """The VMI's newest launcher on its node, if it has one."""
         node = vmi.get("status", {}).get("nodeName")
         there = (p for p in self.pods(CREATED_BY, vmi) if node in (None, p["spec"].get("nodeName")))
         return max(there, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
 
     def edit(self, each: Object, patch: Object, part: str = "") -> None:
-        """Unless it has changed since it was read."""
+        """Patches the object, unless it has changed since it was read."""
         version = {"resourceVersion": each["metadata"]["resourceVersion"]}
         name, namespace = _path(each)
         guarded = patch | {"metadata": patch.get("metadata", {}) | version}

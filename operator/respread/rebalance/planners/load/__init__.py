@@ -16,7 +16,10 @@ class LoadPlanner(Planner):
     causes = (Cause.LOAD,)
 
     def request(self, candidate: Candidate) -> None:
-        """No workload can tell alone whether it should give way. `PoolBalancer` asks per pool."""
+        """Never asks for one workload alone.
+
+        `PoolBalancer` makes the requests, for a whole pool.
+        """
         return
 
     def request_behind(self, candidate: Candidate, move: PodMove) -> MoveRequest | str:

@@ -19,7 +19,7 @@ from respread.rebalance.arbiter import grant
 from respread.rebalance.arbiter.search import most_telling, not_stable
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.checks.timetable import may_move
-from respread.rebalance.planners.load.movable import Lot, Movable, Price, Stock
+from respread.rebalance.planners.load.movable import Disruption, Movable, MovablePods, PodClass
 from respread.rebalance.planners.load.pools import Pool, load_moves_at, running_hot
 from respread.rebalance.planners.load.rules import barred, load_request
 from respread.rebalance.planners.load.shares import Shares
@@ -28,8 +28,8 @@ from respread.workloads.owners import keeps_replicas
 
 _PARTNERS_AT_ONCE = 12
 _MOST_REFUSALS = 200
-"""For one node, of the moves that might have worked with another."""
-_MOST_PENCILLED = 10
+"""How many refused moves are tried for one node, before turning to the next node."""
+_MOST_TENTATIVE = 10
 # A move that only waits its turn keeps its place. Else a worse one would be made as well.
 _WAITS_ITS_TURN = (
     Unmet.MOVING,
@@ -57,12 +57,12 @@ class Grant(NamedTuple):
 
 
 class _Option(NamedTuple):
-    lot: Lot
+    pod_class: PodClass
     item: Movable
     destination: str
 
 
-class Leveller:
+class PoolBalancer:
     def __init__(
         self,
         snapshot: Snapshot,
@@ -72,9 +72,9 @@ class Leveller:
         prepare: Callable[[Candidate], Candidate | None],
         passing: Collection[str] = (),
     ) -> None:
-        """The nodes in `passing` lie outside the band, but have not done so for long."""
+        """`passing` names the nodes that have been outside the band for less than stableFor."""
         self._snapshot, self._pool, self._shares, self._now = snapshot, pool, shares, now
-        self._prepare, self._stock = prepare, Stock(snapshot, pool, now)
+        self._prepare, self._movable = prepare, MovablePods(snapshot, pool, now)
         self._passing = set(passing)
         self._ranked = [[name for name in each if name not in passing] for each in shares.of]
         self._barred = set(running_hot(snapshot, pool, shares))
@@ -86,18 +86,27 @@ class Leveller:
         ]
         self._left = {move.source for move in recent}
         self._reached = {move.destinations[0] for move in recent}
-        """To fill a node that has just been relieved, or the reverse, is the last resort."""
+        """Recent destinations, as `_left` has recent sources.
+
+        Taking a pod from the former, or giving one to the latter, is a last resort.
+        """
         self._set_aside: set[str] = set()
-        """The workloads that give nothing more in this round."""
-        self._pencilled = 0
-        self._unpencilled = shares.copy()
-        """A move has to help on these too, or it would be withdrawn at once."""
-        self._dearest = Price.NOT_ENFORCED
+        """The workloads that are not tried again in this round."""
+        self._tentative_moves = 0
+        self._granted_shares = shares.copy()
+        """The shares without the tentative moves, which only wait their turn.
+
+        A move has to help here too, or it would be withdrawn at once.
+        """
+        self._most_disruptive = Disruption.NOT_ENFORCED
         self._blockers: dict[Unmet, Blocker[Unmet]] = {}
         self.next_look: datetime | None = None
 
     def grants(self) -> Iterator[Grant | None]:
-        """Each is to be made or recorded before the next is asked for. None allows a pause."""
+        """Yields each granted move, which the caller has to record before asking for the next.
+
+        A None lets the caller pause.
+        """
         if blocker := _unsettled(self._snapshot, self._pool, self._shares, self._now):
             self._note(blocker)
             return
@@ -108,7 +117,7 @@ class Leveller:
         cost = None
         while cost != self._shares.cost:  # A later move can make one possible that was not.
             cost, costs, stuck = self._shares.cost, self._shares.costs, set(self._passing)
-            self._stock.sift_again()
+            self._movable.forget_groups()
             while self._goes_on and (
                 worst := max(
                     filterfalse(stuck.__contains__, costs), key=costs.__getitem__, default=None
@@ -119,9 +128,14 @@ class Leveller:
 
     @property
     def _goes_on(self) -> bool:
-        """Where nothing is enforced, one move that would be made is enough to tell of."""
-        has_told = self._dearest < Price.NOT_ENFORCED and not may_move(self._pool.record, self._now)
-        return self._pencilled < _MOST_PENCILLED and not has_told
+        """Whether to look for more moves.
+
+        If the pool's policy does not enforce, one example move is enough for the status.
+        """
+        has_told = self._most_disruptive < Disruption.NOT_ENFORCED and not may_move(
+            self._pool.record, self._now
+        )
+        return self._tentative_moves < _MOST_TENTATIVE and not has_told
 
     def blocker(self) -> Blocker[Unmet]:
         """Why the nodes that are left outside the band stay there."""
@@ -135,17 +149,15 @@ class Leveller:
             return Blocker(Unmet.SETTLING, message)
         if self._blockers:
             return most_telling(list(self._blockers.values()))
-        if why := self._stock.kept_for_spread:
+        if why := self._movable.kept_for_spread:
             return Blocker(Unmet.NO_HELPFUL_MOVE, why)
-        if self._stock.lacks_metrics:
+        if self._movable.lacks_metrics:
             return Blocker(Unmet.STALE_VIEW, "pods that might help have no current metrics")
-        message = (
-            "no pod that a policy with load may move is of a size that helps, and is allowed there"
-        )
+        message = "no movable pod is of a size that helps; raise load.tolerance, or add a node"
         return Blocker(Unmet.NO_HELPFUL_MOVE, message)
 
     def _help(self, node: str) -> Generator[Grant | None, None, bool]:
-        """Returns whether a move was found."""
+        """Tries to find one move to or from this node, and returns whether it did."""
         refusals = 0
         for option in self._options(node):
             if not option:
@@ -166,31 +178,45 @@ class Leveller:
         return False
 
     def _options(self, node: str) -> Iterator[_Option | None]:
-        """The best first, among a few partners at a time, the most unlike that node first."""
+        """Yields the moves to or from this node, the best first.
+
+        Other nodes are considered a few at a time, starting with those whose load differs most.
+        """
         shares, nodes = self._shares, self._shares.nodes
         for pairs in self._pairs(node):
             found = [
-                ((is_chained, lot.price, -gain, lot.size), lot, items, destination)
+                (
+                    (is_chained, pod_class.disruption, -gain, pod_class.size),
+                    pod_class,
+                    items,
+                    destination,
+                )
                 for source, destination in pairs
                 for is_chained in [self._is_chained(source, destination)]
-                for lot, items in self._stock.towards(nodes[source], nodes[destination]).items()
-                if (gain := shares.gain(lot.size, source, destination)) > 0
+                for pod_class, items in self._movable.towards(
+                    nodes[source], nodes[destination]
+                ).items()
+                if (gain := shares.gain(pod_class.size, source, destination)) > 0
                 and (
-                    not self._pencilled or self._unpencilled.gain(lot.size, source, destination) > 0
+                    not self._tentative_moves
+                    or self._granted_shares.gain(pod_class.size, source, destination) > 0
                 )
             ]
             found.sort(key=itemgetter(0))
-            for _, lot, items, destination in found:
-                if lot.rules.admit(nodes[destination]):
-                    able = (item for item in items if self._may(lot, item, destination))
-                    yield from (_Option(lot, item, destination) for item in able)
+            for _, pod_class, items, destination in found:
+                if pod_class.rules.admit(nodes[destination]):
+                    able = (item for item in items if self._may(pod_class, item, destination))
+                    yield from (_Option(pod_class, item, destination) for item in able)
             yield None
 
     def _is_chained(self, source: str, destination: str) -> bool:
         return source in self._reached or destination in self._left
 
     def _pairs(self, node: str) -> Iterator[list[tuple[str, str]]]:
-        """No source is below the band already, and no destination above it."""
+        """Yields batches of (source, destination) pairs.
+
+        No source is below the band, and no destination is above it.
+        """
         shares = self._shares
         distances = {each: shares.distance(each, node) for each in range(len(shares.resources))}
         for resource in sorted(filter(distances.get, distances), key=lambda r: -abs(distances[r])):
@@ -204,20 +230,23 @@ class Leveller:
             while some := list(islice(usable, _PARTNERS_AT_ONCE)):
                 yield some
 
-    def _may(self, lot: Lot, item: Movable, destination: str) -> bool:
-        stock, ends = self._stock, (self._shares.nodes[n].labels for n in (item.node, destination))
+    def _may(self, pod_class: PodClass, item: Movable, destination: str) -> bool:
+        movable, ends = (
+            self._movable,
+            (self._shares.nodes[n].labels for n in (item.node, destination)),
+        )
         return (
-            lot.price <= self._dearest
+            pod_class.disruption <= self._most_disruptive
             and item.key not in self._set_aside
-            and stock.has(item)
-            and stock.keeps_its_spread(item, *ends)
+            and movable.has(item)
+            and movable.keeps_its_spread(item, *ends)
         )
 
     def _ask(self, option: _Option) -> Grant | Blocker[Unmet] | None:
         pod, found = option.item, candidate_of(self._snapshot, option.item.key, self._now)
         if not (candidate := found and self._prepare(found)):
             return None
-        size, ends = option.lot.size, (pod.node, option.destination)
+        size, ends = option.pod_class.size, (pod.node, option.destination)
         answer = grant(load_request(candidate, self._pool, self._shares, pod.uid, size, *ends))
         if candidate.balance.unmet:
             self._set_aside.add(pod.key)  # Its other replicas would be refused as well.
@@ -227,24 +256,27 @@ class Leveller:
         return answer
 
     def _take(self, option: _Option, answer: Grant | Blocker[Unmet]) -> None:
-        lot, item, destination = option
-        self._stock.note_move(item, destination)
+        pod_class, item, destination = option
+        self._movable.note_move(item, destination)
         self._left.add(item.node)
         self._reached.add(destination)
-        self._shares.shift(lot.size, item.node, destination)
+        self._shares.shift(pod_class.size, item.node, destination)
         if isinstance(answer, Blocker):
             self._set_aside.add(item.key)
-            self._pencilled += 1
+            self._tentative_moves += 1
         else:
-            self._unpencilled.shift(lot.size, item.node, destination)
+            self._granted_shares.shift(pod_class.size, item.node, destination)
 
     def _refuse(self, option: _Option, blocker: Blocker[Unmet] | None) -> bool:
-        """Returns whether that pod may yet go to another node."""
+        """Handles a refused move.
+
+        Returns whether the same pod may still be tried on another node.
+        """
         if blocker and blocker.reason in _ABOUT_THE_NODE:
             return True
         if blocker and blocker.reason in _NOT_ENFORCED:
-            self._dearest = Price.EVICTION
-        self._stock.remove(option.item)
+            self._most_disruptive = Disruption.EVICTION
+        self._movable.remove(option.item)
         if not blocker or blocker.reason in _ABOUT_THE_WORKLOAD:
             self._set_aside.add(option.item.key)
         return False
@@ -257,7 +289,8 @@ class Leveller:
 def _unsettled(
     snapshot: Snapshot, pool: Pool, shares: Shares, now: datetime
 ) -> Blocker[Unmet] | None:
-    """What is about to change the shares anyway."""
+    """Blocks the whole pool while something else is about to change its load: a drain, a move for
+    spread, or a node that has just returned."""
     for node in pool.nodes:
         pods = snapshot.pods_on[node.name] if node.ready and _is_draining(node) else ()
         if any(keeps_replicas(pod.owner) for pod in pods):

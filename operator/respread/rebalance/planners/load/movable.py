@@ -1,4 +1,4 @@
-"""The replicas on each node that a move for load could take, by how much each would shift."""
+"""The replicas on each node that a move for load could take, grouped by their size."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -8,28 +8,28 @@ from typing import NamedTuple
 from respread.meta import HOSTNAME, Labels
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.checks.timetable import may_move
-from respread.rebalance.goals.goal import Tally
+from respread.rebalance.goals.goal import DomainCounts
 from respread.rebalance.membership import keys_around
 from respread.rebalance.methods import methods_of
 from respread.rebalance.planners.load.pools import Pool
-from respread.rebalance.planners.load.rules import crowded_by, tallies_to_keep
+from respread.rebalance.planners.load.rules import crowded_by, spreads_to_keep
 from respread.rebalance.planners.load.shares import Size
 from respread.state import Node, Pod, Snapshot
 from respread.state.needs import NodeRules
 
 
-class Price(IntEnum):
-    """The cheapest first."""
+class Disruption(IntEnum):
+    """What a move costs the workload. Lower is preferred."""
 
     NO_DOWNTIME = 0
     EVICTION = 1
     NOT_ENFORCED = 2
 
 
-class Lot(NamedTuple):
-    """What replicas have in common that are as good as each other."""
+class PodClass(NamedTuple):
+    """What makes replicas interchangeable for load balancing."""
 
-    price: Price
+    disruption: Disruption
     size: Size
     rules: NodeRules
 
@@ -39,43 +39,50 @@ class Movable(NamedTuple):
     name: str
     node: str
     key: str
-    """That of its workload."""
+    """The key of the pod's workload."""
 
 
-class Stock:
-    """It is filled node by node as it is asked, and lasts for one round of moves."""
+class MovablePods:
+    """The movable pods of a pool, for one round of moves.
+
+    A node's pods are looked at when it is first asked about.
+    """
 
     def __init__(self, snapshot: Snapshot, pool: Pool, now: datetime) -> None:
         self._snapshot, self._pool, self._now = snapshot, pool, now
-        self._items: dict[str, dict[Movable, Lot]] = {}
-        self._sifted: dict[tuple[str | None, ...], dict[Lot, list[Movable]]] = {}
+        self._items: dict[str, dict[Movable, PodClass]] = {}
+        self._groups: dict[tuple[str | None, ...], dict[PodClass, list[Movable]]] = {}
         self._wide_keys: list[str] = []
         """The topology keys that matter, other than the hostname."""
         self._candidates: dict[str, tuple[Candidate | None, dict[str, Pod]]] = {}
-        self._tallies: dict[str, dict[object, list[Tally]]] = defaultdict(dict)
+        self._spreads: dict[str, dict[object, list[DomainCounts]]] = defaultdict(dict)
         self.lacks_metrics = False
         self.kept_for_spread: str | None = None
-        """The first case of that."""
+        """A message about the first pod that was ruled out because it would crowd its workload."""
 
-    def towards(self, source: Node, destination: Node) -> dict[Lot, list[Movable]]:
-        """Those that could go to that node's zone, or the like. Some may have been taken since."""
+    def towards(self, source: Node, destination: Node) -> dict[PodClass, list[Movable]]:
+        """The source's pods that could move to the destination's zone without crowding their
+        workload. The result is cached, so some may have been taken since."""
         items = self._on(source.name)
         place = source.name, *map(destination.labels.get, self._wide_keys)
-        if (lots := self._sifted.get(place)) is None:
-            lots = self._sifted[place] = defaultdict(list)
+        if (classes := self._groups.get(place)) is None:
+            classes = self._groups[place] = defaultdict(list)
             elsewhere = {**destination.labels, HOSTNAME: "a node with no sibling"}
-            for item, lot in items.items():
+            for item, pod_class in items.items():
                 if self.keeps_its_spread(item, source.labels, elsewhere):
-                    lots[lot].append(item)
-        return lots
+                    classes[pod_class].append(item)
+        return classes
 
     def has(self, item: Movable) -> bool:
         return item in self._items[item.node]
 
     def keeps_its_spread(self, item: Movable, source: Labels, destination: Labels) -> bool:
-        """What the arbiter would refuse most often, seen at less cost."""
-        if key := crowded_by(self._tallies_of(item), source, destination):
-            why = f"pod {item.name} would come closer to its siblings on {key}"
+        """Whether the move keeps the workload as spread as it is.
+
+        The arbiter checks this too, but this is much cheaper.
+        """
+        if key := crowded_by(self._spreads_of(item), source, destination):
+            why = f"pod {item.name} would crowd its workload on {key}"
             self.kept_for_spread = self.kept_for_spread or why
         return not key
 
@@ -83,35 +90,43 @@ class Stock:
         del self._items[item.node][item]
 
     def note_move(self, item: Movable, destination: str) -> None:
-        """Call it before the move is made, so that what arrives is never taken for stock."""
+        """Call this before the move is simulated, so that the arriving pod is not taken as
+        movable."""
         self._on(destination)
         self.remove(item)
         self._candidates.pop(item.key, None)
-        self._tallies.pop(item.key, None)
+        self._spreads.pop(item.key, None)
 
-    def sift_again(self) -> None:
-        """A move can free its siblings to go where they could not."""
-        self._sifted.clear()
+    def forget_groups(self) -> None:
+        """Drops the cache of `towards`.
 
-    def _on(self, node: str) -> dict[Movable, Lot]:
+        A move can free the pod's other replicas to go where they could not.
+        """
+        self._groups.clear()
+
+    def _on(self, node: str) -> dict[Movable, PodClass]:
         if node not in self._items:
             pods = sorted(self._snapshot.pods_on[node], key=lambda pod: pod.recency, reverse=True)
             found = (self._judged(pod) for pod in pods if pod.live and pod.node)
             self._items[node] = dict(filter(None, found))
-            keys = {tally.key for item in self._items[node] for tally in self._tallies_of(item)}
+            keys = {
+                per_domain.key
+                for item in self._items[node]
+                for per_domain in self._spreads_of(item)
+            }
             self._wide_keys += sorted(keys - {HOSTNAME, *self._wide_keys})
         return self._items[node]
 
-    def _tallies_of(self, item: Movable) -> list[Tally]:
+    def _spreads_of(self, item: Movable) -> list[DomainCounts]:
         candidate, replicas = self._candidate(item.key)
         if not candidate or not (pod := replicas.get(item.uid)):
             return []
-        known, kind = self._tallies[item.key], (pod.owner, pod.needs.wishes.apart_on)
+        known, kind = self._spreads[item.key], (pod.owner, pod.needs.soft_rules.apart_on)
         if kind not in known:
-            known[kind] = tallies_to_keep(candidate, pod)
+            known[kind] = spreads_to_keep(candidate, pod)
         return known[kind]
 
-    def _judged(self, stored: Pod) -> tuple[Movable, Lot] | None:
+    def _judged(self, stored: Pod) -> tuple[Movable, PodClass] | None:
         # A group's key comes last, and has the say over its members.
         for key in reversed(list(keys_around(self._snapshot, stored))):
             candidate, replicas = self._candidate(key)
@@ -121,7 +136,7 @@ class Stock:
                 if not candidate.spread.load or not size or not any(size):
                     return None
                 item = Movable(pod.uid, pod.name, pod.node, key)
-                return item, Lot(_price(candidate, pod), size, pod.needs.node_rules)
+                return item, PodClass(_disruption_of(candidate, pod), size, pod.needs.node_rules)
         return None
 
     def _candidate(self, key: str) -> tuple[Candidate | None, dict[str, Pod]]:
@@ -131,9 +146,9 @@ class Stock:
         return self._candidates[key]
 
 
-def _price(candidate: Candidate, pod: Pod) -> Price:
+def _disruption_of(candidate: Candidate, pod: Pod) -> Disruption:
     if not may_move(candidate.policy, candidate.now):
-        return Price.NOT_ENFORCED
+        return Disruption.NOT_ENFORCED
     method = methods_of(candidate.spread)[0]
     is_free = pod.is_launcher or (method.keeps_serving and not method.blocker(candidate, pod))
-    return Price.NO_DOWNTIME if is_free else Price.EVICTION
+    return Disruption.NO_DOWNTIME if is_free else Disruption.EVICTION

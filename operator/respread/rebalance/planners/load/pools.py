@@ -19,13 +19,16 @@ STALE_AFTER = timedelta(minutes=3)
 PRESSURE = {f"node.kubernetes.io/{kind}-pressure" for kind in ("memory", "disk", "pid")}
 
 _Change = tuple[str, Mapping[str, int], int]
-"""A node, amounts, and whether they come (1) or go (-1)."""
+"""A node, amounts of resources, and whether they are added (1) or removed (-1)."""
 
 
 @dataclass(frozen=True)
 class Pool:
     record: Policy | None
-    """The highest policy that selects its nodes. Its settings hold. The audit may have none."""
+    """The highest policy that selects the pool's nodes, whose settings apply.
+
+    In an audit there may be none.
+    """
     spread: Spread
     goal: LoadGoal
     nodes: list[Node]
@@ -40,7 +43,10 @@ class Pool:
 
     @property
     def eligible(self) -> list[Node]:
-        """Those that take pods and have no taint. If all have some, those with the commonest."""
+        """The schedulable nodes that have no taint.
+
+        If every node has taints, those with the most common set of taints.
+        """
         taints = {node.name: _taints(node) for node in self.nodes if node.takes_pods}
         counts = Counter(taints.values())
         usual = max(counts, key=lambda each: (not each, counts[each], each), default=None)
@@ -50,7 +56,7 @@ class Pool:
         return tuple(amounts.get(resource, 0) for resource in self.goal.resources)
 
     def size_of(self, snapshot: Snapshot, pod: Pod, now: datetime) -> Size | None:
-        """None if it has no current metrics."""
+        """How much of each resource the pod requests or uses. None if it has no current metrics."""
         if not self.is_measured:
             return self.size(_asked(pod))
         reading = snapshot.usage.pods.get(pod.path)
@@ -81,7 +87,10 @@ def pools_of(snapshot: Snapshot) -> list[Pool]:
 def shares_of(
     snapshot: Snapshot, pool: Pool, now: datetime, without: str | None = None
 ) -> Shares | str:
-    """Or why the metrics cannot be relied on. `without` is the path of a move to leave out."""
+    """The pool's shares, or a message that says why there are none.
+
+    `without` is the path of a PodMove to leave out.
+    """
     nodes = pool.eligible
     for resource in pool.goal.resources:
         if nodes and not any(node.allocatable.get(resource) for node in nodes):
@@ -102,7 +111,8 @@ def shares_of(
 
 
 def running_hot(snapshot: Snapshot, pool: Pool, shares: Shares) -> Iterator[str]:
-    """The nodes that have less room than their shares show."""
+    """The nodes whose newest usage reading is above the band, although their settled one may not
+    be."""
     usage = snapshot.usage
     for name, node in shares.nodes.items():
         is_estimated = pool.is_measured and usage.nodes[name] != usage.settled[name]
@@ -121,7 +131,10 @@ def _moves_at(snapshot: Snapshot, node: str) -> Iterable[PodMove]:
 
 
 def with_readings(snapshot: Snapshot, nodes: Mapping[str, Reading]) -> Usage:
-    """A reading that has seen only a part of a move would count its pod twice, or not at all."""
+    """Stores new usage readings.
+
+    One taken during a move would count that pod twice or not at all, so it is not used as settled.
+    """
     settled = {name: r for name, r in snapshot.usage.settled.items() if name in nodes}
     for name, reading in nodes.items():
         moves = (move for move in _moves_at(snapshot, name) if _has_effect(move))
@@ -131,7 +144,8 @@ def with_readings(snapshot: Snapshot, nodes: Mapping[str, Reading]) -> Usage:
 
 
 def _overlaps(snapshot: Snapshot, move: PodMove, reading: Reading) -> bool:
-    """A new pod gets stableFor to come up to its usual load."""
+    """Whether the reading was taken during the move, or within stableFor of its end, while the new
+    pod warms up."""
     policy = snapshot.policies.named(move.spec.policy)
     warm = move.ended + ((policy and policy.spread) or Spread()).stable_for
     return move.created <= reading.end and (move.is_open or reading.start < warm)
@@ -153,7 +167,8 @@ def _trouble(snapshot: Snapshot, pool: Pool, nodes: list[Node], now: datetime) -
 
 
 def _has_caught_up(snapshot: Snapshot, node: str) -> bool:
-    """Only a move for load records what it shifts, and no estimate lasts for ever."""
+    """Whether the node's usage is known: it has a reading newer than its moves, or a recent one
+    that can be corrected by what moves for load have shifted."""
     settled, latest = snapshot.usage.settled.get(node), snapshot.usage.nodes[node]
     if not settled or latest.end - settled.end > STALE_AFTER:
         return False
@@ -162,7 +177,7 @@ def _has_caught_up(snapshot: Snapshot, node: str) -> bool:
 
 
 def _unmeasured(snapshot: Snapshot, names: list[str], without: str | None) -> Iterator[_Change]:
-    """The moves that came after each node's reading."""
+    """The moves that each node's reading does not include yet."""
     for name in names:
         read_at = snapshot.usage.settled[name].end.replace(microsecond=0)
         for move in load_moves_at(snapshot, name):
@@ -176,7 +191,7 @@ def _unmeasured(snapshot: Snapshot, names: list[str], without: str | None) -> It
 
 
 def _in_flight(snapshot: Snapshot, without: str | None) -> Iterator[_Change]:
-    """A pod on its way counts once, at its destination, whichever of its copies exist."""
+    """Corrections for moves under way, so that each pod counts once, at its destination."""
     launchers = ((pod, vmi_of(snapshot, pod)) for pod in snapshot.launchers[True])
     copies = {pod.uid: pod for pod, vmi in launchers if vmi and vmi.node not in ("", pod.node)}
     for move in _once_each(snapshot.moves_with_slots()):
@@ -199,7 +214,10 @@ def _copies(snapshot: Snapshot, move: PodMove) -> Iterator[Pod]:
 
 
 def _once_each(moves: Iterable[PodMove]) -> Iterable[PodMove]:
-    """The watch can bring a record while it is still being assumed."""
+    """Drops duplicates.
+
+    The watch can deliver a PodMove while its placeholder is still in the snapshot.
+    """
     return {move.path: move for move in sorted(moves, key=lambda each: each.version)}.values()
 
 
@@ -225,6 +243,7 @@ def _requests(pod: Pod) -> Iterable[tuple[tuple[str, str], int]]:
 
 
 def _taints(node: Node) -> tuple[str, ...]:
-    """Those that set it apart. A node under pressure needs relief most of all."""
+    """The node's taints, without those for memory, disk or PID pressure: such a node needs relief
+    most of all."""
     lasting = (t for t in node.taints if not t.is_like(STEER) and t.key not in PRESSURE)
     return tuple(sorted(map(str, lasting)))

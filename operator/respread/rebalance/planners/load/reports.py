@@ -14,10 +14,10 @@ from respread.rebalance.planners.load.shares import WHOLE, Band, Shares
 class PoolReport:
     pool: Pool
     trouble: str | None = None
-    """Why there are no shares."""
+    """Why the pool could not be measured, if it could not."""
     bands: Mapping[str, Band] = field(default_factory=dict)
     shares: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
-    """By resource and node."""
+    """Each node's share, by resource and then by node name."""
     outside: Sequence[str] = ()
     blocker: Blocker[Unmet] | None = None
     """None if all is in the band, and no move is under way."""
@@ -26,13 +26,22 @@ class PoolReport:
     def summary(self) -> str:
         if self.trouble:
             return f"nothing moves for load, as {self.trouble}"
-        outside = f"outside the band: {some_of(self.outside)}; " if self.outside else ""
+        figures = some_of(map(self._figure_of, self.outside))
+        outside = f"outside the band: {figures}; " if figures else ""
         if self.blocker:
             return f"{outside}{self.blocker.reason}: {self.blocker.message}"
         eligible = {node.name for node in self.pool.eligible}
         others = {node.name for node in self.pool.nodes} - eligible
         within = f"{count_of(len(eligible), 'node')} within {self.pool.goal.tolerance} of the mean"
         return within + (f"; not eligible: {some_of(others)}" if others else "")
+
+    def _figure_of(self, node: str) -> str:
+        """For the resource in which the node lies furthest outside the band."""
+        own = {resource: each[node] for resource, each in self.shares.items() if node in each}
+        resource = max(own, key=lambda each: abs(self.bands[each].distance(own[each])))
+        share, band = own[resource], self.bands[resource]
+        limit = band.high if share > band.high else band.low
+        return f"{node} at {share / WHOLE:.1%} {resource} (limit {limit / WHOLE:.1%})"
 
     @property
     def is_blocked(self) -> bool:

@@ -11,7 +11,7 @@ from respread.decisions import Blocker
 from respread.meta import Labels
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks.history import back_off_until
-from respread.rebalance.goals.goal import Tally, count_by
+from respread.rebalance.goals.goal import DomainCounts, count_by
 from respread.rebalance.planners.load.pools import Pool, load_moves_at
 from respread.rebalance.planners.load.shares import Shares, Size
 from respread.rebalance.request import MoveRequest, Rank
@@ -26,7 +26,7 @@ class LoadRequest(MoveRequest):
     source: Node
     destination: Node
     amounts: dict[str, int]
-    """What the pod takes along, by resource."""
+    """How much of each resource the pod takes to its destination."""
 
     def objection(self) -> Blocker[Unmet] | None:
         candidate = self.candidate
@@ -46,7 +46,10 @@ class LoadRequest(MoveRequest):
 def load_request(
     candidate: Candidate, pool: Pool, shares: Shares, uid: str, size: Size, *ends: str
 ) -> LoadRequest:
-    """For the pod with that UID, from the first of `ends` to the second."""
+    """Builds the request to move the pod with that UID.
+
+    `ends` are its source and its destination.
+    """
     source, destination = (shares.nodes[name] for name in ends)
     pods = [pod for pod in candidate.replicas if (pod.uid, pod.node) == (uid, source.name)]
     helps = shares.gain(size, *ends) > 0 and any(
@@ -66,7 +69,10 @@ def load_request(
 
 
 def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Blocker[Unmet] | None:
-    """A node that a pod has missed, or could not start on, would cost each workload a pod."""
+    """Blocks a destination on which recent moves failed.
+
+    Trying it again would cost one workload after another a pod.
+    """
     failures: list[PodMove] = []
     aimed = (m for m in load_moves_at(snapshot, node) if m.spec.destinations == [node])
     for move in sorted(aimed, key=lambda each: each.ended):
@@ -78,34 +84,35 @@ def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Bloc
     is_one_vm = all(move.spec.vmi for move in failures) and len({m.spec.vmi for m in failures}) < 2
     if is_one_vm or (until := back_off_until(spread, failures)) <= now:
         return None
-    message = (
-        f"PodMove {failures[-1].path} did not get a pod onto {node}; next try at {timestamp(until)}"
-    )
+    message = f"PodMove {failures[-1].path} failed to reach {node}; next try at {timestamp(until)}"
     return Blocker(Unmet.BACKING_OFF, message, until)
 
 
-def tallies_to_keep(candidate: Candidate, pod: Pod) -> list[Tally]:
-    """Those of the policy's goals, and of the pod's own soft rules."""
-    keys = {goal.topology_key for goal in candidate.spread.goals} | pod.needs.wishes.apart_on
+def spreads_to_keep(candidate: Candidate, pod: Pod) -> list[DomainCounts]:
+    """The replica counts that a move for load must not make worse: those of the policy's goals, and
+    of the pod's own soft rules."""
+    keys = {goal.topology_key for goal in candidate.spread.goals} | pod.needs.soft_rules.apart_on
     snapshot, owners = (
         candidate.snapshot,
         [candidate.part_with(pod).replicas] * bool(candidate.group),
     )
     return [
-        Tally(key, count_by(snapshot, replicas, key))
+        DomainCounts(key, count_by(snapshot, replicas, key))
         for replicas in (candidate.replicas, *owners)
         for key in sorted(keys)
     ]
 
 
-def crowded_by(tallies: Iterable[Tally], source: Labels, destination: Labels) -> str | None:
+def crowded_by(spreads: Iterable[DomainCounts], source: Labels, destination: Labels) -> str | None:
     """The key on which such a move would leave the replicas closer together."""
-    for tally in tallies:
-        left, reached = source.get(tally.key), destination.get(tally.key)
+    for per_domain in spreads:
+        left, reached = source.get(per_domain.key), destination.get(per_domain.key)
         if left != reached and (
-            not left or not reached or tally.counts.get(reached, 0) >= tally.counts.get(left, 0)
+            not left
+            or not reached
+            or per_domain.counts.get(reached, 0) >= per_domain.counts.get(left, 0)
         ):
-            return tally.key
+            return per_domain.key
     return None
 
 
@@ -132,26 +139,27 @@ def _harm(candidate: Candidate, victim: Pod, source: Node, destination: Node) ->
         return f"would leave the pool of policy {candidate.policy.name}"
     if candidate.balance.unmet:
         return "has a more important goal that is unmet"
-    if key := crowded_by(tallies_to_keep(candidate, victim), source.labels, destination.labels):
-        return f"would come closer to its siblings on {key}"
-    wishes, simulation = victim.needs.wishes, Simulation(candidate.snapshot, victim)
-    if wishes.weight_of(destination) < wishes.weight_of(source):
+    if key := crowded_by(spreads_to_keep(candidate, victim), source.labels, destination.labels):
+        return f"would crowd its workload on {key}"
+    soft_rules, simulation = victim.needs.soft_rules, Simulation(candidate.snapshot, victim)
+    if soft_rules.weight_of(destination) < soft_rules.weight_of(source):
         return f"prefers {source.name} to {destination.name}"
-    for term in wishes.company:
+    for term in soft_rules.company:
         key = term.topology_key
         domains = {simulation.domain_of(pod, key) for pod in simulation.others_matching(term)}
         if source.labels.get(key) in domains and destination.labels.get(key) not in domains:
-            return f"prefers the company that it has on {source.name}"
+            return f"has a preferred affinity to pods on {source.name}"
     return _meets_whom_it_avoids(simulation, source, destination)
 
 
 def _meets_whom_it_avoids(simulation: Simulation, source: Node, destination: Node) -> str | None:
-    """By its own preferred anti-affinity, or that of a pod on the destination or bound for it."""
+    """Checks whether the move goes against a preferred anti-affinity: the pod's own, or that of a
+    pod on the destination or on its way there."""
     snapshot, victim = simulation.snapshot, simulation.pod
     moves = (m for m in load_moves_at(snapshot, destination.name) if m.is_open)
     moving = filter(None, (snapshot.pods.get(move.spec.pod.uid) for move in moves))
     arriving = [pod for pod in moving if pod.node != destination.name and pod.uid != victim.uid]
-    for term in victim.needs.wishes.avoided:
+    for term in victim.needs.soft_rules.avoided:
         key = term.topology_key
         here, there = source.labels.get(key), destination.labels.get(key)
         counts = Counter(simulation.domain_of(pod, key) for pod in simulation.others_matching(term))
@@ -159,9 +167,9 @@ def _meets_whom_it_avoids(simulation: Simulation, source: Node, destination: Nod
         if there not in (here, None) and counts[there] > counts[here]:
             return f"prefers to stay away from pods on {destination.name}"
     for other in (*simulation.others_on(destination), *arriving):
-        for term in other.needs.wishes.avoided:
+        for term in other.needs.soft_rules.avoided:
             here, there = (node.labels.get(term.topology_key) for node in (source, destination))
-            is_sibling = other.owner == victim.owner  # Those are counted by their tallies.
+            is_sibling = other.owner == victim.owner  # Those are counted by their spreads.
             if here != there and not is_sibling and simulation.matches(term, victim):
                 return f"would join pod {other.name}, which prefers to stay away from it"
     return None

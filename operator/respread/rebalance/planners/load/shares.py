@@ -32,9 +32,12 @@ class Shares:
         means = map(self._mean, range(len(goal.resources)))
         self.bands = [Band(mean - tolerance, mean, mean + tolerance) for mean in means]
         self.of: list[dict[str, int]] = [{} for _ in goal.resources]
-        """For each resource, by the name of each node that has any."""
+        """The share of each node, by resource index and node name.
+
+        A node that lacks the resource is left out.
+        """
         self.costs: dict[str, int] = {}
-        """By the name of each node outside the band, its squared distances from it."""
+        """For each node outside the band, the sum of its squared distances from the band."""
         self.cost = 0
         self._changes: dict[str, dict[tuple[Size, int], int]] = {}
         for name in self.nodes:

@@ -1,4 +1,4 @@
-"""Plays the fixes through, one after the other, so that no two count on the same room."""
+"""Simulates the fixes one after the other, so that no two count on the same room."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from respread.state.podspec import Constraint
 from respread.workloads import adapter_for
 
 
-class Rehearsal:
+class FixSimulation:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot.what_if()
 
@@ -31,7 +31,10 @@ class Rehearsal:
         *,
         repels: bool = True,
     ) -> bool:
-        """Whether a rollout to these constraints would finish, and well. Only then is it kept."""
+        """Whether a rollout with these constraints would finish with a good placement.
+
+        If so, the simulation keeps that placement.
+        """
         model = newest_of(replicas)
         labels = {**model.labels, **dict.fromkeys(adapter_for(workload.kind).match_label_keys, "")}
         needs = structs.replace(model.needs, spread=hard_spread(constraints, labels))
@@ -55,7 +58,10 @@ class Rehearsal:
         return False
 
     def moved(self, pod: Pod, siblings: Sequence[Pod], key: str) -> Pod | None:
-        """Its replacement, if that has a place outside its domain."""
+        """Simulates an eviction.
+
+        Returns the new pod, if it would land outside the old pod's domain.
+        """
         index, labels = self._snapshot.node_index, self._snapshot.node_labels(pod.node)
         own = index.within(key, [labels.get(key)]) | ~index.labelled(key)
         if not (node := self._best_node(pod, siblings, avoiding=own)):
@@ -64,7 +70,7 @@ class Rehearsal:
         return self._place(structs.replace(pod, uid=f"{pod.uid}+"), node)
 
     def broken_by(self, pod: Pod) -> str | None:
-        """The topology key of a rule about neighbours that would not let it back where it is."""
+        """The topology key of an affinity or spread rule that the pod breaks where it is now."""
         needs, own = pod.needs, self._snapshot.node_index.named(pod.node)
         keys = [each.topology_key for each in needs.anti_affinity] + [
             each.topology_key for each in needs.spread
@@ -74,7 +80,7 @@ class Rehearsal:
         return keys[0] if any(own & nodes for _, nodes in refusals) else None
 
     def _best_node(self, pod: Pod, siblings: Sequence[Pod], avoiding: NodeSet = 0) -> Node | None:
-        """In the zone with the fewest siblings, the node with the fewest."""
+        """Picks the zone with the fewest other replicas, and in it the node with the fewest."""
         index = self._snapshot.node_index
         on_node = Counter(each.node for each in siblings)
         in_zone = Counter(self._snapshot.node_labels(each.node).get(ZONE) for each in siblings)

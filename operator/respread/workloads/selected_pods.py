@@ -18,21 +18,22 @@ _MOST_LISTED = 20
 
 
 @dataclass
-class Reach:
+class SelectedPods:
     pods: int = 0
     spread: Counter[str] = field(default_factory=Counter)
-    """Pods, by the entry in `workloads` that would handle them."""
+    """Counts of the pods that no policy spreads, by the entry in `workloads` that would cover
+    them."""
     failover: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
-    """Pods of a kind that it fails over, on nodes that it does not look after. By kind."""
+    """Counts by kind of the pods that the policy would fail over, but whose node it leaves out."""
     left_out_nodes: set[str] = field(default_factory=set)
     unhandled_nodes: set[str] = field(default_factory=set)
-    """Those with a pod that no policy would fail over, for either cause."""
+    """The nodes with a pod that no policy would fail over, whether for its kind or for its node."""
 
 
-def reach_in(snapshot: Snapshot, namespace: str) -> dict[str, Reach]:
-    """By the name of each policy that selects a pod there."""
-    found = defaultdict[str, Reach](Reach)
+def selected_pods_in(snapshot: Snapshot, namespace: str) -> dict[str, SelectedPods]:
+    """What each policy selects in the namespace, by policy name."""
+    found = defaultdict[str, SelectedPods](SelectedPods)
     selected: dict[int, dict[str, PolicySpec]] = {}  # Replicas share one copy of their labels.
     for pod in snapshot.pods_in[namespace] if snapshot.policies_over(namespace) else ():
         if pod.finished or (pod.is_launcher and pod.live and not runs_its_vm(snapshot, pod)):
@@ -53,8 +54,8 @@ def reach_in(snapshot: Snapshot, namespace: str) -> dict[str, Reach]:
     return dict(found)
 
 
-def total_reach(policy: str, namespaces: Iterable[dict[str, Reach]]) -> Reach:
-    total = Reach()
+def total_selected(policy: str, namespaces: Iterable[dict[str, SelectedPods]]) -> SelectedPods:
+    total = SelectedPods()
     for each in filter(None, (by_policy.get(policy) for by_policy in namespaces)):
         total.pods += each.pods
         total.spread += each.spread
@@ -66,12 +67,12 @@ def total_reach(policy: str, namespaces: Iterable[dict[str, Reach]]) -> Reach:
 
 
 def unhandled(pods: Counter[str]) -> list[Unhandled]:
-    """The kind with the most pods first."""
+    """The counts as entries for the status, the kind with the most pods first."""
     kinds = sorted(pods, key=lambda kind: (-pods[kind], kind))[:_MOST_LISTED]
     return [Unhandled(kind=kind, pods=pods[kind]) for kind in kinds]
 
 
-def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str | None:
+def selects_nothing(snapshot: Snapshot, spec: PolicySpec, counts: SelectedPods) -> str | None:
     if not any(spec.namespace_selector.matches(each.labels) for each in snapshot.namespaces):
         return "namespaceSelector matches no namespace"
     load = spec.spread.load if spec.spread else None
@@ -85,7 +86,9 @@ def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str |
     agents = (
         selecting(snapshot, each.namespace, [each.pod_labels]) for each in snapshot.daemon_sets
     )
-    is_in_use = reach.pods or (spec.coverage and any(s is spec for each in agents for _, s in each))
+    is_in_use = counts.pods or (
+        spec.coverage and any(s is spec for each in agents for _, s in each)
+    )
     if is_in_use:
         return None
     is_narrowed = spec.pod_selector.parsed.requirements
@@ -96,16 +99,16 @@ def selects_nothing(snapshot: Snapshot, spec: PolicySpec, reach: Reach) -> str |
     )
 
 
-def advice(reach: Reach) -> list[str]:
+def advice(counts: SelectedPods) -> list[str]:
     lacking = [
         f"to handle {count_of(pods.total(), 'more pod')}, add {some_of(pods)} to {name}.workloads"
-        for name, pods in (("spread", reach.spread), ("failover", reach.failover))
+        for name, pods in (("spread", counts.spread), ("failover", counts.failover))
         if pods
     ]
-    if reach.left_out:
+    if counts.left_out:
         lacking.append(
-            f"no policy fails over {count_of(reach.left_out.total(), 'pod')} on "
-            f"{some_of(reach.left_out_nodes)}, which failover.nodeSelector or the label "
+            f"no policy fails over {count_of(counts.left_out.total(), 'pod')} on "
+            f"{some_of(counts.left_out_nodes)}, which failover.nodeSelector or the label "
             "respread.io/exclude leaves out; if a node only lacks a fence device, leave it out of "
             "fencing.nodeSelector instead"
         )
@@ -117,7 +120,7 @@ def _count_failover(
     pod: Pod,
     kinds: tuple[str, ...],
     specs: dict[str, PolicySpec],
-    found: dict[str, Reach],
+    found: dict[str, SelectedPods],
 ) -> None:
     sections = {name: spec.failover for name, spec in specs.items() if spec.failover}
     if not sections or not (node := snapshot.nodes.named(pod.node)) or not member_of(snapshot, pod):
@@ -136,5 +139,5 @@ def _count_failover(
 
 
 def _unless_listed(kinds: tuple[str, ...], workloads: dict[str, list[str]]) -> Iterable[str]:
-    """The policies, if none of them lists one of these kinds."""
+    """The policies, unless one of them lists one of these kinds."""
     return () if any(k in listed for listed in workloads.values() for k in kinds) else workloads

@@ -19,18 +19,18 @@ from respread.workloads.census import stranded_member
 from respread.workloads.launchers import as_restarted
 
 _NEW = "+"
-"""Makes a replacement's UID of the old pod's, as both exist at once."""
+"""The prefix that makes a new pod's UID from the old pod's, since both exist at once."""
 
 
 class Unplaced(NamedTuple):
     pod: Pod
     why: str
     short: tuple[str, ...] = ()
-    """The resources that are lacking on the nodes which would take it otherwise."""
+    """The resources that are lacking on the nodes which pass every other filter."""
     is_certain: bool = True
 
 
-class Replacing:
+class Rescheduler:
     def __init__(self, capacity: Capacity, nodes: Collection[Node], hit: Sequence[Pod]) -> None:
         self._capacity, self._snapshot, index = capacity, capacity.snapshot, capacity.index
         self._hit = [pod for pod in hit if not is_tied(pod)]
@@ -50,7 +50,10 @@ class Replacing:
         return sorted(self._unplaced.values(), key=lambda each: (each.pod.namespace, each.pod.name))
 
     def steps(self) -> Iterator[None]:
-        """Pauses after each pod. The stranded come last, and only once their old pods are gone."""
+        """Places the pods, yielding after each.
+
+        Stranded pods come last, once their old pods are removed.
+        """
         stranded = {p.uid: p for p in self._hit if stranded_member(self._snapshot, p)}
         for pod in self._evicted:
             self._what_if.put(structs.replace(pod, deleting=True))
@@ -62,7 +65,10 @@ class Replacing:
         yield from self._place_all(list(stranded.values()))
 
     def _place_all(self, pods: list[Pod]) -> Iterator[None]:
-        """A pod that needs company is tried again for as long as others land."""
+        """Places the pods in rounds.
+
+        A pod with an affinity to others is tried again as long as others keep landing.
+        """
         while pods:
             self._queue.extend(sorted(pods, key=lambda pod: -pod.needs.priority))
             landed = self._landed
@@ -90,7 +96,7 @@ class Replacing:
             self._land(structs.replace(pod, node=found.name), found)
             self.landings[old.uid] = found.name
         if doubt := _doubt_about(self._snapshot, old):
-            why = f"there is no telling, as {doubt}"
+            why = f"unknown, because {doubt}"
             self._unplaced[old.uid] = Unplaced(old, why, is_certain=False)
 
     def _find_node(self, simulation: Simulation, old: Pod) -> Node | Unplaced:
@@ -106,7 +112,8 @@ class Replacing:
         return cleared or Unplaced(old, why or "no node is left", tuple(filter(short.get, short)))
 
     def _preempt(self, simulation: Simulation, full: NodeSet) -> Node | None:
-        """For resources alone. Those that give way are placed again in their turn."""
+        """Makes room by preempting pods of a lower priority, which are then placed in their turn.
+        Only a lack of resources is solved this way."""
         needs = simulation.pod.needs
         if not full or not needs.preempts or needs.priority <= self._capacity.lowest_priority:
             return None
@@ -137,7 +144,10 @@ class Replacing:
 
 
 def _victims(simulation: Simulation, node: Node) -> list[Pod]:
-    """The least important pods whose going makes room. None, if all of them would not."""
+    """The least important pods whose removal makes room on the node.
+
+    None if removing all of them would not be enough.
+    """
     needs, victims = simulation.pod.needs, list[Pod]()
     others = sorted(simulation.others_on(node), key=lambda pod: -pod.needs.priority)
     used = requested_by([simulation.pod])
@@ -159,5 +169,5 @@ def _doubt_about(snapshot: Snapshot, pod: Pod) -> str | None:
     for name in pod.claims:  # What a pod has mounted cannot be gone.
         claim = snapshot.pvcs.named(name, pod.namespace)
         if not claim or not snapshot.pvs.named(claim.volume):
-            return f"its claim {name}, or the volume behind it, was not read"
+            return f"its PVC {name}, or the volume behind it, was not read"
     return None
