@@ -11,7 +11,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test image image-check bench bench-steering bench-load unit unit-lowest lint crds lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test image image-check bench bench-steering bench-load unit unit-lowest lint crds picture lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -74,6 +74,9 @@ lint: $(READY)
 
 crds: $(READY)
 	$(BIN)/python tools/generate.py
+
+picture: $(READY)
+	$(BIN)/python tools/draw_repair.py
 
 LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate
 

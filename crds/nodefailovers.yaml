@@ -42,7 +42,7 @@ spec:
         - spec
         properties:
           spec:
-            description: Which outage this is.
+            description: The node, and when its outage began.
             properties:
               node:
                 properties:
@@ -69,10 +69,10 @@ spec:
                   rule: self == oldSelf
               confirmedOff:
                 default: false
-                description: 'An administrator''s word that the machine is powered off. Suspended or unreachable
-                  is not
+                description: 'Set by an administrator to confirm that the machine is powered off. Suspended
+                  or
 
-                  off. Respread sets it back to false if the node shows a sign of life afterwards.'
+                  unreachable is not off. Respread resets it if the node sends a heartbeat afterwards.'
                 type: boolean
             required:
             - node
@@ -93,7 +93,7 @@ spec:
                 description: Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
                   again.
               waitingFor:
-                description: Why workloads are not released, as one stable word.
+                description: Why workloads are not released, such as NoProof.
                 enum:
                 - Storm
                 - NoProof
@@ -119,7 +119,7 @@ spec:
               vetoedBy:
                 properties:
                   policy:
-                    description: The policy that bars the fence or the taint.
+                    description: The policy that blocks the fence or the taint.
                     type: string
                   namespace:
                     description: The namespace of its pod on the node.
@@ -128,7 +128,7 @@ spec:
                     description: That pod's name.
                     type: string
                   message:
-                    description: Why, and what would lift it.
+                    description: Why it does, and how to change that.
                     type: string
                 required:
                 - policy
@@ -136,7 +136,7 @@ spec:
                 - pod
                 - message
                 type: object
-                description: Another policy that bars the fence or the taint.
+                description: Another policy that blocks the fence or the taint.
               policy:
                 type: string
                 description: The PlacementPolicy that decides for the node as a whole.
@@ -157,7 +157,7 @@ spec:
                 - at
                 - bootID
                 type: object
-                description: Only proof that came after this counts.
+                description: The node's last heartbeat. Only proof that came after it counts.
               proof:
                 properties:
                   kind:
@@ -202,20 +202,20 @@ spec:
                     description: The PlacementPolicy that began the last attempt, and decides on the power-on.
                   attempts:
                     default: 0
-                    description: How many attempts have failed or come as far as the command.
+                    description: How many attempts have failed or sent a command.
                     type: integer
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the attempt that is running reached its present level.
+                    description: When the running attempt began with its current level.
                   commandedAt:
                     format: date-time
                     type: string
-                    description: From when on that level may have had the command.
+                    description: When the power-off command may first have been sent to the current level.
                   firstCommandAt:
                     format: date-time
                     type: string
-                    description: When any level may first have had it.
+                    description: When a power-off command may first have been sent to any level.
                   levels:
                     items:
                       properties:
@@ -224,39 +224,37 @@ spec:
                           type: string
                         devices:
                           default: ''
-                          description: A digest of their addresses, by which it is known again if its
-                            Secret is edited.
+                          description: A digest of its devices' addresses, which identifies the level
+                            if its Secret is edited.
                           type: string
                         commanded:
                           default: false
-                          description: Whether it reported power, and a command of Respread's may have
-                            cut it.
+                          description: Whether the level reported On, and Respread may then have sent
+                            it a power-off command.
                           type: boolean
                         commandedAt:
                           format: date-time
                           type: string
-                          description: When it may last have had that command.
+                          description: When that command may last have been sent.
                         outdated:
                           type: boolean
                           description: Whether the machine has had power since, so that the command no
                             longer explains an Off.
                         restored:
                           type: boolean
-                          description: Whether it has reported power in the power-on.
+                          description: Whether the level has reported On again during the power-on.
                         failure:
                           type: string
-                          description: Why it gave no proof.
+                          description: Why the level gave no proof.
                       required:
                       - name
                       type: object
                     type: array
-                    description: Those that were commanded, given up on or gave the proof; the latest
-                      last.
+                    description: The levels that got a command, failed or gave the proof; the latest last.
                   onAt:
                     format: date-time
                     type: string
-                    description: When a level was last noted to have power. No taint from before then
-                      is proof.
+                    description: When a level last reported On. A taint from before then is not proof.
                   offAt:
                     format: date-time
                     type: string
@@ -264,15 +262,15 @@ spec:
                   answeredAt:
                     format: date-time
                     type: string
-                    description: When that level last repeated it. Pods are released only within 15 s
-                      of this.
+                    description: When that level last confirmed Off. Pods are released only within 15
+                      s of this.
                   failure:
                     type: string
                     description: Why the last attempt failed.
                   failedAt:
                     format: date-time
                     type: string
-                    description: When it failed.
+                    description: When the last attempt failed.
                 type: object
                 description: How far powering the machine off has come.
               powerOn:
@@ -288,26 +286,25 @@ spec:
                     type: string
                     description: Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed.
                   message:
-                    description: What it waits for, or why it goes no further.
+                    description: What the power-on waits for, or why it has stopped.
                     type: string
                   commandedAt:
                     format: date-time
                     type: string
-                    description: From when on the machine may have had the command. No earlier proof counts
-                      any more.
+                    description: When the power-on command may first have been sent. No earlier proof
+                      counts any more.
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the phase PoweringOn reached its present level, or was resumed after
+                    description: When the power-on began with its current level, or was resumed after
                       a pause.
                   sentAt:
                     format: date-time
                     type: string
-                    description: When that level may last have had the command.
+                    description: When the command may last have been sent to that level.
                   trouble:
                     type: string
-                    description: What that level last answered in place of a power state, or in refusing
-                      the command.
+                    description: That level's last error.
                 required:
                 - phase
                 - message
@@ -319,8 +316,8 @@ spec:
                 type: boolean
               falseProof:
                 default: false
-                description: The node came back without having been off. The taint stays until this record
-                  is deleted.
+                description: The node came back without having been off. The taint stays until you delete
+                  this object.
                 type: boolean
               recoveredAt:
                 format: date-time
@@ -328,7 +325,7 @@ spec:
                 description: When the node was Ready again.
               workloads:
                 default: []
-                description: The workloads that the outage caught.
+                description: The VMs and stateful pods that were on the node.
                 items:
                   properties:
                     kind:
@@ -354,7 +351,7 @@ spec:
                       type: object
                       description: The VirtualMachineInstance that owned the pod, or else its top controller.
                     policy:
-                      description: The PlacementPolicy that it follows.
+                      description: The PlacementPolicy that applies to this workload.
                       type: string
                     pods:
                       description: Its pods on the node.
@@ -382,7 +379,7 @@ spec:
 
                         under another name.'
                     fate:
-                      description: What has become of it, as one stable word.
+                      description: What has become of the workload, such as Stranded or Running.
                       enum:
                       - Stranded
                       - Restarting
@@ -394,7 +391,7 @@ spec:
                       - NodeReturned
                       type: string
                     waitingFor:
-                      description: Why it is not released, as one stable word.
+                      description: Why the workload is not released, such as NoProof.
                       enum:
                       - Storm
                       - NoProof

@@ -48,13 +48,13 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: Tells Respread which workloads to look after, and how.
+        description: Tells Respread which workloads to spread or fail over, and how.
         type: object
         required:
         - spec
         properties:
           spec:
-            description: Which pods Respread looks after, and how.
+            description: Which pods Respread spreads or fails over, and how.
             properties:
               namespaceSelector:
                 properties:
@@ -106,8 +106,7 @@ spec:
                     type: array
                     description: Requirements that must all hold.
                 type: object
-                description: The namespaces to look after. Required, so that everywhere ({}) is always
-                  a choice.
+                description: The namespaces that the policy applies to. {} selects all.
               podSelector:
                 properties:
                   matchLabels:
@@ -159,7 +158,7 @@ spec:
                     description: Requirements that must all hold.
                 type: object
                 default: {}
-                description: The pods to look after. Absent or empty selects all.
+                description: The pods that the policy applies to. Absent or empty selects all.
               mode:
                 enum:
                 - Enforce
@@ -178,7 +177,7 @@ spec:
                     default:
                     - topologyKey: kubernetes.io/hostname
                       maxSkew: 1
-                    description: What to spread over, most important first.
+                    description: The topology keys to spread over, the most important first.
                     items:
                       properties:
                         topologyKey:
@@ -287,13 +286,13 @@ spec:
                             description: Requirements that must all hold.
                         type: object
                         default: {}
-                        description: 'The pool: nodes that should carry like shares. Absent or empty selects
+                        description: 'The pool: the nodes whose load should be even. Absent or empty selects
                           all.'
                       resources:
                         default:
                         - cpu
                         - memory
-                        description: What a node's share is taken of.
+                        description: The resources to balance.
                         items:
                           maxLength: 317
                           pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
@@ -311,7 +310,7 @@ spec:
                           says that they use.
                       tolerance:
                         default: 10%
-                        description: How many points of its allocatable a node may be above or below the
+                        description: How many percentage points a node's load may be above or below the
                           pool's mean.
                         maxLength: 4
                         pattern: ^(100|[0-9]{1,2})%$
@@ -324,8 +323,8 @@ spec:
                     - fieldPath: .resources
                       message: each resource may appear once
                       rule: self.resources.all(a, self.resources.exists_one(b, a == b))
-                    description: Even out the load of nodes too, as far as that costs no spread. Off when
-                      absent.
+                    description: Even out the load of nodes too, without making any workload less spread.
+                      Off when absent.
                   stableFor:
                     default: 1m
                     description: How long a destination must have been Ready, and the workload unchanged
@@ -363,7 +362,7 @@ spec:
                       SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement.
                       Auto
 
-                      nominates where it can, and else taints. None leaves the scheduler to itself.'
+                      nominates where it can, and taints otherwise. None leaves the choice to the scheduler.'
                   maxConcurrentMoves:
                     default: 5
                     description: How many workloads of this policy may be short of a replica because of
@@ -479,7 +478,7 @@ spec:
                         description: Requirements that must all hold.
                     type: object
                     default: {}
-                    description: The nodes to look after, and the base of maxUnhealthyNodes. Absent or
+                    description: The nodes to fail over from. maxUnhealthyNodes counts these. Absent or
                       empty selects all.
                   workloads:
                     default:
@@ -526,9 +525,9 @@ spec:
                   maxUnhealthyNodes:
                     default: 49%
                     description: 'With more of the selected nodes than this not Ready, only a person''s
-                      proof counts. A count
+                      confirmation counts.
 
-                      or a percentage. Nodes that have never been Ready are left out.'
+                      A count or a percentage. Nodes that have never been Ready are left out.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
@@ -747,10 +746,10 @@ spec:
                       - Unknown
                       type: string
                     reason:
-                      description: Why, as one stable word.
+                      description: The reason, as a word that programs can rely on.
                       type: string
                     message:
-                      description: Why, as a sentence.
+                      description: The reason, as a sentence.
                       type: string
                     observedGeneration:
                       description: The generation of the policy that it describes.
@@ -805,7 +804,7 @@ spec:
                           description: The workload's name.
                           type: string
                         reason:
-                          description: What is wrong, as one stable word.
+                          description: What is wrong, such as BlockedByBudget.
                           type: string
                         message:
                           description: What is unmet, and what would unblock it.
@@ -827,7 +826,7 @@ spec:
                     items:
                       properties:
                         kind:
-                          description: Their kind, as `workloads` would list it.
+                          description: The pods' kind of workload, as `workloads` would list it.
                           type: string
                         pods:
                           description: How many pods there are of that kind.
@@ -847,7 +846,7 @@ spec:
                           description: The policy that wins.
                           type: string
                         workloads:
-                          description: How many workloads it takes from this one.
+                          description: How many of this policy's workloads it wins.
                           type: integer
                       required:
                       - policy
@@ -865,7 +864,7 @@ spec:
               failover:
                 properties:
                   workloads:
-                    description: How many VMs and stateful pods this policy looks after.
+                    description: How many VMs and stateful pods this policy would fail over.
                     type: integer
                   stranded:
                     description: How many of them are on a node that is down. The NodeFailovers say what
@@ -875,7 +874,7 @@ spec:
                     items:
                       properties:
                         policy:
-                          description: The policy that bars the fence or the taint.
+                          description: The policy that blocks the fence or the taint.
                           type: string
                         namespace:
                           description: The namespace of its pod on the node.
@@ -884,10 +883,10 @@ spec:
                           description: That pod's name.
                           type: string
                         message:
-                          description: Why, and what would lift it.
+                          description: Why it does, and how to change that.
                           type: string
                         nodes:
-                          description: On how many nodes it would, were they to fail.
+                          description: On how many nodes it would block a failover.
                           type: integer
                       required:
                       - policy
@@ -897,13 +896,13 @@ spec:
                       - nodes
                       type: object
                     type: array
-                    description: Policies whose pods share nodes with this one's, and would bar the fence
-                      or the taint.
+                    description: Policies whose pods share nodes with this one's, and would block the
+                      fence or the taint.
                   unhandled:
                     items:
                       properties:
                         kind:
-                          description: Their kind, as `workloads` would list it.
+                          description: The pods' kind of workload, as `workloads` would list it.
                           type: string
                         pods:
                           description: How many pods there are of that kind.
@@ -931,7 +930,7 @@ spec:
                           description: The policy that wins.
                           type: string
                         workloads:
-                          description: How many workloads it takes from this one.
+                          description: How many of this policy's workloads it wins.
                           type: integer
                       required:
                       - policy
@@ -966,7 +965,7 @@ spec:
                           description: The workload's name.
                           type: string
                         reason:
-                          description: What is wrong, as one stable word.
+                          description: What is wrong, such as BlockedByBudget.
                           type: string
                         message:
                           description: What is unmet, and what would unblock it.
@@ -992,7 +991,7 @@ spec:
                           description: The policy that wins.
                           type: string
                         workloads:
-                          description: How many workloads it takes from this one.
+                          description: How many of this policy's workloads it wins.
                           type: integer
                       required:
                       - policy

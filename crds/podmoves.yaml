@@ -82,19 +82,19 @@ spec:
                     type: integer
                   replicas:
                     type: integer
-                    description: How many replicas it had, where its wanted count cannot be read.
+                    description: How many replicas it had, if its wanted count cannot be read.
                 required:
                 - kind
                 - name
                 - uid
                 - generation
                 type: object
-                description: The workload that it belongs to.
+                description: The pod's workload.
               group:
                 additionalProperties:
                   type: string
                 type: object
-                description: The labels by which groupBy makes it a member of a larger workload.
+                description: With groupBy, the labels of the pod's group.
               members:
                 type: integer
                 description: How many members that group had.
@@ -112,7 +112,7 @@ spec:
                 type: object
                 description: For a migration, the VirtualMachineInstance.
               sequence:
-                description: The move's place among the recorded moves of this workload.
+                description: The move's number among the PodMoves of this workload.
                 minimum: 1
                 type: integer
               policy:
@@ -131,7 +131,7 @@ spec:
                 - SoftTaint
                 - None
                 type: string
-                description: How the replacement is to be steered. If absent, never by Nominate.
+                description: How the replacement is to be steered. If absent, it is not Nominate.
               controller:
                 type: string
                 description: With Nominate, the UID of the pod's controller, whose new pods wait at the
@@ -144,7 +144,7 @@ spec:
                 - Load
                 type: string
               goals:
-                description: The goals by which the landing is judged.
+                description: The goals that the new pod's node has to improve.
                 items:
                   properties:
                     topologyKey:
@@ -223,7 +223,7 @@ spec:
 
                   and then Succeeded, Failed or Cancelled.'
               outcome:
-                description: How it ended, as one stable word.
+                description: How the move ended, such as Improved or TimedOut.
                 enum:
                 - Improved
                 - LandedNoBetter
@@ -254,7 +254,7 @@ spec:
                   until:
                     format: date-time
                     type: string
-                    description: While it is set, the taints or the gate are wanted, up to this time.
+                    description: When the taints or the gate expire. Absent once steering has ended.
                   note:
                     type: string
                     description: Why the move is unsteered, or why steering failed or ended early.
@@ -267,8 +267,8 @@ spec:
               requestedAt:
                 format: date-time
                 type: string
-                description: Set before Respread asks to detach, evict or migrate the pod, until it has
-                  the answer.
+                description: When Respread sent a request to detach, evict or migrate the pod. Cleared
+                  on its answer.
               evictedAt:
                 format: date-time
                 type: string
@@ -286,14 +286,14 @@ spec:
                     description: The object's UID.
                     type: string
                   node:
-                    description: Where it landed.
+                    description: The node that the new pod landed on.
                     type: string
                 required:
                 - name
                 - uid
                 - node
                 type: object
-                description: The pod that took its place.
+                description: The new pod.
               holdsSlot:
                 default: true
                 description: 'Whether it counts against maxConcurrentMoves: until it ends and the workload

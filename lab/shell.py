@@ -1,7 +1,6 @@
 """`make lab`: a shell beside a running lab."""
 
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -16,11 +15,5 @@ with running_lab(int(os.environ.get("MACHINES", 3))) as lab:
         (str(Path(sys.executable).parent), str(helm().parent), env["PATH"])
     )
     print(f"""The nodes are {", ".join(lab.machines)}. This shell has kubectl, helm and respread.
-
-  Install    helm install respread charts/respread -n respread-system --create-namespace
-  Cut n1 off ip link set n1 down
-  Its power  {shlex.join(lab.machines["n1"].ipmitool)} power off
-  Console    tail -f {lab.plane.home}/n1.log
-
-The lab ends with the shell.""")
-    subprocess.run(["bash", "--norc"], env=env | {"PS1": "lab$ "})
+docs/contributing/lab.md walks through a failover. The lab ends with the shell.""")
+    subprocess.run(["bash", "--norc"], env=env | {"PS1": "lab$ ", "LAB": str(lab.plane.home)})

@@ -1,16 +1,13 @@
-"""The shared disk as the judge of "never two writers". It asks neither Kubernetes nor Respread."""
+"""The shared disk as the judge of "never two writers". It asks neither Kubernetes nor Respread.
+
+The pod in writer.yaml writes its UID and its node to the first sector every second.
+"""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
-
-WRITER_SCRIPT = (
-    'trap exit TERM; while true; do echo "$POD $NODE" | dd of=/dev/vdb conv=sync,fsync status=none;'
-    " sleep 1; done"
-)
-"""For a privileged pod, with its UID in POD and its node in NODE."""
 
 
 class Writer(NamedTuple):

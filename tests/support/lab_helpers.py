@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import yaml
 
 from lab.build import BUSYBOX_IMAGE, helm
-from lab.witness import WRITER_SCRIPT
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
 from tests.support.helm import CHART
 from tests.support.installation import NAMESPACE
+from tests.support.released_version import ROOT
 from tests.support.stopwatch import Stopwatch
 
 SLOW_TO_START_AND_END = {
@@ -21,16 +21,8 @@ SLOW_TO_START_AND_END = {
     "command": ["sh", "-c", "trap 'sleep 5; exit' TERM; sleep 5; httpd -p 8080; sleep inf & wait"],
     "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 3, "timeoutSeconds": 3},
 }
-WRITER = {
-    "name": "writer",
-    "image": BUSYBOX_IMAGE,
-    "command": ["sh", "-c", WRITER_SCRIPT],
-    "env": [
-        {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
-        for name, path in (("POD", "metadata.uid"), ("NODE", "spec.nodeName"))
-    ],
-    "securityContext": {"privileged": True},
-}
+_STATEFUL_SET = next(yaml.safe_load_all((ROOT / "lab/writer.yaml").read_text()))
+(WRITER,) = _STATEFUL_SET["spec"]["template"]["spec"]["containers"]
 
 
 def until(what, check, minutes=6):

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from respread.api import POLICY, reasons
+from respread.api import POLICY
 from respread.api.v1alpha1.nodefailover import PowerOnPhase, ProofKind
 from respread.audit.finding import Risk
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def anchors(page):
@@ -22,27 +22,22 @@ def anchors(page):
 @pytest.mark.parametrize(
     ("page", "words"),
     [
-        ("spread", reasons.Unmet),
-        ("moves", reasons.Outcome),
-        ("moves", reasons.Refusal),
-        ("policies", reasons.PolicyReason),
-        ("failover", reasons.Hold),
-        ("failover", reasons.Fate),
         ("failover", ProofKind),
         ("fencing", PowerOnPhase),
-        ("coverage", reasons.Gap),
-        ("audit", Risk),
+        ("findings", Risk),
     ],
 )
-def test_each_reason_has_one_row(page, words):
-    text = (ROOT / f"docs/{page}.md").read_text()
+def test_each_word_has_one_row(page, words):
+    text = (ROOT / f"docs/reference/{page}.md").read_text()
     assert [word for word in words if text.count(f"\n| `{word}` |") != 1] == []
 
 
 def test_each_metric_has_one_row():
     source = (ROOT / "operator/respread/runtime/metrics.py").read_text()
     documented = re.findall(
-        r"^\| `(respread_\w+?)(?:_total)?`", (ROOT / "docs/metrics.md").read_text(), re.MULTILINE
+        r"^\| `(respread_\w+?)(?:_total)?`",
+        (ROOT / "docs/reference/metrics.md").read_text(),
+        re.MULTILINE,
     )
     assert sorted(documented) == sorted(re.findall(r'"(respread_\w+)"', source))
 
@@ -53,7 +48,8 @@ def test_each_alert_links_to_its_own_runbook_and_only_four_are_critical():
     ]
     links = {rule["alert"].lower(): rule["annotations"]["runbook_url"] for rule in group["rules"]}
     assert links == {
-        name: f"docs/alerts.md#{name}" for name in anchors(ROOT / "docs/alerts.md")[1:]
+        name: f"docs/how-to/alerts.md#{name}"
+        for name in anchors(ROOT / "docs/how-to/alerts.md")[1:]
     }
     critical = {
         rule["alert"] for rule in group["rules"] if rule["labels"]["severity"] == "critical"
@@ -70,7 +66,7 @@ def test_each_alert_links_to_its_own_runbook_and_only_four_are_critical():
     assert [rule["alert"] for rule in group["rules"] if rule["alert"] not in seen_firing] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere_and_policies_are_valid(page):
     text = page.read_text()
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
@@ -80,3 +76,8 @@ def test_links_lead_somewhere_and_policies_are_valid(page):
     for block in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
         if (body := yaml.safe_load(block))["kind"] == POLICY.name:
             assert POLICY.parse(body).fault is None
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []

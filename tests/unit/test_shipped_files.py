@@ -11,10 +11,11 @@ from tools import generate
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_crds_and_the_field_reference_are_those_of_the_models():
+def test_the_crds_and_the_generated_references_are_those_of_the_models():
     paths = (
         *(ROOT / "crds").iterdir(),
-        ROOT / "docs/fields.md",
+        ROOT / "docs/reference/fields.md",
+        ROOT / "docs/reference/reasons.md",
         *ROOT.glob("manifests/steering/*/*"),
         ROOT / "operator/respread/sandbox/account.yaml",
         *ROOT.glob("charts/respread/files/*"),

@@ -48,13 +48,13 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: Tells Respread which workloads to look after, and how.
+        description: Tells Respread which workloads to spread or fail over, and how.
         type: object
         required:
         - spec
         properties:
           spec:
-            description: Which pods Respread looks after, and how.
+            description: Which pods Respread spreads or fails over, and how.
             properties:
               namespaceSelector:
                 properties:
@@ -106,8 +106,7 @@ spec:
                     type: array
                     description: Requirements that must all hold.
                 type: object
-                description: The namespaces to look after. Required, so that everywhere ({}) is always
-                  a choice.
+                description: The namespaces that the policy applies to. {} selects all.
               podSelector:
                 properties:
                   matchLabels:
@@ -159,7 +158,7 @@ spec:
                     description: Requirements that must all hold.
                 type: object
                 default: {}
-                description: The pods to look after. Absent or empty selects all.
+                description: The pods that the policy applies to. Absent or empty selects all.
               mode:
                 enum:
                 - Enforce
@@ -178,7 +177,7 @@ spec:
                     default:
                     - topologyKey: kubernetes.io/hostname
                       maxSkew: 1
-                    description: What to spread over, most important first.
+                    description: The topology keys to spread over, the most important first.
                     items:
                       properties:
                         topologyKey:
@@ -287,13 +286,13 @@ spec:
                             description: Requirements that must all hold.
                         type: object
                         default: {}
-                        description: 'The pool: nodes that should carry like shares. Absent or empty selects
+                        description: 'The pool: the nodes whose load should be even. Absent or empty selects
                           all.'
                       resources:
                         default:
                         - cpu
                         - memory
-                        description: What a node's share is taken of.
+                        description: The resources to balance.
                         items:
                           maxLength: 317
                           pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
@@ -311,7 +310,7 @@ spec:
                           says that they use.
                       tolerance:
                         default: 10%
-                        description: How many points of its allocatable a node may be above or below the
+                        description: How many percentage points a node's load may be above or below the
                           pool's mean.
                         maxLength: 4
                         pattern: ^(100|[0-9]{1,2})%$
@@ -324,8 +323,8 @@ spec:
                     - fieldPath: .resources
                       message: each resource may appear once
                       rule: self.resources.all(a, self.resources.exists_one(b, a == b))
-                    description: Even out the load of nodes too, as far as that costs no spread. Off when
-                      absent.
+                    description: Even out the load of nodes too, without making any workload less spread.
+                      Off when absent.
                   stableFor:
                     default: 1m
                     description: How long a destination must have been Ready, and the workload unchanged
@@ -363,7 +362,7 @@ spec:
                       SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement.
                       Auto
 
-                      nominates where it can, and else taints. None leaves the scheduler to itself.'
+                      nominates where it can, and taints otherwise. None leaves the choice to the scheduler.'
                   maxConcurrentMoves:
                     default: 5
                     description: How many workloads of this policy may be short of a replica because of
@@ -479,7 +478,7 @@ spec:
                         description: Requirements that must all hold.
                     type: object
                     default: {}
-                    description: The nodes to look after, and the base of maxUnhealthyNodes. Absent or
+                    description: The nodes to fail over from. maxUnhealthyNodes counts these. Absent or
                       empty selects all.
                   workloads:
                     default:
@@ -526,9 +525,9 @@ spec:
                   maxUnhealthyNodes:
                     default: 49%
                     description: 'With more of the selected nodes than this not Ready, only a person''s
-                      proof counts. A count
+                      confirmation counts.
 
-                      or a percentage. Nodes that have never been Ready are left out.'
+                      A count or a percentage. Nodes that have never been Ready are left out.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
@@ -747,10 +746,10 @@ spec:
                       - Unknown
                       type: string
                     reason:
-                      description: Why, as one stable word.
+                      description: The reason, as a word that programs can rely on.
                       type: string
                     message:
-                      description: Why, as a sentence.
+                      description: The reason, as a sentence.
                       type: string
                     observedGeneration:
                       description: The generation of the policy that it describes.
@@ -805,7 +804,7 @@ spec:
                           description: The workload's name.
                           type: string
                         reason:
-                          description: What is wrong, as one stable word.
+                          description: What is wrong, such as BlockedByBudget.
                           type: string
                         message:
                           description: What is unmet, and what would unblock it.
@@ -827,7 +826,7 @@ spec:
                     items:
                       properties:
                         kind:
-                          description: Their kind, as `workloads` would list it.
+                          description: The pods' kind of workload, as `workloads` would list it.
                           type: string
                         pods:
                           description: How many pods there are of that kind.
@@ -847,7 +846,7 @@ spec:
                           description: The policy that wins.
                           type: string
                         workloads:
-                          description: How many workloads it takes from this one.
+                          description: How many of this policy's workloads it wins.
                           type: integer
                       required:
                       - policy
@@ -865,7 +864,7 @@ spec:
               failover:
                 properties:
                   workloads:
-                    description: How many VMs and stateful pods this policy looks after.
+                    description: How many VMs and stateful pods this policy would fail over.
                     type: integer
                   stranded:
                     description: How many of them are on a node that is down. The NodeFailovers say what
@@ -875,7 +874,7 @@ spec:
                     items:
                       properties:
                         policy:
-                          description: The policy that bars the fence or the taint.
+                          description: The policy that blocks the fence or the taint.
                           type: string
                         namespace:
                           description: The namespace of its pod on the node.
@@ -884,10 +883,10 @@ spec:
                           description: That pod's name.
                           type: string
                         message:
-                          description: Why, and what would lift it.
+                          description: Why it does, and how to change that.
                           type: string
                         nodes:
-                          description: On how many nodes it would, were they to fail.
+                          description: On how many nodes it would block a failover.
                           type: integer
                       required:
                       - policy
@@ -897,13 +896,13 @@ spec:
                       - nodes
                       type: object
                     type: array
-                    description: Policies whose pods share nodes with this one's, and would bar the fence
-                      or the taint.
+                    description: Policies whose pods share nodes with this one's, and would block the
+                      fence or the taint.
                   unhandled:
                     items:
                       properties:
                         kind:
-                          description: Their kind, as `workloads` would list it.
+                          description: The pods' kind of workload, as `workloads` would list it.
                           type: string
                         pods:
                           description: How many pods there are of that kind.
@@ -931,7 +930,7 @@ spec:
                           description: The policy that wins.
                           type: string
                         workloads:
-                          description: How many workloads it takes from this one.
+                          description: How many of this policy's workloads it wins.
                           type: integer
                       required:
                       - policy
@@ -966,7 +965,7 @@ spec:
                           description: The workload's name.
                           type: string
                         reason:
-                          description: What is wrong, as one stable word.
+                          description: What is wrong, such as BlockedByBudget.
                           type: string
                         message:
                           description: What is unmet, and what would unblock it.
@@ -992,7 +991,7 @@ spec:
                           description: The policy that wins.
                           type: string
                         workloads:
-                          description: How many workloads it takes from this one.
+                          description: How many of this policy's workloads it wins.
                           type: integer
                       required:
                       - policy
@@ -1092,19 +1091,19 @@ spec:
                     type: integer
                   replicas:
                     type: integer
-                    description: How many replicas it had, where its wanted count cannot be read.
+                    description: How many replicas it had, if its wanted count cannot be read.
                 required:
                 - kind
                 - name
                 - uid
                 - generation
                 type: object
-                description: The workload that it belongs to.
+                description: The pod's workload.
               group:
                 additionalProperties:
                   type: string
                 type: object
-                description: The labels by which groupBy makes it a member of a larger workload.
+                description: With groupBy, the labels of the pod's group.
               members:
                 type: integer
                 description: How many members that group had.
@@ -1122,7 +1121,7 @@ spec:
                 type: object
                 description: For a migration, the VirtualMachineInstance.
               sequence:
-                description: The move's place among the recorded moves of this workload.
+                description: The move's number among the PodMoves of this workload.
                 minimum: 1
                 type: integer
               policy:
@@ -1141,7 +1140,7 @@ spec:
                 - SoftTaint
                 - None
                 type: string
-                description: How the replacement is to be steered. If absent, never by Nominate.
+                description: How the replacement is to be steered. If absent, it is not Nominate.
               controller:
                 type: string
                 description: With Nominate, the UID of the pod's controller, whose new pods wait at the
@@ -1154,7 +1153,7 @@ spec:
                 - Load
                 type: string
               goals:
-                description: The goals by which the landing is judged.
+                description: The goals that the new pod's node has to improve.
                 items:
                   properties:
                     topologyKey:
@@ -1233,7 +1232,7 @@ spec:
 
                   and then Succeeded, Failed or Cancelled.'
               outcome:
-                description: How it ended, as one stable word.
+                description: How the move ended, such as Improved or TimedOut.
                 enum:
                 - Improved
                 - LandedNoBetter
@@ -1264,7 +1263,7 @@ spec:
                   until:
                     format: date-time
                     type: string
-                    description: While it is set, the taints or the gate are wanted, up to this time.
+                    description: When the taints or the gate expire. Absent once steering has ended.
                   note:
                     type: string
                     description: Why the move is unsteered, or why steering failed or ended early.
@@ -1277,8 +1276,8 @@ spec:
               requestedAt:
                 format: date-time
                 type: string
-                description: Set before Respread asks to detach, evict or migrate the pod, until it has
-                  the answer.
+                description: When Respread sent a request to detach, evict or migrate the pod. Cleared
+                  on its answer.
               evictedAt:
                 format: date-time
                 type: string
@@ -1296,14 +1295,14 @@ spec:
                     description: The object's UID.
                     type: string
                   node:
-                    description: Where it landed.
+                    description: The node that the new pod landed on.
                     type: string
                 required:
                 - name
                 - uid
                 - node
                 type: object
-                description: The pod that took its place.
+                description: The new pod.
               holdsSlot:
                 default: true
                 description: 'Whether it counts against maxConcurrentMoves: until it ends and the workload
@@ -1355,7 +1354,7 @@ spec:
         - spec
         properties:
           spec:
-            description: Which outage this is.
+            description: The node, and when its outage began.
             properties:
               node:
                 properties:
@@ -1382,10 +1381,10 @@ spec:
                   rule: self == oldSelf
               confirmedOff:
                 default: false
-                description: 'An administrator''s word that the machine is powered off. Suspended or unreachable
-                  is not
+                description: 'Set by an administrator to confirm that the machine is powered off. Suspended
+                  or
 
-                  off. Respread sets it back to false if the node shows a sign of life afterwards.'
+                  unreachable is not off. Respread resets it if the node sends a heartbeat afterwards.'
                 type: boolean
             required:
             - node
@@ -1406,7 +1405,7 @@ spec:
                 description: Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
                   again.
               waitingFor:
-                description: Why workloads are not released, as one stable word.
+                description: Why workloads are not released, such as NoProof.
                 enum:
                 - Storm
                 - NoProof
@@ -1432,7 +1431,7 @@ spec:
               vetoedBy:
                 properties:
                   policy:
-                    description: The policy that bars the fence or the taint.
+                    description: The policy that blocks the fence or the taint.
                     type: string
                   namespace:
                     description: The namespace of its pod on the node.
@@ -1441,7 +1440,7 @@ spec:
                     description: That pod's name.
                     type: string
                   message:
-                    description: Why, and what would lift it.
+                    description: Why it does, and how to change that.
                     type: string
                 required:
                 - policy
@@ -1449,7 +1448,7 @@ spec:
                 - pod
                 - message
                 type: object
-                description: Another policy that bars the fence or the taint.
+                description: Another policy that blocks the fence or the taint.
               policy:
                 type: string
                 description: The PlacementPolicy that decides for the node as a whole.
@@ -1470,7 +1469,7 @@ spec:
                 - at
                 - bootID
                 type: object
-                description: Only proof that came after this counts.
+                description: The node's last heartbeat. Only proof that came after it counts.
               proof:
                 properties:
                   kind:
@@ -1515,20 +1514,20 @@ spec:
                     description: The PlacementPolicy that began the last attempt, and decides on the power-on.
                   attempts:
                     default: 0
-                    description: How many attempts have failed or come as far as the command.
+                    description: How many attempts have failed or sent a command.
                     type: integer
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the attempt that is running reached its present level.
+                    description: When the running attempt began with its current level.
                   commandedAt:
                     format: date-time
                     type: string
-                    description: From when on that level may have had the command.
+                    description: When the power-off command may first have been sent to the current level.
                   firstCommandAt:
                     format: date-time
                     type: string
-                    description: When any level may first have had it.
+                    description: When a power-off command may first have been sent to any level.
                   levels:
                     items:
                       properties:
@@ -1537,39 +1536,37 @@ spec:
                           type: string
                         devices:
                           default: ''
-                          description: A digest of their addresses, by which it is known again if its
-                            Secret is edited.
+                          description: A digest of its devices' addresses, which identifies the level
+                            if its Secret is edited.
                           type: string
                         commanded:
                           default: false
-                          description: Whether it reported power, and a command of Respread's may have
-                            cut it.
+                          description: Whether the level reported On, and Respread may then have sent
+                            it a power-off command.
                           type: boolean
                         commandedAt:
                           format: date-time
                           type: string
-                          description: When it may last have had that command.
+                          description: When that command may last have been sent.
                         outdated:
                           type: boolean
                           description: Whether the machine has had power since, so that the command no
                             longer explains an Off.
                         restored:
                           type: boolean
-                          description: Whether it has reported power in the power-on.
+                          description: Whether the level has reported On again during the power-on.
                         failure:
                           type: string
-                          description: Why it gave no proof.
+                          description: Why the level gave no proof.
                       required:
                       - name
                       type: object
                     type: array
-                    description: Those that were commanded, given up on or gave the proof; the latest
-                      last.
+                    description: The levels that got a command, failed or gave the proof; the latest last.
                   onAt:
                     format: date-time
                     type: string
-                    description: When a level was last noted to have power. No taint from before then
-                      is proof.
+                    description: When a level last reported On. A taint from before then is not proof.
                   offAt:
                     format: date-time
                     type: string
@@ -1577,15 +1574,15 @@ spec:
                   answeredAt:
                     format: date-time
                     type: string
-                    description: When that level last repeated it. Pods are released only within 15 s
-                      of this.
+                    description: When that level last confirmed Off. Pods are released only within 15
+                      s of this.
                   failure:
                     type: string
                     description: Why the last attempt failed.
                   failedAt:
                     format: date-time
                     type: string
-                    description: When it failed.
+                    description: When the last attempt failed.
                 type: object
                 description: How far powering the machine off has come.
               powerOn:
@@ -1601,26 +1598,25 @@ spec:
                     type: string
                     description: Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed.
                   message:
-                    description: What it waits for, or why it goes no further.
+                    description: What the power-on waits for, or why it has stopped.
                     type: string
                   commandedAt:
                     format: date-time
                     type: string
-                    description: From when on the machine may have had the command. No earlier proof counts
-                      any more.
+                    description: When the power-on command may first have been sent. No earlier proof
+                      counts any more.
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the phase PoweringOn reached its present level, or was resumed after
+                    description: When the power-on began with its current level, or was resumed after
                       a pause.
                   sentAt:
                     format: date-time
                     type: string
-                    description: When that level may last have had the command.
+                    description: When the command may last have been sent to that level.
                   trouble:
                     type: string
-                    description: What that level last answered in place of a power state, or in refusing
-                      the command.
+                    description: That level's last error.
                 required:
                 - phase
                 - message
@@ -1632,8 +1628,8 @@ spec:
                 type: boolean
               falseProof:
                 default: false
-                description: The node came back without having been off. The taint stays until this record
-                  is deleted.
+                description: The node came back without having been off. The taint stays until you delete
+                  this object.
                 type: boolean
               recoveredAt:
                 format: date-time
@@ -1641,7 +1637,7 @@ spec:
                 description: When the node was Ready again.
               workloads:
                 default: []
-                description: The workloads that the outage caught.
+                description: The VMs and stateful pods that were on the node.
                 items:
                   properties:
                     kind:
@@ -1667,7 +1663,7 @@ spec:
                       type: object
                       description: The VirtualMachineInstance that owned the pod, or else its top controller.
                     policy:
-                      description: The PlacementPolicy that it follows.
+                      description: The PlacementPolicy that applies to this workload.
                       type: string
                     pods:
                       description: Its pods on the node.
@@ -1695,7 +1691,7 @@ spec:
 
                         under another name.'
                     fate:
-                      description: What has become of it, as one stable word.
+                      description: What has become of the workload, such as Stranded or Running.
                       enum:
                       - Stranded
                       - Restarting
@@ -1707,7 +1703,7 @@ spec:
                       - NodeReturned
                       type: string
                     waitingFor:
-                      description: Why it is not released, as one stable word.
+                      description: Why the workload is not released, such as NoProof.
                       enum:
                       - Storm
                       - NoProof

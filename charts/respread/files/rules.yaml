@@ -15,11 +15,11 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: Replicas have shared a node or zone for long.
+            summary: Replicas have been crowded on a node or zone for 30 minutes.
             description: >-
               {{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} is not
               spread. For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
-            runbook_url: docs/alerts.md#respreadreplicascrowded
+            runbook_url: docs/how-to/alerts.md#respreadreplicascrowded
         - alert: RespreadMovesFailing
           expr: |-
             max by (policy, reason) (respread_unmet_workloads{reason=~"BackingOff|Repacked"}) > 0
@@ -27,10 +27,10 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: Moves fail, or do not last.
+            summary: Moves keep failing, or the replicas keep piling up again.
             description: >-
               {{ $value }} workloads of policy {{ $labels.policy }} are {{ $labels.reason }}.
-            runbook_url: docs/alerts.md#respreadmovesfailing
+            runbook_url: docs/how-to/alerts.md#respreadmovesfailing
         - alert: RespreadMovesBlocked
           expr: |-
             max by (policy, reason) (
@@ -42,7 +42,7 @@ spec:
             summary: Moves cannot start.
             description: >-
               {{ $value }} workloads of policy {{ $labels.policy }} are held by {{ $labels.reason }}.
-            runbook_url: docs/alerts.md#respreadmovesblocked
+            runbook_url: docs/how-to/alerts.md#respreadmovesblocked
         - alert: RespreadMovesOverdue
           expr: |-
             max by (policy) (respread_overdue_moves) > 0
@@ -50,11 +50,11 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A move, or a wait that should have passed by itself, is past its deadline.
+            summary: A move has not ended, or has not started, by its deadline.
             description: >-
               {{ $value }} moves or workloads of policy {{ $labels.policy }} are overdue. To see which, run:
               respread status
-            runbook_url: docs/alerts.md#respreadmovesoverdue
+            runbook_url: docs/how-to/alerts.md#respreadmovesoverdue
         - alert: RespreadLoadUneven
           expr: |-
             max by (policy) (respread_load_nodes_outside_band > 0 or respread_load_unknown > 0)
@@ -62,10 +62,10 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A pool's load has been uneven, or unknown, for long.
+            summary: The load of a node pool has been uneven or unknown for an hour.
             description: >-
               For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
-            runbook_url: docs/alerts.md#respreadloaduneven
+            runbook_url: docs/how-to/alerts.md#respreadloaduneven
         - alert: RespreadWorkloadsStranded
           expr: |-
             sum by (node, failover) (
@@ -79,7 +79,7 @@ spec:
               {{ $value }} workloads are stranded on {{ $labels.node }}. Only once that machine is powered
               off, run: kubectl patch nodefailover {{ $labels.failover }} --type merge
               -p '{"spec":{"confirmedOff":true}}'
-            runbook_url: docs/alerts.md#respreadworkloadsstranded
+            runbook_url: docs/how-to/alerts.md#respreadworkloadsstranded
         - alert: RespreadReleaseStuck
           expr: |-
             max by (node) (respread_releasing_workloads or respread_unrecorded_outage) > 0
@@ -87,11 +87,11 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: Workloads are down, and a call that their failover needs fails.
+            summary: Force-deleting the pods of a failed node keeps failing.
             description: >-
-              The failover of {{ $labels.node }} is refused, or gets no answer. For the obstacle, run:
+              API calls for the failover of {{ $labels.node }} are refused or hang. To see which, run:
               kubectl describe nodefailovers
-            runbook_url: docs/alerts.md#respreadreleasestuck
+            runbook_url: docs/how-to/alerts.md#respreadreleasestuck
         - alert: RespreadFailoverOverdue
           expr: |-
             max by (node, failover) (respread_overdue_outage) > 0 unless on (node)
@@ -104,7 +104,7 @@ spec:
             description: >-
               Workloads are still stranded on {{ $labels.node }}. To see what they wait for, run: kubectl
               describe nodefailover {{ $labels.failover }}
-            runbook_url: docs/alerts.md#respreadfailoveroverdue
+            runbook_url: docs/how-to/alerts.md#respreadfailoveroverdue
         - alert: RespreadUnhandledNodeDown
           expr: |-
             max by (policy, node) (respread_unhandled_node_down) > 0
@@ -116,7 +116,7 @@ spec:
             description: >-
               Pods on {{ $labels.node }} wait for it to return. For the cause, run: kubectl describe
               placementpolicy {{ $labels.policy }}
-            runbook_url: docs/alerts.md#respreadunhandlednodedown
+            runbook_url: docs/how-to/alerts.md#respreadunhandlednodedown
         - alert: RespreadFailoverObstructed
           expr: |-
             max by (node, failover) (respread_obstructed_outage) > 0
@@ -124,11 +124,11 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A call on a failed node or its pods keeps failing.
+            summary: Tainting a failed node, or labelling or deleting its pods, keeps failing.
             description: >-
               To see which, run: kubectl get nodefailover {{ $labels.failover }}
               -o jsonpath='{.status.obstacle}'
-            runbook_url: docs/alerts.md#respreadfailoverobstructed
+            runbook_url: docs/how-to/alerts.md#respreadfailoverobstructed
         - alert: RespreadFailoverVetoed
           expr: |-
             max by (policy, vetoed_by) (respread_vetoed_nodes) > 0
@@ -138,9 +138,9 @@ spec:
           annotations:
             summary: One policy would stop another's failover.
             description: >-
-              On {{ $value }} nodes, {{ $labels.vetoed_by }} would bar the fence or the taint. For the
+              On {{ $value }} nodes, {{ $labels.vetoed_by }} would block the fence or the taint. For the
               remedy, run: kubectl describe placementpolicy {{ $labels.policy }}
-            runbook_url: docs/alerts.md#respreadfailovervetoed
+            runbook_url: docs/how-to/alerts.md#respreadfailovervetoed
         - alert: RespreadFailoverStorm
           expr: |-
             count(respread_stranded_workloads{waiting_for="Storm"}) > 0
@@ -150,8 +150,8 @@ spec:
           annotations:
             summary: Too many nodes are not Ready for automatic failover.
             description: >-
-              {{ $value }} outages are held, because the likelier fault is the network or the control plane.
-            runbook_url: docs/alerts.md#respreadfailoverstorm
+              {{ $value }} failovers are on hold. Check the network and the control plane first.
+            runbook_url: docs/how-to/alerts.md#respreadfailoverstorm
         - alert: RespreadFailoverStalled
           expr: |-
             sum by (node, failover) (
@@ -161,11 +161,11 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A failover does not get on.
+            summary: Workloads from a failed node are still not running.
             description: >-
               {{ $value }} workloads from {{ $labels.node }} do not run. For the reason, run: kubectl describe
               nodefailover {{ $labels.failover }}
-            runbook_url: docs/alerts.md#respreadfailoverstalled
+            runbook_url: docs/how-to/alerts.md#respreadfailoverstalled
         - alert: RespreadFencingFailed
           expr: |-
             max by (node, failover) (respread_fencing_failed) > 0
@@ -176,7 +176,7 @@ spec:
             description: >-
               Fencing {{ $labels.node }} failed. For the cause, run: kubectl describe nodefailover
               {{ $labels.failover }}
-            runbook_url: docs/alerts.md#respreadfencingfailed
+            runbook_url: docs/how-to/alerts.md#respreadfencingfailed
         - alert: RespreadNodeUnfenceable
           expr: |-
             max by (node) (respread_fence_trouble{state="Unfenceable"}) > 0
@@ -188,7 +188,7 @@ spec:
             description: >-
               No level of the fence of {{ $labels.node }} works. For the cause, run: respread
               fence-check {{ $labels.node }}
-            runbook_url: docs/alerts.md#respreadnodeunfenceable
+            runbook_url: docs/how-to/alerts.md#respreadnodeunfenceable
         - alert: RespreadFenceInDoubt
           expr: |-
             max by (node, state) (respread_fence_trouble{state!="Unfenceable"}) > 0
@@ -200,7 +200,7 @@ spec:
             description: >-
               The fence of {{ $labels.node }} is {{ $labels.state }}. For the cause, run: respread
               fence-check {{ $labels.node }}
-            runbook_url: docs/alerts.md#respreadfenceindoubt
+            runbook_url: docs/how-to/alerts.md#respreadfenceindoubt
         - alert: RespreadMachineNotBack
           expr: |-
             max by (node, failover) (respread_power_on or respread_awaited_node) > 0
@@ -212,7 +212,7 @@ spec:
             description: >-
               {{ $labels.node }} is still not Ready. For the cause, run: kubectl describe nodefailover
               {{ $labels.failover }}
-            runbook_url: docs/alerts.md#respreadmachinenotback
+            runbook_url: docs/how-to/alerts.md#respreadmachinenotback
         - alert: RespreadUnguarded
           expr: |-
             max(respread_unguarded) > 0
@@ -220,21 +220,21 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: The admission policies do not hold Respread's account to its job.
+            summary: The admission policies that restrict Respread's account are not in force.
             description: >-
               Only RBAC limits what it may do to pods and nodes. For the cause, run: respread status
-            runbook_url: docs/alerts.md#respreadunguarded
+            runbook_url: docs/how-to/alerts.md#respreadunguarded
         - alert: RespreadFalseProof
           expr: |-
             max by (node, failover) (respread_false_proof) > 0
           labels:
             severity: critical
           annotations:
-            summary: A node that was said to be off was not.
+            summary: A node was failed over as powered off, but it was still running.
             description: >-
               {{ $labels.node }} came back without a reboot, so the workloads in NodeFailover
               {{ $labels.failover }} may have run twice.
-            runbook_url: docs/alerts.md#respreadfalseproof
+            runbook_url: docs/how-to/alerts.md#respreadfalseproof
         - alert: RespreadCoverageGap
           expr: |-
             max by (policy, workload_namespace, workload, reason) (respread_coverage_gaps) > 0
@@ -246,7 +246,7 @@ spec:
             description: >-
               DaemonSet {{ $labels.workload_namespace }}/{{ $labels.workload }} has {{ $value }} gaps:
               {{ $labels.reason }}. For the fix, run: respread audit -n {{ $labels.workload_namespace }}
-            runbook_url: docs/alerts.md#respreadcoveragegap
+            runbook_url: docs/how-to/alerts.md#respreadcoveragegap
         - alert: RespreadPolicyNotReady
           expr: |-
             min by (policy) (respread_policy_ready) == 0
@@ -254,10 +254,10 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A policy has a fault and acts on nothing.
+            summary: A policy is invalid and acts on nothing.
             description: >-
-              For the fault, run: kubectl describe placementpolicy {{ $labels.policy }}
-            runbook_url: docs/alerts.md#respreadpolicynotready
+              For the error, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/how-to/alerts.md#respreadpolicynotready
         - alert: RespreadPolicySelectsNothing
           expr: |-
             max by (policy) (respread_policy_selects_nothing) == 1
@@ -268,7 +268,7 @@ spec:
             summary: A selector of a policy matches nothing.
             description: >-
               For the selector, run: kubectl describe placementpolicy {{ $labels.policy }}
-            runbook_url: docs/alerts.md#respreadpolicyselectsnothing
+            runbook_url: docs/how-to/alerts.md#respreadpolicyselectsnothing
         - alert: RespreadWouldNotSurvive
           expr: |-
             max by (policy, of) (respread_fatal_failures) > 0
@@ -280,7 +280,7 @@ spec:
             description: >-
               The workloads of policy {{ $labels.policy }} would not survive {{ $value }} of the single
               failures. For each, run: respread plan --fail-each {{ $labels.of }}
-            runbook_url: docs/alerts.md#respreadwouldnotsurvive
+            runbook_url: docs/how-to/alerts.md#respreadwouldnotsurvive
         - alert: RespreadUnreadableObjects
           expr: |-
             max by (kind) (respread_unreadable_objects) > 0
@@ -291,7 +291,7 @@ spec:
             summary: Respread cannot read some objects.
             description: >-
               {{ $value }} objects of the kind {{ $labels.kind }} cannot be read. The leader's log names them.
-            runbook_url: docs/alerts.md#respreadunreadableobjects
+            runbook_url: docs/how-to/alerts.md#respreadunreadableobjects
         - alert: RespreadPodsGated
           expr: |-
             max(respread_gated_pods) > 0 or
@@ -304,7 +304,7 @@ spec:
             description: >-
               A gate is not being lifted, or no replica is there to lift one. Only workloads with an
               open move are affected. The runbook has the command that frees them.
-            runbook_url: docs/alerts.md#respreadpodsgated
+            runbook_url: docs/how-to/alerts.md#respreadpodsgated
         - alert: RespreadNoLeader
           expr: |-
             absent(respread_leader == 1)
@@ -312,10 +312,10 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: No replica of Respread acts.
+            summary: Respread has no leader.
             description: >-
               Nothing is spread or failed over, and the other alerts of Respread are silent.
-            runbook_url: docs/alerts.md#respreadnoleader
+            runbook_url: docs/how-to/alerts.md#respreadnoleader
         - alert: RespreadViewStale
           expr: |-
             respread_view_current == 0
@@ -325,5 +325,5 @@ spec:
           annotations:
             summary: A replica of Respread cannot see the cluster.
             description: >-
-              A watch of {{ $labels.instance }} is down, so nothing that reads its kind goes on.
-            runbook_url: docs/alerts.md#respreadviewstale
+              A watch of {{ $labels.instance }} is down, so whatever depends on it is paused.
+            runbook_url: docs/how-to/alerts.md#respreadviewstale

@@ -73,7 +73,7 @@ class Story:
         )
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
 
-        self._step("Spread again.")
+        self._step("Spread again. Respread has moved one replica of each Deployment to n2.")
         self._show_once_placed([1, 1])
         self._kubectl("get", "placementpolicies")
 

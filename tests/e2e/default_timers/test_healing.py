@@ -1,4 +1,4 @@
-"""The policy in docs/fencing.md, from a cut cable to a refilled node, with no human step."""
+"""The fencing policy of the docs, from a cut cable to a refilled node, with no human step."""
 
 import re
 
@@ -17,7 +17,8 @@ pytestmark = pytest.mark.default_timers
 @pytest.fixture
 def heal(cluster, outage, kubevirt, measured):
     def play():
-        printed = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/fencing.md").read_text(), re.S)
+        page = (ROOT / "docs/how-to/set-up-failover.md").read_text()
+        printed = re.search(r"Turn fencing on.*?```yaml\n(.*?)```", page, re.S)
         cluster.client.create(yaml.safe_load(printed[1]))
         cluster.policy(spread={})
         cluster.sandbox.place(samples.virtual_machine("vm", cluster.namespace), [1, 0, 0])

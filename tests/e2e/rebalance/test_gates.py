@@ -153,7 +153,7 @@ def test_the_standby_nominates_for_a_killed_leader(stage):
 
 
 def runbook(scene):
-    section = (ROOT / "docs/alerts.md").read_text().partition("## RespreadPodsGated")[2]
+    section = (ROOT / "docs/how-to/alerts.md").read_text().partition("## RespreadPodsGated")[2]
     scene.shell(re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1])
 
 

@@ -32,7 +32,7 @@ def under_never(world):
             "another remediator",
         ),
         (lambda w: w.node("n2", status=ready("Unknown")), "points to the network"),
-        (under_never, "release: Never"),
+        (under_never, "never releases"),
     ],
 )
 def test_guards(before, words):

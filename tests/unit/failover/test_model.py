@@ -9,7 +9,7 @@ from respread.failover import guards
 from tests.support.outage_model import BrokenInvariantError, Model
 
 SEEDS = range(1000)
-DIAGRAM = Path(__file__).parents[3] / "docs/fencing.md"
+DIAGRAM = Path(__file__).parents[3] / "docs/reference/fencing.md"
 
 
 def play(seed):

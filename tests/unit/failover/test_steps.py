@@ -125,11 +125,11 @@ def test_a_node_that_has_never_been_ready_is_no_part_of_a_storm():
 @pytest.mark.parametrize(
     ("provider", "is_trusted", "is_proof"),
     [
-        ("hcloud", None, True),
-        ("openstack", None, True),
-        ("harvester", None, False),
-        ("xenorchestra", None, False),
-        ("aws", None, False),
+        ("hcloud", False, True),
+        ("openstack", False, True),
+        ("harvester", False, False),
+        ("xenorchestra", False, False),
+        ("aws", False, False),
         ("aws", True, True),
     ],
 )

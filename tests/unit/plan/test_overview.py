@@ -20,8 +20,8 @@ from tests.support.sample_clusters import NIGHTS, budget
 from tests.support.snapshot_builder import NAMESPACE, NOW, World, ready
 
 
-def write_status(world, workloads=(), pools=None, fences=None, verdict=None):
-    snapshot, found = world.snapshot, Findings(pools=pools or {}, fence_checks=fences or {})
+def write_status(world, workloads=(), pools=None, fences_error=None, verdict=None):
+    snapshot, found = world.snapshot, Findings(pools=pools or {}, fence_secrets_error=fences_error)
     found.verdicts = {"main": verdict} if verdict else {}
     for each in workloads:
         assessment = assessment_of(world.candidate(each), world.decide(each), None)
@@ -54,7 +54,7 @@ def test_fences_that_cannot_be_checked():
     world = World(nodes=2)
     world.deploy("db", [1, 1], "StatefulSet")
     world.policy(failover={"workloads": ["StatefulSet"], "fencing": {"redfish": {}}})
-    assert urgent(world, fences="no Secrets") == ["CannotCheck: no Secrets"]
+    assert urgent(world, fences_error="no Secrets") == ["CannotCheck: no Secrets"]
 
 
 def test_those_that_only_wait_crowd_no_blocked_workload_out():

@@ -79,8 +79,11 @@ def test_an_only_replica_is_not_evicted():
             },
             "prefers n",
         ),
-        ({"podAffinity": kept_apart("cache", required=False)["podAntiAffinity"]}, "company"),
-        (kept_apart("any", ZONE, required=False), f"closer to its siblings on {ZONE}"),
+        (
+            {"podAffinity": kept_apart("cache", required=False)["podAntiAffinity"]},
+            "preferred affinity",
+        ),
+        (kept_apart("any", ZONE, required=False), f"crowd its workload on {ZONE}"),
     ],
     ids=["node", "company", "zone"],
 )

@@ -78,7 +78,7 @@ def test_a_taint_that_ends_before_the_replacement_comes_is_not_relied_on():
     world = World(nodes=3)
     world.spread(workloads=["StatefulSet"])
     db = world.deploy("db", [2, 2, 0], "StatefulSet", terminationGracePeriodSeconds=600)
-    assert "outlasts" in world.decide(db).message
+    assert "grace period is longer" in world.decide(db).message
 
 
 def test_nothing_moves_until_it_is_known_whether_exact_steering_works():

@@ -38,15 +38,15 @@ class Restart(StrEnum):
 
 
 class FailoverSpec(Schema):
-    """Which outage this is."""
+    """The node, and when its outage began."""
 
     node: Reference = Field(json_schema_extra=_FIXED)
     """The node."""
     since: Time = Field(json_schema_extra=_FIXED)
     """When it stopped being Ready."""
     confirmed_off: bool = False
-    """An administrator's word that the machine is powered off. Suspended or unreachable is not
-    off. Respread sets it back to false if the node shows a sign of life afterwards."""
+    """Set by an administrator to confirm that the machine is powered off. Suspended or
+    unreachable is not off. Respread resets it if the node sends a heartbeat afterwards."""
 
 
 class SignOfLife(Schema):
@@ -71,17 +71,17 @@ class TriedLevel(Schema):
     name: str
     """Redfish, or a level of fence agents, such as `level 1`."""
     devices: str = ""
-    """A digest of their addresses, by which it is known again if its Secret is edited."""
+    """A digest of its devices' addresses, which identifies the level if its Secret is edited."""
     commanded: bool = False
-    """Whether it reported power, and a command of Respread's may have cut it."""
+    """Whether the level reported On, and Respread may then have sent it a power-off command."""
     commanded_at: Time | None = None
-    """When it may last have had that command."""
+    """When that command may last have been sent."""
     outdated: bool | None = None
     """Whether the machine has had power since, so that the command no longer explains an Off."""
     restored: bool | None = None
-    """Whether it has reported power in the power-on."""
+    """Whether the level has reported On again during the power-on."""
     failure: str | None = None
-    """Why it gave no proof."""
+    """Why the level gave no proof."""
 
 
 class FencePhase(StrEnum):
@@ -100,25 +100,25 @@ class Fence(Schema):
     policy: str | None = None
     """The PlacementPolicy that began the last attempt, and decides on the power-on."""
     attempts: int = 0
-    """How many attempts have failed or come as far as the command."""
+    """How many attempts have failed or sent a command."""
     started_at: Time | None = None
-    """When the attempt that is running reached its present level."""
+    """When the running attempt began with its current level."""
     commanded_at: Time | None = None
-    """From when on that level may have had the command."""
+    """When the power-off command may first have been sent to the current level."""
     first_command_at: Time | None = None
-    """When any level may first have had it."""
+    """When a power-off command may first have been sent to any level."""
     levels: list[TriedLevel] | None = None
-    """Those that were commanded, given up on or gave the proof; the latest last."""
+    """The levels that got a command, failed or gave the proof; the latest last."""
     on_at: Time | None = None
-    """When a level was last noted to have power. No taint from before then is proof."""
+    """When a level last reported On. A taint from before then is not proof."""
     off_at: Time | None = None
     """When a level reported that the machine is off."""
     answered_at: Time | None = None
-    """When that level last repeated it. Pods are released only within 15 s of this."""
+    """When that level last confirmed Off. Pods are released only within 15 s of this."""
     failure: str | None = None
     """Why the last attempt failed."""
     failed_at: Time | None = None
-    """When it failed."""
+    """When the last attempt failed."""
 
     @property
     def is_running(self) -> bool:
@@ -147,15 +147,15 @@ class PowerOn(Schema):
     phase: PowerOnPhase
     """Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed."""
     message: str
-    """What it waits for, or why it goes no further."""
+    """What the power-on waits for, or why it has stopped."""
     commanded_at: Time | None = None
-    """From when on the machine may have had the command. No earlier proof counts any more."""
+    """When the power-on command may first have been sent. No earlier proof counts any more."""
     started_at: Time | None = None
-    """When the phase PoweringOn reached its present level, or was resumed after a pause."""
+    """When the power-on began with its current level, or was resumed after a pause."""
     sent_at: Time | None = None
-    """When that level may last have had the command."""
+    """When the command may last have been sent to that level."""
     trouble: str | None = None
-    """What that level last answered in place of a power state, or in refusing the command."""
+    """That level's last error."""
 
 
 class CaughtWorkload(Schema):
@@ -168,16 +168,16 @@ class CaughtWorkload(Schema):
     owner: Reference
     """The VirtualMachineInstance that owned the pod, or else its top controller."""
     policy: str
-    """The PlacementPolicy that it follows."""
+    """The PlacementPolicy that applies to this workload."""
     pods: list[Reference]
     """Its pods on the node."""
     restart: Restart
     """Once its pods are gone, whether it restarts by itself, needs a person, or is replaced
     under another name."""
     fate: Fate
-    """What has become of it, as one stable word."""
+    """What has become of the workload, such as Stranded or Running."""
     waiting_for: Hold | None = None
-    """Why it is not released, as one stable word."""
+    """Why the workload is not released, such as NoProof."""
     message: str
     """What has become of it, and what to do."""
     obstacle: str | None = None
@@ -198,7 +198,7 @@ class FailoverStatus(Schema):
     phase: FailoverPhase = FailoverPhase.STRANDED
     """Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready again."""
     waiting_for: Hold | None = None
-    """Why workloads are not released, as one stable word."""
+    """Why workloads are not released, such as NoProof."""
     message: str | None = None
     """The state of the outage, and what to do."""
     deadline: Time | None = None
@@ -206,11 +206,11 @@ class FailoverStatus(Schema):
     obstacle: str | None = None
     """A call on the node or on a stranded pod that is refused or goes unanswered."""
     vetoed_by: Veto | None = None
-    """Another policy that bars the fence or the taint."""
+    """Another policy that blocks the fence or the taint."""
     policy: str | None = None
     """The PlacementPolicy that decides for the node as a whole."""
     last_sign_of_life: SignOfLife | None = None
-    """Only proof that came after this counts."""
+    """The node's last heartbeat. Only proof that came after it counts."""
     proof: Proof | None = None
     """The proof that counts now, or else the one that was acted on."""
     fence: Fence | None = None
@@ -220,11 +220,11 @@ class FailoverStatus(Schema):
     holds_taint: bool = False
     """Whether Respread's out-of-service taint belongs on the node."""
     false_proof: bool = False
-    """The node came back without having been off. The taint stays until this record is deleted."""
+    """The node came back without having been off. The taint stays until you delete this object."""
     recovered_at: Time | None = None
     """When the node was Ready again."""
     workloads: list[CaughtWorkload] = Field(default=[])
-    """The workloads that the outage caught."""
+    """The VMs and stateful pods that were on the node."""
 
     @property
     def is_fencing(self) -> bool:
@@ -251,7 +251,7 @@ class NodeFailover(Record, frozen=True, kw_only=True):
     confirmed_at: datetime | None
     """When the API server last took a write from whoever confirmed."""
     confirmer_wrote_more: bool
-    """If so, the confirmation itself may be older."""
+    """Whether that write set more than confirmedOff. If so, the confirmation may be older."""
 
     @property
     def is_open(self) -> bool:

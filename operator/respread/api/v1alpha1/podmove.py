@@ -1,4 +1,4 @@
-"""The PodMove: one move, written down before it is made."""
+"""The PodMove: one move, stored before it is made."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -18,7 +18,7 @@ MoveSteering = Literal[SteeringName.NOMINATE, SteeringName.SOFT_TAINT, SteeringN
 GATE = "respread.io/steer"
 """Our scheduling gate, and the label that arms a PodMove, so that new pods get that gate."""
 NOT_EXACT = "not steered exactly: "
-"""How the note begins of a move in whose namespace Nominate should not be relied on."""
+"""Begins the note of a move that has shown that Nominate does not work in its namespace."""
 CONFIRMED = "confirmed"
 """What the steering admission policy makes of that label's value."""
 _OVERDUE_AFTER = timedelta(minutes=1)
@@ -55,12 +55,12 @@ class WorkloadReference(Schema):
     generation: int
     """The generation that the move was planned for."""
     replicas: int | None = None
-    """How many replicas it had, where its wanted count cannot be read."""
+    """How many replicas it had, if its wanted count cannot be read."""
 
 
 class Replacement(Reference):
     node: str
-    """Where it landed."""
+    """The node that the new pod landed on."""
 
 
 class MoveSpec(Schema):
@@ -71,27 +71,27 @@ class MoveSpec(Schema):
     pod: Reference
     """The pod to move."""
     workload: WorkloadReference
-    """The workload that it belongs to."""
+    """The pod's workload."""
     group: dict[str, str] | None = None
-    """The labels by which groupBy makes it a member of a larger workload."""
+    """With groupBy, the labels of the pod's group."""
     members: int | None = None
     """How many members that group had."""
     vmi: Reference | None = None
     """For a migration, the VirtualMachineInstance."""
     sequence: int = Field(ge=1)
-    """The move's place among the recorded moves of this workload."""
+    """The move's number among the PodMoves of this workload."""
     policy: str
     """The PlacementPolicy that asked for it."""
     method: MoveMethod
     """How the pod is moved."""
     steering: MoveSteering | None = None
-    """How the replacement is to be steered. If absent, never by Nominate."""
+    """How the replacement is to be steered. If absent, it is not Nominate."""
     controller: str | None = None
     """With Nominate, the UID of the pod's controller, whose new pods wait at the gate."""
     cause: Cause
     """What the move repairs."""
     goals: list[TopologyGoal] = Field(max_length=8)
-    """The goals by which the landing is judged."""
+    """The goals that the new pod's node has to improve."""
     load: dict[str, int] | None = None
     """For the cause Load, what the pod takes to its destination: millicores, or whole units."""
     source: str
@@ -108,7 +108,7 @@ class SteeringStatus(Schema):
     nodes: list[str] = Field(default=[])
     """The nodes that carry, or carried, the steering taint for this move."""
     until: Time | None = None
-    """While it is set, the taints or the gate are wanted, up to this time."""
+    """When the taints or the gate expire. Absent once steering has ended."""
     note: str | None = None
     """Why the move is unsteered, or why steering failed or ended early."""
 
@@ -120,7 +120,7 @@ class MoveStatus(Schema):
     """Planned, Surging while an extra pod starts, Replacing once the pod is evicted, or Migrating,
     and then Succeeded, Failed or Cancelled."""
     outcome: Outcome | None = None
-    """How it ended, as one stable word."""
+    """How the move ended, such as Improved or TimedOut."""
     message: str | None = None
     """How it ended or what it waits for, as a sentence."""
     steering: SteeringStatus | None = None
@@ -128,13 +128,13 @@ class MoveStatus(Schema):
     detached_at: Time | None = Field(default=None, alias="releasedAt")
     """When a surge took the pod from its ReplicaSet."""
     requested_at: Time | None = None
-    """Set before Respread asks to detach, evict or migrate the pod, until it has the answer."""
+    """When Respread sent a request to detach, evict or migrate the pod. Cleared on its answer."""
     evicted_at: Time | None = None
     """When the pod was evicted."""
     finished_at: Time | None = None
     """When the move ended."""
     replacement: Replacement | None = None
-    """The pod that took its place."""
+    """The new pod."""
     holds_slot: bool = True
     """Whether it counts against maxConcurrentMoves: until it ends and the workload is whole."""
 

@@ -93,13 +93,13 @@ class LoadGoal(Schema):
     )
 
     node_selector: LabelSelector = LabelSelector()
-    """The pool: nodes that should carry like shares. Absent or empty selects all."""
+    """The pool: the nodes whose load should be even. Absent or empty selects all."""
     resources: list[LabelKey] = Field(default=["cpu", "memory"], min_length=1, max_length=8)
-    """What a node's share is taken of."""
+    """The resources to balance."""
     source: LoadSource = LoadSource.REQUESTS
     """Requests counts what pods request. Usage counts what metrics.k8s.io says that they use."""
     tolerance: Percent = "10%"
-    """How many points of its allocatable a node may be above or below the pool's mean."""
+    """How many percentage points a node's load may be above or below the pool's mean."""
 
     @model_validator(mode="after")
     def _resources_suit(self) -> Self:
@@ -119,7 +119,7 @@ class Spread(Schema):
             **rule("self.all(a, self.exists_one(b, a.topologyKey == b.topologyKey))", _KEYS_ONCE),
         },
     )
-    """What to spread over, most important first."""
+    """The topology keys to spread over, the most important first."""
     workloads: list[ListedKind] = Field(
         default=[WorkloadKind.DEPLOYMENT], min_length=1, max_length=_MOST_KINDS
     )
@@ -129,7 +129,7 @@ class Spread(Schema):
     """Pods or VMs of one namespace that have equal values for all these labels are one workload,
     whoever owns them."""
     load: LoadGoal | None = None
-    """Even out the load of nodes too, as far as that costs no spread. Off when absent."""
+    """Even out the load of nodes too, without making any workload less spread. Off when absent."""
     stable_for: Duration = lasting("1m")
     """How long a destination must have been Ready, and the workload unchanged by others."""
     method: PodMethod = MethodName.EVICT
@@ -139,7 +139,7 @@ class Spread(Schema):
     steering: SteeringName = SteeringName.AUTO
     """Nominate puts the replacement on the chosen node, and needs the steering admission policy.
     SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement. Auto
-    nominates where it can, and else taints. None leaves the scheduler to itself."""
+    nominates where it can, and taints otherwise. None leaves the choice to the scheduler."""
     max_concurrent_moves: int = Field(default=5, ge=1)
     """How many workloads of this policy may be short of a replica because of a move."""
     max_moves_per_hour: int | None = Field(default=None, ge=1)
@@ -218,7 +218,7 @@ class Failover(Schema):
     )
 
     node_selector: LabelSelector = LabelSelector()
-    """The nodes to look after, and the base of maxUnhealthyNodes. Absent or empty selects all."""
+    """The nodes to fail over from. maxUnhealthyNodes counts these. Absent or empty selects all."""
     workloads: list[ListedKind] = Field(
         default=[WorkloadKind.VIRTUAL_MACHINE], min_length=1, max_length=_MOST_KINDS
     )
@@ -232,8 +232,8 @@ class Failover(Schema):
     allow_shared_volumes: bool = False
     """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
     max_unhealthy_nodes: CountOrPercent = "49%"
-    """With more of the selected nodes than this not Ready, only a person's proof counts. A count
-    or a percentage. Nodes that have never been Ready are left out."""
+    """With more of the selected nodes than this not Ready, only a person's confirmation counts.
+    A count or a percentage. Nodes that have never been Ready are left out."""
     trust_cloud_shutdown: bool = False
     """Take any cloud's shutdown taint as proof. Set it only if the nodes are never suspended or
     hibernated. When false, the taint counts only on clouds that set it only after power-off."""
@@ -262,16 +262,16 @@ class Coverage(Schema):
 
 
 class PolicySpec(Schema):
-    """Which pods Respread looks after, and how."""
+    """Which pods Respread spreads or fails over, and how."""
 
     model_config = checked(
         rule("has(self.spread) || has(self.failover) || has(self.coverage)", _NEEDS_A_SECTION)
     )
 
     namespace_selector: LabelSelector
-    """The namespaces to look after. Required, so that everywhere ({}) is always a choice."""
+    """The namespaces that the policy applies to. {} selects all."""
     pod_selector: LabelSelector = LabelSelector()
-    """The pods to look after. Absent or empty selects all."""
+    """The pods that the policy applies to. Absent or empty selects all."""
     mode: Mode = Mode.ENFORCE
     """Enforce acts. Observe decides and reports, and touches nothing."""
     priority: int = 0
@@ -291,17 +291,17 @@ class PolicySpec(Schema):
 
 
 class Policy(Record, frozen=True, kw_only=True):
-    """Tells Respread which workloads to look after, and how."""
+    """Tells Respread which workloads to spread or fail over, and how."""
 
     generation: int
     spec: PolicySpec | None
-    """None if this version of Respread cannot read it."""
+    """None if this version of Respread cannot parse the spec."""
     paused_until: datetime | None
     fault: tuple[PolicyReason, str] | None
-    """What is wrong with it. A faulty policy acts on nothing."""
+    """Why the policy is invalid. An invalid policy acts on nothing."""
     moves_paused_until: datetime | None
     moves_fault: tuple[PolicyReason, str] | None
-    """What is wrong with the times of its moves. That stops them, and never failover."""
+    """Why its windows or its pause of moves are invalid. That stops moves, but not failover."""
     status: PolicyStatus | None
 
     @property
@@ -314,7 +314,7 @@ class Policy(Record, frozen=True, kw_only=True):
         return self.spec.spread if self.spec else None
 
     def effective_mode(self, now: datetime) -> PolicyReason:
-        """Its mode once a fault or a pause is counted."""
+        """The policy's mode, taking a pause or an invalid spec into account."""
         if self.fault:
             return self.fault[0]
         if self.spec and self.spec.mode == Mode.OBSERVE:
@@ -328,7 +328,7 @@ class Policy(Record, frozen=True, kw_only=True):
 
 
 def intent_of(record: Record | None) -> object:
-    """All of a record but a policy's status, which is our own doing."""
+    """The record without a policy's status, so that our own status writes are no change."""
     if isinstance(record, Policy):
         return msgspec.structs.replace(record, version=0, status=None)
     return record
@@ -383,7 +383,7 @@ def _first_problem(invalid: ValidationError) -> str:
 
 
 def _readable_part(spec: Any) -> PolicySpec | None:
-    """A faulty policy still wins its workloads, or a bolder one would take them over."""
+    """An invalid policy still wins its workloads, or another policy would act on them."""
     with suppress(ValidationError):
         return PolicySpec.model_validate(spec)
     with suppress(ValidationError, AttributeError):
@@ -395,7 +395,7 @@ def _readable_part(spec: Any) -> PolicySpec | None:
 
 
 def _kinds_in(section: Any) -> list[str]:
-    """All that it may have meant."""
+    """Every kind of workload that an invalid section may have meant to list."""
     kinds: list[str] = list(WorkloadKind)
     with suppress(TypeError, KeyError):
         for name in section["workloads"]:

@@ -22,9 +22,9 @@ class PolicyCondition(Schema):
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
-    """Why, as one stable word."""
+    """The reason, as a word that programs can rely on."""
     message: str
-    """Why, as a sentence."""
+    """The reason, as a sentence."""
     observed_generation: int
     """The generation of the policy that it describes."""
     last_transition_time: Time
@@ -39,7 +39,7 @@ class UnmetWorkload(Schema):
     name: str
     """The workload's name."""
     reason: str
-    """What is wrong, as one stable word."""
+    """What is wrong, such as BlockedByBudget."""
     message: str
     """What is unmet, and what would unblock it."""
     deadline: Time | None = None
@@ -50,12 +50,12 @@ class Override(Schema):
     policy: str
     """The policy that wins."""
     workloads: int
-    """How many workloads it takes from this one."""
+    """How many of this policy's workloads it wins."""
 
 
 class Unhandled(Schema):
     kind: str
-    """Their kind, as `workloads` would list it."""
+    """The pods' kind of workload, as `workloads` would list it."""
     pods: int
     """How many pods there are of that kind."""
 
@@ -81,27 +81,27 @@ class SpreadStatus(Schema):
 
 class Veto(Schema):
     policy: str
-    """The policy that bars the fence or the taint."""
+    """The policy that blocks the fence or the taint."""
     namespace: str
     """The namespace of its pod on the node."""
     pod: str
     """That pod's name."""
     message: str
-    """Why, and what would lift it."""
+    """Why it does, and how to change that."""
 
 
 class VetoSummary(Veto):
     nodes: int
-    """On how many nodes it would, were they to fail."""
+    """On how many nodes it would block a failover."""
 
 
 class FailoverSummary(Schema):
     workloads: int
-    """How many VMs and stateful pods this policy looks after."""
+    """How many VMs and stateful pods this policy would fail over."""
     stranded: int
     """How many of them are on a node that is down. The NodeFailovers say what they wait for."""
     vetoed_by: list[VetoSummary] | None = None
-    """Policies whose pods share nodes with this one's, and would bar the fence or the taint."""
+    """Policies whose pods share nodes with this one's, and would block the fence or the taint."""
     unhandled: list[Unhandled] | None = None
     """The selected pods that no policy fails over, as `workloads` lacks their kind, or as their
     node is left out."""

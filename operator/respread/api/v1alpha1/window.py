@@ -11,7 +11,7 @@ from respread.api.schema import Duration, Schema
 
 _CRON_FIELDS = 5
 _ANY_TIME = datetime(2040, 1, 1, tzinfo=UTC)
-"""So late that every zone has the daylight saving that it will keep."""
+"""A date after all known changes to time zones' rules."""
 _zones = lru_cache(available_timezones)
 
 
@@ -24,7 +24,7 @@ class Window(Schema):
     """The IANA time zone of the schedule, such as Europe/Berlin."""
 
     def problem(self) -> str | None:
-        """It begins with the field's name. The API server cannot check either."""
+        """What is wrong with the schedule or the time zone, which the API server cannot check."""
         if self.time_zone not in _zones():
             return f"timeZone: {self.time_zone!r} is no IANA time zone, such as Europe/Berlin"
         if len(self.schedule.split()) != _CRON_FIELDS:
@@ -38,7 +38,7 @@ class Window(Schema):
         return None if has_a_day else "schedule: never comes"
 
     def span_from(self, moment: datetime) -> tuple[datetime, datetime]:
-        """The first that has not closed by then."""
+        """The start and end of the window that is open at that moment, or else of the next."""
         start = _first_after(self.schedule, self.time_zone, moment - self.duration)
         return start, start + self.duration
 
