@@ -63,6 +63,7 @@ class Story:
         self._step("n2 is back, and nothing moves. Losing n1 would now take every replica.")
         self._kubelets.reconnect("n2")
         self._kubelets.until_schedulable()
+        wait_for("its old pods to end", lambda: len(self._client.all("Pod", _NAMESPACE)) == 4)
         self._show_once_placed([2, 0])
 
     def _replicas_spread_again(self) -> None:

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -46,6 +47,31 @@ def test_the_sandbox_leaves_no_process_behind_and_the_kubeconfig_alone(tmp_path,
 
     wait_for("its processes to end", lambda: not processes_that_mention(home))
     assert own_config.read_text() == "not: [a kubeconfig"
+
+
+def test_the_tutorial_ends_in_a_fenced_failover():
+    page = (ROOT / "docs/tutorial/sandbox.md").read_text()
+    turn_failover_on = re.search(r"```sh\n(kubectl apply.*?)```", page, re.S)[1]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*RESPREAD, "sandbox"], **pipes) as sandbox:
+        try:
+            exports = "".join(islice((line for line in sandbox.stdout if "export" in line), 2))
+
+            def shell(script):
+                return subprocess.check_output(["sh", "-ec", exports + script], text=True)
+
+            def vm_node():
+                return shell("kubectl get vmi -o jsonpath='{.items[*].status.nodeName}'")
+
+            assert shell("respread fence-check").count(" ok ") == 3
+            shell(turn_failover_on)
+            node = wait_for("the VM", vm_node)
+            print("cut", node, file=sandbox.stdin, flush=True)
+            outage = "kubectl get nodefailovers"
+            wait_for("the return", lambda: re.search("Recovered +Fenced", shell(outage)), 180)
+            assert vm_node() not in ("", node)
+        finally:
+            sandbox.terminate()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")

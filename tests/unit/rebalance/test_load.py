@@ -1,6 +1,7 @@
 """Which moves even out the load of a pool."""
 
 import operator
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -11,7 +12,9 @@ from respread.api import MovePhase, Outcome, Unmet
 from respread.api.v1alpha1.podmove import Replacement
 from respread.cli.plan_load import print_pool
 from respread.cli.terminal import Terminal
+from respread.decisions import Blocker
 from respread.meta import HOSTNAME, ZONE
+from respread.plan.moves import play_out
 from respread.rebalance.planners.load.pools import pools_of, with_readings
 from respread.sandbox.samples import drawn_to, kept_apart
 from respread.state.usage import Reading
@@ -215,3 +218,13 @@ def test_moves_end_each_lowers_the_cost_no_spread_suffers_and_a_second_run_moves
         assert new < old if app.uid in repaired else all(map(operator.le, new, old))
     assert world.shares().cost == shares.cost
     assert moved(world.plan()) == []
+
+
+def test_a_node_outside_the_band_is_reported_with_its_share_and_the_limit():
+    world = two_full_one_empty()
+    (before, _), *_ = play_out(world.snapshot, world.now).pools
+    held = replace(before, blocker=Blocker(Unmet.SETTLING, "wait"))
+    assert held.summary == (
+        "outside the band: n1 at 60.0% cpu (limit 50.0%), n2 at 60.0% cpu (limit 50.0%), "
+        "n3 at 0.0% cpu (limit 30.0%); Settling: wait"
+    )

@@ -96,3 +96,12 @@ def test_a_failed_move_keeps_its_slot_until_the_workload_is_whole():
     assert move.step() == Wait()
     move.world.change(replicas_of(move.world.snapshot, move.web)[-1], ready_since=NOW)
     assert not move.step().holds_slot
+
+
+def test_a_replacement_that_stays_pending_gives_the_schedulers_reason():
+    move = evicted()
+    why = "0/3 nodes are available: 3 Insufficient memory"
+    condition = {"type": "PodScheduled", "status": "False", "message": f"{why}. preemption: no"}
+    parsed = move.world.pod("other", "", status={"phase": "Pending", "conditions": [condition]})
+    move.world.relocate(move.record.spec.pod.uid, "", created=NOW, why_pending=parsed.why_pending)
+    assert move.step(after=timedelta(hours=1)).message.endswith(f"in time: {why}")
