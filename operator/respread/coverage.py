@@ -86,11 +86,8 @@ def gaps_of(snapshot: Snapshot, daemon_set: DaemonSet, within: LabelSelector) ->
     nodes = () if daemon_set.deleting else snapshot.nodes_by_readiness[True]
     for node in sorted(nodes, key=lambda node: node.name):
         is_meant = within.matches(node.labels) and daemon_set.node_rules.select(node)
-        if (
-            is_meant
-            and not node.deleting
-            and (gap := _gap_on(daemon_set, node, pods.get(node.name)))
-        ):
+        is_covered = is_meant and not node.deleting
+        if is_covered and (gap := _gap_on(daemon_set, node, pods.get(node.name))):
             yield gap
 
 

@@ -160,12 +160,9 @@ def _moves_allowed(
     snapshot: Snapshot, policy: Policy, resumes: datetime | None, now: datetime
 ) -> _State:
     if not (blocker := timetable.held(snapshot, policy, now)):
-        return _State(
-            "True", PolicyReason.MAY_MOVE, "no pause of moves, window or limit holds them"
-        )
-    later = (
-        f"; moves resume at {timestamp(resumes)}" if resumes and resumes != blocker.until else ""
-    )
+        return _State("True", PolicyReason.MAY_MOVE, "no pause, window or limit holds its moves")
+    is_later = resumes != blocker.until
+    later = f"; moves resume at {timestamp(resumes)}" if resumes and is_later else ""
     return _State("False", PolicyReason(blocker.reason), blocker.message + later)
 
 
@@ -174,9 +171,7 @@ def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | N
     if asked not in (SteeringName.AUTO, SteeringName.NOMINATE):
         return asked.value, _State("False", PolicyReason.NOT_ASKED_FOR, f"steering is {asked}")
     if not found:
-        return None, _State(
-            "Unknown", PolicyReason.STALE_VIEW, "exact steering has not been tested yet"
-        )
+        return None, _State("Unknown", PolicyReason.STALE_VIEW, "not tested yet")
     if found.works:
         return SteeringName.NOMINATE.value, _State("True", *found)
     if asked == SteeringName.NOMINATE:
@@ -188,12 +183,9 @@ def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | N
 def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport]) -> _State:
     """The state of the worst pool that has any of the policy's nodes."""
     if policy not in pools or pools[policy].pool.goal != goal:
-        return _State("Unknown", PolicyReason.STALE_VIEW, "its pool has not been measured yet")
-    own = [
-        r
-        for r in pools.values()
-        if any(goal.node_selector.matches(n.labels) for n in r.pool.eligible)
-    ]
+        return _State("Unknown", PolicyReason.STALE_VIEW, "the load has not been measured yet")
+    selects = goal.node_selector.matches
+    own = [each for each in pools.values() if any(selects(n.labels) for n in each.pool.eligible)]
     if not own:
         return _State("Unknown", PolicyReason.NO_POOL, "load.nodeSelector matches no eligible node")
     worst = max(own, key=lambda each: (bool(each.trouble), each.is_blocked, bool(each.blocker)))
@@ -269,7 +261,8 @@ def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, found: Findings) -> _
         message = f"one level works, and another does not, for {named(report.degraded)}"
         return _State("True", PolicyReason.LEVELS_BROKEN, message)
     if not report.working:
-        return _State("Unknown", PolicyReason.NOT_CHECKED, "there is no node that it may fence")
+        message = "it selects no node to fence; check its node selectors and allowControlPlane"
+        return _State("Unknown", PolicyReason.NOT_CHECKED, message)
     message = f"every level answers for {count_of(len(report.working), 'node')}"
     return _State("True", PolicyReason.FENCES_WORK, message)
 
@@ -307,9 +300,8 @@ def _coverage(policy: Policy, daemon_sets: Assignments[DaemonSetCoverage]) -> Co
 def _covered(status: CoverageSummary) -> _State:
     checked = count_of(status.daemon_sets, "DaemonSet")
     if status.gaps:
-        return _State(
-            "False", PolicyReason.GAPS_FOUND, f"{count_of(status.gaps, 'gap')} in {checked}"
-        )
+        gaps = count_of(status.gaps, "gap")
+        return _State("False", PolicyReason.GAPS_FOUND, f"{gaps} in {checked}")
     return _State("True", PolicyReason.NO_GAPS, f"no gaps in {checked}")
 
 

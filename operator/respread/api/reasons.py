@@ -16,66 +16,40 @@ _CONFIRM = "respread confirm-off {node}"
 _FENCE_CHECK = "respread fence-check"
 _FAIL_EACH = "respread plan --fail-each node"
 
+# fmt: off
 
 class Unmet(Reason):
     """Why a workload is not moved right now. Status lists workloads in this order."""
 
-    UNREADABLE_RECORD = (
-        "UnreadableRecord",
-        Urgency.BLOCKED,
-        f"upgrade Respread, or delete that PodMove: {_MOVES}",
-    )
+    UNREADABLE_RECORD = "UnreadableRecord", Urgency.BLOCKED, (
+        f"upgrade Respread, or delete that PodMove: {_MOVES}")
     """This version cannot read one of the workload's PodMoves."""
-    BACKING_OFF = (
-        "BackingOff",
-        Urgency.BLOCKED,
-        f"remove the cause, then wait or delete the failed PodMoves: {_MOVES}",
-    )
+    BACKING_OFF = "BackingOff", Urgency.BLOCKED, (
+        f"remove the cause, then wait or delete the failed PodMoves: {_MOVES}")
     """The last move failed, or two in a row were cancelled. The wait is `retryAfter`, doubled each
     time up to 24h."""
-    REPACKED = (
-        "Repacked",
-        Urgency.BLOCKED,
-        "stop whatever packs its replicas together, such as an autoscaler",
-    )
+    REPACKED = "Repacked", Urgency.BLOCKED, (
+        "stop whatever packs its replicas together, such as an autoscaler")
     """The workload needed as many moves in an hour as it has replicas."""
-    OVERLAPPING_BUDGETS = (
-        "OverlappingBudgets",
-        Urgency.BLOCKED,
-        f"let only one select its pods: {_PDBS}",
-    )
+    OVERLAPPING_BUDGETS = "OverlappingBudgets", Urgency.BLOCKED, (
+        f"let only one select its pods: {_PDBS}")
     """Two PodDisruptionBudgets select its pods, so every eviction is refused."""
-    BLOCKED_BY_BUDGET = (
-        "BlockedByBudget",
-        Urgency.BLOCKED,
-        f"let that PodDisruptionBudget allow a disruption: {_PDBS}",
-    )
+    BLOCKED_BY_BUDGET = "BlockedByBudget", Urgency.BLOCKED, (
+        f"let that PodDisruptionBudget allow a disruption: {_PDBS}")
     """Its PodDisruptionBudget allows no disruption."""
-    CANNOT_SURGE = (
-        "CannotSurge",
-        Urgency.BLOCKED,
-        f"remove the obstacle in the message, or set method: SurgeOrEvict: {EDIT}",
-    )
+    CANNOT_SURGE = "CannotSurge", Urgency.BLOCKED, (
+        f"remove the obstacle in the message, or set method: SurgeOrEvict: {EDIT}")
     """An extra replica is unsafe or impossible."""
-    CANNOT_MIGRATE = (
-        "CannotMigrate",
-        Urgency.BLOCKED,
-        "remove the obstacle in the message, or restart the VM elsewhere",
-    )
+    CANNOT_MIGRATE = "CannotMigrate", Urgency.BLOCKED, (
+        "remove the obstacle in the message, or restart the VM elsewhere")
     """No VM whose move would help can be live-migrated."""
-    NO_EXACT_STEERING = (
-        "NoExactSteering",
-        Urgency.BLOCKED,
-        f"install the steering admission policy, or set steering: Auto: {EDIT}",
-    )
+    NO_EXACT_STEERING = "NoExactSteering", Urgency.BLOCKED, (
+        f"install the steering admission policy, or set steering: Auto: {EDIT}")
     """The policy has `steering: Nominate`, which does not work in this cluster."""
     COULD_LAND_WORSE = "CouldLandWorse", Urgency.BLOCKED, "install the steering admission policy"
     """Without exact steering, the new pod could land on a worse node."""
-    DOES_NOT_FIT = (
-        "DoesNotFit",
-        Urgency.BLOCKED,
-        "remove what keeps the pod off one of those nodes, or add a node",
-    )
+    DOES_NOT_FIT = "DoesNotFit", Urgency.BLOCKED, (
+        "remove what keeps the pod off one of those nodes, or add a node")
     """Every better node fails a scheduler filter, or has a soft taint that the pod does not
     tolerate."""
     CANNOT_JUDGE = "CannotJudge", Urgency.BLOCKED, "move a replica by hand"
@@ -85,21 +59,15 @@ class Unmet(Reason):
     """Every replica whose move would help is of a sort that never moves."""
     NO_HELPFUL_MOVE = "NoHelpfulMove", Urgency.BLOCKED, f"add a node, or relax a goal: {EDIT}"
     """Every possible move would harm a more important goal."""
-    DEGRADED = (
-        "Degraded",
-        Urgency.BLOCKED,
-        "get every replica Ready: kubectl get pods -n {namespace}",
-    )
+    DEGRADED = "Degraded", Urgency.BLOCKED, (
+        "get every replica Ready: kubectl get pods -n {namespace}")
     """A replica is Pending, not Ready or missing."""
     OBSERVING = "Observing", Urgency.WAITING, f"set mode: Enforce: {EDIT}"
     """The policy only observes. The message names the move it would make."""
     PAUSED = "Paused", Urgency.WAITING, f"wait, or: {_ANNOTATE} respread.io/paused-until-"
     """The policy is paused."""
-    MOVES_PAUSED = (
-        "MovesPaused",
-        Urgency.WAITING,
-        f"wait, or: {_ANNOTATE} respread.io/moves-paused-until-",
-    )
+    MOVES_PAUSED = "MovesPaused", Urgency.WAITING, (
+        f"wait, or: {_ANNOTATE} respread.io/moves-paused-until-")
     """The policy's moves are paused, or a window or pause time is invalid."""
     OUTSIDE_WINDOW = "OutsideWindow", Urgency.WAITING, f"wait, or change spread.windows: {EDIT}"
     """None of the policy's `windows` is open."""
@@ -107,11 +75,8 @@ class Unmet(Reason):
     """The policy has begun `maxMovesPerHour` moves in the last hour."""
     TOO_MANY_MOVES = "TooManyMoves", Urgency.WAITING, f"wait, or raise maxConcurrentMoves: {EDIT}"
     """All `maxConcurrentMoves` slots are taken."""
-    STALE_VIEW = (
-        "StaleView",
-        Urgency.WAITING,
-        "wait for the operator to see the cluster again: respread status",
-    )
+    STALE_VIEW = "StaleView", Urgency.WAITING, (
+        "wait for the operator to see the cluster again: respread status")
     """A watch that this move depends on is down, or exact steering has not been tested yet."""
     WAITING_FOR_ROOM = "WaitingForRoom", Urgency.WAITING
     """Another move's new pod may need the same room."""
@@ -190,11 +155,8 @@ class Refusal(Reason):
 class Hold(Reason):
     """Why a stranded workload is not released. An outage reports the first that applies."""
 
-    STORM = (
-        "Storm",
-        Urgency.DOWN,
-        f"repair the common cause, or power the machine off and: {_CONFIRM}",
-    )
+    STORM = "Storm", Urgency.DOWN, (
+        f"repair the common cause, or power the machine off and: {_CONFIRM}")
     """More than `maxUnhealthyNodes` of the policy's nodes are not Ready, so only a person's
     confirmation counts."""
     NO_PROOF = "NoProof", Urgency.DOWN, f"power the machine off, then: {_CONFIRM}"
@@ -210,11 +172,8 @@ class Hold(Reason):
     SETTLING = "Settling", Urgency.UNDER_WAY
     """A storm has ended, the operator or the policy is new, or the API server was unreachable for
     over 10 s. Live nodes get `after` to report again. A confirmation does not wait."""
-    RELEASE_NEVER = (
-        "ReleaseNever",
-        Urgency.DOWN,
-        f"repair the node, or change failover.release: {EDIT}",
-    )
+    RELEASE_NEVER = "ReleaseNever", Urgency.DOWN, (
+        f"repair the node, or change failover.release: {EDIT}")
     """The policy has `release: Never`."""
     OBSERVING = "Observing", Urgency.DOWN, f"set mode: Enforce: {EDIT}"
     """The policy only observes, so the pod is not even labelled."""

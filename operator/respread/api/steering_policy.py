@@ -63,9 +63,7 @@ class ExactSteering(NamedTuple):
         return self.reason == PolicyReason.ADMISSION_POLICY_WORKS
 
 
-WORKING = ExactSteering(
-    PolicyReason.ADMISSION_POLICY_WORKS, "the steering admission policy is installed, and answers"
-)
+WORKING = ExactSteering(PolicyReason.ADMISSION_POLICY_WORKS, "the steering admission policy works")
 
 
 def steering_documents(version: str) -> list[dict[str, Any]]:
@@ -93,11 +91,7 @@ def steering_documents(version: str) -> list[dict[str, Any]]:
         mutations=[{"patchType": "JSONPatch", "jsonPatch": {"expression": _mutation()}}],
     )
     moves = {"selector": armed, "parameterNotFoundAction": "Allow"}
-    return [
-        policy,
-        binding(_NAME, pods, edits, paramRef=moves),
-        binding(f"{_NAME}-probe", probes),
-    ]
+    return [policy, binding(_NAME, pods, edits, paramRef=moves), binding(f"{_NAME}-probe", probes)]
 
 
 def is_installed(policies: Sequence[Json], bindings: Sequence[Json]) -> bool:

@@ -68,9 +68,8 @@ def audit(
     """
     scope = Scope(snapshot, now, is_whole)
     runnable = (check for check in CHECKS if not any(kind in missing for kind in check.needs))
-    findings = (
-        each for check in runnable for each in check.run(scope) if not _is_ignored(snapshot, each)
-    )
+    found = (each for check in runnable for each in check.run(scope))
+    findings = (each for each in found if not _is_ignored(snapshot, each))
     places = {risk: place for place, risk in enumerate(Risk)}
     return sorted(
         findings,
@@ -81,23 +80,16 @@ def audit(
 def affected_by(snapshot: Snapshot, kind: str) -> list[Risk]:
     """The risks that may be missed if this kind cannot be read."""
     if kind == PVC.name:
-        down = (
-            pod
-            for node in snapshot.nodes_by_readiness[False]
-            for pod in snapshot.pods_on[node.name]
-        )
-        return (
-            [Risk.STRANDED]
-            if any(pod.claims and not member_of(snapshot, pod) for pod in down)
-            else []
-        )
+        down_nodes = snapshot.nodes_by_readiness[False]
+        down = (pod for node in down_nodes for pod in snapshot.pods_on[node.name])
+        may_be_stranded = any(pod.claims and not member_of(snapshot, pod) for pod in down)
+        return [Risk.STRANDED] if may_be_stranded else []
     if kind == "PlacementPolicy":
         return [Risk.AGENT_MISSING]
     if kind == "Namespace" and any(p.spec and p.spec.coverage for p in snapshot.policies):
         return [Risk.AGENT_MISSING]
-    return [
-        risk for check in CHECKS if kind in (*check.needs, *check.looks_at) for risk in check.risks
-    ]
+    affected = (check for check in CHECKS if kind in (*check.needs, *check.looks_at))
+    return [risk for check in affected for risk in check.risks]
 
 
 def _is_ignored(snapshot: Snapshot, finding: Finding) -> bool:

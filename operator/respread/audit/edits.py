@@ -71,9 +71,8 @@ def freeing_edit(simulation: FixSimulation, audited: Audited, blocked: Blockage)
         return _edit(workload, summary, _sparing(1))
     if blocked.by_anti_affinity:
         return _without_anti_affinity(simulation, audited, workload, blocked) or by_hand
-    honouring = [
-        structs.replace(c, node_taints_policy="Honor") for c in workload.template.constraints
-    ]
+    written = workload.template.constraints
+    honouring = [structs.replace(each, node_taints_policy="Honor") for each in written]
     for rules in _ever_softer(honouring):
         if simulation.rolls_out(workload, audited.replicas, rules, bool):
             is_softer = rules != honouring

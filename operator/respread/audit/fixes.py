@@ -86,12 +86,8 @@ def evict(snapshot: Snapshot, pods: Sequence[Pod], key: str) -> Fix:
     }
     policy = {"apiVersion": API_VERSION, "kind": POLICY.name}
     name = {"name": f"{pod.namespace}-{kind.lower()}s"}
-    return Fix(
-        f"{summary}; a policy would do this automatically",
-        command,
-        {**policy, "metadata": name, "spec": spec},
-        Step.EVICT,
-    )
+    manifest: dict[str, object] = {**policy, "metadata": name, "spec": spec}
+    return Fix(f"{summary}; a policy would do this automatically", command, manifest, Step.EVICT)
 
 
 def _eviction(snapshot: Snapshot, pod: Pod) -> str:
@@ -131,20 +127,16 @@ def tolerate(snapshot: Snapshot, daemon_set: DaemonSet, taints: Iterable[Taint])
 
     if daemon_set.pod_labels.get("kubevirt.io") != "virt-handler":
         own, value = (*_TEMPLATE, "tolerations"), listing(daemon_set.tolerations)
-        return patch(
-            "tolerate the taint", kinds.DAEMON_SET, daemon_set, own, value, daemon_set.manager
-        )
+        summary = "tolerate the taint"
+        return patch(summary, kinds.DAEMON_SET, daemon_set, own, value, daemon_set.manager)
 
-    found = {
-        each.kind: each for each in snapshot.installations if each.namespace == daemon_set.namespace
-    }
+    beside = (each for each in snapshot.installations if each.namespace == daemon_set.namespace)
+    found = {each.kind: each for each in beside}
     kubevirt = found.get(kinds.KUBEVIRT.name)
     is_managed = (kubevirt and kubevirt.managed) or daemon_set.manager == "hco-operator"
-    kind, usual_name = (
-        (kinds.HYPER_CONVERGED, "kubevirt-hyperconverged")
-        if is_managed or kinds.HYPER_CONVERGED.name in found
-        else (kinds.KUBEVIRT, "kubevirt")
-    )
+    kind, usual_name = kinds.KUBEVIRT, "kubevirt"
+    if is_managed or kinds.HYPER_CONVERGED.name in found:
+        kind, usual_name = kinds.HYPER_CONVERGED, "kubevirt-hyperconverged"
     summary = (
         f"tolerate the taint in the {kind.name} resource, as edits to the DaemonSet are reverted"
     )
@@ -156,6 +148,5 @@ def tolerate(snapshot: Snapshot, daemon_set: DaemonSet, taints: Iterable[Taint])
         return patch(summary, kind, source, path, listing(source.tolerations))
     guess = Record(uid="", name=usual_name, namespace=daemon_set.namespace)
     present = (each for each in daemon_set.tolerations if each.key != "CriticalAddonsOnly")
-    return patch(
-        f"{summary}; it was not read, so check its name", kind, guess, path, listing(present)
-    )
+    summary += "; it was not read, so check its name"
+    return patch(summary, kind, guess, path, listing(present))

@@ -49,9 +49,8 @@ def no_ready_node(scope: Scope) -> Iterator[Finding]:
         evidence = f"none of {count_of(len(nodes), 'node')} is Ready, so no pod can be placed"
         summary = "look for a common cause first, such as the network or expired certificates"
         fix = Fix(summary, fixes.kubectl("describe", "nodes"))
-        yield Finding(
-            Risk.NO_READY_NODE, NODE.name, min(nodes, key=lambda n: n.name), evidence, fix
-        )
+        first = min(nodes, key=lambda node: node.name)
+        yield Finding(Risk.NO_READY_NODE, NODE.name, first, evidence, fix)
 
 
 def stranded(scope: Scope) -> Iterator[Finding]:
@@ -72,9 +71,8 @@ def uneven_load(scope: Scope) -> Iterator[Finding]:
     One finding for each pool.
     """
     snapshot = scope.snapshot
-    everywhere = Pool(
-        None, Spread(), LoadGoal(), sorted(snapshot.nodes, key=lambda node: node.name)
-    )
+    all_nodes = sorted(snapshot.nodes, key=lambda node: node.name)
+    everywhere = Pool(None, Spread(), LoadGoal(), all_nodes)
     for pool in (pools_of(snapshot) or [everywhere]) if scope.is_whole else ():
         shares = "" if pool.is_measured else shares_of(snapshot, pool, scope.now)
         if isinstance(shares, str) or not shares.cost:

@@ -63,16 +63,12 @@ def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
         return None
     unspread = structs.replace(pod, needs=structs.replace(pod.needs, spread=()))
     alone = _without_siblings(snapshot, pod)
-    unbound = structs.replace(
-        unspread, labels={}, needs=structs.replace(unspread.needs, anti_affinity=())
-    )
+    without_terms = structs.replace(unspread.needs, anti_affinity=())
+    unbound = structs.replace(unspread, labels={}, needs=without_terms)
     for by_anti_affinity, freed in (
         (False, misfit(Simulation(snapshot, unspread))),
         # The first asks for room beside its siblings, and the second whether others repel it.
-        (
-            True,
-            misfit(Simulation(snapshot, unbound), Simulation(alone, unspread)),
-        ),
+        (True, misfit(Simulation(snapshot, unbound), Simulation(alone, unspread))),
     ):
         if node := next((each for each in nodes if not freed(each)), None):
             return Blockage(len(pending), by_anti_affinity, f"on {node.name}, its {check(node)}")

@@ -52,9 +52,8 @@ def _overlap(pdb: PodDisruptionBudget, rivals: set[str], is_guard: bool) -> Find
     if not rivals:
         return None
     evidence = f"it shares pods with {some_of(rivals)}, so every eviction of them is refused"
-    command = fixes.kubectl(
-        "delete", f"poddisruptionbudget/{pdb.name}", "-n", pdb.namespace, "--ignore-not-found"
-    )
+    target = f"poddisruptionbudget/{pdb.name}"
+    command = fixes.kubectl("delete", target, "-n", pdb.namespace, "--ignore-not-found")
     managed = f"; it is managed by {pdb.manager}, which may bring it back" if pdb.manager else ""
     summary = f"narrow a selector, or delete the PodDisruptionBudget that is not needed{managed}"
     fix = Fix(summary, "" if is_guard else command)
@@ -72,9 +71,8 @@ def _allows_nothing(pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None
         fix = Fix(f"in {owner.kind} {owner.name}, allow one disruption or add a replica")
     else:
         limits = {"minAvailable": None, "maxUnavailable": 1}
-        fix = fixes.patch(
-            "allow one disruption, or add a replica", PDB, pdb, ["spec"], limits, pdb.manager
-        )
+        summary = "allow one disruption, or add a replica"
+        fix = fixes.patch(summary, PDB, pdb, ["spec"], limits, pdb.manager)
     return Finding(Risk.BUDGET_ALLOWS_NOTHING, PDB.name, pdb, evidence, fix)
 
 

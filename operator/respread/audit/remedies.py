@@ -24,11 +24,8 @@ _MOST_EVICTIONS = 10
 
 class Remedies:
     def __init__(self, snapshot: Snapshot, workloads: Sequence[Audited]) -> None:
-        self._snapshot, self._workloads, self._simulation = (
-            snapshot,
-            workloads,
-            FixSimulation(snapshot),
-        )
+        self._snapshot, self._workloads = snapshot, workloads
+        self._simulation = FixSimulation(snapshot)
         self._edits: dict[tuple[str, str], Fix] = {}
         self._reliefs: dict[object, Fix] = {}
 
@@ -49,9 +46,8 @@ class Remedies:
                 "once its replicas are spread, give it a spread constraint that selects them"
             )
         if workload.key not in self._edits:
-            self._edits[workload.key] = edits.advising_edit(
-                self._snapshot, self._simulation, workload, editable
-            )
+            edit = edits.advising_edit(self._snapshot, self._simulation, workload, editable)
+            self._edits[workload.key] = edit
         return self._edits[workload.key]
 
     def relief(self, pods: Sequence[Pod], key: str, domain: str) -> Fix:
@@ -125,9 +121,8 @@ class Remedies:
         on_node = Counter(pod.node for pod in pods)
         ordered = sorted(pods, key=lambda pod: (on_node[pod.node], pod.recency), reverse=True)
         for key, domain, _ in crowds_of(self._snapshot, pods):
-            return [
-                (p, key) for p in ordered if self._snapshot.node_labels(p.node).get(key) == domain
-            ]
+            labels_of = self._snapshot.node_labels
+            return [(pod, key) for pod in ordered if labels_of(pod.node).get(key) == domain]
         breaking = ((pod, self._simulation.broken_by(pod)) for pod in ordered)
         return list(islice(((pod, key) for pod, key in breaking if key), _MOST_EVICTIONS))
 

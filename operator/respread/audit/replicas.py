@@ -64,14 +64,10 @@ def broken_spread_constraints(scope: Scope) -> Iterator[Finding]:
             counted = scope.matching(workload.subject.namespace, constraint.selector)
             counts = Counter(snapshot.node_labels(pod.node).get(key) for pod in counted)
             own = {snapshot.node_labels(pod.node).get(key, "") for pod in pods}
-            fullest = max(
-                sorted(filter(eligible.__contains__, own)), key=counts.__getitem__, default=None
-            )
-            if (
-                fullest
-                and (skew := counts[fullest] - min(counts[d] for d in eligible))
-                > constraint.max_skew
-            ):
+            own_eligible = sorted(domain for domain in own if domain in eligible)
+            fullest = max(own_eligible, key=counts.__getitem__, default=None)
+            skew = counts[fullest] - min(counts[each] for each in eligible) if fullest else 0
+            if fullest and skew > constraint.max_skew:
                 evidence = (
                     f"its hard spread constraint on {key} allows a skew of {constraint.max_skew}, "
                     f"and {fullest} is {skew} ahead"

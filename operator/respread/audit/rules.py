@@ -51,19 +51,15 @@ def strict_rules(scope: Scope) -> Iterator[Finding]:
             room = (len(snapshot.eligible_domains(key, rules)) - 1) * most
             if workload.wanted < 2 or not 0 <= room < workload.wanted:
                 continue
-            sizes = Counter(
-                n.labels[key] for n in snapshot.eligible_nodes(rules) if key in n.labels
-            )
+            eligible = snapshot.eligible_nodes(rules)
+            sizes = Counter(node.labels[key] for node in eligible if key in node.labels)
             if 1 in sizes.values():
                 evidence = (
                     f"if one node fails, its required rule on {key} has room for "
                     f"{room} of {workload.wanted} replicas"
                 )
-                fix = (
-                    _accept(workload)
-                    if audited.editable
-                    else Fix(f"add a node, or soften the rule in {audited}")
-                )
+                soften = Fix(f"add a node, or soften the rule in {audited}")
+                fix = _accept(workload) if audited.editable else soften
                 yield audited.finding(Risk.STRICT_SPREAD_RULE, evidence, fix)
                 break
 

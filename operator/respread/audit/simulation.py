@@ -72,9 +72,8 @@ class FixSimulation:
     def broken_by(self, pod: Pod) -> str | None:
         """The topology key of an affinity or spread rule that the pod breaks where it is now."""
         needs, own = pod.needs, self._snapshot.node_index.named(pod.node)
-        keys = [each.topology_key for each in needs.anti_affinity] + [
-            each.topology_key for each in needs.spread
-        ]
+        keys = [each.topology_key for each in needs.anti_affinity]
+        keys += [each.topology_key for each in needs.spread]
         simulation = Simulation(self._snapshot, pod)
         refusals = chain(pod_anti_affinity(simulation), topology_spread(simulation)) if keys else ()
         return keys[0] if any(own & nodes for _, nodes in refusals) else None

@@ -42,17 +42,13 @@ def report_failures(
     unseen = _unseen(inventory)
     if output == "json":
         partial = is_partial(inventory)
-        failures = [
-            {extent: failure.name} | damage_json(damage, partial) for failure, damage in found
-        ]
+        failures = [{extent: each.name} | damage_json(damage, partial) for each, damage in found]
         dump_json({"failures": failures, **gaps_json(inventory, unseen)})
     else:
         _print_failures(found, inventory, unseen)
-    return exit_code(
-        inventory,
-        has_findings=any(damage.is_fatal for _, damage in found),
-        is_in_doubt=is_partial(inventory) or any(damage.is_in_doubt for _, damage in found),
-    )
+    is_fatal = any(damage.is_fatal for _, damage in found)
+    is_in_doubt = is_partial(inventory) or any(damage.is_in_doubt for _, damage in found)
+    return exit_code(inventory, has_findings=is_fatal, is_in_doubt=is_in_doubt)
 
 
 def damage_json(damage: Damage, is_unseen: bool) -> dict[str, object]:
@@ -118,11 +114,8 @@ def _rows(damage: Damage) -> Iterator[tuple[Text, str, str]]:
         left = f"{loss.left} of {loss.replicas} replicas are left"
         yield styled("loses its majority", "red"), _workload(loss), left
     for pod, why, _, is_certain in damage.unplaceable:
-        yield (
-            styled(f"{'cannot' if is_certain else 'may not'} be placed", "red"),
-            title_of(pod),
-            why,
-        )
+        effect = "cannot be placed" if is_certain else "may not be placed"
+        yield styled(effect, "red"), title_of(pod), why
     for pdb, lost in damage.break_budget:
         detail = f"it allows {pdb.allowed}, and loses {count_of(lost, 'pod')}"
         yield styled("is broken", "yellow"), f"{PDB.name} {pdb.path}", detail

@@ -39,9 +39,8 @@ def print_pool(out: Terminal, before: PoolReport, after: PoolReport) -> None:
     pool = after.pool
     for resource, band in after.bands.items():
         low, high = _percent(max(band.low, 0)), _percent(band.high)
-        out.say(
-            f"Pool of {pool.policy}: {resource} by {pool.goal.source}, band {low} to {high}", "bold"
-        )
+        title = f"Pool of {pool.policy}: {resource} by {pool.goal.source}"
+        out.say(f"{title}, band {low} to {high}", "bold")
         out.table(("NODE", "BEFORE", "AFTER"), _rows(before, after, resource))
         out.say()
     is_well = not (after.trouble or after.blocker)

@@ -46,10 +46,8 @@ def input_json(inventory: Inventory) -> dict[str, object]:
 
 
 def gaps_json(inventory: Inventory, unseen: Unseen) -> dict[str, object]:
-    return {
-        "skipped": [{"kind": kind, "reason": why} for kind, why in unseen],
-        **input_json(inventory),
-    }
+    skipped = [{"kind": kind, "reason": why} for kind, why in unseen]
+    return {"skipped": skipped, **input_json(inventory)}
 
 
 def print_input(out: Terminal, inventory: Inventory) -> None:

@@ -51,9 +51,7 @@ async def _read(api: Api) -> tuple[Snapshot, Lease | None]:
             raise
         leases, inventory.missing[LEASE.name] = [], "no permission to list leases"
     if causes := "; ".join(inventory.missing.values()):
-        raise RespreadError(
-            f"cannot tell: {causes}; the ClusterRole respread-reader grants what is needed"
-        )
+        raise RespreadError(f"cannot tell: {causes}; ask for the ClusterRole respread-reader")
     return inventory.snapshot, max(leases, key=lambda each: each.renewed, default=None)
 
 

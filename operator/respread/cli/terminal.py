@@ -28,9 +28,8 @@ _JSON_BREAKS = re.compile(r"(?<=[,:]) (?=[\"{\[])")
 class Terminal:
     def __init__(self) -> None:
         terminal = Console()
-        self.width = (
-            min(terminal.width, WIDTH) if terminal.is_terminal or "COLUMNS" in os.environ else WIDTH
-        )
+        has_a_width = terminal.is_terminal or "COLUMNS" in os.environ
+        self.width = min(terminal.width, WIDTH) if has_a_width else WIDTH
         self._console = Console(
             width=self.width, color_system=None if terminal.no_color else "auto"
         )
@@ -50,9 +49,8 @@ class Terminal:
     ) -> None:
         """A label, and its text beside it."""
         body = text if isinstance(text, Text) else styled(text, style)
-        lines = textwrap.wrap(
-            body.plain, self.width - width, break_long_words=False, break_on_hyphens=False
-        )
+        room = self.width - width
+        lines = textwrap.wrap(body.plain, room, break_long_words=False, break_on_hyphens=False)
         for place, line in enumerate(lines):
             lead = ("" if place else label).ljust(width), "dim"
             self._console.print(Text.assemble(lead, Text(line, body.style)), soft_wrap=True)

@@ -13,33 +13,23 @@ from respread.findings import Topic
 from respread.kube.errors import ApiError, HeldBackError
 from respread.meta import LONG_AGO, Json
 from respread.runtime import metrics
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import ClusterController, Context
 from respread.state.kinds import READ_BY_ALL
 
 log = structlog.get_logger()
 
-POLICIES = (
-    "nominations",
-    "migrations",
-    "pod-edits",
-    "pod-deletions",
-    "node-edits",
-    "confirmations",
-)
+_NAMES = ("nominations", "migrations", "pod-edits", "pod-deletions", "node-edits", "confirmations")
 """Each is part of the name of a ValidatingAdmissionPolicy."""
 _AGAIN_IF_WELL = timedelta(minutes=5)
 _AGAIN_IF_NOT = timedelta(seconds=10)
 
 
-class AdmissionController(Controller[None]):
+class AdmissionController(ClusterController):
     reads = READ_BY_ALL
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._has_tried = False
-
-    def enqueue_all(self) -> None:
-        self.queue.enqueue(None)
 
     def collect(self) -> Iterable[Metric]:
         is_unguarded = bool(self.findings.admission_problem)
@@ -63,7 +53,7 @@ class AdmissionController(Controller[None]):
         policies = {each["metadata"]["name"] for each in await self._list("policies")}
         bindings = (each["spec"] for each in await self._list("policybindings"))
         bound = policies & {b["policyName"] for b in bindings if "Deny" in b["validationActions"]}
-        for part in POLICIES:
+        for part in _NAMES:
             if not any("respread" in name and part in name for name in bound):
                 return f"the admission policy respread-{part} is missing, or not bound to deny"
         return None

@@ -39,9 +39,8 @@ class FailoverWrites:
         self, node: str, writes: Sequence[EditPod | SetTaint | ForceDelete], *, forget_others: bool
     ) -> None:
         """Takes all the writes that are wanted on the node, and starts those that are due."""
-        calls = self._calls_on.pop(node, None) or Calls(
-            self._queue.spawn, partial(self._queue.enqueue, node, first=True)
-        )
+        on_end = partial(self._queue.enqueue, node, first=True)
+        calls = self._calls_on.pop(node, None) or Calls(self._queue.spawn, on_end)
         wanted = {Call.of(write): write for write in writes}
         if forget_others:
             calls.keep_only(wanted)

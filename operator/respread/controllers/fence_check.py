@@ -96,11 +96,8 @@ class FenceCheckController(Controller[str]):
             if node.name in wanted:
                 self._start_if_due(node, wanted[node.name], secrets)
         self.findings.announce(Topic.FENCES)
-        return (
-            clock.now() + _READ_SECRETS_EVERY
-            if wanted or self.findings.fence_secrets_error
-            else None
-        )
+        is_needed = wanted or self.findings.fence_secrets_error
+        return clock.now() + _READ_SECRETS_EVERY if is_needed else None
 
     def _start_if_due(
         self, node: Node, drivers: frozenset[str], secrets: Mapping[str, Json]

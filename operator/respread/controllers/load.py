@@ -23,7 +23,7 @@ from respread.rebalance.planners.load.pools import Pool, load_moves_at, pools_of
 from respread.rebalance.planners.load.reports import PoolReport, report_of
 from respread.rebalance.planners.load.shares import Shares
 from respread.runtime import metrics
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import ClusterController, Context, Controller
 from respread.runtime.slices import in_slices
 from respread.state.selection import keeps_its_standing
 
@@ -40,7 +40,7 @@ _Since = dict[tuple[str, tuple[int, ...]], datetime]
 """For each node, and the side of the band that it is on, the time of the first reading there."""
 
 
-class LoadController(Controller[None]):
+class LoadController(ClusterController):
     reads = READ_BY_REBALANCE
 
     def __init__(self, context: Context, after: Controller[Any]) -> None:
@@ -51,9 +51,6 @@ class LoadController(Controller[None]):
         self._refused: dict[str, datetime] = {}
         """Workloads whose PodMove could not be created, and until when they are skipped."""
         self._ended = self._last_round = 0.0
-
-    def enqueue_all(self) -> None:
-        self.queue.enqueue(None)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
@@ -66,9 +63,8 @@ class LoadController(Controller[None]):
                 rest = self._last_round * _REST_PER_WORK
                 if keeps_its_standing(self.snapshot, before, after):  # No share has changed.
                     rest = max(rest, min(rest * _REST_PER_WORK, _LONGEST_EXTRA_REST))
-                self.queue.enqueue_within(
-                    None, max(self._ended + rest - clock.monotonic(), _GATHER_SECONDS)
-                )
+                rest_left = self._ended + rest - clock.monotonic()
+                self.queue.enqueue_within(None, max(rest_left, _GATHER_SECONDS))
 
     def on_news(self, topic: Topic, policy: str) -> None:
         if topic in (Topic.STEERING, Topic.USAGE):
@@ -98,16 +94,14 @@ class LoadController(Controller[None]):
         passing = self._passing(pool, shares, outside_since)
         blocker = self._spread_is_due() if shares.cost else None
         if shares.cost and not blocker:
-            balancer = PoolBalancer(
-                self.snapshot, pool, shares, clock.now(), self._prepare, passing
-            )
+            now = clock.now()
+            balancer = PoolBalancer(self.snapshot, pool, shares, now, self._prepare, passing)
             await in_slices(self._recording(balancer))
             blocker = replace(balancer.blocker(), until=balancer.next_look)
         moves = (move for name in shares.nodes for move in load_moves_at(self.snapshot, name))
         if any(move.is_open for move in moves):
-            blocker = Blocker(
-                Unmet.MOVING, "moves are under way", blocker.until if blocker else None
-            )
+            until = blocker.until if blocker else None
+            blocker = Blocker(Unmet.MOVING, "moves are under way", until)
         return replace(report, blocker=blocker)
 
     def _recording(self, balancer: PoolBalancer) -> Iterator[None]:

@@ -86,13 +86,12 @@ class PodMoveController(Controller[str]):
 
         They wait for one another, and for their taints.
         """
-        planned = (
-            m for m in self.snapshot.moves_with_slots() if m.status.phase == MovePhase.PLANNED
-        )
+        under_way = self.snapshot.moves_with_slots()
+        planned = (move for move in under_way if move.status.phase == MovePhase.PLANNED)
         return (move for move in planned if move.spec.steering != SteeringName.NOMINATE)
 
     async def _advance(self, move: PodMove) -> datetime | None:
-        """Take one step. Recording it enqueues the move for the next."""
+        """Takes the move's next step, and returns when to look again. Each write requeues it."""
         step = next_step(self.snapshot, move, clock.now())
         if isinstance(step, AskToConfirm):
             await self.client.apply(step)
@@ -126,9 +125,8 @@ class PodMoveController(Controller[str]):
             return False
         replicas = [pod for part in candidate.parts for pod in part.replicas]
         # As they are stored, since a VM's replica has its VMI's labels.
-        pods = list(
-            filter(None, map(snapshot.pods.get, {spec.pod.uid, *(p.uid for p in replicas)}))
-        )
+        uids = {spec.pod.uid, *(pod.uid for pod in replicas)}
+        pods = list(filter(None, map(snapshot.pods.get, uids)))
         common = set.intersection(*(set(pod.labels.items()) for pod in pods)) if pods else ()
         selector = ",".join(f"{key}={value}" for key, value in common)
         owners = filter(None, map(snapshot.workloads.get, _owner_uids(candidate)))
@@ -140,9 +138,8 @@ class PodMoveController(Controller[str]):
             self._is_yet_to_migrate(move),
         )
         is_confirmed = all(await asyncio.gather(*checks))
-        return is_confirmed and self.permit.sync.current(
-            also_reads(replicas, [METHODS[spec.method]])
-        )
+        kinds = also_reads(replicas, [METHODS[spec.method]])
+        return is_confirmed and self.permit.sync.current(kinds)
 
     async def _is_yet_to_migrate(self, move: PodMove) -> bool:
         """Whether the move's migration has not been created yet. True for a move of a pod."""
@@ -169,9 +166,8 @@ class PodMoveController(Controller[str]):
             await self._set_status(move, status.replace(message=str(error), requested_at=None))
             raise
         except MigrationRefusedError as error:
-            await self._set_status(
-                move, status.ended(Outcome.MIGRATION_FAILED, str(error), clock.now())
-            )
+            ended = status.ended(Outcome.MIGRATION_FAILED, str(error), clock.now())
+            await self._set_status(move, ended)
             return
         except HeldBackError:
             raise
@@ -204,7 +200,7 @@ def _owner_uids(candidate: Candidate) -> set[str]:
 
 def _event(spec: MoveSpec, status: MoveStatus) -> tuple[str, str]:
     if status.phase == MovePhase.SURGING:
-        return "SurgeStarted", f"starting an extra pod to replace {spec.pod.name} on {spec.source}"
+        return "SurgeStarted", f"starting an extra pod, so that {spec.pod.name} can leave its node"
     if status.phase in (MovePhase.REPLACING, MovePhase.MIGRATING):
         return "MoveStarted", f"{spec.pod.name} is leaving {spec.source}, to repair: {spec.cause}"
     return f"Move{status.phase}", f"{spec.pod.name}: {status.message}"

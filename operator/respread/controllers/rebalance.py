@@ -72,9 +72,8 @@ class RebalanceController(Controller[Key]):
             emit(Cause.BROKEN_ANTI_AFFINITY, str(candidate.balance), warning=True)
         reason = new.reason
         if reason and not reason.passes_by_itself and not (last and last.reason == reason):
-            emit(
-                reason, new.message, warning=reason.needs_a_person or reason == Unmet.TOO_MANY_MOVES
-            )
+            is_warning = reason.needs_a_person or reason == Unmet.TOO_MANY_MOVES
+            emit(reason, new.message, warning=is_warning)
         if not reason and last and last.reason == Unmet.MOVING and last.unmet_since:
             self.totals.rebalance.observe((candidate.now - last.unmet_since).total_seconds())
 

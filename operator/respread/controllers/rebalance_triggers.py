@@ -59,9 +59,8 @@ class Triggers:
         states = [each for each in (before, after) if each]
         match after or before:
             case Pod() as pod if keeps_its_standing(self.snapshot, before, after):
-                self._on_small_change(
-                    pod, is_relabelled=not isinstance(before, Pod) or before.labels != pod.labels
-                )
+                is_relabelled = not isinstance(before, Pod) or before.labels != pod.labels
+                self._on_small_change(pod, is_relabelled=is_relabelled)
             case Pod():
                 self._on_pod([each for each in states if isinstance(each, Pod)])
             case Workload() | VirtualMachine() | VirtualMachineInstance():
@@ -150,9 +149,7 @@ class Triggers:
 
     def _on_pod(self, states: list[Pod]) -> None:
         snapshot, namespace = self.snapshot, states[0].namespace
-        single = (
-            pvc for pvc in snapshot.pvcs_named(states[0].claims, namespace) if pvc.single_node
-        )
+        single = (p for p in snapshot.pvcs_named(states[0].claims, namespace) if p.single_node)
         sharing = (pod for pvc in single for pod in snapshot.pods_claiming[namespace, pvc.name])
         self._enqueue({key for pod in (*states, *sharing) for key in keys_around(snapshot, pod)})
         if states[0].is_launcher:

@@ -27,7 +27,7 @@ from respread.kube.writes import apply, armed_moves, gated_pods
 from respread.meta import Json
 from respread.rebalance.steering.nominate import is_held
 from respread.runtime import metrics
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import ClusterController, Context
 from respread.state.kinds import READ_BY_ALL
 
 log = structlog.get_logger()
@@ -38,7 +38,7 @@ _DISARM_SECONDS = 1.5
 _MISSING, _FAILS = PolicyReason.ADMISSION_POLICY_MISSING, PolicyReason.ADMISSION_POLICY_FAILS
 
 
-class SteeringController(Controller[None]):
+class SteeringController(ClusterController):
     """Polls instead of watching, because the API version differs between clusters and the lists are
     tiny."""
 
@@ -50,9 +50,6 @@ class SteeringController(Controller[None]):
         self._proven: object = None
         """The admission policies and bindings as they were when the probe last worked."""
         self.snapshot.exact_steering = None
-
-    def enqueue_all(self) -> None:
-        self.queue.enqueue(None)
 
     async def reconcile(self, key: None) -> datetime | None:
         try:
@@ -89,9 +86,8 @@ class SteeringController(Controller[None]):
     async def _lift_all_in(self, namespace: str) -> None:
         # For a pod that the API server admits before it has seen its move disarmed.
         await asyncio.sleep(clock.A_MOMENT.total_seconds())
-        held = (
-            pod for pod in await gated_pods(self._api, namespace) if is_held(self.snapshot, pod)
-        )
+        gated = await gated_pods(self._api, namespace)
+        held = (pod for pod in gated if is_held(self.snapshot, pod))
         await _all(apply(self._api, LiftGate(pod)) for pod in held)
 
     async def _find_out(self) -> ExactSteering:
@@ -103,29 +99,23 @@ class SteeringController(Controller[None]):
         bindings = await self._list(version, "mutatingadmissionpolicybindings") or []
         if not is_installed(policies, bindings):
             command = f"kubectl apply -k manifests/steering/{version}"
-            return ExactSteering(
-                _MISSING, f"the steering admission policy is missing; run: {command}"
-            )
+            message = f"the steering admission policy is missing; run: {command}"
+            return ExactSteering(_MISSING, message)
         seen = [(each["metadata"]["uid"], each["spec"]) for each in policies + bindings]
         if seen != self._proven:
             api = self.client.api
-            answer = await api.request(
-                "POST", MOVE.path(api.namespace), probe(), query={"dryRun": "All"}
-            )
+            path = MOVE.path(api.namespace)
+            answer = await api.request("POST", path, probe(), query={"dryRun": "All"})
             if GATE not in answer["metadata"].get("annotations", {}):
-                message = (
-                    "the steering admission policy is installed, but does not act on a dry run"
-                )
+                message = "the steering admission policy is installed, but ignores a dry run"
                 return ExactSteering(_FAILS, message)
             self._proven = seen
         return WORKING
 
     async def _list(self, version: str, plural: str) -> list[Json] | None:
         with ignoring_conflicts():
-            return [
-                each
-                async for each in self._api.list(f"/apis/{ADMISSION_GROUP}/{version}/{plural}", {})
-            ]
+            path = f"/apis/{ADMISSION_GROUP}/{version}/{plural}"
+            return [each async for each in self._api.list(path, {})]
         return None
 
 

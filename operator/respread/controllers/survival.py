@@ -10,37 +10,33 @@ from respread.api import NodeFailover, PodMove, Policy, intent_of
 from respread.findings import Topic
 from respread.meta import Record
 from respread.runtime import metrics
-from respread.runtime.controller import Controller
+from respread.runtime.controller import ClusterController
 from respread.runtime.slices import in_slices
 from respread.state import Node, places_differently
 from respread.state.namespaces import ResourceQuota
 from respread.state.pod_selectors import Adopter, Service
 from respread.survival.verdicts import READ_FOR_SURVIVAL, Verdict, judge_policies
 
-_ALL = ""
 _GATHER_SECONDS = 3.0
 _SHARE_OF_A_CORE = 0.03
 
 
-class SurvivalController(Controller[str]):
+class SurvivalController(ClusterController):
     reads = READ_FOR_SURVIVAL
-
-    def enqueue_all(self) -> None:
-        self.queue.enqueue(_ALL)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
             case Policy():
                 if intent_of(before) != intent_of(after):
-                    self.queue.enqueue(_ALL)
+                    self.enqueue_all()
             case Node() if not places_differently(before, after):
                 pass
             case PodMove() | NodeFailover() | Service() | Adopter() | ResourceQuota():
                 pass
             case _:
-                self.queue.enqueue_within(_ALL, _GATHER_SECONDS)
+                self.queue.enqueue_within(None, _GATHER_SECONDS)
 
-    async def reconcile(self, _: str) -> datetime | None:
+    async def reconcile(self, key: None) -> datetime | None:
         verdicts: dict[str, Verdict] = {}
         await in_slices(judge_policies(self.snapshot, verdicts, clock.now()), _SHARE_OF_A_CORE)
         earlier, self.findings.verdicts = self.findings.verdicts, verdicts

@@ -15,7 +15,7 @@ from respread.rebalance.methods import METHODS
 from respread.rebalance.progress import may_evict_to_undo
 from respread.rebalance.steering.soft_taint import MOST_NODES
 from respread.runtime.calls import Call, Calls
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import ClusterController, Context
 from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.kinds import POD
 from respread.state.kubevirt import Migration
@@ -25,7 +25,7 @@ _LOOK_AT_GATES = timedelta(seconds=1)
 _GATE_PATIENCE = timedelta(seconds=LIFT_SECONDS)
 
 
-class SweepController(Controller[None]):
+class SweepController(ClusterController):
     """There is one for each kind of mark, so that each waits only for the watches that it needs."""
 
     def __init__(
@@ -37,9 +37,6 @@ class SweepController(Controller[None]):
         self.reads, self._writes = reads, writes
         super().__init__(context)
         self._calls = Calls(self.queue.spawn, self.enqueue_all)
-
-    def enqueue_all(self) -> None:
-        self.queue.enqueue(None)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:

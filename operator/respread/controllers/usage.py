@@ -10,22 +10,19 @@ from respread.kube.errors import ApiError
 from respread.kube.usage import read_usage
 from respread.meta import Record
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of, with_readings
-from respread.runtime.controller import Context, Controller
+from respread.runtime.controller import ClusterController, Context
 from respread.state.kinds import READ_BY_ALL
 from respread.state.usage import UNREAD
 
 _LONGEST_PAUSE = timedelta(seconds=15)
 
 
-class UsageController(Controller[None]):
+class UsageController(ClusterController):
     reads = READ_BY_ALL
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.snapshot.usage = UNREAD
-
-    def enqueue_all(self) -> None:
-        self.queue.enqueue(None)
 
     def on_change(self, before: Record | None, after: Record | None) -> None:
         if isinstance(after or before, Policy) and intent_of(before) != intent_of(after):

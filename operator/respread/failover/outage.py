@@ -8,13 +8,7 @@ from functools import cached_property
 from msgspec import structs
 
 from respread.api import NodeFailover
-from respread.api.v1alpha1.nodefailover import (
-    FailoverStatus,
-    Fence,
-    Proof,
-    ProofKind,
-    SignOfLife,
-)
+from respread.api.v1alpha1.nodefailover import FailoverStatus, Fence, Proof, ProofKind, SignOfLife
 from respread.api.v1alpha1.policy import Fencing
 from respread.api.v1alpha1.policy_status import Veto
 from respread.failover.members import FailoverPolicy, StatefulMember, failover_policy, members_on

@@ -14,7 +14,7 @@ from respread.failover.members import FailoverPolicy, StatefulMember, members_on
 from respread.state import Node, Snapshot
 from respread.workloads import member_of
 
-_LIFT = "to allow them, set its failover.veto to false"
+_LIFT = "to allow them, set that policy's failover.veto to false"
 
 
 def standing_veto(members: Sequence[StatefulMember], now: datetime) -> Veto | None:

@@ -67,7 +67,7 @@ def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None
 
 
 def _selected(snapshot: Snapshot, affinity: NodeAffinity) -> int:
-    """The nodes that a `local` volume's affinity selects.
+    """How many nodes a `local` volume's affinity selects.
 
     If there are several, its path may be a SAN or a cluster file system.
     """

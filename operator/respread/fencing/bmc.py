@@ -35,9 +35,8 @@ class System:
 
 def parse_bmc(secret: Json) -> Bmc:
     try:
-        data = {
-            key: base64.b64decode(text).decode() for key, text in (secret.get("data") or {}).items()
-        }
+        encoded = secret.get("data") or {}
+        data = {key: base64.b64decode(text).decode() for key, text in encoded.items()}
     except ValueError:
         raise FenceError("it holds something that is not UTF-8 text") from None
     if missing := [key for key in ("address", "username", "password") if not data.get(key)]:

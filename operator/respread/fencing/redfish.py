@@ -89,9 +89,8 @@ class Redfish:
             resource = await self._get(resource.systems.path)
         if resource.members is not None:
             if len(resource.members) != 1:
-                raise FenceError(
-                    f"the BMC has {len(resource.members)} systems; give the address of one"
-                )
+                count = len(resource.members)
+                raise FenceError(f"the BMC has {count} systems; give the address of one")
             resource = await self._get(resource.members[0].path)
         if resource.power_state is None:
             raise FenceError("the BMC's answer has no power state", retryable=True)
@@ -146,9 +145,8 @@ class Redfish:
         except aiohttp.ClientConnectorError as error:
             raise await self._unreachable(error) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise FenceError(
-                f"cannot talk to the BMC: {type(error).__name__}", retryable=True
-            ) from None
+            why = type(error).__name__
+            raise FenceError(f"cannot talk to the BMC: {why}", retryable=True) from None
         raise FenceError("the BMC redirects in circles")
 
     async def _unreachable(self, error: aiohttp.ClientConnectorError) -> FenceError:

@@ -42,9 +42,8 @@ async def write_trust(api: Api, trust: Mapping[str, TrustByLevel]) -> None:
         "data": {uid: msgspec.json.encode(levels).decode() for uid, levels in trust.items()},
     }
     query = {"fieldManager": "respread", "force": "true"}
-    await api.request(
-        "PATCH", trust_path(api.namespace), body, query=query, content_type=APPLY_PATCH
-    )
+    path = trust_path(api.namespace)
+    await api.request("PATCH", path, body, query=query, content_type=APPLY_PATCH)
 
 
 def trust_path(namespace: str) -> str:

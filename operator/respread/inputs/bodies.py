@@ -96,9 +96,8 @@ def record_of(kind: Kind[Any], body: Json) -> Record:
 
 def _kind(name: str, api_version: str) -> Kind[Any] | None:
     kind = _BY_NAME.get(name)
-    return (
-        kind if kind and (not api_version or api_version.rpartition("/")[0] == kind.group) else None
-    )
+    is_own_group = kind and (not api_version or api_version.rpartition("/")[0] == kind.group)
+    return kind if is_own_group else None
 
 
 def _refuse_misspelt(name: str, api_version: str) -> None:

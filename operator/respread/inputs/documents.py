@@ -83,9 +83,8 @@ def _json(name: str, text: str) -> Iterator[tuple[int, Any]]:
                 yield from _yaml(name, "\n" * (line - 1) + text[start:])
                 return
             problem = getattr(error, "msg", error)
-            raise RespreadError(
-                f"{name}:{getattr(error, 'lineno', line)}: broken JSON: {problem}"
-            ) from None
+            where = f"{name}:{getattr(error, 'lineno', line)}"
+            raise RespreadError(f"{where}: broken JSON: {problem}") from None
         yield line, document
         line += text.count("\n", start, position)
 
@@ -99,9 +98,8 @@ def _item(name: str, raw: msgspec.Raw) -> Any:
 
 def _yaml(name: str, text: str) -> Iterator[tuple[int, Any]]:
     if len(text) > LARGEST_YAML:
-        raise RespreadError(
-            f"{name}: YAML is read up to {LARGEST_YAML >> 20} MiB; dump with -o json"
-        )
+        limit = f"{LARGEST_YAML >> 20} MiB"
+        raise RespreadError(f"{name}: YAML is read up to {limit}; dump with -o json")
     line = 1
     try:
         _check_limits(name, text)
@@ -158,8 +156,7 @@ def _check_limits(name: str, text: str) -> None:
             size = sizes.get(event.anchor or "", 1)
             nodes, aliased = nodes + size, aliased + size
         if len(unclosed) > DEEPEST or aliased > MOST_ALIASED_NODES:
-            problem = (
-                "nested too deeply" if len(unclosed) > DEEPEST else "its aliases expand too far"
-            )
+            is_deep = len(unclosed) > DEEPEST
+            problem = "nested too deeply" if is_deep else "its aliases expand too far"
             line = event.start_mark.line + 1 if event.start_mark else 1
             raise RespreadError(f"{name}:{line}: {problem}")

@@ -42,10 +42,8 @@ class Catalogue:
         """The records with their kinds, in an order that does not depend on the order of the
         files."""
         for name, (record, _) in sorted(self._records.items(), key=lambda each: each[0]):
-            yield (
-                name.kind,
-                self._relinked(structs.replace(record, uid=self._uid(name, record.uid))),
-            )
+            with_uid = structs.replace(record, uid=self._uid(name, record.uid))
+            yield name.kind, self._relinked(with_uid)
 
     def _note(self, uid: str, name: _Name) -> None:
         if self._bearers.setdefault(uid, name) != name:

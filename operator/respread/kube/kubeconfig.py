@@ -41,9 +41,8 @@ class Access:
             return _merged(files, self.context)
         if "KUBERNETES_SERVICE_HOST" in os.environ and not (self.kubeconfig or self.context):
             return _in_cluster()
-        raise RespreadError(
-            f"no cluster to talk to: {self.source} does not exist; try --kubeconfig"
-        )
+        why = f"{self.source} does not exist"
+        raise RespreadError(f"no cluster to talk to: {why}; try --kubeconfig")
 
 
 def _merged(files: list[Path], name: str | None) -> KubeContext:

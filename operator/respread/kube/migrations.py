@@ -26,16 +26,10 @@ async def create_migration(api: Api, move: PodMove, hostname: str) -> Migration:
         "labels": {MOVE_LABEL: move.uid},
         "ownerReferences": [MOVE.reference(move)],
     }
-    spec = {
-        "vmiName": move.spec.vmi and move.spec.vmi.name,
-        "addedNodeSelector": {HOSTNAME: hostname},
-    }
-    body = {
-        "apiVersion": MIGRATION.api_version,
-        "kind": MIGRATION.name,
-        "metadata": metadata,
-        "spec": spec,
-    }
+    vmi_name = move.spec.vmi and move.spec.vmi.name
+    spec = {"vmiName": vmi_name, "addedNodeSelector": {HOSTNAME: hostname}}
+    type_meta = {"apiVersion": MIGRATION.api_version, "kind": MIGRATION.name}
+    body = type_meta | {"metadata": metadata, "spec": spec}
 
     async def post(**query: str) -> Migration:
         path = MIGRATION.path(move.namespace)

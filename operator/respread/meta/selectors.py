@@ -63,11 +63,8 @@ class Selector(Struct, frozen=True, gc=False):
         return [(exact.key, value) for value in dict.fromkeys(exact.values)] if exact else [None]
 
     def to_json(self) -> dict[str, object]:
-        simple = {
-            r.key: r.values[0]
-            for r in self.requirements
-            if r.operator == "In" and len(r.values) == 1
-        }
+        single = (r for r in self.requirements if r.operator == "In" and len(r.values) == 1)
+        simple = {each.key: each.values[0] for each in single}
         if self == Selector.equal_to(simple):
             return {"matchLabels": simple}
         return {"matchExpressions": [json.decode(json.encode(each)) for each in self.requirements]}

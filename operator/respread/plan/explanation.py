@@ -94,11 +94,7 @@ def _word_of_the_operator(candidate: Candidate) -> tuple[Unmet, str] | None:
     recent change of the replica count."""
     status, workload = candidate.policy.status, candidate.workload
     for each in status.spread.worst if status and status.spread else ():
-        is_own = (each.kind, each.namespace, each.name) == (
-            workload.kind,
-            workload.namespace,
-            workload.name,
-        )
+        is_own = (each.kind, f"{each.namespace}/{each.name}") == (workload.kind, workload.path)
         if is_own and each.reason in (Unmet.STALE_VIEW, Unmet.SETTLING):
             return Unmet(each.reason), f"{each.message} (as the operator last reported)"
     return None
@@ -122,10 +118,8 @@ def _better_nodes(
         return {}
     snapshot, found = candidate.snapshot, defaultdict(list)
     method = MIGRATE if victim.is_launcher else methods_of(candidate.spread)[0]
-    check, source = (
-        Reservations(candidate, method).fit(victim).refusal,
-        snapshot.node_labels(victim.node),
-    )
+    check = Reservations(candidate, method).fit(victim).refusal
+    source = snapshot.node_labels(victim.node)
     for node in sorted(snapshot.nodes, key=lambda each: each.name):
         gap = placement[victim.node] - placement.get(node.name, 0)
         if gap > 1 or candidate.balance.if_helped(victim, source, node.labels):

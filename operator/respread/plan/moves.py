@@ -128,16 +128,12 @@ def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolRep
 
 
 def _survey(snapshot: Snapshot, plan: Plan) -> None:
-    namespaces = [
-        selected_pods_in(snapshot, name) for name in snapshot.pods_in if plan.covers(name)
-    ]
+    names = filter(plan.covers, snapshot.pods_in)
+    namespaces = [selected_pods_in(snapshot, name) for name in names]
     for policy in sorted(snapshot.policies, key=lambda each: each.name):
         plan.reach[policy.name] = reach = total_selected(policy.name, namespaces)
-        if (
-            why := not plan.namespace
-            and policy.spec
-            and selects_nothing(snapshot, policy.spec, reach)
-        ):
+        why = policy.spec and not plan.namespace and selects_nothing(snapshot, policy.spec, reach)
+        if why:
             plan.idle[policy.name] = why
 
 

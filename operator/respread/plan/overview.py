@@ -70,10 +70,8 @@ def _of_outage(record: NodeFailover, now: datetime) -> Iterator[Item]:
     subject, look = f"Node {node}", f"kubectl describe nodefailover {record.name}"
     message = status.message or ""
     holds = {each.waiting_for for each in status.workloads if each.waiting_for}
-    is_left_off = status.power_on and status.power_on.phase in (
-        PowerOnPhase.STAYS_OFF,
-        PowerOnPhase.FAILED,
-    )
+    left_off = (PowerOnPhase.STAYS_OFF, PowerOnPhase.FAILED)
+    is_left_off = status.power_on and status.power_on.phase in left_off
     stranded = f"{count_of(len(status.stranded), 'workload')} stranded"
     if status.false_proof:
         yield Item(Urgency.DATA_AT_RISK, subject, message, look)
@@ -97,9 +95,7 @@ def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
     subject, status = f"Policy {policy.name}", policy.status
     look = f"kubectl describe placementpolicy {policy.name}"
     if not status or status.observed_generation != policy.generation:
-        yield Item(
-            Urgency.OPERATOR, subject, "the operator has not yet processed its latest spec", look
-        )
+        yield Item(Urgency.OPERATOR, subject, "its status is not for its latest spec yet", look)
         return
     for each in status.conditions:
         reason = PolicyReason(each.reason) if each.reason in list(PolicyReason) else None

@@ -53,9 +53,8 @@ def following(candidate: Candidate, last: Assessment | None) -> Candidate:
     if not candidate.workload.is_counted:
         return candidate
     is_steady = last and last.count == _count(candidate, last)
-    return replace(
-        candidate, recounted_at=last.recounted_at if last and is_steady else candidate.now
-    )
+    recounted_at = last.recounted_at if last and is_steady else candidate.now
+    return replace(candidate, recounted_at=recounted_at)
 
 
 def _count(candidate: Candidate, last: Assessment | None) -> int | None:

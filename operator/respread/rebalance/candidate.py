@@ -73,9 +73,8 @@ class Candidate:
         worse."""
         if not (own := self.balances_of_owners.get(self.part_with(victim).workload.uid)):
             return False
-        return (
-            own.moved(victim, self.snapshot.node_labels(victim.node), node.labels).rank > own.rank
-        )
+        source = self.snapshot.node_labels(victim.node)
+        return own.moved(victim, source, node.labels).rank > own.rank
 
     def place_among_siblings(self, pod: Pod) -> Hashable:
         own = self.balances_of_owners.get(self.part_with(pod).workload.uid)

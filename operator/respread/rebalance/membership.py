@@ -28,9 +28,8 @@ class SpreadPolicy(NamedTuple):
 
     def group_of(self, labels: Labels) -> Labels | None:
         keys = self.spread.group_by
-        is_member = (
-            keys and all(key in labels for key in keys) and self.pod_selector.matches(labels)
-        )
+        has_keys = keys and all(key in labels for key in keys)
+        is_member = has_keys and self.pod_selector.matches(labels)
         return {key: labels[key] for key in keys} if keys and is_member else None
 
 
@@ -55,7 +54,7 @@ class Part(NamedTuple):
 
 
 class GroupKey(NamedTuple):
-    """Identifies a group. Its text is used wherever another workload has a UID."""
+    """Identifies a `groupBy` group. A group has no Kubernetes UID, so `uid` stands in for one."""
 
     namespace: str
     labels: Labels
@@ -91,10 +90,8 @@ def parts_of(snapshot: Snapshot, group: GroupKey) -> list[Part]:
     key, value = min(group.labels.items())
     where, having = (group.namespace, value), _having(key)
     vmis = snapshot.vmis.index(having)[where]
-    pods = (
-        *snapshot.pods.index(having)[where],
-        *(pod for vmi in vmis for pod in snapshot.pods_owned_by[vmi.uid]),
-    )
+    launchers = (pod for vmi in vmis for pod in snapshot.pods_owned_by[vmi.uid])
+    pods = (*snapshot.pods.index(having)[where], *launchers)
     short = {m.spec.workload.uid for m in moves_of_group(snapshot, group) if m.status.holds_slot}
     uids = {uid for pod in pods for uid in workload_uids(snapshot, pod)}
     owners = snapshot.workloads.index(having)[where]
@@ -153,9 +150,8 @@ def _policies_over(snapshot: Snapshot, part: Part) -> list[SpreadPolicy]:
     ]
     # A ReplicaSet and its controller have the same pods. The winner says which is the workload.
     named = next((k for each in policies[:1] for k in kinds if k in each.spread.workloads), None)
-    is_meant = (named == WorkloadKind.REPLICA_SET) == (
-        part.workload.kind == WorkloadKind.REPLICA_SET
-    )
+    is_replica_set = part.workload.kind == WorkloadKind.REPLICA_SET
+    is_meant = (named == WorkloadKind.REPLICA_SET) == is_replica_set
     return policies if is_meant else []
 
 

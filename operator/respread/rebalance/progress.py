@@ -151,9 +151,8 @@ def _blocks_others(move: Move, candidate: Candidate) -> bool:
     It has cost no pod yet, and others are waiting.
     """
     is_refused = move.status.message is not None and not move.status.requested_at
-    return (
-        is_refused and not candidate.has_a_slot and move.now >= move.record.created + _REFUSED_FOR
-    )
+    has_waited = move.now >= move.record.created + _REFUSED_FOR
+    return is_refused and has_waited and not candidate.has_a_slot
 
 
 def _free_slot(snapshot: Snapshot, workload: Workload, record: PodMove, now: datetime) -> MoveStep:

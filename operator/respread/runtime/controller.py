@@ -79,4 +79,11 @@ class Controller(ABC, Generic[K]):
         return
 
 
+class ClusterController(Controller[None]):
+    """A controller that looks at the whole cluster at once, so its only key is None."""
+
+    def enqueue_all(self) -> None:
+        self.queue.enqueue(None)
+
+
 Controllers = Sequence[Controller[Any]]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -34,32 +35,17 @@ class Totals:
     """What has happened since the process started."""
 
     def __init__(self, registry: CollectorRegistry) -> None:
-        self.moves = prometheus.Counter(
-            "respread_moves", "Moves that have ended.", ["method", "outcome"], registry=registry
-        )
-        self.refusals = prometheus.Counter(
-            "respread_eviction_refusals",
-            "Evictions that the API server did not grant.",
-            ["cause"],
-            registry=registry,
-        )
-        self.rebalance = prometheus.Histogram(
-            "respread_rebalance_duration_seconds",
-            "Time from finding a workload's goals unmet until moves had met them.",
-            buckets=_SECONDS,
-            registry=registry,
-        )
-        self.failover = prometheus.Histogram(
-            "respread_failover_duration_seconds",
-            "Time from a node's not being Ready until a workload of it ran elsewhere.",
-            buckets=_SECONDS,
-            registry=registry,
-        )
-        self.decisions = prometheus.Summary(
-            "respread_decision_duration_seconds",
-            "Time spent on one spread decision for one workload.",
-            registry=registry,
-        )
+        counter = partial(prometheus.Counter, registry=registry)
+        histogram = partial(prometheus.Histogram, buckets=_SECONDS, registry=registry)
+        self.moves = counter("respread_moves", "Moves that have ended.", ["method", "outcome"])
+        meaning = "Evictions that the API server did not grant."
+        self.refusals = counter("respread_eviction_refusals", meaning, ["cause"])
+        meaning = "Time from finding a workload's goals unmet until moves had met them."
+        self.rebalance = histogram("respread_rebalance_duration_seconds", meaning)
+        meaning = "Time from a node's not being Ready until a workload of it ran elsewhere."
+        self.failover = histogram("respread_failover_duration_seconds", meaning)
+        name, meaning = "respread_decision_duration_seconds", "Time to decide on one workload."
+        self.decisions = prometheus.Summary(name, meaning, registry=registry)
         for method, outcome in product(METHODS, Outcome):
             self.moves.labels(method, outcome)
         for cause in Refusal:
@@ -82,9 +68,7 @@ def admission_gauges(is_unguarded: bool) -> Iterator[Metric]:
 
 
 def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
-    ready = {
-        (policy.name,): not (policy.fault or policy.moves_fault) for policy in snapshot.policies
-    }
+    ready = {(each.name,): not (each.fault or each.moves_fault) for each in snapshot.policies}
     yield _gauge("respread_policy_ready", "0 for a policy that is invalid.", ["policy"], ready)
     summaries = ((p.name, p.status.failover) for p in snapshot.policies if p.status)
     vetoed = {(name, v.policy): v.nodes for name, s in summaries if s for v in s.vetoed_by or ()}
@@ -115,9 +99,8 @@ def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
     meaning = "1 for a policy with a selector that matches nothing."
     yield _gauge("respread_policy_selects_nothing", meaning, ["policy"], idle)
     conditions = ((name, c) for name, status in statuses.items() for c in status.conditions)
-    held = {
-        (n, c.reason): 1 for n, c in conditions if (c.type, c.status) == (MOVES_ALLOWED, "False")
-    }
+    holding = ((n, c) for n, c in conditions if (c.type, c.status) == (MOVES_ALLOWED, "False"))
+    held = {(name, condition.reason): 1 for name, condition in holding}
     meaning = "1 while a pause, window or hourly limit holds a policy's moves."
     yield _gauge("respread_moves_held", meaning, ["policy", "reason"], held)
     unreadable = Counter((each.kind,) for each in snapshot.unreadable)

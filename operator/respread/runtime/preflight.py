@@ -72,9 +72,8 @@ async def check_crds(api: Api) -> None:
         resources = []
     served = {resource["name"] for resource in resources}
     if missing := [kind.name for kind in OURS if kind.plural not in served]:
-        raise RespreadError(
-            f"the cluster has no CRD for {', '.join(missing)}; run: kubectl apply -k crds"
-        )
+        names = ", ".join(missing)
+        raise RespreadError(f"the cluster has no CRD for {names}; run: kubectl apply -k crds")
 
 
 async def check_permissions(api: Api, *, elect: bool) -> None:
@@ -89,9 +88,6 @@ async def check_permissions(api: Api, *, elect: bool) -> None:
 async def _is_granted(api: Api, permission: Permission) -> bool:
     resource, _, subresource = permission.resource.partition("/")
     attributes = permission._asdict() | {"resource": resource, "subresource": subresource}
-    review = await api.request(
-        "POST",
-        "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-        {"spec": {"resourceAttributes": attributes}},
-    )
+    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+    review = await api.request("POST", path, {"spec": {"resourceAttributes": attributes}})
     return bool(review["status"]["allowed"])

@@ -108,9 +108,8 @@ class Client:
     def stored_form(self, kind: str, name: str, namespace: str = "") -> bytes:
         """The object as protobuf, which is how etcd holds it."""
         headers = self._headers | {"Accept": "application/vnd.kubernetes.protobuf"}
-        return self._pool.request(
-            "GET", self._server + path_of(kind, namespace, name), headers=headers
-        ).data
+        url = self._server + path_of(kind, namespace, name)
+        return self._pool.request("GET", url, headers=headers).data
 
     def follow(self, kind: str, on_change: Callable[[Object], None], stop: threading.Event) -> None:
         """Pass on every object and each change. After any trouble, all are passed on again."""
@@ -132,9 +131,8 @@ class Client:
 def path_of(kind: str, namespace: str = "", name: str = "", part: str = "") -> str:
     root = f"/apis/{_API_OF[kind]}" if kind in _API_OF else "/api/v1"
     plural = plural_of(kind)
-    return "/".join(
-        filter(None, (root, namespace and f"namespaces/{namespace}", plural, name, part))
-    )
+    scope = namespace and f"namespaces/{namespace}"
+    return "/".join(filter(None, (root, scope, plural, name, part)))
 
 
 def plural_of(kind: str) -> str:

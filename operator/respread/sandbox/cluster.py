@@ -43,11 +43,8 @@ class Sandbox:
     def pods(self, namespace: str, app: str) -> list[Object]:
         """The app's pods that are neither terminating nor finished."""
         pods = self.client.all("Pod", namespace, labelSelector=f"app={app}")
-        return [
-            pod
-            for pod in pods
-            if "deletionTimestamp" not in pod["metadata"] and pod["status"]["phase"] not in _ENDED
-        ]
+        kept = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"])
+        return [pod for pod in kept if pod["status"]["phase"] not in _ENDED]
 
     def placement(self, namespace: str, app: str) -> list[int]:
         """Ready replicas per node."""
@@ -93,9 +90,8 @@ class Sandbox:
 
 def install_steering(plane: ControlPlane) -> None:
     if version := plane.steering_version:
-        (file := plane.home / "steering.json").write_text(
-            "".join(map(json.dumps, steering_documents(version)))
-        )
+        file = plane.home / "steering.json"
+        file.write_text("".join(map(json.dumps, steering_documents(version))))
         plane.kubectl("apply", "-f", file)
 
 

@@ -111,12 +111,8 @@ class ControlPlane:
             self._start_api_server()
 
     def kubectl(self, *arguments: str | Path) -> str:
-        result = subprocess.run(
-            [self.programs / "kubectl", *arguments],
-            env=self.environment(),
-            capture_output=True,
-            text=True,
-        )
+        command = [self.programs / "kubectl", *arguments]
+        result = subprocess.run(command, env=self.environment(), capture_output=True, text=True)
         if result.returncode:
             raise RespreadError(result.stderr.strip())
         return result.stdout

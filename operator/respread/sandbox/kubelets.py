@@ -59,7 +59,7 @@ class Kubelets:
             keys = (taint["key"] for node in nodes for taint in node["spec"].get("taints", ()))
             return [key for key in keys if key.endswith(("/not-ready", "/unreachable"))]
 
-        wait_for("the nodes to take pods", lambda: not passing_taints())
+        wait_for("the nodes to become schedulable", lambda: not passing_taints())
 
     def remove(self, name: str) -> None:
         with self._lock:
@@ -188,12 +188,7 @@ class Kubelets:
         # A change that overtakes us comes through the watch.
         with self._lock, unless_gone(or_else=HTTPStatus.CONFLICT):
             machine = self.machines.get(pod["spec"].get("nodeName", ""))
-            if (
-                not machine
-                or not machine.reports
-                or not machine.is_ready
-                or namespace in self._stalled
-            ):
+            if not (machine and machine.reports and machine.is_ready) or namespace in self._stalled:
                 return
             if "deletionTimestamp" in metadata:
                 self._end(machine, pod)
@@ -235,9 +230,7 @@ class Kubelets:
             self._client.delete("Pod", name, namespace, **options)
 
     def _run(self, machine: Machine, uid: str, identity: str) -> None:
-        others = (
-            each for each in self.machines.values() if each is not machine and each.has_power()
-        )
+        others = (m for m in self.machines.values() if m is not machine and m.has_power())
         if any(identity in other.running.values() for other in others):
             self.overlaps.append(identity)
         machine.running[uid] = identity

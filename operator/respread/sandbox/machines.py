@@ -48,9 +48,7 @@ class Machine:
     def status(self, reported: Object) -> Object:
         now = timestamp(datetime.now(UTC))
         ready = {"type": "Ready", "status": str(self.is_ready)}
-        unchanged = (
-            each for each in reported.get("conditions", ()) if ready.items() <= each.items()
-        )
+        unchanged = (c for c in reported.get("conditions", ()) if ready.items() <= c.items())
         ready["lastTransitionTime"] = next((c["lastTransitionTime"] for c in unchanged), now)
         return {
             "capacity": self.allocatable,

@@ -40,10 +40,8 @@ def vmi_template(labels: dict[str, str], **spec: object) -> Object:
         "devices": {},
         "resources": {"requests": {"memory": "1Gi"}},
     }
-    return {
-        "metadata": {"labels": labels},
-        "spec": {"architecture": "amd64", "domain": domain} | spec,
-    }
+    defaults = {"architecture": "amd64", "domain": domain}
+    return {"metadata": {"labels": labels}, "spec": defaults | spec}
 
 
 def kept_apart(name: str, key: str = HOSTNAME, *, required: bool) -> Object:

@@ -69,9 +69,7 @@ class Story:
     def _replicas_spread_again(self) -> None:
         self._step("Apply a policy. Respread waits until n2 is stable, then moves one pod of each.")
         self._apply(samples.policy("kubevirt", _NAMESPACE, spread={"stableFor": "10s"}))
-        self._kubectl(
-            "wait", "placementpolicy/kubevirt", "--for=condition=Balanced", "--timeout=2m"
-        )
+        self._until("kubevirt", "Balanced")
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
 
         self._step("Spread again. Respread has moved one replica of each Deployment to n2.")
@@ -81,19 +79,16 @@ class Story:
     def _a_strict_budget_is_no_obstacle(self) -> None:
         self._step("A webhook prefers n1, and its PodDisruptionBudget allows no disruption at all.")
         self._client.create(samples.budget("webhook", _NAMESPACE, "webhook", minAvailable=2))
-        webhook = samples.workload(
-            "Deployment", "webhook", _NAMESPACE, 2, affinity=samples.drawn_to("n1")
-        )
+        affinity = samples.drawn_to("n1")
+        webhook = samples.workload("Deployment", "webhook", _NAMESPACE, 2, affinity=affinity)
         self._sandbox.place(webhook, [2, 0])
         picture.show(self._sandbox)
 
-        self._step(
-            "A surge starts the new pod first, and n2 is nominated for it. No node is touched."
-        )
+        self._step("A surge starts the new pod first, with n2 nominated. No node is touched.")
         change = '{"spec":{"spread":{"method":"Surge"}}}'
         self._kubectl("patch", "placementpolicy/kubevirt", "--type=merge", "-p", change)
         self._show_once_placed([1, 1], ["webhook"])
-        self._kubectl("wait", "placementpolicy/kubevirt", "--for=condition=Balanced")
+        self._until("kubevirt", "Balanced")
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
 
     def _workloads_get_stuck(self) -> None:
@@ -140,15 +135,19 @@ class Story:
         self._step("Grouped by their label, they are one workload. One migrates back, running.")
         spread = {"workloads": ["VirtualMachine"], "groupBy": ["cluster"], "stableFor": "3s"}
         self._apply(samples.policy("vms", _NAMESPACE, spread=spread))
-        self._kubectl("wait", "placementpolicy/vms", "--for=condition=Balanced", "--timeout=2m")
+        self._until("vms", "Balanced")
         picture.show(self._sandbox)
 
         self._step("All is spread, but n1 has both large VMs. A load goal refills n2.")
         change = '{"spec":{"spread":{"load":{}}}}'
         self._kubectl("patch", "placementpolicy/vms", "--type=merge", "-p", change)
-        self._kubectl("wait", "placementpolicy/vms", "--for=condition=LoadBalanced", "--timeout=2m")
+        self._until("vms", "LoadBalanced")
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
         picture.show(self._sandbox)
+
+    def _until(self, policy: str, condition: str) -> None:
+        wanted = f"--for=condition={condition}"
+        self._kubectl("wait", f"placementpolicy/{policy}", wanted, "--timeout=2m")
 
     def _marked(self) -> list[Object]:
         return self._client.all("Pod", _NAMESPACE, labelSelector="respread.io/stranded")

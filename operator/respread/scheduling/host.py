@@ -32,9 +32,7 @@ def node_affinity(simulation: Simulation) -> Refusals:
 def host_ports(simulation: Simulation) -> Filter:
     def check(node: Node) -> str | None:
         for wanted in simulation.pod.needs.host_ports:
-            taken = (
-                port for other in simulation.others_on(node) for port in other.needs.host_ports
-            )
+            taken = (port for pod in simulation.others_on(node) for port in pod.needs.host_ports)
             if any(wanted.collides_with(port) for port in taken):
                 return f"host port {wanted.port}/{wanted.protocol} is taken"
         return None

@@ -14,9 +14,8 @@ class FreeCapacity:
     def __init__(self, index: NodeIndex, before: "FreeCapacity | None" = None) -> None:
         """Given `before`, note only the nodes that differ from it."""
         self.index, self._before = index, before
-        self.by_pod_count: dict[int, NodeSet] = defaultdict(
-            int, before.by_pod_count if before else {}
-        )
+        earlier = before.by_pod_count if before else {}
+        self.by_pod_count: dict[int, NodeSet] = defaultdict(int, earlier)
         self._held: dict[str, tuple[Node, Mapping[str, int]]] = {}
         self._short: dict[tuple[str, int], NodeSet] = {}
 

@@ -49,10 +49,8 @@ class _Quota(WireObject, frozen=True):
 
 def parse_quota(body: Json) -> ResourceQuota:
     wire = convert(body, _Quota)
-    scopes = (
-        *(_Scope(name, "Exists") for name in wire.spec.scopes),
-        *wire.spec.scope_selector.match_expressions,
-    )
+    by_name = (_Scope(name, "Exists") for name in wire.spec.scopes)
+    scopes = (*by_name, *wire.spec.scope_selector.match_expressions)
     used = parse_amounts(wire.status.used)
     return ResourceQuota(
         **wire.metadata.identity(),

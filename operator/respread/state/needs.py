@@ -93,9 +93,8 @@ class SoftRules(Struct, frozen=True, gc=False):
     """The topology keys of its spread constraints and preferred anti-affinity."""
 
     def weight_of(self, node: Node) -> int:
-        return sum(
-            each.weight for each in self.nodes if each.preference.matches(node.name, node.labels)
-        )
+        matching = (each for each in self.nodes if each.preference.matches(node.name, node.labels))
+        return sum(each.weight for each in matching)
 
 
 class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
@@ -239,9 +238,8 @@ def _host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
 def _term(term: Term, own_namespace: str) -> PodTerm:
     by_labels = parse_selector(term.namespace_selector) if term.namespace_selector else None
     by_name = term.namespaces if term.namespaces or by_labels else shared((own_namespace,))
-    return shared(
-        PodTerm(shared(term.topology_key), parse_selector(term.label_selector), by_name, by_labels)
-    )
+    selector = parse_selector(term.label_selector)
+    return shared(PodTerm(shared(term.topology_key), selector, by_name, by_labels))
 
 
 def _constraint(constraint: Constraint, labels: Labels) -> SpreadConstraint:

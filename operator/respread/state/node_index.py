@@ -180,9 +180,8 @@ class NodeIndex:
     def _of_term(self, term: NodeTerm) -> NodeSet:
         if not (term.match_expressions or term.match_fields):
             return 0
-        return reduce(
-            and_, map(self._of_field, term.match_fields), self.meeting(term.match_expressions)
-        )
+        by_labels = self.meeting(term.match_expressions)
+        return reduce(and_, map(self._of_field, term.match_fields), by_labels)
 
     def _of_field(self, requirement: Requirement) -> NodeSet:
         if (requirement.key, requirement.operator) == ("metadata.name", "In"):

@@ -114,9 +114,7 @@ class Node(Record, frozen=True, kw_only=True):
 
         same_outage = not (self.ready or earlier.ready or gap)
         since = earlier.since if same_outage else self.since
-        is_unchanged = (
-            self.unknown_since is not None and self.unknown_since == earlier.unknown_since
-        )
+        is_unchanged = bool(self.unknown_since) and self.unknown_since == earlier.unknown_since
         return structs.replace(
             self,
             since=since,

@@ -114,9 +114,8 @@ class PodTable(Table[Pod]):
             index = indexes[key] = IndexOverlay(self._base._label_index(namespace, key))
             for old in filter(None, map(self._base.get, self._changed)):
                 index.discard(old)
-            added = (
-                p for p in map(self.get, sorted(self._changed)) if p and p.namespace == namespace
-            )
+            changed = filter(None, map(self.get, sorted(self._changed)))
+            added = (pod for pod in changed if pod.namespace == namespace)
         for pod in added:
             index.add(pod)
         return index

@@ -59,9 +59,8 @@ def keeps_its_standing(snapshot: Snapshot, before: Record | None, after: Record 
     """
     if not isinstance(before, Pod) or not isinstance(after, Pod):
         return False
-    if not structs.replace(before, labels=after.labels, ready_since=after.ready_since).same_as(
-        after
-    ):
+    rest = structs.replace(before, labels=after.labels, ready_since=after.ready_since)
+    if not rest.same_as(after):
         return False
     changed = {key for key, _ in before.labels.items() ^ after.labels.items()}
     return not changed or changed.isdisjoint(_labels_looked_at(snapshot, before, after))

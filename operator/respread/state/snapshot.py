@@ -236,10 +236,8 @@ class Snapshot:
         """Other people's PreferNoSchedule taints that such a pod does not tolerate, each with its
         nodes."""
         for taint in filter(rules.shuns, self.nodes_softly_tainted):
-            yield (
-                taint,
-                union(self.node_index.named(n.name) for n in self.nodes_softly_tainted[taint]),
-            )
+            names = (node.name for node in self.nodes_softly_tainted[taint])
+            yield taint, union(map(self.node_index.named, names))
 
     def eligible_nodes(self, rules: NodeRules) -> Iterator[Node]:
         return self.node_index.members(self.node_index.eligible_for(rules))

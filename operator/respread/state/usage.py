@@ -48,7 +48,6 @@ def parse_reading(body: Json) -> tuple[str, Reading]:
     wire = convert(body, _Metrics)
     parts = (wire.usage, *(container.usage for container in wire.containers))
     window: timedelta = durationpy.from_str(wire.window)
-    reading = Reading(
-        wire.timestamp - window, wire.timestamp, rounded(total(map(parse_amounts, parts)))
-    )
+    amounts = rounded(total(map(parse_amounts, parts)))
+    reading = Reading(wire.timestamp - window, wire.timestamp, amounts)
     return "/".join(filter(None, (wire.metadata.namespace, wire.metadata.name))), reading

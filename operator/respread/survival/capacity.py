@@ -36,9 +36,8 @@ class Capacity:
         self.room = snapshot.free_capacity
         self._nodes = [node for node in self.index.members(self.index.ready) if not node.deleting]
         requested_on = snapshot.pods.requested_on
-        self.vacancies = sorted(
-            vacancy_of(self.index, n, requested_on(n.name)) for n in self._nodes
-        )
+        vacancies = (vacancy_of(self.index, node, requested_on(node.name)) for node in self._nodes)
+        self.vacancies = sorted(vacancies)
         self.usable = union(each.own for each in self.vacancies)
         self._by_priority: dict[int, FreeCapacity] = {}
 

@@ -46,9 +46,7 @@ def extents_for(spec: PolicySpec | None) -> tuple[Extent, ...]:
 
 def judge_policies(snapshot: Snapshot, verdicts: Verdicts, now: datetime) -> Iterator[None]:
     """Fills in the verdicts. It pauses often, and the snapshot may change in each pause."""
-    asked = [
-        (policy, extents) for policy in snapshot.policies if (extents := extents_for(policy.spec))
-    ]
+    asked = [(each, extents) for each in snapshot.policies if (extents := extents_for(each.spec))]
     if not asked:
         return
     for node in list(snapshot.nodes):

@@ -58,7 +58,7 @@ class VirtualMachineAdapter(ControllerAdapter):
         if vmi and vmi.controller and vmi.controller.kind != "VirtualMachine":
             return Restart.REPLACED, ""
         if not vm or (vmi and not vmi.controller):
-            why = "having no VirtualMachine: create it again"
+            why = "having no VirtualMachine: create the VMI again"
         elif vm.run_strategy in ("Always", "RerunOnFailure"):
             return Restart.AUTOMATIC, ""
         elif vm.run_strategy == "Once":

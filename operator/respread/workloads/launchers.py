@@ -69,8 +69,10 @@ def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
 
 
 def with_newer_rules(snapshot: Snapshot, against: Callable[[PodTerm], bool]) -> Iterator[Pod]:
-    """The VMs whose VMI has an anti-affinity against this pod, which their launcher does not have
-    yet."""
+    """The launchers that lack an anti-affinity term which their VMI has, and `against` accepts.
+
+    Each is returned with the rules of its VMI.
+    """
     repelling = snapshot.vmis.index(_anti_affinity)
     for term in filter(against, repelling):
         for pod in (pod for vmi in repelling[term] for pod in snapshot.pods_owned_by[vmi.uid]):

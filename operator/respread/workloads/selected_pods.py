@@ -40,9 +40,8 @@ def selected_pods_in(snapshot: Snapshot, namespace: str) -> dict[str, SelectedPo
             continue
         if pod.is_launcher or id(pod.labels) not in selected:
             labels = pod.labels, as_replica(snapshot, pod).labels
-            selected[id(pod.labels)] = {
-                p.name: s for p, s in selecting(snapshot, namespace, labels)
-            }
+            found_by = selecting(snapshot, namespace, labels)
+            selected[id(pod.labels)] = {policy.name: spec for policy, spec in found_by}
         specs = selected[id(pod.labels)]
         for name in specs:
             found[name].pods += 1
@@ -83,20 +82,16 @@ def selects_nothing(snapshot: Snapshot, spec: PolicySpec, counts: SelectedPods) 
         if selector and not any(selector.matches(node.labels) for node in snapshot.nodes):
             return f"{name}.nodeSelector matches no node"
     # A DaemonSet that is kept off every node has no pod.
-    agents = (
-        selecting(snapshot, each.namespace, [each.pod_labels]) for each in snapshot.daemon_sets
-    )
+    agents = (selecting(snapshot, ds.namespace, [ds.pod_labels]) for ds in snapshot.daemon_sets)
     is_in_use = counts.pods or (
         spec.coverage and any(s is spec for each in agents for _, s in each)
     )
     if is_in_use:
         return None
     is_narrowed = spec.pod_selector.parsed.requirements
-    return (
-        "podSelector matches no pod in its namespaces"
-        if is_narrowed
-        else "its namespaces have no pod"
-    )
+    if is_narrowed:
+        return "podSelector matches no pod in its namespaces"
+    return "its namespaces have no pod"
 
 
 def advice(counts: SelectedPods) -> list[str]:
@@ -139,5 +134,5 @@ def _count_failover(
 
 
 def _unless_listed(kinds: tuple[str, ...], workloads: dict[str, list[str]]) -> Iterable[str]:
-    """The policies, unless one of them lists one of these kinds."""
+    """The policies that count the pod as unhandled: all of them, or none if one lists its kind."""
     return () if any(k in listed for listed in workloads.values() for k in kinds) else workloads

@@ -220,7 +220,7 @@ def test_the_taint_goes_before_the_node_is_ready_once_it_has_booted_anew():
         ({"strategy": "RerunOnFailure"}, "Restarting", "no new one"),
         ({"strategy": "Manual"}, "WillNotRestart", "virtctl start -n shop vm"),
         ({"strategy": "Once"}, "WillNotRestart", "set it to Always"),
-        ({"owner": None}, "WillNotRestart", "create it again"),
+        ({"owner": None}, "WillNotRestart", "create the VMI again"),
         ({"owner": "VirtualMachineInstanceReplicaSet"}, "LeftToOwner", "new name"),
     ],
 )

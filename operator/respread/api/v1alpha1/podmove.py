@@ -149,9 +149,8 @@ class MoveStatus(Schema):
     def unsteered(self, note: str | None = None) -> Self:
         if not self.steering or not self.steers:
             return self
-        return self.replace(
-            steering=self.steering.replace(until=None, note=self.steering.note or note)
-        )
+        steering = self.steering.replace(until=None, note=self.steering.note or note)
+        return self.replace(steering=steering)
 
     def detached(self, now: datetime) -> Self:
         return self._entering(MovePhase.SURGING).replace(detached_at=now)

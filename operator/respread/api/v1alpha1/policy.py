@@ -246,10 +246,8 @@ class Failover(Schema):
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         require(not self.fencing or self.release != Release.NEVER, _NO_FENCING)
-        require(
-            self.release == Release.AFTER_TIMEOUT or not self.allow_shared_volumes,
-            _ONLY_AFTER_TIMEOUT,
-        )
+        is_on_timeout = self.release == Release.AFTER_TIMEOUT
+        require(is_on_timeout or not self.allow_shared_volumes, _ONLY_AFTER_TIMEOUT)
         return self
 
     def looks_after(self, node_labels: Labels) -> bool:

@@ -30,9 +30,8 @@ class Window(Schema):
         if len(self.schedule.split()) != _CRON_FIELDS:
             return 'schedule: needs the five fields of cron, such as "0 22 * * 1-5"'
         try:
-            has_a_day = next(
-                CronSim(self.schedule, _ANY_TIME.astimezone(ZoneInfo(self.time_zone))), None
-            )
+            zone = ZoneInfo(self.time_zone)
+            has_a_day = next(CronSim(self.schedule, _ANY_TIME.astimezone(zone)), None)
         except CronSimError as error:
             return f"schedule: {str(error).lower()}"
         return None if has_a_day else "schedule: never comes"

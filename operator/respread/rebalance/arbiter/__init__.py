@@ -113,11 +113,10 @@ def _choose(request: MoveRequest) -> Choice | Blocker[Unmet]:
         found.append(best_move(request, vms, [MIGRATE], BY_MIGRATION))
     if not all(pod.is_launcher for pod in candidate.replicas):
         pods, steering = _only(options, launchers=False), steering_for(candidate)
-        found.append(
-            steering
-            if isinstance(steering, Blocker)
-            else best_move(request, pods, methods_of(candidate.spread), steering)
-        )
+        if isinstance(steering, Blocker):
+            found.append(steering)
+        else:
+            found.append(best_move(request, pods, methods_of(candidate.spread), steering))
     choices = (each for each in found if isinstance(each, Choice))
     best = min(choices, key=lambda each: each.rank, default=None)
     return best or most_telling([each for each in found if isinstance(each, Blocker)])

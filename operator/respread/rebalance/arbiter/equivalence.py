@@ -51,9 +51,8 @@ class EquivalentPods:
         """The domains in which this pod's own rules would count one pod less once it has left."""
         index, labels = self._snapshot.node_index, self._snapshot.node_labels(pod.node)
         keys = (rule.topology_key for rule in pod.needs.neighbour_rules)
-        return tuple(
-            index.shared_domain(labels, key) or self._replicas_on[pod.node] for key in keys
-        )
+        neighbours = self._replicas_on[pod.node]
+        return tuple(index.shared_domain(labels, key) or neighbours for key in keys)
 
     def _place_in_its_owner(self, pod: Pod) -> Hashable:
         """What tells members of a group apart: each has its owner's template, and must not crowd

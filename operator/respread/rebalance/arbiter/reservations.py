@@ -82,9 +82,8 @@ class Reservations:
         replicas = replicas_of(snapshot, workload)
         others = [pod for pod in replicas if pod.uid != victim]
         if nominated := [pod for pod in others if pod.nominated_node and not pod.node]:
-            yield from (
-                structs.replace(p, name=move.path, node=p.nominated_node) for p in nominated
-            )
+            for each in nominated:
+                yield structs.replace(each, name=move.path, node=each.nominated_node)
             return
         own = next((pod for pod in replicas if pod.uid == victim), None)
         model = own or snapshot.pods.get(victim) or next(iter(replicas), None)

@@ -122,9 +122,8 @@ class _Search:
             fit.refuse(not_tolerated(taint), nodes)
         for key in _kept_out_while_it_ends(candidate, victim):
             why = f"the old pod's anti-affinity on {key} forbids it while that pod terminates"
-            fit.refuse(
-                why, index.within(key, [candidate.snapshot.node_labels(victim.node).get(key)])
-            )
+            own_domain = candidate.snapshot.node_labels(victim.node).get(key)
+            fit.refuse(why, index.within(key, [own_domain]))
         fitting = self._fitting(option, victim, fit)
         if not (first := next(fitting, None)):
             unstable = index.oldest_first(fit.allowed & self._unstable)
@@ -135,15 +134,13 @@ class _Search:
         fitting, contended = chain([first], fitting), self._reservations.contention(victim)
         if self._steering.is_exact:
             rank, node = next((each for each in fitting if not contended(each[1])), first)
-            return contended(node) or Choice(
-                victim, self._method, self._steering, [node.name], rank
-            )
+            choice = Choice(victim, self._method, self._steering, [node.name], rank)
+            return contended(node) or choice
         # The scheduler picks the node and the order, so two moves must not want the same room.
         names = {pod.node for pod in self._reservations.expected}
         reserved = filter(None, map(self._candidate.snapshot.nodes.named, sorted(names)))
-        blocker = self._could_land_worse(victim) or next(
-            filter(None, map(contended, reserved)), None
-        )
+        contentions = filter(None, map(contended, reserved))
+        blocker = self._could_land_worse(victim) or next(contentions, None)
         destinations = [node.name for _, node in islice(fitting, MAX_DESTINATIONS)]
         return blocker or Choice(victim, self._method, self._steering, destinations, first[0])
 
@@ -154,9 +151,7 @@ class _Search:
     def _taking(self, victim: Pod, fit: Placer, preferred: Iterable[NodeSet]) -> Iterator[Node]:
         for node in fit.nodes(preferred):
             if self._candidate.crowds_its_owner(victim, node):
-                fit.refuse(
-                    "it would crowd the pods of its own controller", self._index.named(node.name)
-                )
+                fit.refuse("it would crowd its own controller's pods", self._index.named(node.name))
             else:
                 yield node
 
@@ -218,9 +213,7 @@ def _doubt_about(plan: SteeringStatus, candidate: Candidate, victim: Pod) -> str
 
 def not_stable(node: Node, spread: Spread) -> Blocker[Unmet]:
     until = node.since + spread.stable_for
-    message = (
-        f"node {node.name} has been Ready for less than stableFor; waiting until {timestamp(until)}"
-    )
+    message = f"node {node.name} became Ready within stableFor; waiting until {timestamp(until)}"
     return Blocker(Unmet.NODE_NOT_STABLE, message, until)
 
 
@@ -235,9 +228,7 @@ def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet]
     pdbs = snapshot.pdbs_over(pod)
     names = some_of(pdb.name for pdb in pdbs)
     if len(pdbs) > 1:
-        message = (
-            f"the PodDisruptionBudgets {names} overlap, so every eviction is refused; keep one"
-        )
+        message = f"the PodDisruptionBudgets {names} overlap, so evictions are refused; keep one"
         return Blocker(Unmet.OVERLAPPING_BUDGETS, message)
     if pdbs and (why := method.refusal_by(pdbs[0], pod)):
         return Blocker(Unmet.BLOCKED_BY_BUDGET, f"PodDisruptionBudget {names} {why}")

@@ -51,11 +51,8 @@ def settling(candidate: Candidate) -> Blocker[Unmet] | None:
     until = max((candidate.recounted_at, *changes, *arrivals)) + candidate.spread.stable_for
     if until <= candidate.now:
         return None
-    return Blocker(
-        Unmet.SETTLING,
-        f"the workload changed within stableFor; waiting until {timestamp(until)}",
-        until,
-    )
+    message = f"the workload changed within stableFor; waiting until {timestamp(until)}"
+    return Blocker(Unmet.SETTLING, message, until)
 
 
 def _failed(

@@ -34,9 +34,7 @@ class AntiAffinity(Goal):
             if snapshot.covers(term, newest.namespace)
             and all(term.selector.matches(pod.labels) for pod in replicas)
         }
-        spreads = tuple(
-            DomainCounts(key, count_by(snapshot, replicas, key)) for key in sorted(keys)
-        )
+        spreads = tuple(DomainCounts(k, count_by(snapshot, replicas, k)) for k in sorted(keys))
         return [cls(spreads)] if spreads else []
 
     @property

@@ -68,9 +68,8 @@ def models_of(snapshot: Snapshot, replicas: Sequence[Pod]) -> dict[str, Pod]:
 
 
 def are_uniform(snapshot: Snapshot, replicas: Sequence[Pod]) -> bool:
-    uids = set(
-        map(snapshot.workload_uid, {(p.owner, p.detached_from): p for p in replicas}.values())
-    )
+    one_per_owner = {(pod.owner, pod.detached_from): pod for pod in replicas}
+    uids = set(map(snapshot.workload_uid, one_per_owner.values()))
     return len(uids) == 1 and None not in uids
 
 

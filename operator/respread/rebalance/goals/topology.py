@@ -47,9 +47,8 @@ class Topology(Goal):
     @property
     def met(self) -> bool:
         enough = self.spec.enough_domains
-        return self.skew <= self.spec.max_skew or bool(
-            enough and len(self.per_domain.counts) >= enough
-        )
+        spans_enough = bool(enough and len(self.per_domain.counts) >= enough)
+        return self.skew <= self.spec.max_skew or spans_enough
 
     @property
     def crowding(self) -> int:

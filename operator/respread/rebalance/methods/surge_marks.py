@@ -100,19 +100,15 @@ def _for_extra(snapshot: Snapshot, pod: Pod, marked: list[Pod]) -> Write | None:
 
 def _replica_set(snapshot: Snapshot, pod: Pod) -> Workload | None:
     labels = {**pod.labels, TEMPLATE_HASH: pod.labels[SURGE]}
-    candidates = (
-        *snapshot.replica_sets_of[pod.detached_from or ""],
-        *snapshot.workloads_in[pod.namespace],
-    )
-    adopting = (
-        each for each in candidates if each.kind == WorkloadKind.REPLICA_SET and not each.deleting
-    )
+    own = snapshot.replica_sets_of[pod.detached_from or ""]
+    candidates = (*own, *snapshot.workloads_in[pod.namespace])
+    adopting = (w for w in candidates if w.kind == WorkloadKind.REPLICA_SET and not w.deleting)
     return next((each for each in adopting if each.selector.matches(labels)), None)
 
 
 def _mark_extra(pod: Pod) -> EditPod:
     costs = {DELETION_COST: LOWEST_COST, OWN_COST: pod.own_cost}
-    done = "marked as the extra replica of a surge, for its ReplicaSet to remove"
+    done = "marked for its ReplicaSet to delete, to undo a surge"
     return EditPod(pod, {"labels": {SURGE: EXTRA}, "annotations": costs}, done)
 
 

@@ -50,9 +50,8 @@ class Nominate(Steering):
         until = move.created + timedelta(seconds=move.spec.timeout_seconds + SPARE_SECONDS)
         if why := _cannot_begin(candidate, move, until - candidate.replacement_delay(victim)):
             # With a steering it counts as begun, and so backs off if this keeps happening.
-            return status.replace(steering=status.steering or plan).ended(
-                Outcome.WITHDRAWN, why, now
-            )
+            begun = status.replace(steering=status.steering or plan)
+            return begun.ended(Outcome.WITHDRAWN, why, now)
         if not move.confirmed:  # The API server's own watch may be behind, so ask more than once.
             unconfirmed = status.replace(steering=plan.replace(note=NOT_EXACT + _UNCONFIRMED))
             ending = unconfirmed.ended(Outcome.WITHDRAWN, _UNCONFIRMED, now)
@@ -82,9 +81,8 @@ def why_not_exact(candidate: Candidate) -> Blocker[Unmet] | None:
         return Blocker(Unmet.NO_EXACT_STEERING, found.message)
     if any(OWN_PODS in pod.labels.items() for pod in candidate.replicas):
         return Blocker(Unmet.NO_EXACT_STEERING, "Respread's own pods are never held at its gate")
-    for move in candidate.snapshot.moves.index(_namespace_if_not_exact)[
-        candidate.workload.namespace
-    ]:
+    not_exact_in = candidate.snapshot.moves.index(_namespace_if_not_exact)
+    for move in not_exact_in[candidate.workload.namespace]:
         until = move.ended + candidate.spread.retry_after
         if move.status.steering and candidate.now < until:
             message = f"PodMove {move.name} was {move.status.steering.note}"
@@ -97,12 +95,8 @@ def is_held(snapshot: Snapshot, pod: Pod) -> bool:
 
     A gate of the same name in a pod template, or on a pod that never moves, is the user's.
     """
-    if (
-        not pod.gated
-        or pod.deleting
-        or pod.is_launcher
-        or (pod.owner and not keeps_replicas(pod.owner))
-    ):
+    never_moves = pod.is_launcher or (pod.owner and not keeps_replicas(pod.owner))
+    if not pod.gated or pod.deleting or never_moves:
         return False
     owner = snapshot.owner_of(pod)
     return not (owner and owner.template.gated)
@@ -131,9 +125,8 @@ def _lift(snapshot: Snapshot, pod: Pod, now: datetime) -> LiftGate | None:
     workload = workload_of(snapshot, next(iter(uids), None))
     if not workload or pod not in replicas_of(snapshot, workload):
         return LiftGate(pod)
-    steering = [
-        m for m in armed if m.status.steers and m.spec.workload.generation == workload.generation
-    ]
+    current = (move for move in armed if move.spec.workload.generation == workload.generation)
+    steering = [move for move in current if move.status.steers]
     # Events of different pods can overtake each other, and this one has yet to find its reason.
     is_surplus = sum(not each.gated for each in replicas_of(snapshot, workload)) >= workload.wanted
     if steering and is_surplus and abs(now - pod.created) < _TIME_TO_CATCH_UP:

@@ -65,9 +65,8 @@ class StandInController:
         elif not pod and phase not in FINAL:
             objects.edit(vmi, {"status": {"phase": "Failed"}})
         elif pod and phase == "Scheduling" and is_ready(pod):
-            objects.edit(
-                vmi, {"status": {"phase": "Scheduled", "nodeName": pod["spec"]["nodeName"]}}
-            )
+            node = pod["spec"]["nodeName"]
+            objects.edit(vmi, {"status": {"phase": "Scheduled", "nodeName": node}})
 
     def _tend_migration(self, objects: Objects, migration: Object) -> None:
         vmi = objects.vmi_named(migration["spec"]["vmiName"], migration)

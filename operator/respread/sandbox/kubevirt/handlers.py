@@ -24,6 +24,7 @@ _HOST = {
     "machine-type.node.kubevirt.io/q35": "true",
 }
 _DEVICES = {f"devices.kubevirt.io/{name}": "1k" for name in ("kvm", "tun", "vhost-net")}
+_RESOURCES = _DEVICES | {"ephemeral-storage": "100Gi"}
 
 
 def cpu_labels(vendor: str = "Intel", model: str = "Skylake", *older_models: str) -> dict[str, str]:
@@ -57,9 +58,7 @@ class Handlers:
         name, labels = node["metadata"]["name"], node["metadata"]["labels"]
         if _SCHEDULABLE not in labels and self._is_up(name):
             with self._kubelets.changing(name) as machine:
-                machine.allocatable = (
-                    _DEVICES | {"ephemeral-storage": "100Gi"} | machine.allocatable
-                )
+                machine.allocatable = _RESOURCES | machine.allocatable
             cpu = {} if any(key.startswith("cpu-vendor.") for key in labels) else cpu_labels()
             self._client.patch("Node", name, {"metadata": {"labels": _HOST | cpu}})
 
@@ -69,9 +68,8 @@ class Handlers:
         if state and "endTimestamp" not in state:
             self._migrate(objects, vmi, state)
         elif phase_of(vmi) == "Scheduled" and self._is_up(status["nodeName"]):
-            times = dict.fromkeys(
-                ("lastProbeTime", "lastTransitionTime"), timestamp(datetime.now(UTC))
-            )
+            now = timestamp(datetime.now(UTC))
+            times = {"lastProbeTime": now, "lastTransitionTime": now}
             condition = {"type": "LiveMigratable", "status": "True"} | times
             if vmi["metadata"]["name"] in self.unmigratable:
                 condition |= {"status": "False", "message": "its disk is not shared"}

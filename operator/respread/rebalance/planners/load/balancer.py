@@ -132,9 +132,8 @@ class PoolBalancer:
 
         If the pool's policy does not enforce, one example move is enough for the status.
         """
-        has_told = self._most_disruptive < Disruption.NOT_ENFORCED and not may_move(
-            self._pool.record, self._now
-        )
+        has_example = self._most_disruptive < Disruption.NOT_ENFORCED
+        has_told = has_example and not may_move(self._pool.record, self._now)
         return self._tentative_moves < _MOST_TENTATIVE and not has_told
 
     def blocker(self) -> Blocker[Unmet]:
@@ -143,9 +142,8 @@ class PoolBalancer:
             if reason in self._blockers:
                 return self._blockers[reason]
         if self._passing:
-            message = (
-                f"the usage of {some_of(self._passing)} has not been outside the band for stableFor"
-            )
+            names = some_of(self._passing)
+            message = f"the usage of {names} has not been outside the band for stableFor"
             return Blocker(Unmet.SETTLING, message)
         if self._blockers:
             return most_telling(list(self._blockers.values()))
@@ -231,10 +229,8 @@ class PoolBalancer:
                 yield some
 
     def _may(self, pod_class: PodClass, item: Movable, destination: str) -> bool:
-        movable, ends = (
-            self._movable,
-            (self._shares.nodes[n].labels for n in (item.node, destination)),
-        )
+        movable = self._movable
+        ends = (self._shares.nodes[name].labels for name in (item.node, destination))
         return (
             pod_class.disruption <= self._most_disruptive
             and item.key not in self._set_aside
@@ -294,10 +290,8 @@ def _unsettled(
     for node in pool.nodes:
         pods = snapshot.pods_on[node.name] if node.ready and _is_draining(node) else ()
         if any(keeps_replicas(pod.owner) for pod in pods):
-            return Blocker(
-                Unmet.DRAINING,
-                f"{node.name} is cordoned or being removed, and has pods; waiting for the drain",
-            )
+            message = f"{node.name} is cordoned or being removed, and has pods"
+            return Blocker(Unmet.DRAINING, f"{message}; waiting for the drain")
     for move in snapshot.moves_with_slots():
         if move.is_open and not move.spec.load and move.spec.source in shares.nodes:
             return Blocker(Unmet.MOVING, "moves for a more important goal are under way")

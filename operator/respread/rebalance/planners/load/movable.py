@@ -109,11 +109,7 @@ class MovablePods:
             pods = sorted(self._snapshot.pods_on[node], key=lambda pod: pod.recency, reverse=True)
             found = (self._judged(pod) for pod in pods if pod.live and pod.node)
             self._items[node] = dict(filter(None, found))
-            keys = {
-                per_domain.key
-                for item in self._items[node]
-                for per_domain in self._spreads_of(item)
-            }
+            keys = {each.key for item in self._items[node] for each in self._spreads_of(item)}
             self._wide_keys += sorted(keys - {HOSTNAME, *self._wide_keys})
         return self._items[node]
 

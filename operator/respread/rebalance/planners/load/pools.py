@@ -62,11 +62,8 @@ class Pool:
         reading = snapshot.usage.pods.get(pod.path)
         if not reading or not self.is_covered_by(reading):
             return None
-        return (
-            self.size(reading.amounts)
-            if reading.end >= max(pod.created, now - STALE_AFTER)
-            else None
-        )
+        is_current = reading.end >= max(pod.created, now - STALE_AFTER)
+        return self.size(reading.amounts) if is_current else None
 
     def is_covered_by(self, reading: Reading) -> bool:
         return reading.amounts.keys() >= set(self.goal.resources)
@@ -181,12 +178,8 @@ def _unmeasured(snapshot: Snapshot, names: list[str], without: str | None) -> It
     for name in names:
         read_at = snapshot.usage.settled[name].end.replace(microsecond=0)
         for move in load_moves_at(snapshot, name):
-            if (
-                move.path != without
-                and move.spec.load
-                and _has_effect(move)
-                and move.created >= read_at
-            ):
+            is_unread = move.path != without and move.created >= read_at
+            if is_unread and move.spec.load and _has_effect(move):
                 yield name, move.spec.load, (name == _landing(move)) - (name == move.spec.source)
 
 

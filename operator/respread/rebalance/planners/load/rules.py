@@ -92,10 +92,8 @@ def spreads_to_keep(candidate: Candidate, pod: Pod) -> list[DomainCounts]:
     """The replica counts that a move for load must not make worse: those of the policy's goals, and
     of the pod's own soft rules."""
     keys = {goal.topology_key for goal in candidate.spread.goals} | pod.needs.soft_rules.apart_on
-    snapshot, owners = (
-        candidate.snapshot,
-        [candidate.part_with(pod).replicas] * bool(candidate.group),
-    )
+    snapshot = candidate.snapshot
+    owners = [candidate.part_with(pod).replicas] if candidate.group else []
     return [
         DomainCounts(key, count_by(snapshot, replicas, key))
         for replicas in (candidate.replicas, *owners)
@@ -107,11 +105,9 @@ def crowded_by(spreads: Iterable[DomainCounts], source: Labels, destination: Lab
     """The key on which such a move would leave the replicas closer together."""
     for per_domain in spreads:
         left, reached = source.get(per_domain.key), destination.get(per_domain.key)
-        if left != reached and (
-            not left
-            or not reached
-            or per_domain.counts.get(reached, 0) >= per_domain.counts.get(left, 0)
-        ):
+        counts = per_domain.counts
+        is_emptier = left and reached and counts.get(reached, 0) < counts.get(left, 0)
+        if left != reached and not is_emptier:
             return per_domain.key
     return None
 
@@ -126,9 +122,7 @@ def _just_moved(candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
     for move in candidate.history:
         landed, until = move.status.replacement, move.ended + candidate.spread.retry_after
         if landed and landed.uid == victim.uid and candidate.now < until:
-            message = (
-                f"pod {victim.name} was just moved, and is left alone until {timestamp(until)}"
-            )
+            message = f"pod {victim.name} was just moved, and stays until {timestamp(until)}"
             return Blocker(Unmet.SETTLING, message, until)
     return None
 
