@@ -29,7 +29,7 @@ class Unmet(Reason):
     """The last move failed, or two in a row were cancelled. The wait is `retryAfter`, doubled each
     time up to 24h."""
     REPACKED = "Repacked", Urgency.BLOCKED, (
-        "stop whatever packs its replicas together, such as an autoscaler")
+        "stop whatever packs its replicas together, such as an autoscaler or failing nodes")
     """The workload needed as many moves in an hour as it has replicas."""
     OVERLAPPING_BUDGETS = "OverlappingBudgets", Urgency.BLOCKED, (
         f"let only one select its pods: {_PDBS}")

@@ -68,6 +68,8 @@ class FailoverEvents:
         self._about_node(record, reason, message, warning=False)
 
     def on_retraction(self, record: NodeFailover) -> None:
+        if record.status.phase == FailoverPhase.RELEASED:
+            return  # The confirmation has done its job, and the node is expected back.
         message = "the node sent a heartbeat, so the confirmation no longer counts"
         self._about_node(record, "ProofVoid", message, warning=True)
 

@@ -38,7 +38,8 @@ def consequences(outage: Outage) -> Iterator[tuple[Pod, str]]:
             yield pod, "force-deleted"
         elif taint and (pod.deleting or not pod.needs.node_rules.tolerate(taint)):
             why = bar.message if bar else "not selected"
-            yield pod, f"{why}, but removed by the out-of-service taint"
+            for_good = "" if pod.owner else "; it has no controller, so nothing replaces it"
+            yield pod, f"{why}, but removed by the out-of-service taint{for_good}"
         elif bar and bar.until:
             yield pod, f"force-deleted later: {bar.message}"
         else:

@@ -15,6 +15,8 @@ def remedy_for(reason: Unmet, candidate: Candidate, pool_policy: Policy | None =
     policy, remedy = _holder(reason, candidate, pool_policy), reason.remedy or _WAIT
     if reason in (Unmet.PAUSED, Unmet.MOVES_PAUSED) and (policy.fault or policy.moves_fault):
         remedy = f"correct the error in its Ready condition: {EDIT}"
+    elif reason == Unmet.UNMOVABLE and len(candidate.replicas) == 1 and _could_surge(candidate):
+        remedy = f"add a replica, or set method: Surge: {EDIT}"
     elif reason in _SURGE_HELPS and _could_surge(candidate):
         remedy += f"; or set method: Surge: {EDIT}"
     return remedy.format(policy=policy.name, namespace=candidate.workload.namespace)

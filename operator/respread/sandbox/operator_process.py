@@ -28,7 +28,8 @@ class OperatorProcess:
     def page(self, path: str) -> str | None:
         """Fetches one of the operator's HTTP routes. None unless the answer is 200."""
         if self.process.poll() is not None:
-            raise RespreadError(f"the operator stopped: {self.log.read_text()[-1000:].strip()}")
+            last_line = self.log.read_text().strip().rpartition("\n")[2]
+            raise RespreadError(f"the operator stopped: {last_line[-1000:]}")
         try:
             response = urllib3.request("GET", f"http://{self.address}{path}", retries=False)
         except urllib3.exceptions.HTTPError:

@@ -9,6 +9,7 @@ from respread.api.v1alpha1.policy_status import PolicyStatus, SpreadStatus, Unme
 from respread.messages import RespreadError
 from respread.meta import HOSTNAME, ZONE
 from respread.plan.explanation import explain
+from respread.plan.remedies import remedy_for
 from respread.plan.subjects import find_subject
 from respread.sandbox.samples import container
 from respread.workloads import replicas_of
@@ -267,3 +268,10 @@ def test_the_siblings_of_a_pod_outlive_its_node(policy):
     pod = first_pod(world, world.deploy("web", [1, 1, 1]))
     world.policy(**policy)
     assert explained(world, f"po/{pod.name}").fates == {pod.node: "there is room elsewhere"}
+
+
+def test_an_only_replica_is_told_to_surge():
+    world = World(nodes=2)
+    web = world.deploy("web", [1, 0])
+    world.spread()
+    assert "method: Surge" in remedy_for(Unmet.UNMOVABLE, world.candidate(web))

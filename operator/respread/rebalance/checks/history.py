@@ -49,8 +49,8 @@ def repacked(request: MoveRequest) -> Blocker[Unmet] | None:
         return None
     until = recent[-allowance] + PACKING_WINDOW
     message = (
-        f"{count_of(len(recent), 'move')} within an hour did not last, so something packs the "
-        f"replicas together again, such as an autoscaler; next try at {timestamp(until)}"
+        f"{count_of(len(recent), 'move')} within an hour did not last: an autoscaler or failing "
+        f"nodes keep piling the replicas up; next try at {timestamp(until)}"
     )
     return Blocker(Unmet.REPACKED, message, until)
 
