@@ -5,6 +5,7 @@ from respread.api.reasons import EDIT
 from respread.api.v1alpha1.policy import MethodName
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks import timetable
+from respread.rebalance.checks.protection import protected
 from respread.rebalance.methods import METHODS, methods_of
 
 _WAIT = "wait; this passes by itself"
@@ -15,7 +16,7 @@ def remedy_for(reason: Unmet, candidate: Candidate, pool_policy: Policy | None =
     policy, remedy = _holder(reason, candidate, pool_policy), reason.remedy or _WAIT
     if reason in (Unmet.PAUSED, Unmet.MOVES_PAUSED) and (policy.fault or policy.moves_fault):
         remedy = f"correct the error in its Ready condition: {EDIT}"
-    elif reason == Unmet.UNMOVABLE and len(candidate.replicas) == 1 and _could_surge(candidate):
+    elif reason == Unmet.UNMOVABLE and _only_lacks_a_sibling(candidate):
         remedy = f"add a replica, or set method: Surge: {EDIT}"
     elif reason in _SURGE_HELPS and _could_surge(candidate):
         remedy += f"; or set method: Surge: {EDIT}"
@@ -40,3 +41,9 @@ def _could_surge(candidate: Candidate) -> bool:
     surge = METHODS[MethodName.SURGE]
     is_tried = surge in methods_of(candidate.spread)
     return not is_tried and any(not surge.blocker(candidate, pod) for pod in candidate.replicas)
+
+
+def _only_lacks_a_sibling(candidate: Candidate) -> bool:
+    """Whether it is an only replica, which a surge could move."""
+    is_pinned = any(protected(candidate, pod, keeps_serving=True) for pod in candidate.replicas)
+    return len(candidate.replicas) == 1 and not is_pinned and _could_surge(candidate)

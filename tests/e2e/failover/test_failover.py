@@ -20,6 +20,7 @@ def test_workloads_leave_a_dead_node_and_the_node_is_handed_back(cluster, outage
     declined = cluster.respread("confirm-off", "n1", input="n\n")
     assert declined.returncode == 2
     assert "bystander: not selected, but removed" in declined.stdout
+    assert declined.stdout.count("nothing replaces it") == 1
     assert "Suspended or unreachable is not off" in declined.stdout
     assert outage.deletions() == []
 
@@ -36,6 +37,8 @@ def test_workloads_leave_a_dead_node_and_the_node_is_handed_back(cluster, outage
     outage.until(phase="Recovered", falseProof=False)
     outage.until_clean()
     assert cluster.kubelets.overlaps == []
+    warnings = [each["message"] for each in cluster.events("ProofVoid", "default")]
+    assert [each for each in warnings if outage.record()["metadata"]["name"] in each] == []
 
 
 def test_spread_refills_a_node_that_was_handed_back(cluster):

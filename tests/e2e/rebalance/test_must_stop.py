@@ -47,7 +47,7 @@ def test_a_workload_that_is_packed_again_and_again_is_given_up(cluster):
             )
             cluster.sandbox.bind(unbound[0], "n1")
 
-    assert "packs the replicas together" in cluster.until_held("web", "Repacked")
+    assert "piling the replicas up" in cluster.until_held("web", "Repacked")
     assert cluster.evictions() == 2
 
 

@@ -272,6 +272,8 @@ def test_the_siblings_of_a_pod_outlive_its_node(policy):
 
 def test_an_only_replica_is_told_to_surge():
     world = World(nodes=2)
-    web = world.deploy("web", [1, 0])
+    web = world.deploy("web", [1, 0], labels={"pod-template-hash": "1"})
     world.spread()
     assert "method: Surge" in remedy_for(Unmet.UNMOVABLE, world.candidate(web))
+    world.change(first_pod(world, web), kept_by="respread.io/do-not-move")
+    assert "method: Surge" not in remedy_for(Unmet.UNMOVABLE, world.candidate(web))
