@@ -268,7 +268,8 @@ class Scene:
         return wait_for(f"LoadBalanced to be {reason} {words}", message, seconds)
 
     def pods_per_node(self):
-        nodes = [pod["spec"].get("nodeName") for pod in self.all_pods() if is_ready(pod)]
+        live = (pod for pod in self.all_pods() if "deletionTimestamp" not in pod["metadata"])
+        nodes = [pod["spec"].get("nodeName") for pod in live if is_ready(pod)]
         return [nodes.count(name) for name in self.kubelets.machines]
 
     def marks(self):
