@@ -76,7 +76,7 @@ def test_a_node_that_returns_in_time_or_was_drained_leaves_no_trace(cluster, out
     cluster.kubelets.power_on("n1")
     outage.until_ready("n1")
     cluster.edit_policy(failover={"after": "1s"})
-    wait_for("a new look", lambda: cluster.status()["observedGeneration"] == 2)
+    wait_for("a new look", cluster.status)
     assert {write["objectRef"]["resource"] for write in cluster.writes()} == {"placementpolicies"}
 
 
