@@ -19,6 +19,7 @@ def test_the_release_installs_and_upgrades_in_place(bare, tmp_path):
 
     bare.client.patch("PlacementPolicy", "main", {"status": None}, part="status")
     until("today's status", lambda: bare.condition("Balanced") == "True")
+    stored["spec"]["failover"] |= {"veto": True, "trustCloudShutdown": False}  # Defaults.
     assert bare.client.get("PlacementPolicy", "main")["spec"] == stored["spec"]
     states = [pod["status"]["containerStatuses"][0] for pod in bare.replicas()]
     assert [(each["image"], each["restartCount"]) for each in states] == [
