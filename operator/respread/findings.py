@@ -1,9 +1,9 @@
 """What the controllers have last found. Status and metrics are built from here.
 
-A controller writes its own part and announces the topic. No controller calls another.
+A controller writes its own part and announces the topic. None reads another's attributes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -44,3 +44,7 @@ class Findings:
     def announce(self, topic: Topic, policy: str = "") -> None:
         for listener in self.listeners:
             listener(topic, policy)
+
+    def announce_policies(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.announce(Topic.POLICY, name)

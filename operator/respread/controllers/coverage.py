@@ -8,7 +8,6 @@ from prometheus_client import Metric
 from respread import clock
 from respread.api import Policy, intent_of
 from respread.coverage import READ_BY_COVERAGE, coverage_of
-from respread.findings import Topic
 from respread.meta import Owner, Record
 from respread.runtime import metrics
 from respread.runtime.controller import Controller
@@ -45,8 +44,7 @@ class CoverageController(Controller[str]):
         daemon_set = self.snapshot.daemon_sets.get(uid)
         found = coverage_of(self.snapshot, daemon_set, clock.now()) if daemon_set else None
         concerned = self.findings.coverage.update(uid, found)
-        for policy in concerned:
-            self.findings.announce(Topic.POLICY, policy)
+        self.findings.announce_policies(concerned)
         if concerned and found and found.reason:
             self.events.emit(DAEMON_SET, found, found.reason, found.message, warning=True)
         return found.next_look if found else None

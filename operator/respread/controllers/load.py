@@ -82,8 +82,7 @@ class LoadController(ClusterController):
         found = [await self._level(pool, earlier) for pool in pools_of(self.snapshot)]
         self._ended, self._last_round = clock.monotonic(), clock.monotonic() - started
         self.findings.pools = {report.pool.policy: report for report in found}
-        for name in self.findings.pools:
-            self.findings.announce(Topic.POLICY, name)
+        self.findings.announce_policies(self.findings.pools)
         untils = (report.blocker.until for report in found if report.blocker)
         return clock.earliest(*untils, *self._refused.values())
 

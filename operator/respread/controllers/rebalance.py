@@ -46,8 +46,7 @@ class RebalanceController(Controller[Key]):
         decision = decide(candidate) if candidate else None
         assessment = assessment_of(candidate, decision, last) if candidate else None
         if concerned := self._assessments.update(key, assessment):
-            for policy in concerned:
-                self.findings.announce(Topic.POLICY, policy)
+            self.findings.announce_policies(concerned)
             if candidate and assessment:
                 self._emit_changes(candidate, assessment, last)
             if last and last.reason == Unmet.TOO_MANY_MOVES:

@@ -7,7 +7,6 @@ from prometheus_client import Metric
 
 from respread import clock
 from respread.api import NodeFailover, PodMove, Policy, intent_of
-from respread.findings import Topic
 from respread.meta import Record
 from respread.runtime import metrics
 from respread.runtime.controller import ClusterController
@@ -40,9 +39,8 @@ class SurvivalController(ClusterController):
         verdicts: dict[str, Verdict] = {}
         await in_slices(judge_policies(self.snapshot, verdicts, clock.now()), _SHARE_OF_A_CORE)
         earlier, self.findings.verdicts = self.findings.verdicts, verdicts
-        for name, verdict in verdicts.items():
-            if verdict != earlier.get(name):
-                self.findings.announce(Topic.POLICY, name)
+        changed = (name for name, verdict in verdicts.items() if verdict != earlier.get(name))
+        self.findings.announce_policies(changed)
         return None
 
     def collect(self) -> Iterable[Metric]:
