@@ -1,7 +1,7 @@
-"""What a decision returns: a time to look again, a reason to do nothing, or a write as data.
+"""What a decision returns: when to decide again, why to do nothing, or an API write to send.
 
-`kube.writes` carries the writes out. A harmful write has a precondition, so it fails if its object
-has changed since the decision.
+The writes are plain data, and `kube.writes` sends them. A harmful write has a precondition, so it
+fails if its object has changed since the decision.
 """
 
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class EditPod:
     metadata: Json
     """A strategic merge patch, in which None removes a key."""
     done: str
-    """What `respread cleanup` says of it afterwards."""
+    """The past-tense phrase that `respread cleanup` prints once the edit is made."""
     verb: str = "editing pod"
 
 
@@ -94,7 +94,8 @@ class LiftGate:
     Its destination is nominated before the gate is lifted.
     """
     escape: "tuple[Write, ...]" = ()
-    """Another write that unblocks the workload, for when the gate cannot be lifted."""
+    """The writes to send if the gate cannot be lifted: disarm the PodMoves and evict the gated pod,
+    so that its controller creates one without a gate."""
     done = f"lifted the scheduling gate {GATE}"
     verb = "lifting the gate of pod"
 
@@ -108,9 +109,9 @@ class ClearNomination:
 
 @dataclass(frozen=True)
 class AskToConfirm:
-    """An empty edit of a PodMove.
+    """An empty patch of a PodMove, to test whether the steering admission policy sees it.
 
-    The steering admission policy answers it by confirming the move's label.
+    If so, the admission policy sets the PodMove's label GATE to CONFIRMED.
     """
 
     subject: PodMove

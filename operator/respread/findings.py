@@ -17,7 +17,8 @@ from respread.survival.verdicts import Verdict
 
 class Topic(Enum):
     POLICY = auto()
-    """The workloads, DaemonSets, pool or verdict of one policy."""
+    """What was found for one policy has changed: its workloads, its DaemonSets, the load of its
+    nodes, or whether its pods would survive a failure."""
     FENCES = auto()
     ADMISSION = auto()
     STEERING = auto()
@@ -26,12 +27,12 @@ class Topic(Enum):
 
 @dataclass
 class Findings:
-    """Each term as the leader starts with an empty one."""
+    """The controllers' latest results. They start empty each time this replica becomes leader."""
 
     assessments: Assessments = field(default_factory=Assessments)
     coverage: Assignments[DaemonSetCoverage] = field(default_factory=Assignments)
     pools: dict[str, PoolReport] = field(default_factory=dict)
-    """By the name of the pool's policy."""
+    """The load report of each pool of nodes, by the name of the pool's policy."""
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """By policy, whether its workloads would survive a failure."""
     fence_checks: dict[str, list[LevelCheck]] = field(default_factory=dict)

@@ -124,7 +124,8 @@ def _handled(snapshot: Snapshot, spec: PolicySpec, selected: SelectedPods) -> _S
         return _State("False", PolicyReason.NOTHING_SELECTED, why)
     if lacking := advice(selected):
         return _State("False", PolicyReason.PODS_UNHANDLED, "; ".join(lacking))
-    return _State("True", PolicyReason.ALL_HANDLED, "no selected pod needs an entry in workloads")
+    message = "every selected pod that can be spread or failed over is handled by a policy"
+    return _State("True", PolicyReason.ALL_HANDLED, message)
 
 
 def _condition(policy: Policy, name: str, state: _State, now: datetime) -> PolicyCondition:
@@ -160,7 +161,7 @@ def _moves_allowed(
     snapshot: Snapshot, policy: Policy, resumes: datetime | None, now: datetime
 ) -> _State:
     if not (blocker := timetable.held(snapshot, policy, now)):
-        return _State("True", PolicyReason.MAY_MOVE, "no pause, window or limit holds its moves")
+        return _State("True", PolicyReason.MAY_MOVE, "no pause, window or limit stops its moves")
     is_later = resumes != blocker.until
     later = f"; moves resume at {timestamp(resumes)}" if resumes and is_later else ""
     return _State("False", PolicyReason(blocker.reason), blocker.message + later)
@@ -258,18 +259,18 @@ def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, found: Findings) -> _
         message = f"not checked yet, or not Ready: {some_of(report.unchecked, LISTED)}"
         return _State("Unknown", PolicyReason.NOT_CHECKED, message)
     if report.degraded:
-        message = f"one level works, and another does not, for {named(report.degraded)}"
+        message = f"one fence level works, and another does not, for {named(report.degraded)}"
         return _State("True", PolicyReason.LEVELS_BROKEN, message)
     if not report.working:
         message = "it selects no node to fence; check its node selectors and allowControlPlane"
         return _State("Unknown", PolicyReason.NOT_CHECKED, message)
-    message = f"every level answers for {count_of(len(report.working), 'node')}"
+    message = f"every fence level passed its check for {count_of(len(report.working), 'node')}"
     return _State("True", PolicyReason.FENCES_WORK, message)
 
 
 def _survivable(policy: Policy, verdict: Verdict | None) -> _State:
     if not verdict or verdict.generation != policy.generation:
-        # Through a new leader's first round, a warning stands, and an all-clear does not.
+        # Until a new leader has simulated the failures, keep WouldNotSurvive, but not Survives.
         warning = PolicyReason.WOULD_NOT_SURVIVE
         for each in policy.status.conditions if policy.status else []:
             if (each.reason, each.observed_generation) == (warning, policy.generation):
@@ -278,11 +279,11 @@ def _survivable(policy: Policy, verdict: Verdict | None) -> _State:
     tried = {extent: count_of(count, extent) for extent, count in verdict.tried.items()}
     if verdict.fatal:
         fatal = " or ".join(f"{count} of {tried[of]}" for of, count in verdict.fatal.items())
-        message = f"it would not survive the failure of {fatal}: {verdict.worst[1]}"
+        message = f"its pods would not survive the failure of {fatal}: {verdict.worst[1]}"
         return _State("False", PolicyReason.WOULD_NOT_SURVIVE, message)
     if verdict.doubt:
         return _State("Unknown", PolicyReason.CANNOT_TELL, verdict.doubt)
-    message = f"it would survive the failure of any one of {' or '.join(tried.values())}"
+    message = f"its pods would survive the failure of any one of {' or '.join(tried.values())}"
     return _State("True", PolicyReason.SURVIVES, message)
 
 
@@ -318,7 +319,7 @@ def _overrides(policy: Policy, winners: Counter[str]) -> list[Override]:
 def _balanced(snapshot: Snapshot, spread: Spread, status: SpreadStatus) -> _State:
     workloads = count_of(status.workloads, "workload")
     winners = some_of(override.policy for override in status.overridden_by)
-    lost = f"; others that it selects follow {winners}" if winners else ""
+    lost = f"; other workloads that it selects are handled by {winners}" if winners else ""
     if status.unmet:
         message = f"goals are unmet for {status.unmet} of {workloads}{lost}"
         return _State("False", PolicyReason.GOALS_UNMET, message)

@@ -32,14 +32,14 @@ class Unmet(Reason):
         "stop whatever packs its replicas together, such as an autoscaler or failing nodes")
     """The workload needed as many moves in an hour as it has replicas."""
     OVERLAPPING_BUDGETS = "OverlappingBudgets", Urgency.BLOCKED, (
-        f"let only one select its pods: {_PDBS}")
+        f"let only one PodDisruptionBudget select its pods: {_PDBS}")
     """Two PodDisruptionBudgets select its pods, so every eviction is refused."""
     BLOCKED_BY_BUDGET = "BlockedByBudget", Urgency.BLOCKED, (
         f"let that PodDisruptionBudget allow a disruption: {_PDBS}")
     """Its PodDisruptionBudget allows no disruption."""
     CANNOT_SURGE = "CannotSurge", Urgency.BLOCKED, (
         f"remove the obstacle in the message, or set method: SurgeOrEvict: {EDIT}")
-    """An extra replica is unsafe or impossible."""
+    """The method `Surge` starts an extra replica first, and that is unsafe or impossible here."""
     CANNOT_MIGRATE = "CannotMigrate", Urgency.BLOCKED, (
         "remove the obstacle in the message, or restart the VM elsewhere")
     """No VM whose move would help can be live-migrated."""
@@ -55,8 +55,9 @@ class Unmet(Reason):
     CANNOT_JUDGE = "CannotJudge", Urgency.BLOCKED, "move a replica by hand"
     """Respread cannot predict where the pod fits. It uses another scheduler, resource claims,
     scheduling gates, a scheduling group, `nodeName`, an ephemeral volume or an inline disk."""
-    UNMOVABLE = "Unmovable", Urgency.BLOCKED, "remove what pins one of its replicas"
-    """Every replica whose move would help is of a sort that never moves."""
+    UNMOVABLE = "Unmovable", Urgency.BLOCKED, "remove the obstacle that the message names"
+    """No replica whose move would help may be moved. For example, it is the only replica, is
+    annotated to stay, or writes to a hostPath volume. The message says which."""
     NO_HELPFUL_MOVE = "NoHelpfulMove", Urgency.BLOCKED, f"add a node, or relax a goal: {EDIT}"
     """Every possible move would harm a more important goal."""
     DEGRADED = "Degraded", Urgency.BLOCKED, (
@@ -79,11 +80,12 @@ class Unmet(Reason):
         "wait for the operator to see the cluster again: respread status")
     """A watch that this move depends on is down, or exact steering has not been tested yet."""
     WAITING_FOR_ROOM = "WaitingForRoom", Urgency.WAITING
-    """Another move's new pod may need the same room."""
+    """The new pod of another PodMove may need the same free capacity on the destination node."""
     WAITING_TO_MIGRATE = "WaitingToMigrate", Urgency.WAITING
     """Someone else is migrating one of its VMs, or KubeVirt's migration limits are reached."""
     DRAINING = "Draining", Urgency.WAITING, "finish the drain, or uncordon that node"
-    """A replica is on a cordoned node, and the drain needs the PodDisruptionBudget."""
+    """A replica is on a cordoned node. Respread leaves the disruptions that the PodDisruptionBudget
+    allows to the drain."""
     ROLLING_OUT = "RollingOut", Urgency.WAITING
     """A rollout or scaling is under way."""
     NODE_NOT_STABLE = "NodeNotStable", Urgency.WAITING
@@ -99,7 +101,11 @@ class Unmet(Reason):
 
     @property
     def has_a_deadline(self) -> bool:
-        """Whether it is a wait that nobody asked for. A move under way has its own deadline."""
+        """Whether this wait should end by itself, and so counts as overdue if it lasts too long.
+
+        Pauses, windows and the hourly limit were asked for, so they have no deadline. A move under
+        way has its own.
+        """
         return self == Unmet.TOO_MANY_MOVES or (self.passes_by_itself and self != Unmet.MOVING)
 
 
@@ -153,7 +159,8 @@ class Refusal(Reason):
 
 
 class Hold(Reason):
-    """Why a stranded workload is not released. An outage reports the first that applies."""
+    """Why the pods of a workload on a failed node are not released (force-deleted) yet. A
+    NodeFailover reports the first reason that applies."""
 
     STORM = "Storm", Urgency.DOWN, (
         f"repair the common cause, or power the machine off and: {_CONFIRM}")
@@ -166,19 +173,21 @@ class Hold(Reason):
     KUBELET_ALIVE = "KubeletAlive", Urgency.DOWN, "repair the node, or power it off"
     """The kubelet reports Ready=False or renews its Lease, so its pods may be running."""
     FENCING = "Fencing", Urgency.UNDER_WAY
-    """This node, or one before it in line, is being powered off."""
+    """This node is being powered off, or waits for the fencing of another node."""
     FINALIZER = "Finalizer", Urgency.DOWN, "repair the controller that owns the finalizer"
     """The pod is deleted, but a finalizer keeps it. Respread never removes one."""
     SETTLING = "Settling", Urgency.UNDER_WAY
-    """A storm has ended, the operator or the policy is new, or the API server was unreachable for
-    over 10 s. Live nodes get `after` to report again. A confirmation does not wait."""
+    """Respread waits for `failover.after`, so that live nodes can report again: a `Storm` has
+    ended, the operator or the policy is new, or the API server was unreachable for over 10 s.
+    `respread confirm-off` skips that wait. Also reported while a watch is down, or until the node
+    has been down for this policy's `after`."""
     RELEASE_NEVER = "ReleaseNever", Urgency.DOWN, (
         f"repair the node, or change failover.release: {EDIT}")
     """The policy has `release: Never`."""
     OBSERVING = "Observing", Urgency.DOWN, f"set mode: Enforce: {EDIT}"
-    """The policy only observes, so the pod is not even labelled."""
+    """The policy only observes, so the pod is neither force-deleted nor labelled as stranded."""
     PAUSED = "Paused", Urgency.DOWN, f"wait, or: {_ANNOTATE} respread.io/paused-until-"
-    """The policy is paused, so the pod is not even labelled."""
+    """The policy is paused, so the pod is neither force-deleted nor labelled as stranded."""
 
 
 class Fate(Reason):
@@ -188,16 +197,17 @@ class Fate(Reason):
     """Its pod is still on the node."""
     RESTARTING = "Restarting"
     """Its old pod is gone, and no new one runs yet."""
-    STALLED = "Stalled", Urgency.DOWN, "see the message for how far it got"
-    """It still does not run `after` its release. A new pod that lands on the dead node is not
-    released again."""
+    STALLED = "Stalled", Urgency.DOWN, "see the message for what holds up the new pod"
+    """Its old pod has been gone for longer than `failover.after`, and no new one runs. A new pod
+    that lands on the dead node is not force-deleted again."""
     WILL_NOT_RESTART = "WillNotRestart", Urgency.DOWN, "start it by hand, as the message says"
     """The VM's runStrategy is Manual or Once, or it has no VirtualMachine."""
     RUNNING = "Running"
     """It runs again, on `node`."""
     LEFT_TO_OWNER = "LeftToOwner"
-    """Its VirtualMachineInstanceReplicaSet starts another under a new name, a custom controller
-    made no new pod before the node returned, or the Node was deleted."""
+    """Respread has stopped tracking the workload: its VirtualMachineInstanceReplicaSet starts
+    another VM under a new name, its custom controller made no new pod before the node returned, or
+    the Node was deleted."""
     NOT_WANTED = "NotWanted"
     """It was stopped, scaled down or deleted."""
     NODE_RETURNED = "NodeReturned"
@@ -235,8 +245,8 @@ class PolicyReason(Reason):
     """Ready=False: this version cannot read the spec, so the policy acts on nothing. If only a
     window is invalid, failover goes on."""
     GUARD_MISSING = "GuardMissing", Urgency.POLICY
-    """Guarded=False: the admission policies that limit the operator are not in force. While they
-    are, there is no such condition."""
+    """Guarded=False: the admission policies that limit what the operator may write are not in
+    force. When they are in force, the condition Guarded is absent."""
     ALL_HANDLED = "AllHandled"
     """Handled=True: some policy handles every selected pod."""
     PODS_UNHANDLED = "PodsUnhandled", Urgency.POLICY
@@ -249,11 +259,13 @@ class PolicyReason(Reason):
     GOALS_UNMET = "GoalsUnmet"
     """Balanced=False: `status.spread.worst` says which are not, and why."""
     NO_WORKLOADS = "NoWorkloads"
-    """Balanced=Unknown: the policy spreads no workload, and loses none to another policy."""
+    """Balanced=Unknown: the policy selects no workload to spread, not even one that another policy
+    takes over."""
     UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey", Urgency.POLICY
     """Balanced=Unknown: no node has a goal's label."""
     WITHIN_BAND = "WithinBand"
-    """LoadBalanced=True: every node of the pool is in the band."""
+    """LoadBalanced=True: the load of every node in the pool is in the band, that is, within
+    `load.tolerance` of the pool's mean."""
     OUTSIDE_BAND = "OutsideBand", Urgency.WAITING
     """LoadBalanced=False: some nodes are outside the band, and moves are under way or waiting."""
     LOAD_BLOCKED = "LoadBlocked", Urgency.BLOCKED
@@ -308,5 +320,5 @@ class PolicyReason(Reason):
     GAPS_FOUND = "GapsFound", Urgency.POLICY
     """Covered=False: `status.coverage.worst` says which do not."""
     STALE_VIEW = "StaleView", Urgency.POLICY
-    """Any section's condition, Unknown: a watch that it depends on is down, or its first result is
-    still to come."""
+    """Unknown, for any condition of `spread`, `failover` or `coverage`: a watch that the condition
+    depends on is down, or its first result is still to come."""

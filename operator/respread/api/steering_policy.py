@@ -1,8 +1,11 @@
-"""The admission policy behind Nominate, and how to tell whether a cluster has it.
+"""The MutatingAdmissionPolicy behind `steering: Nominate`, and how to tell whether it works.
 
-While a PodMove is armed, the policy holds the new pods of that move's controller at our scheduling
-gate. It also answers two questions, so that nothing is evicted on trust: it annotates a dry run
-(does it work at all?), and it turns an armed move's label to CONFIRMED (does it see this move?).
+A PodMove is armed while it has the label GATE. The admission policy then adds Respread's scheduling
+gate to each new pod of the moved pod's controller.
+
+The admission policy also answers two tests, so that no pod is evicted before steering is known to
+work. It annotates a PodMove that is created as a dry run, which shows that it runs at all. And it
+sets an armed PodMove's label to CONFIRMED, which shows that it sees that PodMove.
 """
 
 from collections.abc import Sequence
@@ -43,7 +46,7 @@ _CONDITIONS = {
     "is-not-respread": (
         f"!({_IS_POD}) || object.metadata.?labels[?'{OWN_PODS[0]}'].orValue('') != '{OWN_PODS[1]}'"
     ),
-    # CEL has no clock, but by now the API server has dated this very write.
+    # CEL has no clock, so the time of this request is taken from the pod's managedFields.
     "is-in-time": (
         f"!({_IS_POD}) || object.metadata.?managedFields.orValue([]).all(write, "
         "!has(write.time) || timestamp(write.time) < timestamp(params.metadata.creationTimestamp)"
@@ -53,7 +56,7 @@ _CONDITIONS = {
 
 
 class ExactSteering(NamedTuple):
-    """Whether the policy works in a cluster."""
+    """Whether the steering admission policy works in a cluster, and if not, why."""
 
     reason: PolicyReason
     message: str
@@ -76,7 +79,7 @@ def steering_documents(version: str) -> list[dict[str, Any]]:
         return document("MutatingAdmissionPolicyBinding", name, **spec)
 
     pods = _rule("", "v1", "pods", "CREATE")
-    # Not their status: each write that is covered is matched against every armed move.
+    # Status updates are left out, as each matching write is checked against every armed PodMove.
     edits = _rule(GROUP, VERSION, MOVE.plural, "UPDATE")
     probes = _rule(GROUP, VERSION, MOVE.plural, "CREATE")
     armed = {"matchExpressions": [{"key": GATE, "operator": "Exists"}]}

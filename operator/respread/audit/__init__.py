@@ -27,7 +27,8 @@ class Check(NamedTuple):
     """The check runs without these kinds, but then covers only a part of the cluster."""
 
 
-# Those that ask for relief come before those on rules, as one edit has to answer both.
+# Checks that call `Remedies.relief` come before the checks on spread rules, so that one edit of a
+# workload can fix the findings of both.
 CHECKS = (
     Check(nodes.no_ready_node, (Risk.NO_READY_NODE,), ("Node",)),
     Check(nodes.stranded, (Risk.STRANDED,), _PLACEMENT),
@@ -64,7 +65,8 @@ def audit(
 ) -> list[Finding]:
     """Returns the findings, the worst first.
 
-    With -n, the snapshot has the workloads of one namespace only.
+    `missing` names the kinds that could not be read. `is_whole` is False with -n, when the snapshot
+    has the workloads of one namespace only.
     """
     scope = Scope(snapshot, now, is_whole)
     runnable = (check for check in CHECKS if not any(kind in missing for kind in check.needs))

@@ -44,17 +44,17 @@ def advising_edit(
 ) -> Fix:
     """The edit for a workload whose spread constraints select nothing, or that has none."""
     kept, repaired = _sound_and_repaired(audited, workload)
-    summary = "have its constraints select its own pods" if repaired else "add a spread constraint"
+    summary = "correct the constraints' labelSelector" if repaired else "add a spread constraint"
     # Any constraint turns off the scheduler's default ones, which cover zones too.
     soft_rules = [] if kept else [_rule(workload, key, SOFT) for key in _levels(snapshot, workload)]
     options = list(_ever_softer([*{c.topology_key: c for c in (*soft_rules, *repaired)}.values()]))
     if not audited.pods or any(pod.claims or pod.needs.unjudgeable for pod in audited.pods):
-        # There is no telling where they can go, so only pods that never ran get a hard rule.
+        # Placement cannot be simulated, so use hard rules only if no pod is on a node yet.
         return _set_rules(workload, kept + options[-1 if audited.pods else 0], summary)
     for rules in options:
         if simulation.rolls_out(workload, audited.replicas, kept + rules, bool):
             return _set_rules(workload, kept + rules, summary)
-    return Fix(f"{summary}; first make room, as a rollout would not finish")
+    return Fix(f"{summary}; first add capacity, as the new pods of a rollout would not all fit")
 
 
 def freeing_edit(simulation: FixSimulation, audited: Audited, blocked: Blockage) -> Fix:
@@ -67,7 +67,7 @@ def freeing_edit(simulation: FixSimulation, audited: Audited, blocked: Blockage)
     if not workload or workload.kind != WorkloadKind.DEPLOYMENT:
         return by_hand
     if len(audited.pods) >= workload.wanted:
-        summary = "let its rollout take one pod down first, as there is no place for an extra one"
+        summary = "set maxUnavailable to 1, as the rollout's extra pod fits on no node"
         return _edit(workload, summary, _sparing(1))
     if blocked.by_anti_affinity:
         return _without_anti_affinity(simulation, audited, workload, blocked) or by_hand
@@ -76,7 +76,7 @@ def freeing_edit(simulation: FixSimulation, audited: Audited, blocked: Blockage)
     for rules in _ever_softer(honouring):
         if simulation.rolls_out(workload, audited.replicas, rules, bool):
             is_softer = rules != honouring
-            what = "make its constraint a preference" if is_softer else "count no tainted nodes"
+            what = "make its constraint soft" if is_softer else "set nodeTaintsPolicy: Honor"
             return _set_rules(workload, rules, f"add a node, or {what}")
     return by_hand
 
@@ -84,7 +84,11 @@ def freeing_edit(simulation: FixSimulation, audited: Audited, blocked: Blockage)
 def _without_anti_affinity(
     simulation: FixSimulation, audited: Audited, workload: Workload, blocked: Blockage
 ) -> Fix | None:
-    """The old pods repel the new ones, so the rollout has to take a running one down first."""
+    """The edit that replaces a required anti-affinity with spread constraints, if that would work.
+
+    The old pods' anti-affinity still keeps the new pods off their nodes, so the rollout has to take
+    a running pod down first.
+    """
     template = workload.template
     is_all_its_own = all(t.selector.matches(template.labels) for t in template.needs.anti_affinity)
     if not is_all_its_own or len(audited.pods) < 2 or template.constraints:
@@ -101,7 +105,7 @@ def _without_anti_affinity(
     }
     spares = blocked.pending + 1
     summary = (
-        "add a node; or, if replicas may share one, make the rule a spread constraint, "
+        "add a node; or, if replicas may share a node, make the anti-affinity a spread constraint, "
         f"with a maxUnavailable of {spares} for this rollout"
     )
     strategy = {} if workload.spares >= spares else _sparing(spares)
@@ -129,7 +133,11 @@ def _sound_and_repaired(audited: Audited, workload: Workload) -> tuple[_Rules, _
 
 
 def _rule(workload: Workload, key: str, strictness: str = HARD) -> Constraint:
-    """Honouring taints leaves dead nodes out, so that a node failure keeps no replica Pending."""
+    """A spread constraint on this key that selects the workload's pods.
+
+    It has `nodeTaintsPolicy: Honor`, so that a dead node does not count as an empty domain and keep
+    a replica Pending.
+    """
     return Constraint(
         topology_key=key,
         when_unsatisfiable=strictness,
@@ -155,7 +163,7 @@ def _sparing(pods: int) -> dict[str, object]:
 
 def _set_rules(workload: Workload, rules: Sequence[Constraint], summary: str) -> Fix:
     effect = "which restarts the pods" if adapter_for(workload.kind).rolls_out else "for new pods"
-    effect = "which stops all its pods at once, by its strategy" if workload.recreates else effect
+    effect = "which stops all pods at once (strategy Recreate)" if workload.recreates else effect
     pod_spec = {"topologySpreadConstraints": [each.to_json() for each in rules]}
     return _edit(workload, f"{summary}, {effect}", {"template": {"spec": pod_spec}})
 

@@ -8,7 +8,7 @@ from respread.meta import Record
 
 
 class Severity(StrEnum):
-    """The worst first."""
+    """How serious a finding is. Members are listed from the most serious to the least."""
 
     CRITICAL = "critical"
     WARNING = "warning"
@@ -19,7 +19,7 @@ class Severity(StrEnum):
 
 
 class Risk(StrEnum):
-    """The stable ids, the worst first."""
+    """The ID of each kind of finding, from the most serious to the least. IDs never change."""
 
     NO_READY_NODE = "no-ready-node"
     STRANDED = "stranded"
@@ -64,7 +64,10 @@ class Step(IntEnum):
 class Fix(Struct, frozen=True):
     summary: str
     command: str = ""
-    """Empty if the field to edit belongs to a custom kind, whose schema is unknown."""
+    """A shell command that applies the fix or looks into the problem.
+
+    Empty if there is none, as when the field to edit belongs to a custom kind.
+    """
     manifest: dict[str, object] | None = None
     """The YAML to merge into the object in Git.
 

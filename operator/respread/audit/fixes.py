@@ -1,4 +1,7 @@
-"""Fixes, as a command to paste and as a manifest for Git. They keep what is already there."""
+"""Builds fixes, each as a command to paste and as a manifest for Git.
+
+A patch that adds to a list, such as tolerations, repeats the existing entries, so none is lost.
+"""
 
 import json
 import shlex
@@ -95,24 +98,24 @@ def _eviction(snapshot: Snapshot, pod: Pod) -> str:
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}
     post = kubectl("create", "--raw", f"{kinds.POD.path_of(pod)}/eviction", "-f", "-")
     once = f"echo {shlex.quote(json.dumps(eviction))} | {post}"
-    # A budget's status lags a moment behind a change of the budget or of its pods.
+    # A PodDisruptionBudget's status lags a moment behind a change of its spec or of its pods.
     return f"sleep {_STATUS_LAG_SECONDS} && {once}" if snapshot.pdbs_over(pod) else once
 
 
 def _until_replaced(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
     where = "-n", pod.namespace, "--timeout=10m"
     if workload := awaitable_workload(snapshot, pod):
-        # Or the status could still be that from before the eviction.
+        # Without a pause, `rollout status` could read the status from before the eviction.
         yield f"sleep {_STATUS_LAG_SECONDS}"
         yield kubectl("rollout", "status", f"{workload.kind.lower()}/{workload.name}", *where)
 
 
 def balance_load(policy: str) -> Fix:
     if policy:
-        return Fix(f"see why policy {policy} does not even it out", "respread plan")
+        return Fix(f"see why policy {policy} does not balance the load", "respread plan")
     spec = {"namespaceSelector": {}, "mode": "Observe", "priority": -100, "spread": {"load": {}}}
     manifest = {"apiVersion": API_VERSION, "kind": POLICY.name, "metadata": {"name": "load"}}
-    summary = "give a policy spread.load; this one only reports until its mode is Enforce"
+    summary = "set spread.load in a policy; the one below only reports until its mode is Enforce"
     return Fix(summary, "", {**manifest, "spec": spec})
 
 
@@ -148,5 +151,5 @@ def tolerate(snapshot: Snapshot, daemon_set: DaemonSet, taints: Iterable[Taint])
         return patch(summary, kind, source, path, listing(source.tolerations))
     guess = Record(uid="", name=usual_name, namespace=daemon_set.namespace)
     present = (each for each in daemon_set.tolerations if each.key != "CriticalAddonsOnly")
-    summary += "; it was not read, so check its name"
+    summary += "; that resource was not read, so check its name in the command"
     return patch(summary, kind, guess, path, listing(present))

@@ -82,8 +82,8 @@ def uneven_load(scope: Scope) -> Iterator[Finding]:
         share, mean = (fraction(n) for n in (shares.of[worst][name], shares.bands[worst].mean))
         evidence = (
             f"{share:.0%} of its {shares.resources[worst]} is requested, against a mean of "
-            f"{mean:.0%}; over {pool.goal.tolerance} from the mean: {len(shares.costs)} of "
-            f"{len(shares.nodes)} nodes"
+            f"{mean:.0%}; the tolerance of {pool.goal.tolerance} is exceeded on "
+            f"{len(shares.costs)} of {len(shares.nodes)} nodes"
         )
         fix = fixes.balance_load(pool.policy)
         yield Finding(Risk.UNEVEN_LOAD, NODE.name, shares.nodes[name], evidence, fix)
@@ -91,9 +91,9 @@ def uneven_load(scope: Scope) -> Iterator[Finding]:
 
 def _release(node: Node, kind: str) -> Fix:
     summary = (
-        f"only once {node.name} is powered off, run `respread confirm-off {node.name}` if a policy "
-        f"has {kind} in failover.workloads, or set this taint and remove it when the node is "
-        "back; otherwise the workload can run twice"
+        f"first make sure that {node.name} is powered off, or the workload can run twice. Then run "
+        f"`respread confirm-off {node.name}` if a policy has {kind} in failover.workloads. "
+        "Otherwise set this taint, and remove it when the node is back"
     )
     taint = f"{OUT_OF_SERVICE.key}=nodeshutdown:NoExecute"
     return Fix(summary, fixes.kubectl("taint", "node", node.name, taint, "--overwrite"))

@@ -67,7 +67,8 @@ def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
     unbound = structs.replace(unspread, labels={}, needs=without_terms)
     for by_anti_affinity, freed in (
         (False, misfit(Simulation(snapshot, unspread))),
-        # The first asks for room beside its siblings, and the second whether others repel it.
+        # The first simulation checks resources with the other replicas in place. The second
+        # checks anti-affinity with the pods of other workloads only.
         (True, misfit(Simulation(snapshot, unbound), Simulation(alone, unspread))),
     ):
         if node := next((each for each in nodes if not freed(each)), None):
@@ -76,7 +77,10 @@ def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
 
 
 def _without_siblings(snapshot: Snapshot, pod: Pod) -> Snapshot:
-    """Terminating siblings are removed too, as they repel the pod until they are gone."""
+    """A what-if snapshot without any pod of this pod's workload.
+
+    Terminating pods are removed too, as their anti-affinity applies until they are gone.
+    """
     owner, what_if = top_owner(snapshot, pod), snapshot.what_if()
     for sibling in pods_under(snapshot, owner.uid) if owner else ():
         what_if.remove(sibling)

@@ -20,7 +20,8 @@ from respread.workloads.owners import top_owner
 
 def pdbs(scope: Scope) -> Iterator[Finding]:
     earlier: dict[str, list[str]] = defaultdict(list)
-    # Guards first, so that of two which overlap it is the other that gets the finding.
+    # Of two PodDisruptionBudgets that overlap, the later gets the finding. So those that protect
+    # a single pod, such as a primary, come first.
     covered = [(pdb, scope.matching(pdb.namespace, pdb.selector)) for pdb in scope.snapshot.pdbs]
     judged = [(_is_a_guard(scope, pdb, pods), pdb, pods) for pdb, pods in covered]
     for is_guard, pdb, pods in sorted(judged, key=lambda each: (not each[0], each[1].name)):
@@ -82,6 +83,6 @@ def _on_one_node(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> Fin
     if not crowd or crowd.key != HOSTNAME or crowd.pods <= max(pdb.allowed, 1):
         return None
     _, node, count = crowd
-    evidence = f"{count} of its {len(pods)} pods are on {node}, more than it may lose at once"
+    evidence = f"{count} of its {len(pods)} pods are on {node}, more than it allows to be disrupted"
     fix = scope.remedies.relief(placed, HOSTNAME, node)
     return Finding(Risk.BUDGET_ON_ONE_NODE, PDB.name, pdb, evidence, fix)

@@ -140,7 +140,7 @@ def _immovable(snapshot: Snapshot, pod: Pod) -> str | None:
         return "has no controller to replace it"
     if pod.claims and not pod.is_launcher:
         # Without looking at volumes, so that a dump that lacks them gets the same finding.
-        return "has a volume, which may tie it to its place; `respread plan` can tell"
+        return "has a volume, which may tie it to its node or zone; check with `respread plan`"
     return tied_down(snapshot, pod)
 
 

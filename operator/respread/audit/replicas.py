@@ -70,7 +70,7 @@ def broken_spread_constraints(scope: Scope) -> Iterator[Finding]:
             if fullest and skew > constraint.max_skew:
                 evidence = (
                     f"its hard spread constraint on {key} allows a skew of {constraint.max_skew}, "
-                    f"and {fullest} is {skew} ahead"
+                    f"but the skew at {fullest} is {skew}"
                 )
                 fix = scope.remedies.relief(pods, key, fullest)
                 yield workload.finding(Risk.BROKEN_SPREAD_CONSTRAINT, evidence, fix)

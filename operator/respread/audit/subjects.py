@@ -12,7 +12,8 @@ from respread.workloads import replicas_of
 
 
 class Audited(NamedTuple):
-    """A workload, under the name of the object that a person edits."""
+    """A workload to audit. Findings name the object that a person would edit, which is the
+    workload's controller if it has one."""
 
     kind: str
     subject: Record
@@ -22,7 +23,8 @@ class Audited(NamedTuple):
     editable: Workload | None = None
     """The same object, unless a controller would revert an edit of it."""
     part: str = ""
-    """The workload's name, if the edited object can have several workloads."""
+    """A prefix for the evidence, such as `StatefulSet db: `, if findings name the workload's
+    controller. That controller may own several workloads."""
 
     @property
     def pods(self) -> list[Pod]:

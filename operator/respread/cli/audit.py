@@ -75,7 +75,7 @@ def _print_table(findings: Sequence[Finding], inventory: Inventory, *, with_info
     for numbers, fix in _fixes_in_order(shown):
         _print_fix(out, ", ".join(map(str, numbers)), fix)
     for _, why, risks in _skipped(inventory):
-        out.say(f"Skipped in whole or in part, with {why}: {', '.join(risks)}", "yellow")
+        out.say(f"Skipped these checks, fully or partly ({why}): {', '.join(risks)}", "yellow")
     print_input(out, inventory)
     out.say(_verdict(findings, inventory), "bold")
     if hidden := Counter(each.risk for each in findings[len(shown) :]):

@@ -1,4 +1,4 @@
-"""Where commands read: a cluster, or for some of them files."""
+"""Loads the input of a command from a cluster or, for commands that allow it, from files."""
 
 import asyncio
 import gc

@@ -1,4 +1,5 @@
-"""`respread confirm-off`: whether an administrator's proof can be given, and giving it."""
+"""`respread confirm-off`: checks that a node is down, asks the administrator whether its machine is
+off, and sets `spec.confirmedOff` on its NodeFailover."""
 
 import click
 
@@ -25,10 +26,10 @@ def ask_and_confirm(access: Access, node: str, yes: bool) -> None:
     for pod, consequence in consequences(outage):
         click.echo(harmless(f"  {pod.namespace}/{pod.name}: {consequence}"))
     if unseen:
-        click.echo(f"Pods that are listed to stay may be deleted too: {'; '.join(unseen)}.")
+        click.echo(f"Pods shown as staying may be deleted too, as there is {'; '.join(unseen)}.")
     click.secho(
         "\nSuspended or unreachable is not off. If the machine still runs, or resumes later, "
-        "its disks get two writers.",
+        "old and new pods will write to the same disks, which can corrupt them.",
         bold=True,
     )
     try:
@@ -67,7 +68,7 @@ async def _confirmable_outage(api: Api, name: str, snapshot: Snapshot) -> Outage
     records = [r for r in snapshot.failovers_of(name) if r.is_open and r.spec.node.uid == node.uid]
     if not records:
         raise RespreadError(
-            f"{name} has no open outage: it has not been down for `after` yet, "
+            f"{name} has no open outage: it has not been down for failover.after yet, "
             "no policy selects a pod on it, or Respread is not running"
         )
     lease = await api.read(kinds.LEASE, name, NODE_LEASES)
@@ -86,7 +87,8 @@ async def _confirm(api: Api, shown: Outage) -> None:
     if (outage.record.uid, outage.life) != (shown.record.uid, shown.life):
         raise RespreadError("the node has sent a heartbeat meanwhile; nothing was confirmed")
     path = FAILOVER.path_of(outage.record)
-    # A confirmation that is void but not yet taken back has to be unset to get a new date.
+    # If confirmedOff is still true but no longer counts, unset it first. Only a change of the
+    # field gives it a new time in managedFields.
     is_void = outage.record.spec.confirmed_off and not outage.is_confirmed
     for value in (False, True) if is_void else (True,):
         patch = {"metadata": {"uid": outage.record.uid}, "spec": {"confirmedOff": value}}

@@ -75,7 +75,7 @@ def print_damage(out: Terminal, what: str, damage: Damage, most: int | None = No
         out.say(f"If {what} failed:", "bold")
         out.table(("EFFECT", "WORKLOAD", "DETAIL"), rows[:most])
     else:
-        out.say(f"If {what} failed, all would keep a replica and be placed again.", "bold")
+        out.say(f"If {what} failed, no workload would go down; all new pods would fit.", "bold")
     if most and len(rows) > most:
         out.say(f"And {len(rows) - most} more.", "dim")
     out.say()
@@ -117,7 +117,7 @@ def _rows(damage: Damage) -> Iterator[tuple[Text, str, str]]:
         effect = "cannot be placed" if is_certain else "may not be placed"
         yield styled(effect, "red"), title_of(pod), why
     for pdb, lost in damage.break_budget:
-        detail = f"it allows {pdb.allowed}, and loses {count_of(lost, 'pod')}"
+        detail = f"it allows {pdb.allowed} to be disrupted, and loses {count_of(lost, 'pod')}"
         yield styled("is broken", "yellow"), f"{PDB.name} {pdb.path}", detail
     for pod, why in damage.stranded:
         yield styled("is stranded", "yellow"), title_of(pod), why

@@ -89,6 +89,6 @@ def _verdict(node: Node, level: Level, report: Power | Trouble, namespace: str) 
         return DeviceResult(node.name, False, f"{level.name}: {OFF_WHILE_UP}")
     whose = "the right machine" if level.driver.field == "redfish" else "not shared"
     power = report.name.lower().replace("_", " ")
-    caveat = "" if level.facts({}).cuts_power else "; its Off is proof only after a command"
+    caveat = "" if level.facts({}).cuts_power else "; Off is proof only after a power-off"
     detail = f"{level.name}: {whose}, powered {power}{caveat}; Secret in {namespace}"
     return DeviceResult(node.name, True, detail)

@@ -102,7 +102,7 @@ def run(access: "Access", listen: tuple[str, int], no_leader_elect: bool, log_fo
     type=click.Choice(["critical", "warning", "info"]),
     default="warning",
     show_default=True,
-    help="Exit 1 for a finding at or above this. With info, those are shown in full too.",
+    help="Exit 1 for a finding of this severity or worse. `info` also lists the info findings.",
 )
 def audit(**options: Any) -> int:
     """Report placement risks with their fixes. Read-only; needs nothing installed."""
@@ -147,7 +147,7 @@ def status(**options: Any) -> int:
 @respread.command()
 @click.argument("reference", metavar="KIND/NAME")
 @click.option(
-    "-n", "--namespace", metavar="NS", help="Default: that of your context; in files, any."
+    "-n", "--namespace", metavar="NS", help="Default: your context's namespace; in files, all."
 )
 @source_options
 @policy_option

@@ -1,4 +1,4 @@
-"""The part of `respread plan` that shows each pool's shares before and after."""
+"""The part of `respread plan` that shows each node's load before and after the moves."""
 
 from collections.abc import Iterator
 

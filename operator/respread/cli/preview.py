@@ -19,7 +19,7 @@ from respread.state import Snapshot
 from respread.state.kinds import READ_FOR_PVCS, VM
 from respread.state.usage import Usage
 
-_NO_USAGE = Usage(trouble="usage is read only from a cluster")
+_NO_USAGE = Usage(trouble="load.source: Usage needs a live cluster, as files have no metrics")
 
 
 def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | None) -> Inventory:

@@ -51,7 +51,7 @@ async def _read(api: Api) -> tuple[Snapshot, Lease | None]:
             raise
         leases, inventory.missing[LEASE.name] = [], "no permission to list leases"
     if causes := "; ".join(inventory.missing.values()):
-        raise RespreadError(f"cannot tell: {causes}; ask for the ClusterRole respread-reader")
+        raise RespreadError(f"cannot read status: {causes}; ask for ClusterRole respread-reader")
     return inventory.snapshot, max(leases, key=lambda each: each.renewed, default=None)
 
 

@@ -56,7 +56,10 @@ class Terminal:
             self._console.print(Text.assemble(lead, Text(line, body.style)), soft_wrap=True)
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
-        """No name is ever broken, so grep finds it. Rows that cannot fit become paragraphs."""
+        """Prints a table. Words are never split across lines, so that grep finds a name.
+
+        If the columns cannot fit the terminal, each row is printed as a paragraph instead.
+        """
         cells = [[each if isinstance(each, Text) else styled(each) for each in row] for row in rows]
         columns = [[header, *(row[n].plain for row in cells)] for n, header in enumerate(headers)]
         widths = _widths(columns, self.width - _GAP * (len(headers) - 1))
@@ -126,7 +129,10 @@ def dump_json(report: object) -> None:
 
 
 def wrapped_command(command: str, width: int) -> list[str]:
-    """Lines that a shell reads as the same command: JSON may break where it has a space."""
+    """Wraps a shell command so that it still works when pasted.
+
+    Lines end in a backslash, except inside quoted JSON, which is broken where it has a space.
+    """
     lines = ["  "]
     for word in _WORDS.findall(command):
         pieces = _JSON_BREAKS.split(word) if word.startswith(("'{", "'[")) else [word]

@@ -139,11 +139,11 @@ async def _add_neighbours(api: Api, inventory: Inventory, namespace: str) -> Non
     except ApiError as error:
         if error.status != HTTPStatus.FORBIDDEN:
             raise
-        inventory.caveats.add("other namespaces may not be read, so a fix may count on their room")
+        inventory.caveats.add("no permission to list all pods, so nodes may be fuller than shown")
 
 
 async def _listed(api: Api, kind: Kind[Any], namespace: str) -> AsyncIterator[Record]:
-    """A HyperConverged is read in the newest version that is served."""
+    """Lists the objects of a kind. HyperConverged is read as v1 if the cluster serves that."""
     if kind is kinds.HYPER_CONVERGED:
         with suppress(ApiError):
             await api.request("GET", f"/apis/{kinds.HYPER_CONVERGED_V1.api_version}")

@@ -1,4 +1,5 @@
-"""What a file's place in a bundle says about it."""
+"""What a file's path says about its contents, in a support bundle, a must-gather or an Insights
+archive."""
 
 import re
 from pathlib import PurePosixPath

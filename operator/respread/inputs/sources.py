@@ -1,4 +1,4 @@
-"""The files behind a path: itself, or those of a folder or an archive. Nothing is unpacked."""
+"""Reads the files at a path: one file, a folder or an archive. Nothing is unpacked to disk."""
 
 import bz2
 import gzip
@@ -161,9 +161,9 @@ def _in_tar(name: str, stream: Any, limits: _Limits) -> Iterator[File]:
                 yield _entry(name, entry.name, entry.size, partial(archive.extractfile, entry))
             elif not entry.isdir():
                 yield File(f"{name}/{entry.name}", None)
-        # The module takes any bad header for the end, which is two empty blocks.
+        # tarfile treats any bad header as the end of the archive. A true end is two empty blocks.
         if not archive.fileobj or archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(512):
-            raise tarfile.ReadError("its last entry is not followed by its end")
+            raise tarfile.ReadError("the tar end-of-archive marker is missing")
     while stream.read():  # The checksum comes last.
         pass
 

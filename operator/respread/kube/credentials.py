@@ -82,7 +82,7 @@ class Credentials:
             login = await log_in(self._access)
             with _explaining(self._access):
                 if login.configuration.host != self.server:
-                    raise ValueError("it now names another server")
+                    raise ValueError("the configuration now names a different API server")
                 if certificate := login.configuration.cert_file:
                     self.tls.load_cert_chain(certificate, login.configuration.key_file)
             self._login = login

@@ -1,4 +1,7 @@
-"""Runs a kubeconfig's exec plugin. The client library would go on without it if it failed."""
+"""Runs a kubeconfig's exec credential plugin.
+
+The Kubernetes client library is not used for this, as it carries on when the plugin fails.
+"""
 
 import asyncio
 import base64

@@ -42,9 +42,10 @@ class EvictionRefusedError(ApiError):
 
 
 async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
-    """Sends the write.
+    """Sends the write to the API server.
 
-    Returns the written object if the snapshot may take it without waiting for the watch.
+    For some writes, returns the updated object, which the caller may put in the snapshot without
+    waiting for the watch event.
     """
     match write:
         case EditPod(pod, metadata):

@@ -24,7 +24,7 @@ class Unreadable(Record, frozen=True, kw_only=True):
     workload: str
     """The UID of the workload, if this is a PodMove."""
     policy: str
-    """The policy whose slot it may hold, if this is a PodMove."""
+    """If this is a PodMove, the policy against whose maxConcurrentMoves it may count."""
     steered: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -43,7 +43,7 @@ class Kind(Generic[R_co]):
     """Raises ValueError for an object that makes no sense."""
     namespaced: bool = True
     optional: bool = False
-    """Whether a cluster may lack it. It is then watched while it is served."""
+    """Whether a cluster may lack this kind. Such a kind is watched only while it is served."""
     wire: Any = dict
     """For kinds with many objects: the Wire type that `parse` expects, so that JSON is decoded
     straight into it."""

@@ -140,7 +140,7 @@ class Record(Struct, frozen=True, kw_only=True, gc=False):
 
 
 def shared(value: Value) -> Value:
-    """Return an equal value seen lately, so that replicas hold one copy between them."""
+    """Interns a value: returns an equal one from a cache, so that many pods share one copy."""
     return cast(Value, _recent(value))
 
 

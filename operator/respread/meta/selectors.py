@@ -55,9 +55,10 @@ class Selector(Struct, frozen=True, gc=False):
 
     @property
     def anchors(self) -> list[tuple[str, str] | None]:
-        """A set of labels of which every matching object has at least one, for use in an index.
+        """The labels under which to index this selector: each matching object has one of them.
 
-        None stands for any label.
+        `[None]` means that the selector requires no particular label value, so it has to be tried
+        on every object.
         """
         exact = next((each for each in self.requirements if each.operator == "In"), None)
         return [(exact.key, value) for value in dict.fromkeys(exact.values)] if exact else [None]

@@ -127,7 +127,7 @@ def _better_nodes(
             why = check(node) if node.ready else "it is not Ready"
             why = why or (not_tolerated(taint) if taint else None)
             if not why and node.since + candidate.spread.stable_for > candidate.now:
-                why = "it has not been Ready for stableFor"
+                why = "it has been Ready for less than stableFor"
             found[why or "a replacement fits"].append(node.name)
     return dict(found)
 
@@ -145,7 +145,9 @@ def _add_load(found: Explanation, candidate: Candidate) -> None:
         pool_policy = pool_policy_of(snapshot, own.spec.source)
         hold = holds[pool_policy.name] if pool_policy else None
         found.move = None if hold else own.spec
-        found.message += ", and it is to move for load" + (f": {hold.message}" if hold else "")
+        found.message += ", and it is picked to balance load" + (
+            f": {hold.message}" if hold else ""
+        )
     else:
         reports = (after for _, after in plan.pools if after.pool.policy in hosts)
         if not (uneven := next((each for each in reports if each.blocker or each.trouble), None)):
@@ -158,7 +160,10 @@ def _add_load(found: Explanation, candidate: Candidate) -> None:
 
 
 def _held_in(pool: Pool, candidate: Candidate) -> _PoolBlocker | None:
-    """What would block this workload's move for load, if no other workload could move instead."""
+    """What blocks this workload from moving to balance the pool's load, if anything.
+
+    The balancer is run with this workload as its only choice.
+    """
     snapshot, now, uid = candidate.snapshot, candidate.now, candidate.workload.uid
     if isinstance(shares := shares_of(snapshot, pool, now), str):
         return None

@@ -71,12 +71,13 @@ def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) ->
         _spread(snapshot, plan, now)
         made = len(plan.moves)
         plan.pools = [(each, _level(snapshot, plan, each.pool, now)) for each in before]
-        if len(plan.moves) == made or not plan.unmet:  # Else load may have made room for a repair.
+        if len(plan.moves) == made or not plan.unmet:  # Load moves may make room to spread.
             return plan
 
 
 def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
-    """Workloads take turns, as they do under the operator."""
+    """Simulates the moves that spread replicas. Each workload gets one move per round, as it does
+    under the operator."""
     unmet = {}
     names = (each.name for each in snapshot.namespaces if plan.covers(each.name))
     keys = (key for name in names for key in keys_in(snapshot, name))
@@ -115,7 +116,7 @@ def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolRep
 
     tried = replace(pool, record=pool.record and _enforcing(pool.record, now))
     while shares.cost:
-        # It also counts moves that only wait their turn, so it gets a copy.
+        # The balancer changes the shares even for moves that have to wait, so it gets a copy.
         balancer, cost = PoolBalancer(snapshot, tried, shares.copy(), now, prepare), shares.cost
         for candidate, spec in filter(None, balancer.grants()):
             policy = snapshot.policies.named(spec.policy)

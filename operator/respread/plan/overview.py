@@ -95,7 +95,7 @@ def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
     subject, status = f"Policy {policy.name}", policy.status
     look = f"kubectl describe placementpolicy {policy.name}"
     if not status or status.observed_generation != policy.generation:
-        yield Item(Urgency.OPERATOR, subject, "its status is not for its latest spec yet", look)
+        yield Item(Urgency.OPERATOR, subject, "its latest spec has not been processed yet", look)
         return
     for each in status.conditions:
         reason = PolicyReason(each.reason) if each.reason in list(PolicyReason) else None

@@ -1,4 +1,4 @@
-"""Fits the remedy of a reason to one workload."""
+"""Turns the general remedy of a reason into advice for one workload and its policy."""
 
 from respread.api import Policy, Unmet
 from respread.api.reasons import EDIT
@@ -44,6 +44,6 @@ def _could_surge(candidate: Candidate) -> bool:
 
 
 def _only_lacks_a_sibling(candidate: Candidate) -> bool:
-    """Whether it is an only replica, which a surge could move."""
+    """Whether the workload is unmovable only because it has one replica, which Surge could move."""
     is_pinned = any(protected(candidate, pod, keeps_serving=True) for pod in candidate.replicas)
     return len(candidate.replicas) == 1 and not is_pinned and _could_surge(candidate)

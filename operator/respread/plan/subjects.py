@@ -38,7 +38,10 @@ class Subject(NamedTuple):
 def find_subject(
     snapshot: Snapshot, reference: str, namespace: str | None, aliases: Mapping[str, str]
 ) -> Subject:
-    """`aliases` are the plurals and short names that the cluster knows, with their kinds."""
+    """Finds the object that `KIND/NAME` refers to, with its pods.
+
+    `aliases` maps the plurals and short names that the cluster knows to their kinds.
+    """
     typed, _, name = reference.partition("/")
     if not typed or not name:
         raise RespreadError(f"expected KIND/NAME, such as deploy/web, and got {reference}")

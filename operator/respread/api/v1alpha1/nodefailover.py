@@ -64,7 +64,8 @@ class Proof(Schema):
     at: Time
     """When it was given."""
     boot_id: str = Field(alias="bootID")
-    """The node's boot ID then. If the node returns with it, the machine was never off."""
+    """The node's boot ID when the proof was given. If the node returns with the same boot ID, the
+    machine was never off."""
 
 
 class TriedLevel(Schema):
@@ -73,11 +74,13 @@ class TriedLevel(Schema):
     devices: str = ""
     """A digest of its devices' addresses, which identifies the level if its Secret is edited."""
     commanded: bool = False
-    """Whether the level reported On, and Respread may then have sent it a power-off command."""
+    """Whether this level may have got a power-off command. Set once the level has reported On, just
+    before the command is sent."""
     commanded_at: Time | None = None
-    """When that command may last have been sent."""
+    """When Respread was last about to send this level a power-off command."""
     outdated: bool | None = None
-    """Whether the machine has had power since, so that the command no longer explains an Off."""
+    """Whether the machine has had power since that command. If so, a later report of Off is not
+    taken as the result of the command."""
     restored: bool | None = None
     """Whether the level has reported On again during the power-on."""
     failure: str | None = None
@@ -95,8 +98,8 @@ class FencePhase(StrEnum):
 
 class Fence(Schema):
     phase: FencePhase | None = None
-    """Asking a level for its power state, PoweringOff, and Off; or Failed, CalledOff, or Undone by
-    the power-on."""
+    """Asking while a level's power state is read, then PoweringOff, then Off. Otherwise Failed,
+    CalledOff if Respread stopped the attempt, or Undone by a later power-on."""
     policy: str | None = None
     """The PlacementPolicy that began the last attempt, and decides on the power-on."""
     attempts: int = 0
@@ -104,9 +107,10 @@ class Fence(Schema):
     started_at: Time | None = None
     """When the running attempt began with its current level."""
     commanded_at: Time | None = None
-    """When the power-off command may first have been sent to the current level."""
+    """When Respread was first about to send the current level a power-off command. The time is
+    stored first, so the command may never have been sent."""
     first_command_at: Time | None = None
-    """When a power-off command may first have been sent to any level."""
+    """When Respread was first about to send any level a power-off command."""
     levels: list[TriedLevel] | None = None
     """The levels that got a command, failed or gave the proof; the latest last."""
     on_at: Time | None = None
@@ -149,11 +153,12 @@ class PowerOn(Schema):
     message: str
     """What the power-on waits for, or why it has stopped."""
     commanded_at: Time | None = None
-    """When the power-on command may first have been sent. No earlier proof counts any more."""
+    """When Respread was first about to send a power-on command. Earlier proof that the machine is
+    off no longer counts."""
     started_at: Time | None = None
     """When the power-on began with its current level, or was resumed after a pause."""
     sent_at: Time | None = None
-    """When the command may last have been sent to that level."""
+    """When Respread was last about to send the current level a power-on command."""
     trouble: str | None = None
     """That level's last error."""
 
@@ -181,7 +186,7 @@ class CaughtWorkload(Schema):
     message: str
     """What has become of it, and what to do."""
     obstacle: str | None = None
-    """The last call on its pods that was refused or went unanswered."""
+    """The last API request for its pods that was refused or went unanswered."""
     released_at: Time | None = None
     """When its pods were found gone."""
     node: str | None = None
@@ -202,9 +207,10 @@ class FailoverStatus(Schema):
     message: str | None = None
     """The state of the outage, and what to do."""
     deadline: Time | None = None
-    """When the release, or after it the node's return, is overdue and needs a person."""
+    """When the outage becomes overdue and needs a person. This is the deadline for releasing the
+    pods, and after their release the deadline for the node's return."""
     obstacle: str | None = None
-    """A call on the node or on a stranded pod that is refused or goes unanswered."""
+    """An API request for the node or a stranded pod that is refused or goes unanswered."""
     vetoed_by: Veto | None = None
     """Another policy that blocks the fence or the taint."""
     policy: str | None = None
@@ -249,9 +255,11 @@ class NodeFailover(Record, frozen=True, kw_only=True):
     spec: FailoverSpec
     status: FailoverStatus
     confirmed_at: datetime | None
-    """When the API server last took a write from whoever confirmed."""
+    """The time in the managedFields entry that owns `spec.confirmedOff`, which is that field
+    manager's last write."""
     confirmer_wrote_more: bool
-    """Whether that write set more than confirmedOff. If so, the confirmation may be older."""
+    """Whether that field manager owns other fields too. If so, `confirmed_at` may be the time of a
+    later edit, and the confirmation may be older."""
 
     @property
     def is_open(self) -> bool:
@@ -289,7 +297,8 @@ def parse_failover(body: Json) -> NodeFailover:
 
 
 def _with_fence_phase(status: FailoverStatus, fence: Fence, spec: FailoverSpec) -> FailoverStatus:
-    """Migrates a fence that was stored with timestamps alone."""
+    """Fills in `fence.phase` and `fence.levels` for a NodeFailover from an older version, which
+    stored only timestamps."""
     if fence.started_at:
         phase = FencePhase.POWERING_OFF if fence.commanded_at else FencePhase.ASKING
     elif fence.off_at:

@@ -16,11 +16,15 @@ MAX_DESTINATIONS = 20
 MoveMethod = Literal[MethodName.EVICT, MethodName.SURGE, MethodName.MIGRATE]
 MoveSteering = Literal[SteeringName.NOMINATE, SteeringName.SOFT_TAINT, SteeringName.NONE]
 GATE = "respread.io/steer"
-"""Our scheduling gate, and the label that arms a PodMove, so that new pods get that gate."""
+"""The name of Respread's scheduling gate, and of a label on PodMoves.
+
+While a PodMove has the label it is armed: its controller's new pods get the scheduling gate.
+"""
 NOT_EXACT = "not steered exactly: "
-"""Begins the note of a move that has shown that Nominate does not work in its namespace."""
+"""The prefix of `status.steering.note` when Nominate did not work for a move. It marks the
+PodMove's namespace as one in which Nominate fails."""
 CONFIRMED = "confirmed"
-"""What the steering admission policy makes of that label's value."""
+"""The value that the steering admission policy gives the label GATE, once it sees that PodMove."""
 _OVERDUE_AFTER = timedelta(minutes=1)
 
 
@@ -55,7 +59,8 @@ class WorkloadReference(Schema):
     generation: int
     """The generation that the move was planned for."""
     replicas: int | None = None
-    """How many replicas it had, if its wanted count cannot be read."""
+    """How many replicas the workload had when the move was planned. Set only if Respread cannot
+    read its desired replica count."""
 
 
 class Replacement(Reference):
@@ -85,7 +90,7 @@ class MoveSpec(Schema):
     method: MoveMethod
     """How the pod is moved."""
     steering: MoveSteering | None = None
-    """How the replacement is to be steered. If absent, it is not Nominate."""
+    """How the replacement is to be steered. If absent, the move does not use Nominate."""
     controller: str | None = None
     """With Nominate, the UID of the pod's controller, whose new pods wait at the gate."""
     cause: Cause
@@ -93,7 +98,8 @@ class MoveSpec(Schema):
     goals: list[TopologyGoal] = Field(max_length=8)
     """The goals that the new pod's node has to improve."""
     load: dict[str, int] | None = None
-    """For the cause Load, what the pod takes to its destination: millicores, or whole units."""
+    """For the cause Load, how much of each resource the pod adds to its destination: millicores for
+    cpu, and whole units such as bytes for the others."""
     source: str
     """The node that the pod leaves."""
     destinations: list[str] = Field(min_length=1, max_length=MAX_DESTINATIONS)
@@ -136,7 +142,8 @@ class MoveStatus(Schema):
     replacement: Replacement | None = None
     """The new pod."""
     holds_slot: bool = True
-    """Whether it counts against maxConcurrentMoves: until it ends and the workload is whole."""
+    """Whether the move counts against maxConcurrentMoves. It does until it has ended and the
+    workload has all its replicas available again."""
 
     @property
     def steers(self) -> bool:

@@ -1,4 +1,4 @@
-"""The PlacementPolicy: what users ask for, and how the snapshot keeps it, faulty or not."""
+"""The PlacementPolicy: its spec, and the parsed record that is kept even for an invalid one."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -32,11 +32,11 @@ MOVES_PAUSED_UNTIL = "respread.io/moves-paused-until"
 EXCLUDE = "respread.io/exclude"
 _MOST_KINDS = 64
 
-# The API server says these through CEL, and the validators below say them of a file.
+# Messages shared by the CRD's CEL rules and by the validators below, which check policy files.
 _NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
 _NO_DRIVER = "needs redfish, agents or both"
 _NO_FENCING = "fencing makes no sense with release: Never"
-_ONLY_MEASURED = "source: Usage knows only cpu and memory"
+_ONLY_MEASURED = "with source: Usage, resources may list only cpu and memory"
 _RESOURCES_ONCE = "each resource may appear once"
 _KEYS_ONCE = "each topologyKey may appear once"
 _ONLY_AFTER_TIMEOUT = "allowSharedVolumes applies only to release: AfterTimeout"
@@ -97,7 +97,8 @@ class LoadGoal(Schema):
     resources: list[LabelKey] = Field(default=["cpu", "memory"], min_length=1, max_length=8)
     """The resources to balance."""
     source: LoadSource = LoadSource.REQUESTS
-    """Requests counts what pods request. Usage counts what metrics.k8s.io says that they use."""
+    """How load is measured. `Requests` adds up the pods' resource requests. `Usage` takes the
+    actual usage from metrics.k8s.io."""
     tolerance: Percent = "10%"
     """How many percentage points a node's load may be above or below the pool's mean."""
 
@@ -232,14 +233,15 @@ class Failover(Schema):
     allow_shared_volumes: bool = False
     """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
     max_unhealthy_nodes: CountOrPercent = "49%"
-    """With more of the selected nodes than this not Ready, only a person's confirmation counts.
-    A count or a percentage. Nodes that have never been Ready are left out."""
+    """If more of the selected nodes than this are not Ready, only a person's confirmation that a
+    machine is off releases its pods. A count or a percentage. Nodes that have never been Ready are
+    left out."""
     trust_cloud_shutdown: bool = False
     """Take any cloud's shutdown taint as proof. Set it only if the nodes are never suspended or
     hibernated. When false, the taint counts only on clouds that set it only after power-off."""
     veto: bool = True
-    """While this policy observes, is paused or never releases, its pods stop other policies from
-    fencing or tainting their node."""
+    """If true, then while this policy is in mode Observe, is paused or has release: Never, no other
+    policy may fence or taint a node that has one of this policy's pods."""
     fencing: Fencing | None = None
     """Get the proof by powering the machine off. Off when absent."""
 
@@ -273,7 +275,9 @@ class PolicySpec(Schema):
     mode: Mode = Mode.ENFORCE
     """Enforce acts. Observe decides and reports, and touches nothing."""
     priority: int = 0
-    """Where policies overlap, the highest priority wins each section; then the first name."""
+    """If several policies select a workload, the one with the highest priority applies. This is
+    decided separately for spread, failover and coverage. On a tie, the name that sorts first
+    wins."""
     spread: Spread | None = None
     """Spread replicas again when they have piled up. Off when absent."""
     failover: Failover | None = None
@@ -304,7 +308,7 @@ class Policy(Record, frozen=True, kw_only=True):
 
     @property
     def rank(self) -> tuple[int, str]:
-        """Sorts the winner first."""
+        """A sort key that puts the highest priority first, and breaks ties by name."""
         return -(self.spec.priority if self.spec else 0), self.name
 
     @property
@@ -326,7 +330,11 @@ class Policy(Record, frozen=True, kw_only=True):
 
 
 def intent_of(record: Record | None) -> object:
-    """The record without a policy's status, so that our own status writes are no change."""
+    """The record for comparing with its earlier version.
+
+    A policy loses its status and resourceVersion, so that Respread's own status updates do not
+    count as changes.
+    """
     if isinstance(record, Policy):
         return msgspec.structs.replace(record, version=0, status=None)
     return record
@@ -373,7 +381,7 @@ def _bad_window(spec: PolicySpec | None) -> tuple[PolicyReason, str] | None:
 
 
 def _first_problem(invalid: ValidationError) -> str:
-    # A misspelt field is also a missing one, and the spelling is the news.
+    # A misspelt field gives two errors, unknown and missing. The first is the more useful.
     error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
     problem = "unknown field" if error["type"] == "extra_forbidden" else error["msg"]
@@ -381,7 +389,10 @@ def _first_problem(invalid: ValidationError) -> str:
 
 
 def _readable_part(spec: Any) -> PolicySpec | None:
-    """An invalid policy still wins its workloads, or another policy would act on them."""
+    """Parses as much of an invalid spec as tells which workloads it selects.
+
+    An invalid policy has to keep its workloads, or a policy of lower priority would act on them.
+    """
     with suppress(ValidationError):
         return PolicySpec.model_validate(spec)
     with suppress(ValidationError, AttributeError):

@@ -70,7 +70,8 @@ class SpreadStatus(Schema):
     steering: str | None = None
     """The steering in force: Nominate, SoftTaint or None. The condition ExactSteering says why."""
     moves_resume_at: Time | None = None
-    """When a pause of moves, the windows and maxMovesPerHour next all allow a move."""
+    """The next time at which moves may begin, given any pause of moves, the windows and
+    maxMovesPerHour."""
     worst: list[UnmetWorkload]
     """Up to 20 unmet workloads, worst first."""
     unhandled: list[Unhandled] | None = None
@@ -103,10 +104,11 @@ class FailoverSummary(Schema):
     vetoed_by: list[VetoSummary] | None = None
     """Policies whose pods share nodes with this one's, and would block the fence or the taint."""
     unhandled: list[Unhandled] | None = None
-    """The selected pods that no policy fails over, as `workloads` lacks their kind, or as their
-    node is left out."""
+    """The selected pods that no policy fails over, because `workloads` lacks their kind, or because
+    failover.nodeSelector or the label respread.io/exclude leaves out their node."""
     unhandled_nodes_down: list[str] | None = None
-    """Up to 20 nodes that are not Ready and have such pods. Nothing will release those."""
+    """Up to 20 nodes that are not Ready and have pods counted in `unhandled`. Respread will not
+    fail those pods over."""
     overridden_by: list[Override]
     """Policies that win workloads which this one also selects."""
 

@@ -11,7 +11,7 @@ from respread.api.schema import Duration, Schema
 
 _CRON_FIELDS = 5
 _ANY_TIME = datetime(2040, 1, 1, tzinfo=UTC)
-"""A date after all known changes to time zones' rules."""
+"""The date from which a schedule is tested. It is after all known changes to time zones' rules."""
 _zones = lru_cache(available_timezones)
 
 
