@@ -46,9 +46,10 @@ class Assessments(Assignments[Assessment]):
 
 
 def following(candidate: Candidate, last: Assessment | None) -> Candidate:
-    """Adds the time at which the replica count last changed.
+    """Returns the candidate with `recounted_at` set to when its replica count last changed.
 
-    For a workload seen for the first time, that is now.
+    This is only for a controller whose desired replica count cannot be read. A workload that is
+    seen for the first time counts as changed now.
     """
     if not candidate.workload.is_counted:
         return candidate
@@ -58,10 +59,9 @@ def following(candidate: Candidate, last: Assessment | None) -> Candidate:
 
 
 def _count(candidate: Candidate, last: Assessment | None) -> int | None:
-    """The replica count to compare.
+    """The replica count that is compared between assessments to detect scaling.
 
-    While one of our moves is open the last count is kept, so that the move is not taken for
-    scaling.
+    While a PodMove is open the last count is kept, so that the move does not look like scaling.
     """
     if last and any(move.is_open for move in candidate.history):
         return last.count

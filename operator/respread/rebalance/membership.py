@@ -1,4 +1,5 @@
-"""Which policy spreads a controller's pods, and which of them `groupBy` joins with others'."""
+"""Finds the policy that spreads a controller's pods, and the `groupBy` groups that join the pods of
+several controllers into one workload."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache

@@ -122,7 +122,7 @@ def _stopped(move: Move, candidate: Candidate) -> str | None:
     spec, now = move.record.spec, move.now
     pool_policy = pool_policy_of(move.snapshot, spec.source) if spec.load else candidate.policy
     if not pool_policy:
-        return f"{spec.source} is in no pool any more"
+        return f"no policy's load.nodeSelector selects node {spec.source} any more"
     if not pool_policy.enforces(now):
         return f"policy {pool_policy.name} no longer enforces"
     blocker = timetable.frozen(candidate.policy, now) or timetable.frozen(pool_policy, now)
@@ -134,7 +134,7 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
     if isinstance(request := planners.request_behind(candidate, move.record), str):
         return move.end(Outcome.WITHDRAWN, request)
     if _blocks_others(move, candidate):
-        return move.end(Outcome.WITHDRAWN, f"it gave up its slot, because {status.message}")
+        return move.end(Outcome.WITHDRAWN, f"gave up its slot to other moves, as {status.message}")
     record, steering = move.record, steering_of(move.record.spec, candidate.spread)
     if not steering.is_exact and any(s.holds_up(snapshot, record, now) for s in STEERINGS.values()):
         return Wait(now + _LOOK_AGAIN)
@@ -146,9 +146,10 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
 
 
 def _blocks_others(move: Move, candidate: Candidate) -> bool:
-    """Whether a move whose eviction keeps being refused should give up its slot.
+    """Whether a move whose eviction keeps being refused should be withdrawn.
 
-    It has cost no pod yet, and others are waiting.
+    It is withdrawn if maxConcurrentMoves is reached, so that another move can start. No pod has
+    been evicted yet, so nothing is lost.
     """
     is_refused = move.status.message is not None and not move.status.requested_at
     has_waited = move.now >= move.record.created + _REFUSED_FOR

@@ -42,7 +42,10 @@ class MoveRequest:
     other_policy: Policy | None = None
     """A policy that has to authorise the move too, besides the workload's own."""
     waives: frozenset[Unmet] = frozenset()
-    """The arbiter ignores these reasons to wait. A pause still withdraws the recorded move."""
+    """The reasons to wait that the arbiter ignores for this request.
+
+    Listing a pause here does not help: `progress` withdraws the PodMove once it is stored.
+    """
 
     @property
     def policies(self) -> list[Policy]:
@@ -79,7 +82,10 @@ class MoveRequest:
 
 
 class Planner(Protocol):
-    """Looks for one kind of problem. Its moves must not undo those of an earlier planner."""
+    """Looks for one kind of problem, such as skew or uneven load.
+
+    Its moves must not undo those of a planner that comes before it in `PLANNERS`.
+    """
 
     causes: tuple[Cause, ...]
     """The causes that its requests can have."""

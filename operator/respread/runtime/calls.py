@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 PATIENCE = timedelta(seconds=1)
 _FIRST_REST = timedelta(seconds=0.05)
-_OVERTAKINGS_EXCUSED = 5
+_MOST_UNREPORTED_CONFLICTS = 5
 _LONGEST_CAUSE = 300
 
 
@@ -121,7 +121,7 @@ def _note_failure(call: Call, state: _State, error: Exception) -> timedelta:
     state.failures, state.failing_since = state.failures + 1, state.failing_since or state.started
     if not isinstance(error, ApiError):
         log.exception("unexpected error; will try again", call=str(call))
-    elif error.is_conflict and state.failures <= _OVERTAKINGS_EXCUSED:
+    elif error.is_conflict and state.failures <= _MOST_UNREPORTED_CONFLICTS:
         return _FIRST_REST * (1 << state.failures - 1)
     else:
         log.warning("will try again", call=str(call), cause=str(error))

@@ -75,5 +75,5 @@ class Placer:
 
 
 def misfit(*simulations: Simulation) -> Filter:
-    """Prepare the filters once; the result says for any node what keeps the pod off it."""
+    """Returns a function that says why the pod does not fit on a node, or None if it fits."""
     return Placer(*simulations).refusal

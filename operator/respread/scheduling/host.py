@@ -54,8 +54,10 @@ def resources(simulation: Simulation) -> Filter:
 
 
 def full_nodes(simulation: Simulation) -> Refusals:
-    """The nodes that are too full for the pod, as far as the snapshot's index shows without
-    checking each."""
+    """The nodes that the snapshot's FreeCapacity index shows to be too full for the pod.
+
+    This is only a shortcut. Nodes whose pods the simulation changes are left to `resources`.
+    """
     room, unlike = simulation.snapshot.free_capacity, simulation.unlike_the_snapshot
     alike = ~union(map(simulation.nodes.named, unlike))
     for resource, amount in simulation.pod.needs.room.items():

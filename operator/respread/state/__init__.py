@@ -1,4 +1,4 @@
-"""Compact records of others' objects, and the indexed snapshot."""
+"""Compact records of the Kubernetes objects that Respread watches, and the indexed snapshot."""
 
 from respread.state.namespaces import Namespace
 from respread.state.nodes import Lease, Node, Taint, places_differently

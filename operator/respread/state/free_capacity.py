@@ -12,7 +12,7 @@ _REMEMBERED_NEEDS = 512
 
 class FreeCapacity:
     def __init__(self, index: NodeIndex, before: "FreeCapacity | None" = None) -> None:
-        """Given `before`, note only the nodes that differ from it."""
+        """With `before`, this is an overlay on it: call `note` only for the nodes that differ."""
         self.index, self._before = index, before
         earlier = before.by_pod_count if before else {}
         self.by_pod_count: dict[int, NodeSet] = defaultdict(int, earlier)

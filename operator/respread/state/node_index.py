@@ -1,4 +1,5 @@
-"""Sets of nodes, so that a rule is judged once for all the nodes that are alike to it."""
+"""Sets of nodes as bit masks, so that a scheduling rule is evaluated once for all the nodes with
+the same labels or taints, and not once for each node."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -113,8 +114,10 @@ class NodeIndex:
 
     @cached_property
     def _by_age(self) -> tuple[list[Node], list[NodeSet]]:
-        """The times of the nodes' last change of readiness, in order, each with the set of nodes
-        that changed then or later."""
+        """The nodes sorted by when their readiness last changed, and a list of sets.
+
+        Set i holds node i and all later nodes. The list ends with an empty set.
+        """
         nodes = sorted(self._nodes, key=lambda node: node.since)
         later = accumulate((self.named(node.name) for node in reversed(nodes)), or_, initial=0)
         return nodes, list(later)[::-1]
@@ -139,7 +142,10 @@ class NodeIndex:
         return self.taking_pods & self.selected_by(rules) & self.tolerated_by(rules)
 
     def shared_domain(self, labels: Labels, key: str) -> tuple[str | None] | None:
-        """The domain that these labels are in. None if no other node is in it."""
+        """The value of the topology key in these labels, as a tuple of one item.
+
+        That is `(None,)` if the label is missing, and None if exactly one node has the value.
+        """
         domain = labels.get(key)
         is_alone = domain is not None and self.by_label(key).get(domain, 0).bit_count() == 1
         return None if is_alone else (domain,)

@@ -42,7 +42,10 @@ UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", e) for e in ("NoSche
 STEER = Taint("respread.io/steer", "PreferNoSchedule")
 OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
 _REGISTERING = timedelta(seconds=5)
-"""Allows for a kubelet's clock that runs ahead of the API server's."""
+"""A Ready=False condition dated this soon after the Node's creation is taken as the initial one.
+
+The margin allows for a kubelet's clock that runs ahead of the API server's.
+"""
 
 
 class Toleration(Wire, frozen=True):
@@ -100,9 +103,10 @@ class Node(Record, frozen=True, kw_only=True):
         return any(each.is_like(taint) for each in self.taints)
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """Carries times over from the previous record.
+        """Returns this Node with timestamps carried over from its previous version.
 
-        Ready=False followed by Unknown is one outage, and a taint is dated when it was first seen.
+        Ready=False followed by Unknown is one outage, so `since` stays. A shutdown or
+        out-of-service taint that someone else set keeps the earliest time that is known for it.
         """
 
         def dated(taint: Taint) -> Taint:

@@ -8,7 +8,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 Replacements = dict[int, object]
-"""Overlays, by the id() of what each one stands in for."""
+"""Maps the id() of an original object, such as a table or an index, to the overlay for it."""
 
 
 class Overlay(MutableMapping[K, V]):
@@ -45,7 +45,8 @@ class Overlay(MutableMapping[K, V]):
 
 
 def copy_with(original: V, replacements: Replacements) -> V:
-    """A shallow copy, whose attributes refer to overlays where the original's refer to bases."""
+    """A shallow copy, in which each attribute that has an overlay in `replacements` is that
+    overlay."""
     twin = copy(original)
     vars(twin).update({k: replacements.get(id(v), v) for k, v in vars(original).items()})
     return twin

@@ -1,4 +1,4 @@
-"""Objects that matter for the pods that they select."""
+"""Objects with a pod selector: PodDisruptionBudgets, Services, Jobs and ReplicationControllers."""
 
 from msgspec import convert
 

@@ -15,7 +15,10 @@ from respread.state.pods import Pod
 from respread.state.tables import Index, IndexOverlay, Table
 
 _Anchor = tuple[str | None, tuple[str, str] | None]
-"""A namespace and a label that a pod must have to match a term. None stands for any."""
+"""An index key for an anti-affinity term: a namespace and a label of the pods that it can match.
+
+None stands for any namespace, or any label.
+"""
 
 
 class PodTable(Table[Pod]):
@@ -25,7 +28,7 @@ class PodTable(Table[Pod]):
         self.within = self.by(lambda pod: pod.namespace)
         self.claiming = self.index(lambda pod: [(pod.namespace, name) for name in pod.claims])
         self._repelling = self.index(_repels)
-        # These two are filled as they are asked, since most is never asked.
+        # These two caches are filled on demand, since most entries are never needed.
         self._by_label: dict[str, dict[str, Index[str, Pod]]] = {}
         self._requested: dict[str, Counter[str]] = {}
         self._room: FreeCapacity | None = None
@@ -59,7 +62,11 @@ class PodTable(Table[Pod]):
         return {each.uid: each for each in self._repelling.under_any(anchors)}.values()
 
     def repel_by(self, namespace: str, label: tuple[str, str]) -> bool:
-        """Whether some required anti-affinity is indexed under this label."""
+        """Whether some pod's required anti-affinity uses this label to select pods of the
+        namespace.
+
+        Only the first `In` requirement of each selector is looked at.
+        """
         return bool(self._repelling[namespace, label] or self._repelling[None, label])
 
     def requested_on(self, node: str) -> Mapping[str, int]:

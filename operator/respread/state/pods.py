@@ -22,12 +22,16 @@ LAUNCHER = {"kubevirt.io": "virt-launcher"}
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 SURGE = "respread.io/surge"
-"""On a pod that a surge detached, its template hash. On a replacement that is to go, EXTRA."""
+"""The label that a surge puts on pods.
+
+On the old pod, which is detached from its ReplicaSet, the value is its pod-template-hash. On a new
+pod that is to be deleted because the surge is undone, the value is EXTRA.
+"""
 EXTRA = "extra"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 LOWEST_COST = "-2147483647"
 OWN_COST = "respread.io/deletion-cost"
-"""On an EXTRA pod, the deletion cost that it had before."""
+"""The annotation that saves an EXTRA pod's own pod-deletion-cost, so that it can be restored."""
 
 # Annotations that ask for a pod to be left in place, with the value that says so (None: any).
 _KEEP_IN_PLACE = {
@@ -82,7 +86,7 @@ class Pod(Record, frozen=True, kw_only=True):
 
     @property
     def progress(self) -> str:
-        """How far a new pod that does not run yet has come."""
+        """Why a new pod is not running yet, as the end of a sentence, such as `is Pending`."""
         if self.node:
             return f"is not yet running on {self.node}"
         return "is Pending" + (f": {self.why_pending}" if self.why_pending else "")

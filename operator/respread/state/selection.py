@@ -1,4 +1,5 @@
-"""Which policies select a pod, and what was last found under each."""
+"""Finds the policies that select a pod, and keeps the latest assessment of each workload, indexed
+by policy."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,10 @@ from respread.state.tables import Table
 
 
 class Assigned(Record, frozen=True, kw_only=True):
-    """A workload, with the policy that wins it for one section, and the policies that lose."""
+    """A workload, with the policy that applies to it and the policies that this one overrides.
+
+    Each section of a policy, such as `spread` or `coverage`, is assigned separately.
+    """
 
     policy: str
     overridden: tuple[str, ...]
@@ -53,9 +57,9 @@ def selecting(
 
 
 def keeps_its_standing(snapshot: Snapshot, before: Record | None, after: Record | None) -> bool:
-    """Whether a pod's change cannot affect any workload's balance or policy.
+    """Whether this update of a pod leaves every workload's spread and policy as they were.
 
-    That is true of its readiness, and of labels that no policy and no anti-affinity reads.
+    That is so if only its readiness changed, or labels that no policy or anti-affinity reads.
     """
     if not isinstance(before, Pod) or not isinstance(after, Pod):
         return False

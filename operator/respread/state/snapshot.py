@@ -121,10 +121,12 @@ class Snapshot:
         return table
 
     def what_if(self, room: FreeCapacity | None = None) -> "Snapshot":
-        """An overlay, in which pods, nodes and VMIs can be changed while this snapshot stays as is.
+        """A copy-on-write view, whose pods, nodes and VMIs can change without affecting this
+        snapshot.
 
-        It costs little to make, whatever the size of the cluster. A caller that pauses passes the
-        `free_capacity` that it began with, so that its sets of nodes keep their meaning.
+        It is cheap to make, whatever the size of the cluster. A NodeSet is valid only for the
+        NodeIndex that it came from. So a caller that keeps NodeSets while the cluster may change
+        passes the `free_capacity` that it began with as `room`, and the view uses that one's index.
         """
         replacements, room = Replacements(), room or self.free_capacity
         replacements[id(self._tables)] = {

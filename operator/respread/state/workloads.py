@@ -66,9 +66,9 @@ class Workload(Record, frozen=True, kw_only=True):
         return f"{self.kind} {self.namespace}/{self.name}"
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """Dates a change of spec by when it was seen.
+        """Sets `changed_at` to now if the generation has changed, and otherwise keeps its value.
 
-        For a workload seen for the first time, its last write is used instead.
+        A workload that is seen for the first time has the time of its last write instead.
         """
         unchanged = self.generation == earlier.generation
         return structs.replace(self, changed_at=earlier.changed_at if unchanged else now)

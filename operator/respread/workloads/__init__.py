@@ -1,4 +1,5 @@
-"""One adapter for each kind of workload: its members, their health, and how they restart."""
+"""One adapter for each kind of workload, to find its pods, say whether they are up to date, and say
+how they restart after a failover."""
 
 from typing import Any, NamedTuple
 

@@ -14,11 +14,11 @@ from respread.workloads.owners import pods_under
 
 
 class Disks(NamedTuple):
-    """What a member writes to, beyond the volumes of its pods."""
+    """The storage that a VM or stateful pod writes to, beyond the volumes in its pod spec."""
 
     claims: tuple[str, ...] = ()
     shared: str | None = None
-    """Why a second copy could write to these disks, whatever their PVCs say."""
+    """Why two running copies might both write to this storage, whatever the PVCs' access modes."""
     evidence: tuple[Evidence, ...] = ()
 
 
@@ -58,7 +58,7 @@ class Adapter(Protocol):
     def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
         """Whether the pod would be stranded on a dead node, because its replacement waits until it
         is gone."""
-        # An ephemeral volume's claim is the pod's own, and its replacement gets another.
+        # The PVC of an ephemeral volume belongs to one pod, and the replacement gets its own.
         shared = (name for name in pod.claims if name not in pod.ephemeral_claims)
         return any(pvc.single_node for pvc in snapshot.pvcs_named(shared, pod.namespace))
 
@@ -87,7 +87,8 @@ class Adapter(Protocol):
         return ()
 
     def needs_proof(self, snapshot: Snapshot, pod: Pod) -> str | None:
-        """Why this pod needs proof even under AfterTimeout, or None."""
+        """Why this pod may be released only with proof that its node is off, even if the policy has
+        `release: AfterTimeout`. None if there is no such reason."""
         return None
 
     def disks(self, snapshot: Snapshot, namespace: str, name: str) -> Disks:

@@ -38,7 +38,7 @@ class VirtualMachineAdapter(ControllerAdapter):
 
     def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool:
         if not (vm := snapshot.vms.named(caught.name, caught.namespace)):
-            return caught.restart == Restart.MANUAL  # Then it may never have had one.
+            return caught.restart == Restart.MANUAL  # A standalone VMI has no VirtualMachine.
         return not vm.deleting and vm.run_strategy != "Halted"
 
     def helper_pods(self, snapshot: Snapshot, pod: Pod) -> Iterable[Pod]:

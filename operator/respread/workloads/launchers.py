@@ -69,9 +69,9 @@ def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
 
 
 def with_newer_rules(snapshot: Snapshot, against: Callable[[PodTerm], bool]) -> Iterator[Pod]:
-    """The launchers that lack an anti-affinity term which their VMI has, and `against` accepts.
+    """The launcher pods whose VMI has an anti-affinity term that the pod itself lacks.
 
-    Each is returned with the rules of its VMI.
+    Only terms for which `against` returns True count. Each pod is returned with its VMI's rules.
     """
     repelling = snapshot.vmis.index(_anti_affinity)
     for term in filter(against, repelling):
@@ -137,7 +137,11 @@ def _combined(
 def _cpu_labels(
     vmi: VirtualMachineInstance, host: Labels, had: Iterable[Requirement]
 ) -> dict[str, str]:
-    """A host-model VM keeps the model of the node that it started on."""
+    """The CPU labels that a node must have for this VM to migrate to it from `host`.
+
+    A host-model VM keeps the CPU model of the node that it started on. If the launcher's node
+    selector, `had`, already names that model, the model of `host` is not added.
+    """
 
     def suffixes(prefix: str) -> Iterator[str]:
         return (key.removeprefix(prefix) for key in host if key.startswith(prefix))

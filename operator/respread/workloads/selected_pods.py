@@ -103,9 +103,9 @@ def advice(counts: SelectedPods) -> list[str]:
     if counts.left_out:
         lacking.append(
             f"no policy fails over {count_of(counts.left_out.total(), 'pod')} on "
-            f"{some_of(counts.left_out_nodes)}, which failover.nodeSelector or the label "
-            "respread.io/exclude leaves out; if a node only lacks a fence device, leave it out of "
-            "fencing.nodeSelector instead"
+            f"{some_of(counts.left_out_nodes)}: the node does not match failover.nodeSelector, or "
+            "is labelled respread.io/exclude; if that is only because it has no fence device, "
+            "leave it out of fencing.nodeSelector instead"
         )
     return lacking
 
@@ -134,5 +134,9 @@ def _count_failover(
 
 
 def _unless_listed(kinds: tuple[str, ...], workloads: dict[str, list[str]]) -> Iterable[str]:
-    """The policies that count the pod as unhandled: all of them, or none if one lists its kind."""
+    """The names of the policies that should report a pod of these kinds as unhandled.
+
+    `workloads` has the kinds that each policy lists. If any policy lists one of `kinds`, the result
+    is empty. Otherwise it is all of the policies.
+    """
     return () if any(k in listed for listed in workloads.values() for k in kinds) else workloads

@@ -44,7 +44,7 @@ def test_a_spike_moves_nothing(cluster, metrics):
     metrics.extra["n1"] = 4000
     metrics.frozen = metrics.nodes()  # One reading, however often it is read.
     cluster.spread(load=USAGE)
-    cluster.until_load("OutsideBand", "has not been outside the band for stableFor")
+    cluster.until_load("OutsideBand", "has been outside the band for less than stableFor")
     metrics.extra.clear()
     metrics.frozen = None
     cluster.until_load("WithinBand")

@@ -114,7 +114,7 @@ def test_a_planned_move_is_withdrawn_when_another_member_vanishes():
     world = three_ledgers()
     move = world.record(world.decide(EAST))
     world.snapshot.remove(world.snapshot.pods.get("Pod/a"))
-    assert world.advance(move).status.message == "a member has joined or left its group"
+    assert world.advance(move).status.message == "the size of the groupBy group has changed"
 
 
 def test_a_group_waits_for_an_owner_whose_replica_set_has_no_pod():

@@ -1,4 +1,7 @@
-"""Grants a MoveRequest as the spec of a PodMove, or says why not. It knows no planner."""
+"""Turns a MoveRequest into the spec of a PodMove, or says what blocks the move.
+
+The same checks apply whichever planner made the request.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -58,7 +61,8 @@ def objection(request: MoveRequest, move: MoveSpec, steering: Steering) -> Block
 
 
 def also_reads(replicas: Sequence[Pod], methods: Iterable[Method]) -> Kinds:
-    """The extra kinds whose watches have to be current for these replicas and methods."""
+    """The kinds, beyond those that every move reads, whose watches must be synced before one of
+    these replicas is moved by one of these methods."""
     for_pvcs = READ_FOR_PVCS if any(pod.claims for pod in replicas) else ()
     return (*for_pvcs, *(kind for method in methods for kind in method.reads))
 
@@ -103,7 +107,7 @@ def _before_start(request: MoveRequest, move: MoveSpec) -> _Checks:
         if other.is_open and _order(other.spec) < _order(move):
             yield Blocker(Unmet.MOVING, f"PodMove {other.name} is under way")
     if move.members not in (None, len(candidate.replicas)):
-        yield Blocker(Unmet.SETTLING, "a member has joined or left its group")
+        yield Blocker(Unmet.SETTLING, "the size of the groupBy group has changed")
 
 
 def _choose(request: MoveRequest) -> Choice | Blocker[Unmet]:

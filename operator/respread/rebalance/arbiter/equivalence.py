@@ -48,15 +48,23 @@ class EquivalentPods:
         return Counter(label for pod in self._candidate.replicas for label in pod.labels.items())
 
     def _gap_left_by(self, pod: Pod) -> Hashable:
-        """The domains in which this pod's own rules would count one pod less once it has left."""
+        """The pod's domain for each topology key of its affinity and spread rules.
+
+        Moving the pod lowers the count of that domain. If the domain is a single node, the number
+        of replicas on that node stands in for its name.
+        """
         index, labels = self._snapshot.node_index, self._snapshot.node_labels(pod.node)
         keys = (rule.topology_key for rule in pod.needs.neighbour_rules)
         neighbours = self._replicas_on[pod.node]
         return tuple(index.shared_domain(labels, key) or neighbours for key in keys)
 
     def _place_in_its_owner(self, pod: Pod) -> Hashable:
-        """What tells members of a group apart: each has its owner's template, and must not crowd
-        its owner's pods."""
+        """What makes two pods of a `groupBy` group differ when they are moved.
+
+        If the pod's controller has other replicas, that is the controller and the pod's place among
+        them, since a move must not worsen their spread. Otherwise it is only what the pod's
+        template asks of the scheduler.
+        """
         part = self._candidate.part_with(pod)
         own = part.workload.uid, self._candidate.place_among_siblings(pod)
         return own if len(part.replicas) > 1 else self._candidate.template_for(pod).needs

@@ -1,4 +1,5 @@
-"""Whether a replacement has room, while other workloads' moves want room too."""
+"""Checks whether a replacement pod fits on a node, allowing for the pods that other workloads'
+PodMoves are about to put there."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -50,9 +51,9 @@ class Reservations:
         return check
 
     def emptiest_first(self, nodes: NodeSet) -> list[NodeSet]:
-        """Yields the nodes in sets with equal pod counts, the emptiest first.
+        """Splits the nodes into sets with equal pod counts, the emptiest first.
 
-        Pods that are on their way count too.
+        The pods that other PodMoves may bring count too.
         """
         index, levels = self.snapshot.node_index, defaultdict[int, NodeSet](int)
         coming = Counter(pod.node for pod in self.expected)

@@ -26,7 +26,8 @@ from respread.state.node_index import NodeIndex, NodeSet, union
 from respread.workloads import adapter_for
 from respread.workloads.launchers import vmi_of
 
-# When every candidate is held up, the one that got furthest says best what would unblock it.
+# If every possible move is blocked, report the reason that comes first here. That move passed the
+# most checks, so its reason is the most useful one.
 _FURTHEST_FIRST = (
     Unmet.WAITING_FOR_ROOM,
     Unmet.WAITING_TO_MIGRATE,
@@ -42,7 +43,8 @@ _FURTHEST_FIRST = (
     Unmet.CANNOT_JUDGE,
     Unmet.UNMOVABLE,
 )
-_MOST_TWINS = 8
+_MOST_TRIES_PER_GROUP = 8
+"""How many pods are tried from one group of equivalent pods, at most."""
 _METHOD_IMPOSSIBLE = (Unmet.CANNOT_SURGE, Unmet.DOES_NOT_FIT)
 
 
@@ -78,7 +80,7 @@ class _Search:
         candidate = self._candidate = request.candidate
         self._request, self._method, self._steering = request, method, steering
         self._reservations = Reservations(candidate, method)
-        self._index, self._twins = candidate.snapshot.node_index, EquivalentPods(candidate)
+        self._index, self._equivalent = candidate.snapshot.node_index, EquivalentPods(candidate)
         self._unstable = self._index.changed_after(candidate.now - candidate.spread.stable_for)
         self._blockers: list[Blocker[Unmet]] = []
 
@@ -89,7 +91,7 @@ class _Search:
             for victim in option.pods:
                 if best and best.rank <= option.best_rank:
                     return best
-                result = self._hindrance(victim) or self._try_unless_twin(option, victim, tried)
+                result = self._hindrance(victim) or self._try_unless_repeat(option, victim, tried)
                 if isinstance(result, Blocker):
                     self._blockers.append(result)
                 elif result and (not best or result.rank < best.rank):
@@ -103,15 +105,17 @@ class _Search:
             blocker = history.backing_off(self._request, vmi.uid)
         return blocker or method.blocker(candidate, victim)
 
-    def _try_unless_twin(
+    def _try_unless_repeat(
         self, option: Option, victim: Pod, tried: Counter[Hashable]
     ) -> Choice | Blocker[Unmet] | None:
-        if tried[twin := self._twins.likeness(victim)] >= _MOST_TWINS:
+        """Tries to move this pod. None if equivalent pods have been tried often enough."""
+        if tried[group := self._equivalent.likeness(victim)] >= _MOST_TRIES_PER_GROUP:
             return None
         result = self._try(option, victim)
-        # Where else one could land depends on the other pods of its node too.
+        # One try answers for the group, except for CouldLandWorse, which also depends on the
+        # other pods on this pod's node.
         may_differ = isinstance(result, Blocker) and result.reason == Unmet.COULD_LAND_WORSE
-        tried[twin] += 1 if may_differ else _MOST_TWINS
+        tried[group] += 1 if may_differ else _MOST_TRIES_PER_GROUP
         return result
 
     def _try(self, option: Option, victim: Pod) -> Choice | Blocker[Unmet]:
@@ -151,7 +155,7 @@ class _Search:
     def _taking(self, victim: Pod, fit: Placer, preferred: Iterable[NodeSet]) -> Iterator[Node]:
         for node in fit.nodes(preferred):
             if self._candidate.crowds_its_owner(victim, node):
-                fit.refuse("it would crowd its own controller's pods", self._index.named(node.name))
+                fit.refuse("it would worsen its controller's spread", self._index.named(node.name))
             else:
                 yield node
 
@@ -179,7 +183,7 @@ class _Search:
         open_to_it = (n for n in chain([first], harmful) if doubt or n.name not in plan.nodes)
         if not (node := next(open_to_it, None)):
             return None
-        why = doubt or "that node is excluded"
+        why = doubt or "that node is labelled respread.io/exclude, so it gets no steering taint"
         message = (
             f"the replacement could land on {node.name}, which would do harm ({why}); "
             "use exact steering, or method Surge"
@@ -199,16 +203,16 @@ def _kept_out_while_it_ends(candidate: Candidate, victim: Pod) -> Iterator[str]:
 
 
 def _doubt_about(plan: SteeringStatus, candidate: Candidate, victim: Pod) -> str | None:
-    """Why soft taints may fail to steer this pod.
+    """Why the PreferNoSchedule steering taints may not keep the new pod off a node, or None.
 
-    They outweigh all of the scheduler's scores except preferred affinity.
+    Such a taint outweighs all of the scheduler's scores except preferred affinity.
     """
     if not plan.until:
         return plan.note
     if plan.until < candidate.now + candidate.replacement_delay(victim):
-        return "its grace period is longer than the steering taint lasts"
+        return "the old pod's grace period is longer than the steering taint lasts"
     leans = candidate.template_for(victim).leans
-    return "its preferred affinity can outweigh the steering taint" if leans else None
+    return "the pod's preferred affinity can outweigh the steering taint" if leans else None
 
 
 def not_stable(node: Node, spread: Spread) -> Blocker[Unmet]:

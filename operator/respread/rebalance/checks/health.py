@@ -58,7 +58,10 @@ def settling(candidate: Candidate) -> Blocker[Unmet] | None:
 def _failed(
     candidate: Candidate, *checks: Callable[[Candidate, Part], Blocker[Unmet] | None]
 ) -> Iterator[Blocker[Unmet]]:
-    """The first health problem of any of the workload's controllers. A group has several."""
+    """Yields the problems that these checks find, check by check.
+
+    Each check runs on every controller of the workload. A `groupBy` group has several.
+    """
     for check, part in product(checks, candidate.parts):
         if blocker := check(candidate, part):
             whose = f"{part.workload.kind} {part.workload.name}: " if candidate.group else ""
@@ -96,7 +99,7 @@ def _degraded(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
     if part.missing:
         message += f", and {some_of(pod.name for pod in part.missing)} may not have been replaced"
     elif part.workload.is_counted and part.workload.wanted > len(times):
-        message += ", or if it was scaled down, delete its last PodMove"
+        message += "; if the workload was scaled down, delete its last PodMove"
     until = min((time for time in times if time and time > candidate.now), default=None)
     return Blocker(Unmet.DEGRADED, message, until)
 

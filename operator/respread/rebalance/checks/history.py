@@ -1,4 +1,4 @@
-"""What a workload's earlier moves say about the next, and how long they are kept."""
+"""Backs off after failed or too frequent moves, and says when old PodMoves may be deleted."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -49,8 +49,8 @@ def repacked(request: MoveRequest) -> Blocker[Unmet] | None:
         return None
     until = recent[-allowance] + PACKING_WINDOW
     message = (
-        f"{count_of(len(recent), 'move')} within an hour did not last: an autoscaler or failing "
-        f"nodes keep piling the replicas up; next try at {timestamp(until)}"
+        f"another move is needed after {count_of(len(recent), 'move')} within an hour; an "
+        f"autoscaler or failing nodes may be piling the replicas up; next try at {timestamp(until)}"
     )
     return Blocker(Unmet.REPACKED, message, until)
 
@@ -86,9 +86,9 @@ def _departure(move: PodMove) -> datetime | None:
 
 
 def _failures_in_a_row(history: Sequence[PodMove], vmi: str | None) -> list[PodMove]:
-    """The latest unbroken run of failed moves.
+    """The moves that have failed since the last successful one.
 
-    A move that began and was then cancelled counts too, except for the first.
+    A move that was cancelled after it began counts as failed too, except for the first such move.
     """
     failures: list[PodMove] = []
     forgiven = False

@@ -26,7 +26,7 @@ def _unmovable(candidate: Candidate, pod: Pod) -> str | None:
     if kinds and not any(kind in candidate.spread.workloads for kind in kinds):
         return f"needs the entry {kinds[0]} in the policy's workloads"
     if not candidate.group and candidate.part_with(pod).group_of(pod.labels):
-        return "moves only with its group"
+        return "belongs to a groupBy group, and is moved only as a replica of that group"
     if pod.is_launcher:
         return _asked_to_stay(pod)
     if pod.needs.runs_to_an_end:

@@ -46,7 +46,10 @@ def frozen(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
 
 
 def resumes_at(snapshot: Snapshot, policy: Policy, now: datetime) -> datetime | None:
-    """When the policy's moves resume. None if nothing holds them, or if waiting will not help."""
+    """When the policy may begin moves again after a pause, a closed window or its hourly limit.
+
+    None if none of these applies now, or if the policy is invalid, which waiting does not mend.
+    """
     if policy.moves_fault or not held(snapshot, policy, now):
         return None
     limit = _over_limit(snapshot, policy, now)
@@ -81,7 +84,7 @@ def _over_limit(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Un
     """
     if not (limit := policy.spread and policy.spread.max_moves_per_hour):
         return None
-    # By path, as the watch can bring a record while it is still being assumed.
+    # Keyed by namespace/name: the watch can deliver a PodMove while its placeholder still exists.
     begun = {move.path: move.created for move in _moves_under(snapshot, policy)}
     recent = sorted(time for time in begun.values() if now < time + _HOUR)
     if len(recent) < limit:

@@ -1,4 +1,4 @@
-"""Replicas of one template that share a domain against their own required anti-affinity."""
+"""The goal that replicas of one pod template obey their own required anti-affinity."""
 
 import math
 from collections.abc import Sequence

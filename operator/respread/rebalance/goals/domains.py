@@ -21,14 +21,18 @@ def alike_nodes(snapshot: Snapshot, replicas: Sequence[Pod], balance: Balance) -
 
 
 def labels_for(index: NodeIndex, alike: NodeSet, victim: Pod) -> Labels:
-    """The labels of one node that stands for its group: not the pod's own, if there is another."""
+    """The labels of one node of `alike`, to represent them all.
+
+    The node that `victim` runs on is used only if `alike` has no other.
+    """
     return index.first(alike & ~index.named(victim.node) or alike).labels
 
 
 def place_of(snapshot: Snapshot, balance: Balance, node: str) -> Hashable:
-    """A key that is equal for nodes of one group.
+    """A key that is equal for nodes on which a new pod would change the balance in the same way.
 
-    For a node that is a domain by itself, only its replica count matters.
+    For each topology key, it holds the node's domain and whether that domain is eligible. If the
+    domain is a single node, its replica count stands in for its name.
     """
     index, labels = snapshot.node_index, snapshot.node_labels(node)
     return tuple(

@@ -20,9 +20,9 @@ class DomainCounts:
         self.eligible = eligible
         """The domains that could take a replica. Only some goals need them."""
         self.levels: dict[tuple[int, bool], int] = {}
-        """How many domains have each replica count, split by eligibility.
+        """Maps (replica count, whether the domain is eligible) to the number of such domains.
 
-        A move changes at most four entries.
+        A move changes at most four entries, so goals need not visit every domain again.
         """
         for domain in counts:
             self._note(domain, +1)
@@ -96,14 +96,14 @@ class Goal(Protocol):
         """How crowded the replicas are, even if the goal is met. Lower is better."""
 
     def singles_out(self, pod: Pod) -> tuple[int, ...]:
-        """What sets this replica apart from the others on its node, for this goal.
+        """A key for how much moving this particular replica would help the goal.
 
-        None if any of them would do.
+        The key is empty if moving any other replica on the same node would do as well.
         """
         return ()
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> Self:
-        """As it would be after a move between nodes with these labels."""
+        """This goal as it would be after the pod moved between nodes with these labels."""
 
     @classmethod
     def measure(
@@ -141,7 +141,8 @@ class Balance:
 
     @property
     def rank(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """Lower is better: first the cost, then how crowded the goals that are met are."""
+        """A sort key, lower is better: the cost, and then the crowding of every goal, met or
+        not."""
         return self.cost, tuple(goal.crowding for goal in self.goals)
 
     def moved(self, pod: Pod, source: Labels, destination: Labels) -> "Balance":
@@ -154,8 +155,8 @@ class Balance:
         after = self.moved(pod, source, destination)
         for place, (new, old) in enumerate(zip(after.cost, self.cost, strict=True)):
             if new != old:
-                # Filling the emptiest eligible domain from an ineligible one that is no fuller
-                # can meet a goal on paper and spread nothing.
+                # A move from an ineligible domain to an eligible one can meet the goal without
+                # spreading the replicas any further, so crowding has to fall as well.
                 spreads = after.goals[place].crowding < self.goals[place].crowding
                 return after if new < old and spreads else None
         return None

@@ -47,8 +47,10 @@ class Move:
         return self.status.ended(outcome, message, self.now)
 
     def announced(self, write: Write) -> MoveStep:
-        """Stores `requestedAt` before it returns the write, so that after a crash our eviction can
-        be told from someone else's delete."""
+        """Returns a status with `requestedAt` first, and `write` only once that status is stored.
+
+        After a crash, `requestedAt` tells Respread's own eviction from someone else's delete.
+        """
         return write if self.status.requested_at else self.status.replace(requested_at=self.now)
 
     def follow_replacement(self) -> MoveStatus | Wait:
@@ -74,7 +76,10 @@ class Move:
         return self.wait(f"no replacement was {stage} in time{why}", available)
 
     def wait(self, for_what: str, until: datetime | None = None) -> MoveStatus | Wait:
-        """Waits for `for_what`. At the move's deadline, it fails the move with that message."""
+        """Waits until `until` or the move's deadline, whichever is first.
+
+        Once the deadline has passed, the move ends as timed out, with `for_what` as its message.
+        """
         if self.now >= self.deadline:
             return self.end(Outcome.TIMED_OUT, for_what)
         return Wait(min(self.deadline, until or self.deadline))
@@ -88,7 +93,7 @@ class Move:
         replicas, victim = replicas_of(self.snapshot, self.workload), self.record.spec.pod
         if len(replicas) < self.workload.wanted or any(pod.uid == victim.uid for pod in replicas):
             return None
-        earlier = {  # Creation times are whole seconds, so these can look just as new.
+        earlier = {  # Earlier moves' pods can look as new: creation times are whole seconds.
             other.status.replacement.uid
             for other in self.snapshot.moves_of(self.workload.uid)
             if other.uid != self.record.uid and other.status.replacement
@@ -104,7 +109,7 @@ class Method(Protocol):
 
     name: MoveMethod
     reads: Kinds = ()
-    """The kinds that have to be current for it, beyond those that every move reads."""
+    """The kinds whose watches must be synced for this method, beyond those that all moves read."""
     evicts: bool = True
     """Whether the method evicts, and so has to respect PodDisruptionBudgets."""
     keeps_serving: bool = False

@@ -117,7 +117,7 @@ def _sources(snapshot: Snapshot) -> dict[str, str]:
 def _follow(move: Move, migration: Migration | None) -> MoveStatus | Wait:
     """The next step while a migration runs.
 
-    Ending the move is what makes the sweep delete its migration.
+    To abort the migration, this only ends the PodMove. `Migrate.undo` then deletes the migration.
     """
     snapshot, spec = move.snapshot, move.record.spec
     vmi = snapshot.vmis.get(spec.vmi.uid) if spec.vmi else None

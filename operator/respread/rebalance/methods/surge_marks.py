@@ -60,9 +60,9 @@ def _is_orphan(snapshot: Snapshot, pod: Pod) -> bool:
 
 
 def _is_explained(snapshot: Snapshot, pod: Pod) -> bool:
-    """Whether a PodMove accounts for this detached pod.
+    """Whether a PodMove still needs this pod detached, so that the surge must not be undone.
 
-    The PodMove can say that it is evicted before the watch does.
+    That includes an ended PodMove that evicted the pod, since the pod watch may be behind.
     """
     moves = (m for m in snapshot.moves_of(pod.detached_from or "") if m.spec.pod.uid == pod.uid)
     return any(move.is_open or (move.status.evicted_at and not pod.finished) for move in moves)
@@ -76,21 +76,23 @@ def _for_original(snapshot: Snapshot, pod: Pod) -> Write | None:
         eviction = EvictPod(pod, "evicted, as a surge left it without a ReplicaSet")
         return eviction if pod.detached_from else _unmark(pod)
     if TEMPLATE_HASH in pod.labels:
-        return None  # Its adoption is a moment away.
+        return None  # The ReplicaSet is about to adopt the pod.
     others = [each for each in snapshot.pods_owned_by[replica_set.uid] if each.live]
     is_full = len(others) >= replica_set.wanted > 0
     if is_full and not any(each.is_extra for each in others):
         return _mark_extra(max(others, key=lambda each: (each.created, each.version)))
-    if not pod.detached_from:  # With its hash back, nothing would show that the mark is ours.
+    # An orphan that got only its hash back would no longer be recognised, and keep the surge label.
+    if not pod.detached_from:
         return _unmark(pod)
     labels = {TEMPLATE_HASH: pod.labels[SURGE]}
     return EditPod(pod, {"labels": labels}, "handed back to its ReplicaSet")
 
 
 def _for_extra(snapshot: Snapshot, pod: Pod, marked: list[Pod]) -> Write | None:
-    """Restores the new pod of an undone surge.
+    """Removes the surge label and the low deletion cost from the new pod of an undone surge.
 
-    It survives only if the ReplicaSet removed another pod instead, or was scaled up.
+    The ReplicaSet normally deletes that pod. If it deleted another one instead, or was scaled up,
+    the pod stays and needs its own metadata back. None while the undo is still under way.
     """
     if any(each.labels[SURGE] == pod.labels.get(TEMPLATE_HASH) for each in marked):
         return None
@@ -113,7 +115,7 @@ def _mark_extra(pod: Pod) -> EditPod:
 
 
 def _unmark(pod: Pod) -> EditPod:
-    done = "removed the marks of a surge"
+    done = "restored the metadata that a surge had changed"
     if pod.is_extra:
         costs = {DELETION_COST: pod.own_cost, OWN_COST: None}
         return EditPod(pod, {"labels": {SURGE: None}, "annotations": costs}, done)

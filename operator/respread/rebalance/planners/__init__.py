@@ -29,7 +29,10 @@ def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
 
 
 def request_behind(candidate: Candidate, move: PodMove) -> MoveRequest | str:
-    """The request that a PodMove answers, as it is now, or why no planner wants the move."""
+    """Asks the planners again for the request that led to this PodMove, given the current state.
+
+    Returns a message instead if no planner still wants the move.
+    """
     answers = [planner.request_behind(candidate, move) for planner in _planners_of(move.spec)]
     return next((each for each in answers if isinstance(each, MoveRequest)), answers[0])
 

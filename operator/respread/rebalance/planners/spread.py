@@ -41,7 +41,10 @@ class SpreadRequest(MoveRequest):
 
     @property
     def earlier_moves(self) -> list[PodMove]:
-        """Moves for less important causes never hold back a repair of the spread."""
+        """The workload's earlier moves for skew or anti-affinity.
+
+        Moves for load are left out, so that their failures never delay a repair of the spread.
+        """
         return [move for move in self.candidate.history if move.spec.cause in SpreadPlanner.causes]
 
     def options(self) -> list[Option]:
@@ -66,7 +69,10 @@ class SpreadRequest(MoveRequest):
         return worse & ~snapshot.node_index.named(pod.node)
 
     def complete(self, spec: MoveSpec, rank: Rank) -> MoveSpec:
-        """The cause is the first goal that the move improves, which may not be the first unmet."""
+        """Sets the PodMove's cause to that of the highest-priority goal that the move improves.
+
+        A goal of still higher priority may be unmet, if this move does not help it.
+        """
         balance = self.candidate.balance
         changes = zip(balance.goals, balance.cost, rank[0], strict=True)
         return spec.replace(cause=next(goal.cause for goal, old, new in changes if new != old))

@@ -1,7 +1,7 @@
 """Holds the replacement at a scheduling gate, and nominates the chosen node for it.
 
-A gated pod waits for ever unless somebody lifts the gate. So here, unlike with other marks, doubt
-means taking it away: no gate waits for a record, a policy or a nomination.
+A gated pod stays Pending until the gate is removed. So when in doubt Respread removes the gate,
+even if the PodMove or the policy is missing, or no node could be nominated.
 """
 
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ from respread.workloads.owners import keeps_replicas, moves_about, workload_uids
 _TIME_TO_CONFIRM = timedelta(seconds=5)
 _TIME_TO_CATCH_UP = timedelta(seconds=5)
 _TIME_TO_REPLACE = timedelta(seconds=30)
-_UNCONFIRMED = "the steering admission policy does not act on it; is its namespace left out?"
+_UNCONFIRMED = "the steering admission policy ignores this PodMove; is its namespace left out?"
 
 
 class Nominate(Steering):
@@ -46,17 +46,17 @@ class Nominate(Steering):
     def prepare(self, request: MoveRequest, move: PodMove, victim: Pod) -> MoveStep | None:
         candidate = request.candidate
         status, now, plan = move.status, candidate.now, self.plan(request, victim)
-        # From then on, the admission policy holds no pod for it.
+        # After `until`, the admission policy gates no pod for this PodMove.
         until = move.created + timedelta(seconds=move.spec.timeout_seconds + SPARE_SECONDS)
         if why := _cannot_begin(candidate, move, until - candidate.replacement_delay(victim)):
-            # With a steering it counts as begun, and so backs off if this keeps happening.
+            # With status.steering set, the move counts as begun, so repeats lead to a back-off.
             begun = status.replace(steering=status.steering or plan)
             return begun.ended(Outcome.WITHDRAWN, why, now)
         if not move.confirmed:  # The API server's own watch may be behind, so ask more than once.
             unconfirmed = status.replace(steering=plan.replace(note=NOT_EXACT + _UNCONFIRMED))
             ending = unconfirmed.ended(Outcome.WITHDRAWN, _UNCONFIRMED, now)
             return AskToConfirm(move, ending if now >= move.created + _TIME_TO_CONFIRM else None)
-        if not status.steering:  # Nothing is left to set up, so this announces the request too.
+        if not status.steering:  # Nothing is left to set up, so store requestedAt in this write.
             return status.replace(steering=plan.replace(until=until), requested_at=now)
         return None
 
@@ -80,7 +80,7 @@ def why_not_exact(candidate: Candidate) -> Blocker[Unmet] | None:
     if not found.works:
         return Blocker(Unmet.NO_EXACT_STEERING, found.message)
     if any(OWN_PODS in pod.labels.items() for pod in candidate.replicas):
-        return Blocker(Unmet.NO_EXACT_STEERING, "Respread's own pods are never held at its gate")
+        return Blocker(Unmet.NO_EXACT_STEERING, "Respread does not gate its own pods")
     not_exact_in = candidate.snapshot.moves.index(_namespace_if_not_exact)
     for move in not_exact_in[candidate.workload.namespace]:
         until = move.ended + candidate.spread.retry_after
@@ -108,7 +108,7 @@ def _cannot_begin(candidate: Candidate, move: PodMove, last_moment: datetime) ->
     if (found := candidate.snapshot.exact_steering) and not found.works:
         return found.message
     if candidate.now + _TIME_TO_REPLACE > last_moment:
-        return "its steering would expire before the new pod is created"
+        return "the PodMove's steering would expire before the new pod is created"
     return None
 
 
@@ -127,12 +127,12 @@ def _lift(snapshot: Snapshot, pod: Pod, now: datetime) -> LiftGate | None:
         return LiftGate(pod)
     current = (move for move in armed if move.spec.workload.generation == workload.generation)
     steering = [move for move in current if move.status.steers]
-    # Events of different pods can overtake each other, and this one has yet to find its reason.
+    # The watch can show the new pod before the old pod's deletion, so wait a moment for that.
     is_surplus = sum(not each.gated for each in replicas_of(snapshot, workload)) >= workload.wanted
     if steering and is_surplus and abs(now - pod.created) < _TIME_TO_CATCH_UP:
         return None
     awaiting = (move for move in steering if _replaces(snapshot, workload, move, pod))
-    # It has never run, and its controller makes another, which nothing holds.
+    # The last resort. The gated pod has never run, and its controller creates an ungated one.
     eviction = EvictPod(pod, only_if_unchanged=True)
     return LiftGate(pod, next(awaiting, None), (*(Disarm(move) for move in armed), eviction))
 

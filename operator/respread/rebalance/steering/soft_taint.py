@@ -1,4 +1,7 @@
-"""Keeps the scheduler away from the nodes that would be no improvement, for one pod at a time."""
+"""Steers a replacement by putting a PreferNoSchedule taint on the nodes that would not help.
+
+The taints affect every new pod, so only one move is steered at a time.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -29,7 +32,7 @@ class SoftTaint(Steering):
         unhelpful = candidate.snapshot.node_index.members(request.unhelpful_nodes(victim))
         names = list(islice((node.name for node in unhelpful if not node.excluded), MOST_NODES + 1))
         if len(names) > MOST_NODES:
-            return _unsteered(f"over {MOST_NODES} nodes would need a taint")
+            return _unsteered(f"over {MOST_NODES} nodes would need the steering taint")
         until = candidate.now.replace(microsecond=0) + _LONGEST
         until += min(candidate.replacement_delay(victim), _LONGEST_GRACE)
         return SteeringStatus(mode=self.name, nodes=sorted(names), until=until)
@@ -80,7 +83,10 @@ def _turn_holders(snapshot: Snapshot, now: datetime) -> list[PodMove]:
 
 
 def _is_stuck(move: PodMove, now: datetime) -> bool:
-    """Whether the request for its pod is refused or hangs, so that no replacement is on its way."""
+    """Whether the API call that begins the move, such as the eviction, is refused or hangs.
+
+    No replacement pod is on its way then.
+    """
     status = move.status
     hangs = status.requested_at is not None and status.requested_at + _PATIENCE <= now
     return status.phase == MovePhase.PLANNED and (hangs or status.message is not None)

@@ -1,4 +1,7 @@
-"""The interface of a steering, and the steering that does nothing."""
+"""The interface for steering, which gets a replacement pod onto the intended node.
+
+Also holds the two implementations that leave pods and nodes untouched.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -22,9 +25,9 @@ class Steering(Protocol):
     """The kinds whose watches have to be current for `writes`."""
 
     def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
-        """The steering status to store before anything is touched.
+        """The PodMove's `status.steering`, which is stored before any pod or node is changed.
 
-        The move is steered if it has `until`.
+        The move is steered only while that status has `until` set.
         """
 
     def holds_up(self, snapshot: Snapshot, move: PodMove, now: datetime) -> bool:
@@ -45,7 +48,7 @@ class Unsteered(Steering):
     name = SteeringName.NONE
 
     def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
-        return SteeringStatus(mode=self.name, note="unsteered, as the policy says")
+        return SteeringStatus(mode=self.name, note="unsteered, as steering is off or has expired")
 
 
 class ByMigration(Unsteered):
@@ -54,4 +57,4 @@ class ByMigration(Unsteered):
     is_exact = True
 
     def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
-        return SteeringStatus(mode=self.name, note="the migration names its node")
+        return SteeringStatus(mode=self.name, note="the migration selects its target node")

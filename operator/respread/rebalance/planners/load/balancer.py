@@ -1,7 +1,10 @@
-"""Picks the moves that bring a pool's nodes into the band, and has the arbiter judge each.
+"""Picks the moves that bring a pool's nodes into the band, and has the arbiter check each.
 
-It takes the node that lies furthest out, and the move to or from it that lowers the cost most.
-Every move lowers the cost, so they end; none is made for nodes that are both in the band.
+The band is the pool's mean load, plus or minus load.tolerance. The cost measures how far the nodes
+are outside it (see `shares`). The balancer starts with the node that is furthest outside, and
+prefers the move to or from that node that lowers the cost most.
+
+Every move lowers the cost, so balancing ends. No pod moves between two nodes that are in the band.
 """
 
 from collections.abc import Callable, Collection, Generator, Iterator
@@ -30,7 +33,8 @@ _PARTNERS_AT_ONCE = 12
 _MOST_REFUSALS = 200
 """How many refused moves are tried for one node, before turning to the next node."""
 _MOST_TENTATIVE = 10
-# A move that only waits its turn keeps its place. Else a worse one would be made as well.
+# A move that is blocked only for these reasons is tentative: it is counted as if it had been made.
+# Otherwise a worse move would be granted in its place.
 _WAITS_ITS_TURN = (
     Unmet.MOVING,
     Unmet.HOURLY_LIMIT,
@@ -86,17 +90,17 @@ class PoolBalancer:
         ]
         self._left = {move.source for move in recent}
         self._reached = {move.destinations[0] for move in recent}
-        """Recent destinations, as `_left` has recent sources.
+        """The nodes that recently received a pod. `_left` has those that recently gave one up.
 
-        Taking a pod from the former, or giving one to the latter, is a last resort.
+        Moving a pod off a node in `_reached`, or onto one in `_left`, is a last resort.
         """
         self._set_aside: set[str] = set()
         """The workloads that are not tried again in this round."""
         self._tentative_moves = 0
         self._granted_shares = shares.copy()
-        """The shares without the tentative moves, which only wait their turn.
+        """The nodes' load after the granted moves only, without those that still wait their turn.
 
-        A move has to help here too, or it would be withdrawn at once.
+        A new move has to lower the cost here too, or its PodMove would be withdrawn at once.
         """
         self._most_disruptive = Disruption.NOT_ENFORCED
         self._blockers: dict[Unmet, Blocker[Unmet]] = {}
@@ -115,7 +119,7 @@ class PoolBalancer:
                 self._note(blocker)
                 self._barred.add(name)
         cost = None
-        while cost != self._shares.cost:  # A later move can make one possible that was not.
+        while cost != self._shares.cost:  # Repeat, as a move can unblock a stuck node.
             cost, costs, stuck = self._shares.cost, self._shares.costs, set(self._passing)
             self._movable.forget_groups()
             while self._goes_on and (
@@ -143,7 +147,7 @@ class PoolBalancer:
                 return self._blockers[reason]
         if self._passing:
             names = some_of(self._passing)
-            message = f"the usage of {names} has not been outside the band for stableFor"
+            message = f"the usage of {names} has been outside the band for less than stableFor"
             return Blocker(Unmet.SETTLING, message)
         if self._blockers:
             return most_telling(list(self._blockers.values()))
@@ -151,7 +155,7 @@ class PoolBalancer:
             return Blocker(Unmet.NO_HELPFUL_MOVE, why)
         if self._movable.lacks_metrics:
             return Blocker(Unmet.STALE_VIEW, "pods that might help have no current metrics")
-        message = "no movable pod is of a size that helps; raise load.tolerance, or add a node"
+        message = "no allowed move would even out the load; raise load.tolerance, or add a node"
         return Blocker(Unmet.NO_HELPFUL_MOVE, message)
 
     def _help(self, node: str) -> Generator[Grant | None, None, bool]:

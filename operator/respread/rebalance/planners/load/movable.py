@@ -90,8 +90,11 @@ class MovablePods:
         del self._items[item.node][item]
 
     def note_move(self, item: Movable, destination: str) -> None:
-        """Call this before the move is simulated, so that the arriving pod is not taken as
-        movable."""
+        """Records that the pod is to move, so that it is not picked again.
+
+        Call this before the move is applied to the snapshot. It lists the destination's pods now,
+        so that the arriving pod is not among them.
+        """
         self._on(destination)
         self.remove(item)
         self._candidates.pop(item.key, None)
@@ -100,7 +103,7 @@ class MovablePods:
     def forget_groups(self) -> None:
         """Drops the cache of `towards`.
 
-        A move can free the pod's other replicas to go where they could not.
+        After one replica has moved, the others may be allowed in zones that were ruled out before.
         """
         self._groups.clear()
 
@@ -123,7 +126,7 @@ class MovablePods:
         return known[kind]
 
     def _judged(self, stored: Pod) -> tuple[Movable, PodClass] | None:
-        # A group's key comes last, and has the say over its members.
+        # Try groupBy groups first: a pod in a group is moved as a replica of that group.
         for key in reversed(list(keys_around(self._snapshot, stored))):
             candidate, replicas = self._candidate(key)
             if candidate and (pod := replicas.get(stored.uid)):

@@ -1,4 +1,8 @@
-"""Which nodes are one pool, and what each carries once the moves under way have landed."""
+"""Groups nodes into pools, and computes each node's load as it will be after the open PodMoves.
+
+A pool is the nodes that one policy's load.nodeSelector selects, less those that a policy of higher
+priority has taken. Load is balanced only within a pool.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -70,7 +74,10 @@ class Pool:
 
 
 def pools_of(snapshot: Snapshot) -> list[Pool]:
-    """One for each policy with a load goal, even if higher ones leave it no node."""
+    """One pool for each policy with a load goal.
+
+    A node belongs to the highest-priority policy that selects it, so a pool can be empty.
+    """
     pools, left = [], sorted(snapshot.nodes, key=lambda node: node.name)
     for policy in sorted(snapshot.policies, key=lambda each: each.rank):
         if policy.spread and (goal := policy.spread.load):
@@ -108,8 +115,11 @@ def shares_of(
 
 
 def running_hot(snapshot: Snapshot, pool: Pool, shares: Shares) -> Iterator[str]:
-    """The nodes whose newest usage reading is above the band, although their settled one may not
-    be."""
+    """The nodes that must not receive a pod, whatever their share says.
+
+    Such a node has a memory, disk or PID pressure taint, or its newest usage reading is above the
+    band. Shares can miss the latter, as they ignore readings that were taken during a move.
+    """
     usage = snapshot.usage
     for name, node in shares.nodes.items():
         is_estimated = pool.is_measured and usage.nodes[name] != usage.settled[name]
@@ -128,9 +138,10 @@ def _moves_at(snapshot: Snapshot, node: str) -> Iterable[PodMove]:
 
 
 def with_readings(snapshot: Snapshot, nodes: Mapping[str, Reading]) -> Usage:
-    """Stores new usage readings.
+    """Returns the snapshot's Usage with these new node readings.
 
-    One taken during a move would count that pod twice or not at all, so it is not used as settled.
+    A reading taken during a move would count the moved pod twice or not at all, so such a reading
+    does not replace the node's entry in `Usage.settled`.
     """
     settled = {name: r for name, r in snapshot.usage.settled.items() if name in nodes}
     for name, reading in nodes.items():
@@ -164,8 +175,11 @@ def _trouble(snapshot: Snapshot, pool: Pool, nodes: list[Node], now: datetime) -
 
 
 def _has_caught_up(snapshot: Snapshot, node: str) -> bool:
-    """Whether the node's usage is known: it has a reading newer than its moves, or a recent one
-    that can be corrected by what moves for load have shifted."""
+    """Whether the node's usage can be worked out despite recent moves.
+
+    That needs a recent settled reading, taken after every spread move to or from the node. Moves
+    for load may be newer: their PodMoves record the pod's size, so the reading can be corrected.
+    """
     settled, latest = snapshot.usage.settled.get(node), snapshot.usage.nodes[node]
     if not settled or latest.end - settled.end > STALE_AFTER:
         return False
@@ -200,7 +214,7 @@ def _copies(snapshot: Snapshot, move: PodMove) -> Iterator[Pod]:
         return
     uid = move.spec.workload.uid
     others = (each.status.replacement for each in snapshot.moves_of(uid) if each.uid != move.uid)
-    earlier = {each.uid for each in others if each}  # They can be from the same second.
+    earlier = {each.uid for each in others if each}  # Creation times are whole seconds.
     new = (p for p in pods_under(snapshot, uid) if p.created >= move.created.replace(microsecond=0))
     yield from (pod for pod in new if pod.uid not in earlier)
     yield from filter(None, [snapshot.pods.get(move.spec.pod.uid)])

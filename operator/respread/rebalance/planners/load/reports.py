@@ -20,7 +20,7 @@ class PoolReport:
     """Each node's share, by resource and then by node name."""
     outside: Sequence[str] = ()
     blocker: Blocker[Unmet] | None = None
-    """None if all is in the band, and no move is under way."""
+    """Why the pool is not balanced yet. None if every node is in the band and no move is open."""
 
     @property
     def summary(self) -> str:
@@ -36,7 +36,8 @@ class PoolReport:
         return within + (f"; not eligible: {some_of(others)}" if others else "")
 
     def _figure_of(self, node: str) -> str:
-        """For the resource in which the node lies furthest outside the band."""
+        """Such as `n5 at 62.5% memory (limit 62.1%)`, for the node's resource that is furthest
+        outside the band."""
         own = {resource: each[node] for resource, each in self.shares.items() if node in each}
         resource = max(own, key=lambda each: abs(self.bands[each].distance(own[each])))
         share, band = own[resource], self.bands[resource]

@@ -69,9 +69,9 @@ def load_request(
 
 
 def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Blocker[Unmet] | None:
-    """Blocks a destination on which recent moves failed.
+    """Backs off from a destination node that recent moves for load failed to reach.
 
-    Trying it again would cost one workload after another a pod.
+    Otherwise the pods of one workload after another would be evicted for the same bad node.
     """
     failures: list[PodMove] = []
     aimed = (m for m in load_moves_at(snapshot, node) if m.spec.destinations == [node])
@@ -130,9 +130,9 @@ def _just_moved(candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
 def _harm(candidate: Candidate, victim: Pod, source: Node, destination: Node) -> str | None:
     own = candidate.spread.load
     if not own or not all(own.node_selector.matches(n.labels) for n in (source, destination)):
-        return f"would leave the pool of policy {candidate.policy.name}"
+        return f"may move only within the load.nodeSelector of policy {candidate.policy.name}"
     if candidate.balance.unmet:
-        return "has a more important goal that is unmet"
+        return "belongs to a workload whose spread or anti-affinity has to be repaired first"
     if key := crowded_by(spreads_to_keep(candidate, victim), source.labels, destination.labels):
         return f"would crowd its workload on {key}"
     soft_rules, simulation = victim.needs.soft_rules, Simulation(candidate.snapshot, victim)
@@ -163,7 +163,7 @@ def _meets_whom_it_avoids(simulation: Simulation, source: Node, destination: Nod
     for other in (*simulation.others_on(destination), *arriving):
         for term in other.needs.soft_rules.avoided:
             here, there = (node.labels.get(term.topology_key) for node in (source, destination))
-            is_sibling = other.owner == victim.owner  # Those are counted by their spreads.
+            is_sibling = other.owner == victim.owner  # `spreads_to_keep` covers its siblings.
             if here != there and not is_sibling and simulation.matches(term, victim):
                 return f"would join pod {other.name}, which prefers to stay away from it"
     return None

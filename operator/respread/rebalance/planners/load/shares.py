@@ -1,4 +1,9 @@
-"""The shares of a pool's nodes, and what it costs that some lie outside the band."""
+"""Measures how uneven the load of a pool's nodes is.
+
+A node's share is the fraction of an allocatable resource that is requested or used. The band is the
+pool's mean share, plus or minus load.tolerance. The cost is the sum of all shares' squared
+distances from the band, so it is 0 once every node is in the band.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,7 +12,10 @@ from respread.api import LoadGoal
 from respread.state import Node
 
 WHOLE = 1_000_000
-"""Shares are whole numbers, so that no rounding can make a move and its reverse both look good."""
+"""A share of 100%.
+
+Shares are integers, so that rounding cannot make both a move and its reverse look like a gain.
+"""
 Size = tuple[int, ...]
 """An amount of each of the pool's resources."""
 
@@ -18,7 +26,7 @@ class Band(NamedTuple):
     high: int
 
     def distance(self, share: int) -> int:
-        """Negative below the band."""
+        """How far the share is outside the band: positive above it, negative below, 0 inside."""
         return share - self.high if share > self.high else min(share - self.low, 0)
 
 
