@@ -55,7 +55,7 @@ class AdmissionController(ClusterController):
         bound = policies & {b["policyName"] for b in bindings if "Deny" in b["validationActions"]}
         for part in _NAMES:
             if not any("respread" in name and part in name for name in bound):
-                return f"the admission policy respread-{part} is missing, or not bound to deny"
+                return f"the admission policy respread-{part} is missing, or has no Deny binding"
         return None
 
     async def _lets_pass(self) -> str | None:

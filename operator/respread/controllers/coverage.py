@@ -1,4 +1,7 @@
-"""Notes each DaemonSet's gaps. It changes nothing."""
+"""Finds the nodes on which a DaemonSet has no pod, or would have none after a reboot.
+
+It only reports them, in Events, metrics and the policy's status.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime

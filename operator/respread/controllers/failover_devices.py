@@ -61,7 +61,7 @@ class DeviceCalls:
             self._lines[name].news = None
 
     def hang_up(self, name: str) -> None:
-        """Cancels and forgets the calls for a node that no longer needs any."""
+        """Forgets the node's entry, unless a call is still running or its answer is unhandled."""
         if name in self._lines and not (self._lines[name].is_busy or self._lines[name].news):
             del self._lines[name]
 

@@ -1,4 +1,4 @@
-"""Tells of each change in an outage, through Events and metrics."""
+"""Emits Events and updates metrics as a NodeFailover's status changes."""
 
 from dataclasses import dataclass
 
@@ -52,7 +52,7 @@ class FailoverEvents:
         fence, power_on, earlier = status.fence, status.power_on, record.status
         if fence and fence.phase != (earlier.fence and earlier.fence.phase):
             if fence.phase == FencePhase.OFF and fence.levels:
-                message = f"{fence.levels[-1].name} reports that it is off"
+                message = f"the fence device ({fence.levels[-1].name}) reports the machine off"
                 self._about_node(record, "Fenced", message, warning=False)
             elif fence.phase == FencePhase.FAILED:
                 message = f"attempt {fence.attempts}: {fence.failure}"
@@ -64,7 +64,7 @@ class FailoverEvents:
     def on_switch(self, record: NodeFailover, switch: Switch) -> None:
         is_on = switch.power is Power.ON
         reason, verb = ("PoweringOn", "restore") if is_on else ("PoweringOff", "cut")
-        message = f"{switch.level.name} is told to {verb} the power"
+        message = f"asking the fence device ({switch.level.name}) to {verb} the power"
         self._about_node(record, reason, message, warning=False)
 
     def on_retraction(self, record: NodeFailover) -> None:

@@ -56,9 +56,9 @@ class FailoverWrites:
             self._calls_on[node] = calls
 
     def obstacles(self, node: str) -> dict[str, str]:
-        """The failing call of each pod or node, by UID.
+        """The error of each failing or hanging API request, by the UID of its pod or node.
 
-        A failing delete is reported in preference to a failing label.
+        If both the force-delete and the labelling of a pod fail, the force-delete is reported.
         """
         found = self._calls_on[node].obstacles() if node in self._calls_on else ()
         deletions_last = sorted(found, key=lambda each: each[0].verb == ForceDelete.verb)
@@ -81,7 +81,9 @@ class FailoverWrites:
         facts = await self._fresh_facts(node)
         if current := still_due(write, facts, clock.now()):
             return current
-        raise HeldBackError("it is no longer needed")
+        raise HeldBackError(
+            "not sent, as a fresh read shows that it is no longer needed or allowed"
+        )
 
     async def _confirms(self, evidence: Evidence) -> bool:
         if evidence.known:

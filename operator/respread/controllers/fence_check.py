@@ -1,4 +1,4 @@
-"""Asks each fence device for its status now and then, so that a broken one is known in time."""
+"""Periodically reads each fence device's power state, to find a broken one before it is needed."""
 
 import asyncio
 from collections.abc import Iterable, Mapping
@@ -48,9 +48,9 @@ class FenceCheckController(Controller[str]):
         None until the ConfigMap has been read.
         """
         self._unstored: dict[str, list[LevelCheck]] = {}
-        """Results that changed a device's trust.
+        """Check results, by node name, that changed the `Trust` of a fence level.
 
-        They are reported only once that trust is stored.
+        They are reported only once the new `Trust` has been written to its ConfigMap.
         """
         self._schedules: dict[str, _Schedule] = {}
         self._turns = asyncio.Semaphore(_AT_ONCE)
@@ -92,7 +92,8 @@ class FenceCheckController(Controller[str]):
                 self._trust = stored
             elif stored != self._trust_to_store():  # Such as after someone has deleted it.
                 self.queue.enqueue(_STORE)
-        for node in self.snapshot.nodes_by_readiness[True]:  # A fence must have them to itself.
+        # Only Ready nodes: a check must not use a device while a fence may be using it.
+        for node in self.snapshot.nodes_by_readiness[True]:
             if node.name in wanted:
                 self._start_if_due(node, wanted[node.name], secrets)
         self.findings.announce(Topic.FENCES)
@@ -124,14 +125,14 @@ class FenceCheckController(Controller[str]):
         if self._schedules.get(name) is not schedule:
             return
         node = self.snapshot.nodes.get(target.node.uid)
-        if not node or not node.ready:  # Only what a device says while its node is up tells.
+        if not node or not node.ready:  # A check counts only if the node is still Ready.
             del self._schedules[name]
             return
         pause = _AGAIN_IF_BROKEN if any(each.problem for each in found) else _AGAIN_IF_WELL
         self._schedules[name] = schedule._replace(due=clock.now() + pause)
         if self._note(node, reports) or name in self._unstored:
             self._unstored[name] = found
-            # The record is written whole, so a large cluster's first checks are gathered.
+            # Each write replaces the whole ConfigMap, so large clusters batch their results.
             self.queue.enqueue_within(_STORE, len(self._schedules) / 200)
         else:
             self.findings.fence_checks[name] = found

@@ -1,4 +1,4 @@
-"""Measures each pool, and records the moves that the balancer is granted."""
+"""Measures the load of each policy's pool of nodes, and creates the PodMoves that balance it."""
 
 from collections.abc import Awaitable, Iterable, Iterator
 from dataclasses import replace
@@ -37,7 +37,11 @@ _REFUSED_FOR = timedelta(minutes=1)
 _ABOUT_TO_SPREAD = (Unmet.NODE_NOT_STABLE, Unmet.TOO_MANY_MOVES, Unmet.WAITING_FOR_ROOM)
 
 _Since = dict[tuple[str, tuple[int, ...]], datetime]
-"""For each node, and the side of the band that it is on, the time of the first reading there."""
+"""Since when each node's usage has been outside the band, by the timestamps of its metrics.
+
+The key is the node's name and, for each resource, whether the node is above, in or below the band.
+So the time starts again if the node changes sides.
+"""
 
 
 class LoadController(ClusterController):
@@ -139,7 +143,7 @@ class LoadController(ClusterController):
         names = {each.name for each in self.snapshot.policies if each.spread and each.spread.load}
         if any(each.policy in names for reason in _ABOUT_TO_SPREAD for each in held_by[reason]):
             again = clock.now() + timedelta(seconds=_GATHER_SECONDS)
-            return Blocker(Unmet.SETTLING, "moves for a more important goal are due", again)
+            return Blocker(Unmet.SETTLING, "load moves wait until replicas have been spread", again)
         return None
 
     def _prepare(self, candidate: Candidate) -> Candidate | None:

@@ -13,9 +13,11 @@ from respread.workloads import kind_of
 
 
 def record_move(client: CachedClient, candidate: Candidate, spec: MoveSpec) -> Awaitable[PodMove]:
-    """Creates the PodMove. Other decisions count on it from this call on, unless creation fails.
+    """Creates the PodMove.
 
-    The name is fixed by the workload's history, so a second try cannot add a second move.
+    The snapshot holds a placeholder for it at once, so other decisions take it into account unless
+    creation fails. Its name ends in the workload's move sequence number, so a retry conflicts
+    instead of adding a second move.
     """
     name = f"{_stem(candidate)}-{spec.sequence}"
     workload = next(p.workload for p in candidate.parts if p.workload.uid == spec.workload.uid)

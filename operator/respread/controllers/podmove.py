@@ -63,7 +63,7 @@ class PodMoveController(Controller[str]):
                 self._enqueue(move for move in under_way if namespace in ("", move.namespace))
 
     async def reconcile(self, key: str) -> datetime | None:
-        # One that is only assumed has no version, and its creation may yet fail.
+        # Skip placeholders, which have no resourceVersion: their creation may still fail.
         moves = [m for m in self.snapshot.moves_of(key) if m.version]
         times = [await self._advance(m) for m in moves if m.is_open or m.status.holds_slot]
         for move, expiry in expiries(self.snapshot.moves_of(key)):
@@ -82,9 +82,9 @@ class PodMoveController(Controller[str]):
         self._enqueue(m for m in under_way if m.spec.group and m.namespace == namespace)
 
     def _taking_turns(self) -> Iterator[PodMove]:
-        """The planned moves that are steered by taint.
+        """The Planned moves that steer their replacement pod by a soft taint on other nodes.
 
-        They wait for one another, and for their taints.
+        They take turns, so they are enqueued again when another move or a node's taint changes.
         """
         under_way = self.snapshot.moves_with_slots()
         planned = (move for move in under_way if move.status.phase == MovePhase.PLANNED)
@@ -191,8 +191,11 @@ class PodMoveController(Controller[str]):
 
 
 def _owner_uids(candidate: Candidate) -> set[str]:
-    """The UIDs of the objects that hold the wanted replica counts: each owner, or else its
-    ReplicaSets."""
+    """The UIDs of the objects from which the desired replica count is read.
+
+    These are the workload's owners. For an owner that is not in the snapshot, such as a custom
+    resource, its ReplicaSets are added.
+    """
     snapshot, uids = candidate.snapshot, {part.workload.uid for part in candidate.parts}
     unread = (uid for uid in uids if not snapshot.workloads.get(uid))
     return uids | {each.uid for uid in unread for each in snapshot.replica_sets_of[uid]}

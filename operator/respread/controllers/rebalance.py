@@ -1,4 +1,7 @@
-"""Asks the arbiter about each workload that a change can affect, and records the move it grants."""
+"""Decides whether a workload needs a move, after each change that can affect the workload.
+
+If a move is needed and allowed, this controller creates the PodMove.
+"""
 
 import asyncio
 import time

@@ -157,9 +157,10 @@ class Triggers:
         self._room_changed()
 
     def _first_in_line(self) -> Iterable[str]:
-        """For each policy with a free slot, the workload that has waited longest.
+        """For each policy that is below its maxConcurrentMoves, the workload that has waited
+        longest.
 
-        When that one stops waiting, the next is enqueued.
+        When that workload stops waiting, the next one is enqueued.
         """
         waiting = reversed(list(self.assessments.held_by[Unmet.TOO_MANY_MOVES]))
         for name, uid in {each.policy: each.uid for each in waiting}.items():

@@ -34,7 +34,8 @@ class StatusController(Controller[str]):
     reads = READ_BY_ALL
 
     def __init__(self, context: Context, after: Controllers) -> None:
-        """A status waits for the controllers in `after`, so that it never shows half a round."""
+        """A policy's status is written only after the controllers in `after` have caught up with
+        their queues, so that it does not mix old and new results."""
         super().__init__(context)
         self._policies, self._after = self.snapshot.policies, after
         self._overview: FailoverOverview | None = None

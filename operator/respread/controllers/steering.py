@@ -70,9 +70,10 @@ class SteeringController(ClusterController):
         return metrics.mark_gauges(self.snapshot)
 
     async def on_exit(self) -> None:
-        """Disarms all moves and lifts all gates, since no other replica may take over.
+        """Stops all PodMoves from gating new pods, and lifts Respread's scheduling gates.
 
-        The watches may have stopped, so it reads from the API server.
+        Gated pods would otherwise stay Pending if no other replica takes over. The watches may have
+        stopped, so the PodMoves and pods are read from the API server.
         """
         snapshot, api = self.snapshot, self._api
         known = [*snapshot.moves_armed[True], *snapshot.pods_gated[True]]
@@ -107,7 +108,7 @@ class SteeringController(ClusterController):
             path = MOVE.path(api.namespace)
             answer = await api.request("POST", path, probe(), query={"dryRun": "All"})
             if GATE not in answer["metadata"].get("annotations", {}):
-                message = "the steering admission policy is installed, but ignores a dry run"
+                message = "the steering admission policy is installed, but had no effect in a test"
                 return ExactSteering(_FAILS, message)
             self._proven = seen
         return WORKING

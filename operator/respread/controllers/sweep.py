@@ -26,7 +26,10 @@ _GATE_PATIENCE = timedelta(seconds=LIFT_SECONDS)
 
 
 class SweepController(ClusterController):
-    """There is one for each kind of mark, so that each waits only for the watches that it needs."""
+    """Adds and removes one kind of label, taint or scheduling gate.
+
+    Each kind has its own instance, so a watch that is down stops only those that need it.
+    """
 
     def __init__(
         self,
@@ -72,9 +75,10 @@ class SweepController(ClusterController):
             raise
 
     async def _escape(self, call: Call) -> None:
-        """Frees a pod whose gate cannot be lifted.
+        """Evicts a pod whose gate cannot be lifted, so that its controller creates an ungated one.
 
-        The write is decided again, since a nomination has changed the pod.
+        The writes are computed again, since the failed attempt may have set the pod's
+        nominatedNodeName, and so changed its resourceVersion.
         """
         for write in list(self._writes(self.snapshot, clock.now())):
             if isinstance(write, LiftGate) and Call.of(write) == call:

@@ -26,11 +26,15 @@ class Trouble(NamedTuple):
 
 
 class Trust(NamedTuple):
-    """What a level has reported in the checks that are made while its node is Ready."""
+    """What a fence level has reported in the periodic checks, made while its node is Ready.
+
+    This decides whether a later Off is believed. A level that reports Off for a running node may be
+    wired to another machine.
+    """
 
     said_on: bool = False
     off_since: datetime | None = None
-    """The first check that found a device off, if none has found it on since."""
+    """When a check first found a device Off. Reset when a check finds the whole level On."""
 
     def after(self, report: Power, now: datetime) -> "Trust":
         if report is Power.ON:
@@ -40,7 +44,7 @@ class Trust(NamedTuple):
     def was_off_before(self, sign_of_life: datetime) -> bool:
         """Whether the device reported Off while the node was still alive.
 
-        An Off after the last heartbeat proves nothing wrong: the machine may just have died.
+        An Off after the last heartbeat is not suspicious: the machine may just have died.
         """
         return self.off_since is not None and self.off_since < sign_of_life
 

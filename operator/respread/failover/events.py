@@ -76,7 +76,10 @@ class Switch:
     answer: Answer
     before: FailoverStatus
     after: FailoverStatus
-    """The status before and after this command was stored."""
+    """The NodeFailover's status with this command recorded in it.
+
+    `before` is the status without the command. It is restored if the command reaches no device.
+    """
 
 
 @dataclass(frozen=True)

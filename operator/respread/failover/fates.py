@@ -60,9 +60,10 @@ def _finalizer_on(pods: Iterable[Pod]) -> Blocker[Hold] | None:
 
 
 def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
-    """Updates the workload's fate.
+    """Returns the workload's entry in the NodeFailover, with its `fate` brought up to date.
 
-    None if its pod is still there, but no policy selects it any more.
+    Returns None if the old pod is still on the failed node. The caller then builds the entry anew,
+    or drops it if no policy selects the pod any more.
     """
     snapshot = outage.facts.snapshot
     if caught.fate.is_final:
@@ -102,7 +103,8 @@ def _old_main_pods(snapshot: Snapshot, caught: CaughtWorkload) -> Iterator[Pod]:
 def _successor(outage: Outage, caught: CaughtWorkload) -> Pod | None:
     """The pod that replaces this workload's old one.
 
-    If new pods get new names, those of one owner are assigned to its workloads in order.
+    A replacement with a new name, as under a Deployment, has no link to the old pod. So the owner's
+    new pods are paired with its old ones in order.
     """
     adapter, record = adapter_for(caught.kind), outage.record
     pods = adapter.successors(outage.facts.snapshot, caught, record.spec.since)
@@ -119,7 +121,7 @@ def _successor(outage: Outage, caught: CaughtWorkload) -> Pod | None:
 def _absent(outage: Outage, caught: CaughtWorkload) -> tuple[Fate, str]:
     snapshot, adapter = outage.facts.snapshot, adapter_for(caught.kind)
     if caught.restart == Restart.REPLACED:
-        return Fate.LEFT_TO_OWNER, "its replica set starts another under a new name"
+        return Fate.LEFT_TO_OWNER, "its controller starts a replacement VM under a new name"
     is_wanted = adapter.is_wanted(snapshot, caught)
     if is_wanted is None and outage.is_over:
         return Fate.LEFT_TO_OWNER, "its controller made no new pod while the node was down"

@@ -173,9 +173,9 @@ def _doubt(outage: Outage, level: LevelFacts) -> str | None:
     if outage.status.power_on_at:
         return "it reports off, but an earlier power-on command may still take effect"
     if not level.cuts_power:
-        return "it reports off with no command, as this agent may also do for a suspended machine"
+        return "it reports off without a power-off command, which may mean a suspended machine"
     if not level.trust.said_on:
-        return "it reports off with no command, and has never reported on while the node was up"
+        return "it was already off, and has never reported on while the node was up"
     return None
 
 
@@ -208,9 +208,10 @@ def _outdated(fence: Fence) -> Fence:
 
 
 def _ended(fence: Fence, phase: FencePhase) -> Fence:
-    """Ends the attempt in that phase.
+    """Ends the fencing attempt in that phase.
 
-    It counts toward the limit only if it failed or sent a command.
+    The attempt counts toward `guards.MOST_ATTEMPTS` here only if it sent a power-off command.
+    `given_up` also counts one that failed without a command.
     """
     had_command = fence.phase == FencePhase.POWERING_OFF or (
         fence.is_running and any(level.commanded and level.failure for level in fence.levels or ())

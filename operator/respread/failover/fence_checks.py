@@ -23,7 +23,10 @@ class LevelCheck(NamedTuple):
 
 
 FenceChecks = Mapping[str, list[LevelCheck]]
-"""The checked levels by node name. A driver that has no Secret has no level."""
+"""The result for each fence level, by node name.
+
+If the node has no Secret for a fence driver, that driver adds nothing to the list.
+"""
 
 
 @dataclass

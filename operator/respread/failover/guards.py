@@ -61,7 +61,10 @@ class Case(NamedTuple):
     power-on, and otherwise the node's."""
     member: StatefulMember | None = None
     unfenced: Bar = None
-    """For a force-delete or the taint: why the required fence has not given proof yet."""
+    """Why the node has not been fenced yet. None if it needs no fence.
+
+    Set only when the action is a force-delete or the out-of-service taint.
+    """
 
 
 class Guard(NamedTuple):
@@ -75,7 +78,7 @@ class Guard(NamedTuple):
 
 def not_stranded_yet(case: Case) -> Bar:
     at = case.outage.stranded_at(case.member) if case.member else LONG_AGO
-    message = f"its policy's `after` ends at {timestamp(at)}"
+    message = f"its policy's failover.after delay ends at {timestamp(at)}"
     return Blocker(Hold.SETTLING, message, at) if case.outage.now < at else None
 
 
@@ -124,7 +127,8 @@ def unreadable(case: Case) -> Bar:
 def pods_out_of_sight(case: Case) -> Bar:
     """Bars the action while a watch is down that is needed to identify the node's pods.
 
-    One of them may have a veto, or have to be gone first.
+    An unidentified pod may belong to a policy that vetoes the action, or may have to be deleted
+    before a power-on.
     """
     snapshot = case.outage.facts.snapshot
     sections = (each.spec.failover for each in snapshot.policies if each.spec)
@@ -153,13 +157,17 @@ def storm(case: Case) -> Bar:
 
 
 def settling(case: Case) -> Bar:
-    """After a storm, or an outage of the API server, live nodes need time to report again."""
+    """Bars the action for `failover.after` once a storm or an API server outage has ended.
+
+    Healthy nodes need that time to report again. A storm is when more than maxUnhealthyNodes nodes
+    are down.
+    """
     outage, facts = case.outage, case.outage.facts
     calm_since = max(facts.seeing_since, facts.storm_free.get(case.policy.name, LONG_AGO))
     until = calm_since + case.policy.failover.after
     if outage.is_confirmed or until <= outage.now:
         return None
-    cause = "a storm has ended, or the policy is new"
+    cause = "more than maxUnhealthyNodes nodes were down until recently, or the policy is new"
     if outage.now < facts.seeing_since + case.policy.failover.after:
         cause = "Respread has just started, or reconnected to the API server"
     return Blocker(Hold.SETTLING, f"{cause}; waiting until {timestamp(until)}", until)
@@ -177,8 +185,10 @@ def unrecorded(case: Case) -> Bar:
 
 
 def fence_comes_first(case: Case) -> Bar:
-    """While our own fence device can still be asked, neither a timeout nor someone else's taint
-    releases a pod."""
+    """Bars a force-delete or the taint while Respread's own fence is running or about to start.
+
+    Meanwhile neither `release: AfterTimeout` nor someone else's taint releases a pod.
+    """
     is_pending = case.unfenced and case.unfenced.reason in (Hold.FENCING, Hold.SETTLING)
     return case.unfenced if is_pending else None
 
@@ -247,7 +257,7 @@ def attempts_used_up(case: Case) -> Bar:
     fence = case.outage.fence
     if fence.attempts < MOST_ATTEMPTS:
         return None
-    cause = fence.failure or "the machine had power again after each fence"
+    cause = fence.failure or "the machine was on again after each power-off"
     return _no(f"{cause}; gave up after {fence.attempts} attempts")
 
 
@@ -283,8 +293,8 @@ def not_our_doing(case: Case) -> Bar:
     if is_explained or outage.status.power_on_at:
         return None
     if fence.off_at:
-        return _no("it was found off, and Respread undoes only its own recent commands")
-    return _no("no device reported Off within an hour of the command; see whether it has power")
+        return _no("it was found off, with no recent power-off command from Respread")
+    return _no("no device reported Off within an hour of the power-off command; check its power")
 
 
 def fails_again_and_again(case: Case) -> Bar:
@@ -340,7 +350,7 @@ def volumes_remain(case: Case) -> Bar:
 
 DELETE, TAINT, OFF, ON = Action
 
-# The record shows the first guard that bars an action, so the order is that of the messages.
+# The NodeFailover shows only the first guard that bars an action, so the order picks the message.
 # fmt: off
 GUARDS = (
     Guard(DELETE                   , not_stranded_yet),

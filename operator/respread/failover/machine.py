@@ -122,9 +122,10 @@ def _on_answer(outage: Outage, answer: Answer) -> Transition:
 
 
 def _before_switch(outage: Outage, switch: Switch) -> Transition:
-    """Checks the guards one last time.
+    """Checks the guards one last time before a power command is sent.
 
-    A power command has no precondition, so nothing can stop it later.
+    Unlike an API write, which has a resourceVersion or UID precondition, a power command is carried
+    out even if the cluster has changed since it was decided.
     """
     if not _is_as_recorded(outage.status, switch):
         return Transition(outage.status)
@@ -162,9 +163,10 @@ def _is_as_recorded(status: FailoverStatus, switch: Switch) -> bool:
 
 
 def _is_same(due: ForceDelete | SetTaint, checked: ForceDelete | SetTaint) -> bool:
-    """Whether the call that is due is the one that was checked.
+    """Whether the call that is due now is the same as the one that is being checked.
 
-    For a force-delete without proof, that includes the volumes that were read for it.
+    A force-delete without proof must also depend on the same PVCs, volumes and other objects that
+    were just read from the API server.
     """
     if isinstance(due, ForceDelete) and isinstance(checked, ForceDelete):
         return due.subject.uid == checked.subject.uid and due.evidence in ((), checked.evidence)

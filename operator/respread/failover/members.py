@@ -1,4 +1,4 @@
-"""The VMs and stateful pods on a node, each under its winning policy."""
+"""The VMs and stateful pods on a node, each with the highest-ranking policy that selects it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -31,7 +31,7 @@ class Facts:
     seeing_since: datetime = LONG_AGO
     """Since when this replica has watched the cluster without a long gap."""
     obstacles: Mapping[str, str] = field(default_factory=dict)
-    """By the UID of a pod or of the node, a call on it that is refused or goes unanswered."""
+    """The error of each failing or hanging API request, by the UID of its pod or node."""
 
     @cached_property
     def records(self) -> list[NodeFailover]:
@@ -126,7 +126,8 @@ class Outage:
     def power_on_policy(self) -> FailoverPolicy | None:
         """The policy that fenced the node, if it asks for a power-on.
 
-        This can differ from the node's policy, whose pods may have been released later.
+        This can differ from `node_policy`, which passes to another policy if that one's pods remain
+        on the node longer.
         """
         policy = failover_policy(self.facts.snapshot, self.fence.policy)
         spec = policy.failover.fencing if policy and policy.looks_after(self.facts.node) else None

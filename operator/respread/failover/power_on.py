@@ -102,9 +102,10 @@ def after_trouble(
 
 
 def _is_in_question(outage: Outage) -> bool:
-    """Whether a power-on is tracked at all.
+    """Whether the NodeFailover should have a `status.powerOn`.
 
-    Under `powerOn: Never` it is not, and the outage's deadline reports the machine instead.
+    Under `powerOn: Never` it has none. A machine that stays off is then reported when the
+    NodeFailover's deadline passes.
     """
     fence = outage.fence
     if fence.is_running or not (fence.phase == FencePhase.OFF or fence.to_restore):

@@ -37,7 +37,7 @@ def consequences(outage: Outage) -> Iterator[tuple[Pod, str]]:
         if pod.uid in by_pod and not bar:
             yield pod, "force-deleted"
         elif taint and (pod.deleting or not pod.needs.node_rules.tolerate(taint)):
-            why = bar.message if bar else "not selected"
+            why = bar.message if bar else "not selected for failover"
             for_good = "" if pod.owner else "; it has no controller, so nothing replaces it"
             yield pod, f"{why}, but removed by the out-of-service taint{for_good}"
         elif bar and bar.until:

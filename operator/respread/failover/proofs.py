@@ -27,7 +27,9 @@ def last_sign_of_life(
 ) -> SignOfLife:
     """When the node was last heard from.
 
-    Its own clock may be wrong, so a new status gets the latest time at which it can have arrived.
+    The kubelet's clock may be wrong, so a changed Node status is not dated by its own heartbeat
+    time. It gets the latest time at which it can have arrived: just before Ready became Unknown, or
+    else now.
     """
     latest = node.unknown_since - timedelta(seconds=1) if node.unknown_since else now
     times = [lease.renewed if lease else LONG_AGO]

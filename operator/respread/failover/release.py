@@ -64,18 +64,22 @@ def _keeps_taint(outage: Outage) -> bool:
 
 
 def _deletes(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[ForceDelete]:
-    """The highest priority first, so that its replacements get the room that is left."""
+    """The force-deletes that are due.
+
+    Pods of the highest priority go first, so that their replacements get the capacity that is left
+    on other nodes.
+    """
     facts = outage.facts
     bars = guards.bars_on_deletes(outage, outage.members, which)
     free = [m for m, bar in bars if not bar and not all(pod.force_deleted for pod in m.pods)]
-    # Nobody waits for a namespace in which calls hang or are refused.
+    # Pods of a lower priority do not wait for a namespace in which requests hang or fail.
     stuck = {m.who.namespace for m in free if any(pod.uid in facts.obstacles for pod in m.pods)}
     ranks = [_priority(member) for member in free if member.who.namespace not in stuck]
     for member in sorted(free, key=_priority, reverse=True):
         if ranks and _priority(member) < max(ranks):
             return
         pod = next(pod for pod in member.pods if not pod.force_deleted)
-        # The mark is a courtesy: it is tried first, and waited for only while nothing is wrong.
+        # The stranded label goes on first, but failing to set it does not hold up the delete.
         if STRANDED in pod.labels or pod.uid in facts.obstacles:
             is_safe = outage.proof or member.policy.failover.allow_shared_volumes
             yield ForceDelete(pod, () if is_safe else tuple(evidence_on(facts.snapshot, member)))

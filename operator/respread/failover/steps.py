@@ -176,7 +176,7 @@ def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datet
 
 
 def _deadlines(facts: Facts, outages: list[Outage]) -> Iterator[datetime | None]:
-    """Every moment at which the answer may change although the cluster has not."""
+    """The times at which `next_steps` may decide differently, even if the cluster is unchanged."""
     yield from (expiry for _, expiry in _expiries(facts.records))
     since = next((o.record.spec.since for o in outages if not o.is_over), facts.node.since)
     for member in facts.members:

@@ -64,9 +64,10 @@ def _deadline(outage: Outage) -> datetime | None:
 
 
 def _release_is_due(outage: Outage, caught: CaughtWorkload) -> datetime:
-    """When the release is overdue.
+    """The time by which this workload's pods should have been force-deleted.
 
-    That allows for one settling wait, and for one level of the fence.
+    From when they became stranded, it allows one more `failover.after` (see `guards.settling`), one
+    `fencing.timeout`, and a margin.
     """
     policy = failover_policy(outage.facts.snapshot, caught.policy)
     after = (policy.failover if policy else Failover()).after
@@ -104,7 +105,7 @@ def _progress(status: FailoverStatus, outage: Outage) -> str:
         return f"releasing on proof: {proof.kind}" if proof else "releasing without proof"
     if not status.workloads:
         if due := min(map(outage.stranded_at, outage.members), default=None):
-            return f"its pods count as stranded once `after` ends, at {timestamp(due)}"
+            return f"its pods count as stranded once failover.after has passed, at {timestamp(due)}"
         return "no policy asks for a release now"
     running = sum(each.fate == Fate.RUNNING for each in status.workloads)
     caught = count_of(len(status.workloads), "workload")

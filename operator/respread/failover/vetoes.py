@@ -57,7 +57,10 @@ class FailoverOverview:
     """How many VMs and stateful pods each policy covers, and which other policies would veto it."""
 
     winners: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """For each policy, how many of the workloads that it selects each policy wins."""
+    """`winners[a][b]` counts the workloads that policy a selects and policy b handles.
+
+    Policy b is the highest-ranking one that selects them, and may be a itself.
+    """
     vetoes: dict[str, dict[str, VetoSummary]] = field(default_factory=lambda: defaultdict(dict))
     """For each policy, the vetoes against it, by the name of the vetoing policy."""
 

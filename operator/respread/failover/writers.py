@@ -63,7 +63,7 @@ def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None
         return None
     if volume.is_local and volume.affinity and _selected(snapshot, volume.affinity) == 1:
         return None
-    return "is never attached, so that nothing enforces its access mode"
+    return "is mounted without being attached, so nothing enforces its access mode"
 
 
 def _selected(snapshot: Snapshot, affinity: NodeAffinity) -> int:

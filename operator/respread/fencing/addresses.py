@@ -1,4 +1,8 @@
-"""An agent cannot prove which machine it controls, but no two nodes can have the same device."""
+"""Detects a fence device that is named in the Secrets of two nodes.
+
+A fence agent cannot prove which machine it controls. But if two nodes name the same device, one of
+the Secrets is wrong.
+"""
 
 import base64
 from collections.abc import Iterator, Mapping

@@ -110,17 +110,17 @@ class Agent:
     def _objection(self, manual: _Manual) -> str | None:
         agent, address = self.call.agent, address_of(self.call)
         if agent in _NO_POWER_SWITCH or not manual.actions >= _POWER_ACTIONS:
-            return f"{agent} does not switch power and report it, so it can prove nothing"
+            return f"{agent} does not switch power and report its state, so it cannot fence a node"
         if unknown := self.call.options.keys() - manual.options:
             return f"{agent} does not know the option {min(unknown)}"
         if address.plugs and "port_as_ip" in manual.options and agent not in _NEED_A_PLUG_ANYWAY:
-            return f"{agent} would ignore the plug, as its device has only one machine"
+            return f"{agent} would ignore the plug option, as its device controls only one machine"
         if len(address.plugs) > 1 and agent in _ONE_PLUG_ONLY:
             return f"{agent} would switch only the first plug; give each plug a device of its own"
         if not (address.host or address.plugs):
             return f"{agent} needs an ip or a plug"
         if any(address.may_be(address_of(each)) for each in self.earlier):
-            return "its level names it twice, so a supply may be missing"
+            return "the level lists it twice, so another power supply's device may be missing"
         if other := sharer(self.call, self.target):
             return f"the Secret of node {other} names the same device"
         return None

@@ -137,7 +137,7 @@ class Level:
         answers = await _each(device.switch(power) for device in due)
         if not isinstance(answers, Trouble):
             return None
-        # A final refusal says that nothing was switched, which one device cannot say for several.
+        # Not retryable means that nothing was switched. Of several devices, one may have been.
         return answers._replace(retryable=answers.retryable or len(due) > 1)
 
 

@@ -23,9 +23,9 @@ _REFUSED = {
     ),
     "writes a file": r"debug|(?!identity_).*file|use_cookies",
     "is Respread's to set": r"action|help|version",
-    "would put the command off past the last check of the node": r"delay",
+    "could cut the power after the node has come back": r"delay",
     "can report off while the machine has power": r"missing_as_off|network_fencing",
-    "hides which device is meant": r"port_as_ip|plug_separator",
+    "keeps Respread from checking that no two nodes share a device": r"port_as_ip|plug_separator",
 }
 # Agents paste most values into the command lines of their helpers, unquoted.
 _MAY_HOLD_SPACES = re.compile(r".*pass(wd|word)|community|plug|port|c(m|omman)d_prompt|managed")
@@ -40,7 +40,10 @@ class AgentCall:
 
 
 def parse_levels(encoded: str) -> list[list[AgentCall]]:
-    """Every value is the text that was typed, so a plug 07 or a password 1e3 stays as it is."""
+    """Parses the base64-encoded YAML under a Secret's `levels` key.
+
+    Every value stays a string, so a plug 07 or a password 1e3 is not read as a number.
+    """
     text = base64.b64decode(encoded)
     if len(text) > _LARGEST:
         raise FenceError(f"levels is larger than {_LARGEST >> 10} KiB")

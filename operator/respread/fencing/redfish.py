@@ -181,7 +181,7 @@ class Redfish:
                 return url
         except ValueError:
             pass
-        raise FenceError("the BMC points to another address, which gets no credentials")
+        raise FenceError("the BMC points to another address; only the Secret's is used")
 
 
 async def _content(answer: aiohttp.ClientResponse) -> bytes:

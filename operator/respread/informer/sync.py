@@ -17,9 +17,12 @@ again."""
 UNSYNCED_AFTER_SECONDS = 3.0
 """Watches are renewed all the time; only a longer gap is worth reporting."""
 LOST_SIGHT_SECONDS = 10.0
-"""After a longer gap, nodes may only look dead, so failover begins its settling wait again."""
+"""A watch that is down for longer than this has had a long gap.
+
+Healthy nodes may then look dead, so failover waits for `failover.after` again.
+"""
 WATCH_SECONDS = 20
-"""The server ends each watch after this long, so one that outlasts it has gone silent."""
+"""The API server ends each watch after this long. One that stays open longer has stalled."""
 
 
 class Stream(Protocol):
@@ -28,7 +31,7 @@ class Stream(Protocol):
 
     @property
     def ended_well(self) -> bool:
-        """Whether the server has ended it, with nothing lost."""
+        """Whether the API server closed the watch normally, so that no event was lost."""
 
 
 @dataclass
@@ -64,9 +67,10 @@ class Watch:
 
     @property
     def seeing_since(self) -> datetime:
-        """When the last long gap ended.
+        """When this watch last recovered from a gap of more than LOST_SIGHT_SECONDS.
 
-        A watch that is renewed, listed again or briefly dropped has had none.
+        During such a gap, this is the current time. A routine renewal, a relist or a brief
+        disconnect is not such a gap.
         """
         return self.clock.now() if not self._stream and self.has_lost_sight else self._regained
 

@@ -1,4 +1,7 @@
-"""Writes to others' objects. Each has its own task, so that one which hangs delays no other."""
+"""Sends writes to objects that Respread does not own, such as pods and nodes.
+
+Each write runs in its own task, so one that hangs delays no other.
+"""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
@@ -64,9 +67,10 @@ class Calls:
         return [call for call, s in self._states.items() if s.started and s.started > since]
 
     def due(self, wanted: Collection[Call], beside: Collection[Call], most: int) -> Iterator[Call]:
-        """The calls that may start now.
+        """The `wanted` calls that may start now, so that at most `most` are in flight.
 
-        Namespaces take turns, and no single namespace may fill all `most` slots.
+        `beside` are the calls already in flight. The namespace with the fewest goes first, and no
+        single namespace may fill all the slots.
         """
         now, busy = clock.now(), Counter(call.namespace for call in beside)
         states = ((call, self._states.get(call, _State())) for call in wanted)

@@ -109,7 +109,7 @@ class CachedClient:
             return True
         selector = query or {"fieldSelector": f"metadata.name={known[0].name}"}
         fresh = await self._versions(kind, known[0].namespace, selector)
-        if kind in OURS and not fresh:  # Its deletion overtook the answer to its creation.
+        if kind in OURS and not fresh:  # It was deleted before its create request returned.
             self.informer.forget(kind, known[0].uid)
         return all(r.uid in fresh and self.informer.knows(kind, r.uid, fresh[r.uid]) for r in known)
 
@@ -123,7 +123,7 @@ class CachedClient:
     async def confirms_policies(self) -> bool:
         """Whether a fresh read of all policies agrees with the snapshot.
 
-        Any new policy could win the workload and forbid the step.
+        All are read, since a new policy could outrank the workload's own and forbid the write.
         """
         bodies = [body async for body in self.api.list(POLICY.path(), {})]
         policies = self.informer.snapshot.policies

@@ -1,4 +1,7 @@
-"""Prometheus metrics. Gauges are read from current state, so a series goes with its subject."""
+"""Prometheus metrics.
+
+Gauges are computed at each scrape, so a series disappears with the object that it describes.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -42,7 +45,7 @@ class Totals:
         self.refusals = counter("respread_eviction_refusals", meaning, ["cause"])
         meaning = "Time from finding a workload's goals unmet until moves had met them."
         self.rebalance = histogram("respread_rebalance_duration_seconds", meaning)
-        meaning = "Time from a node's not being Ready until a workload of it ran elsewhere."
+        meaning = "Time from when a node stopped being Ready until its workload ran elsewhere."
         self.failover = histogram("respread_failover_duration_seconds", meaning)
         name, meaning = "respread_decision_duration_seconds", "Time to decide on one workload."
         self.decisions = prometheus.Summary(name, meaning, registry=registry)
@@ -81,7 +84,7 @@ def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
         for section, summary in (("spread", status.spread), ("failover", status.failover))
         for each in (summary and summary.unhandled) or ()
     }
-    meaning = "Selected pods that no policy handles in that section."
+    meaning = "Pods that a policy selects, but that no policy spreads or fails over (see section)."
     yield _gauge("respread_unhandled_pods", meaning, ["policy", "section", "kind"], unhandled)
     failovers = ((name, s.failover) for name, s in statuses.items() if s.failover)
     down = {(name, node): 1 for name, s in failovers for node in s.unhandled_nodes_down or ()}
@@ -90,7 +93,7 @@ def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
     listed = ((name, each) for name, s in statuses.items() if s.spread for each in s.spread.worst)
     overdue = Counter((name,) for name, each in listed if each.deadline and each.deadline <= now)
     overdue.update((m.spec.policy,) for m in snapshot.moves_with_slots() if m.is_overdue(now))
-    meaning = "Moves, and workloads that wait for one, that are past their deadline."
+    meaning = "PodMoves past their deadline, plus workloads that have waited too long for a move."
     yield _gauge("respread_overdue_moves", meaning, ["policy"], overdue)
     idle = {
         (name,): any(each.reason == PolicyReason.NOTHING_SELECTED for each in status.conditions)
@@ -101,7 +104,7 @@ def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
     conditions = ((name, c) for name, status in statuses.items() for c in status.conditions)
     holding = ((n, c) for n, c in conditions if (c.type, c.status) == (MOVES_ALLOWED, "False"))
     held = {(name, condition.reason): 1 for name, condition in holding}
-    meaning = "1 while a pause, window or hourly limit holds a policy's moves."
+    meaning = "1 while a pause, a time window or the hourly limit blocks a policy's moves."
     yield _gauge("respread_moves_held", meaning, ["policy", "reason"], held)
     unreadable = Counter((each.kind,) for each in snapshot.unreadable)
     meaning = "Objects that this version cannot parse."
@@ -142,7 +145,7 @@ def load_gauges(reports: Collection[PoolReport]) -> Iterator[Metric]:
     meaning = "The load of a pool's nodes, as a fraction of their allocatable."
     yield _gauge("respread_load_share", meaning, ["policy", "resource", "of"], shares)
     outside = {(each.pool.policy,): len(each.outside) for each in reports if not each.trouble}
-    meaning = "Nodes of a pool that lie outside the band."
+    meaning = "Nodes whose load is further from their pool's mean than the policy tolerates."
     yield _gauge("respread_load_nodes_outside_band", meaning, ["policy"], outside)
     unknown = {(each.pool.policy,): bool(each.trouble) for each in reports}
     meaning = "1 for a pool whose metrics are missing or stale."
@@ -169,10 +172,10 @@ def failover_gauges(
     yield _gauge("respread_outages", "Recorded outages.", ["phase"], phases)
     caught = [(outage, each) for outage, status in outages.items() for each in status.workloads]
     stranded = Counter((*outage, w.waiting_for) for outage, w in caught if w.waiting_for)
-    meaning = "Workloads on a node that is down, by what their release waits for."
+    meaning = "Workloads stuck on a failed node, by the reason that their pods are not deleted yet."
     yield _gauge("respread_stranded_workloads", meaning, [*_OUTAGE, "waiting_for"], stranded)
     stalled = Counter((*outage, w.fate) for outage, w in caught if w.fate.needs_a_person)
-    meaning = "Released workloads that do not run again."
+    meaning = "Workloads released from a failed node that are slow to restart, or will not restart."
     yield _gauge("respread_stalled_workloads", meaning, [*_OUTAGE, "fate"], stalled)
     releasing = Counter(o for o, w in caught if w.fate == Fate.STRANDED and not w.waiting_for)
     meaning = "Workloads whose pods are being force-deleted."
@@ -185,17 +188,17 @@ def failover_gauges(
     meaning = "1 for an outage whose workloads are still stranded after its deadline."
     yield _gauge("respread_overdue_outage", meaning, _OUTAGE, overdue)
     awaited = {o: 1 for o, s in still_open.items() if not s.stranded}
-    meaning = "1 while no workload is stranded, and the node is still down."
+    meaning = "1 for a failed node that has no stranded workloads left, but is still not Ready."
     yield _gauge("respread_awaited_node", meaning, _OUTAGE, awaited)
     unproven = ((o, s.fence) for o, s in still_open.items() if s.waiting_for or not s.proof)
     failed = {outage: 1 for outage, fence in unproven if fence and fence.failure}
     meaning = "1 for an outage whose last fence failed."
     yield _gauge("respread_fencing_failed", meaning, _OUTAGE, failed)
     away = {(*outage, s.power_on.phase): 1 for outage, s in still_open.items() if s.power_on}
-    meaning = "1 for a fenced machine that should come back by itself, until its node is Ready."
+    meaning = "1 for a fenced machine with a power-on in this phase, until its node is Ready."
     yield _gauge("respread_power_on", meaning, [*_OUTAGE, "phase"], away)
     obstructed = {outage: 1 for outage, status in outages.items() if status.obstacle}
-    meaning = "1 for an outage in which a call is refused or goes unanswered."
+    meaning = "1 for an outage in which a force-delete, taint or label request fails or hangs."
     yield _gauge("respread_obstructed_outage", meaning, _OUTAGE, obstructed)
     meaning = "1 for a node whose NodeFailover cannot be written."
     yield _gauge("respread_unrecorded_outage", meaning, ["node"], {(n,): 1 for n in unrecorded})

@@ -72,7 +72,7 @@ class Replica:
         node = self._informer.snapshot.nodes.named(self._own_node)
         if node and not node.ready:
             return f"its node {node.name} is not Ready"
-        return "it has no current view" if self._permit.is_unsynced else None
+        return "one of its watches is down" if self._permit.is_unsynced else None
 
     async def _lead(self) -> None:
         log.info("leading")
@@ -81,7 +81,7 @@ class Replica:
         context.findings.listeners = [each.on_news for each in self._controllers]
         try:
             await self._permit.until_open()
-            with suppress(TimeoutError):  # Or each start would report some kinds as out of sight.
+            with suppress(TimeoutError):  # Or each start would report some watches as down.
                 async with asyncio.timeout(UNSYNCED_AFTER_SECONDS):
                     await self._permit.sync.until_current()
             with self._informer.notifying(*(each.on_change for each in self._controllers)):

@@ -1,4 +1,7 @@
-"""Long decisions are generators that pause often. This lets other tasks run in those pauses."""
+"""Runs a long computation without blocking the event loop.
+
+The computation is a generator that yields often. Other tasks get to run at those yields.
+"""
 
 import asyncio
 from collections.abc import Iterable

@@ -52,7 +52,7 @@ class Sandbox:
         return [nodes.count(name) for name in self.kubelets.machines]
 
     def place(self, workload: Object, placement: Sequence[int]) -> None:
-        """Create a workload, and bind so many of its replicas to each node."""
+        """Creates a workload, and binds `placement[i]` of its replicas to the i-th node."""
         self.place_all([(workload, placement)])
 
     def place_all(self, placements: Sequence[tuple[Object, Sequence[int]]]) -> None:
@@ -62,7 +62,10 @@ class Sandbox:
 
     @contextmanager
     def binding(self, placements: Sequence[tuple[Object, Sequence[int]]]) -> Iterator[None]:
-        """Places the replicas of the workloads with this metadata, which are created meanwhile."""
+        """Pauses the scheduler while the `with` block creates workloads, then binds their pods.
+
+        Each of `placements` is a workload's metadata, and its number of replicas on each node.
+        """
         with self.plane.scheduler_paused():
             yield
             for metadata, placement in placements:

@@ -203,7 +203,11 @@ class Kubelets:
                 self._run(machine, uid, machine.running.get(uid) or _identity(pod))
 
     def _end(self, machine: Machine, pod: Object) -> None:
-        """A deleted pod runs on for a while, then has a final phase for a while, and then goes."""
+        """Terminates a deleted pod in steps.
+
+        Its containers run on for a while, then its phase is Succeeded or Failed for a while, and
+        then the pod is removed.
+        """
         metadata = pod["metadata"]
         name, namespace, uid = metadata["name"], metadata["namespace"], metadata["uid"]
         seconds = min(self.seconds_to_end, metadata["deletionGracePeriodSeconds"])

@@ -10,9 +10,10 @@ Process = subprocess.Popen[bytes]
 
 
 class ProcessGroup:
-    """A watchdog kills the whole group once its stdin closes, as it does however we end.
+    """A process group that is killed when this process ends, even by SIGKILL.
 
-    The group is apart from the terminal's, so Ctrl-C reaches only this process.
+    A watchdog shell reads a pipe from this process, and kills the group when the pipe closes. The
+    group is not the terminal's foreground group, so Ctrl-C reaches only this process.
     """
 
     def __init__(self) -> None:

@@ -127,12 +127,12 @@ class Story:
         self._kubectl("get", "nodefailovers")
 
     def _vms_migrate_back(self) -> None:
-        self._step("n2 is repaired, and stands empty. vm-a and vm-b are one cluster, on one host.")
+        self._step("n2 is back, and empty. vm-a and vm-b back each other up, but both are on n1.")
         self._kubelets.power_on("n2")
         self._kubelets.until_schedulable()
         picture.show(self._sandbox)
 
-        self._step("Grouped by their label, they are one workload. One migrates back, running.")
+        self._step("A policy groups the two VMs by their label, and live-migrates one to n2.")
         spread = {"workloads": ["VirtualMachine"], "groupBy": ["cluster"], "stableFor": "3s"}
         self._apply(samples.policy("vms", _NAMESPACE, spread=spread))
         self._until("vms", "Balanced")

@@ -40,7 +40,10 @@ class Damage:
     def __init__(
         self, capacity: Capacity, nodes: Collection[Node], now: datetime, namespace: str | None
     ) -> None:
-        """With a namespace, the pods of all others take their room, but are not reported."""
+        """If `namespace` is given, only its pods are reported.
+
+        Pods of other namespaces are still rescheduled, and use up capacity.
+        """
         self._capacity, self._failed, self._now, self._namespace = capacity, nodes, now, namespace
         self._hit: list[Pod] = []
         self.nodes = sorted(node.name for node in nodes)
@@ -74,7 +77,11 @@ class Damage:
         return list(stranded(self._capacity.snapshot, self._hit, self._failed, self._now))
 
     def harms(self) -> Iterator[Harm]:
-        """A failure is fatal if it takes down a replicated workload, or a pod has no place."""
+        """What makes this failure fatal.
+
+        That is each workload of several replicas that loses them all, and each pod whose
+        replacement is certain to fit on no node.
+        """
         for owner, pod, replicas, _ in self.lose_every_replica:
             if replicas > 1:
                 workload = f"{owner.kind} {pod.namespace}/{owner.name}"

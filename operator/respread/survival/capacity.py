@@ -16,7 +16,7 @@ _SCORED = ("cpu", "memory", "pods")
 
 
 class Vacancy(NamedTuple):
-    """Sorts the emptiest node first, which the scheduler prefers too."""
+    """A node and how full it is. The emptiest sorts first, as the scheduler prefers it too."""
 
     fullness: float
     own: NodeSet

@@ -144,9 +144,9 @@ class Rescheduler:
 
 
 def _victims(simulation: Simulation, node: Node) -> list[Pod]:
-    """The least important pods whose removal makes room on the node.
+    """The lowest-priority pods to preempt, so that the simulated pod fits on the node.
 
-    None if removing all of them would not be enough.
+    The list is empty if preempting every pod of a lower priority would not be enough.
     """
     needs, victims = simulation.pod.needs, list[Pod]()
     others = sorted(simulation.others_on(node), key=lambda pod: -pod.needs.priority)
@@ -166,7 +166,7 @@ def _doubt_about(snapshot: Snapshot, pod: Pod) -> str | None:
     maker = snapshot.owner_of(pod)
     if unjudgeable := pod.needs.unjudgeable or (maker and maker.template.needs.unjudgeable):
         return f"it uses {unjudgeable}"
-    for name in pod.claims:  # What a pod has mounted cannot be gone.
+    for name in pod.claims:  # A mounted PVC exists, so a missing one was just not read.
         claim = snapshot.pvcs.named(name, pod.namespace)
         if not claim or not snapshot.pvs.named(claim.volume):
             return f"its PVC {name}, or the volume behind it, was not read"

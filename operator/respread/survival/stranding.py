@@ -21,7 +21,10 @@ _ON_RELEASE = {
 
 
 def is_tied(pod: Pod) -> bool:
-    """Whether it belongs to its node or to another pod, so that it is not placed again."""
+    """Whether the pod's owner is a DaemonSet, a Node (a static pod) or another pod.
+
+    Such a pod is not rescheduled when its node fails.
+    """
     return pod.owner is not None and pod.owner.kind in _TIED
 
 

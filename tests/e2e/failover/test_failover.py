@@ -19,7 +19,7 @@ def test_workloads_leave_a_dead_node_and_the_node_is_handed_back(cluster, outage
 
     declined = cluster.respread("confirm-off", "n1", input="n\n")
     assert declined.returncode == 2
-    assert "bystander: not selected, but removed" in declined.stdout
+    assert "bystander: not selected for failover, but removed" in declined.stdout
     assert declined.stdout.count("nothing replaces it") == 1
     assert "Suspended or unreachable is not off" in declined.stdout
     assert outage.deletions() == []

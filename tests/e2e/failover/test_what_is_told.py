@@ -58,6 +58,6 @@ def test_confirm_off_lists_what_will_happen(cluster, outage):
     listed = cluster.respread("confirm-off", "n1", "--yes").stdout
 
     assert f"{cron}: force-deleted\n" in listed
-    assert "later-0: force-deleted later: its policy's `after` ends at" in listed
+    assert "later-0: force-deleted later: its policy's failover.after delay ends at" in listed
     outage.until(phase="Released")
     assert outage.pods_left() == ["later-0"]

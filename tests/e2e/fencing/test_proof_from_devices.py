@@ -83,7 +83,7 @@ def test_a_hypervisor_that_calls_a_suspended_machine_off_gives_no_proof(
     board.is_on["guest"] = False
     outage.fail(by="disconnect")
 
-    outage.until_obstacle("not fenced", "for a suspended machine")
+    outage.until_obstacle("not fenced", "may mean a suspended machine")
     assert (outage.deletions(), outage.taint(), board.commands) == ([], None, [])
 
 

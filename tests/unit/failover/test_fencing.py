@@ -177,7 +177,7 @@ def test_each_level_has_its_own_time_and_the_attempt_names_every_cause():
     [
         (Device(), None),
         (Device(trust=Trust()), "has never reported on while the node was up"),
-        (Device(cuts_power=False), "for a suspended machine"),
+        (Device(cuts_power=False), "may mean a suspended machine"),
     ],
 )
 def test_an_off_that_we_did_not_command(device, words):

@@ -218,6 +218,6 @@ def test_pods_that_are_no_longer_due_are_not_called_gone():
     world.failover(fencing=HEALING, after="1h")
     found = status(world)
     assert (found.phase, world.pods_left, world.taints) == ("Stranded", ["launcher-vm"], [])
-    assert found.message.startswith("its pods count as stranded once `after` ends")
+    assert found.message.startswith("its pods count as stranded once failover.after has passed")
     world.failover(fencing=HEALING)
     assert (status(world).power_on.phase, world.pods_left) == ("PoweringOn", [])

@@ -132,7 +132,7 @@ def test_an_agent_that_could_give_false_proof_is_refused(agent, manual, words):
         (f"- - {{agent: fence_sh, password: '{PASSWORD}}}", "not YAML at line"),
         ("- - {ip: a}", "a device has no agent"),
         ("- - {agent: fence_sh, ip: a}\n" * 9, "at most 8 levels"),
-        ("- - &pdu {agent: fence_sh, ip: a}\n  - *pdu", "device 2: its level names it twice"),
+        ("- - &pdu {agent: fence_sh, ip: a}\n  - *pdu", "device 2: the level lists it twice"),
         ("#" * 20_000, "larger than 16 KiB"),
         ("- " * 8000 + "a", "line 1"),
     ],
