@@ -112,10 +112,13 @@ spec:
               deadline:
                 format: date-time
                 type: string
-                description: When the release, or after it the node's return, is overdue and needs a person.
+                description: 'When the outage becomes overdue and needs a person. This is the deadline
+                  for releasing the
+
+                  pods, and after their release the deadline for the node''s return.'
               obstacle:
                 type: string
-                description: A call on the node or on a stranded pod that is refused or goes unanswered.
+                description: An API request for the node or a stranded pod that is refused or goes unanswered.
               vetoedBy:
                 properties:
                   policy:
@@ -173,8 +176,10 @@ spec:
                     format: date-time
                     type: string
                   bootID:
-                    description: The node's boot ID then. If the node returns with it, the machine was
-                      never off.
+                    description: 'The node''s boot ID when the proof was given. If the node returns with
+                      the same boot ID, the
+
+                      machine was never off.'
                     type: string
                 required:
                 - kind
@@ -193,10 +198,10 @@ spec:
                     - CalledOff
                     - Undone
                     type: string
-                    description: 'Asking a level for its power state, PoweringOff, and Off; or Failed,
-                      CalledOff, or Undone by
+                    description: 'Asking while a level''s power state is read, then PoweringOff, then
+                      Off. Otherwise Failed,
 
-                      the power-on.'
+                      CalledOff if Respread stopped the attempt, or Undone by a later power-on.'
                   policy:
                     type: string
                     description: The PlacementPolicy that began the last attempt, and decides on the power-on.
@@ -211,11 +216,14 @@ spec:
                   commandedAt:
                     format: date-time
                     type: string
-                    description: When the power-off command may first have been sent to the current level.
+                    description: 'When Respread was first about to send the current level a power-off
+                      command. The time is
+
+                      stored first, so the command may never have been sent.'
                   firstCommandAt:
                     format: date-time
                     type: string
-                    description: When a power-off command may first have been sent to any level.
+                    description: When Respread was first about to send any level a power-off command.
                   levels:
                     items:
                       properties:
@@ -229,17 +237,21 @@ spec:
                           type: string
                         commanded:
                           default: false
-                          description: Whether the level reported On, and Respread may then have sent
-                            it a power-off command.
+                          description: 'Whether this level may have got a power-off command. Set once
+                            the level has reported On, just
+
+                            before the command is sent.'
                           type: boolean
                         commandedAt:
                           format: date-time
                           type: string
-                          description: When that command may last have been sent.
+                          description: When Respread was last about to send this level a power-off command.
                         outdated:
                           type: boolean
-                          description: Whether the machine has had power since, so that the command no
-                            longer explains an Off.
+                          description: 'Whether the machine has had power since that command. If so, a
+                            later report of Off is not
+
+                            taken as the result of the command.'
                         restored:
                           type: boolean
                           description: Whether the level has reported On again during the power-on.
@@ -291,8 +303,10 @@ spec:
                   commandedAt:
                     format: date-time
                     type: string
-                    description: When the power-on command may first have been sent. No earlier proof
-                      counts any more.
+                    description: 'When Respread was first about to send a power-on command. Earlier proof
+                      that the machine is
+
+                      off no longer counts.'
                   startedAt:
                     format: date-time
                     type: string
@@ -301,7 +315,7 @@ spec:
                   sentAt:
                     format: date-time
                     type: string
-                    description: When the command may last have been sent to that level.
+                    description: When Respread was last about to send the current level a power-on command.
                   trouble:
                     type: string
                     description: That level's last error.
@@ -409,7 +423,7 @@ spec:
                       type: string
                     obstacle:
                       type: string
-                      description: The last call on its pods that was refused or went unanswered.
+                      description: The last API request for its pods that was refused or went unanswered.
                     releasedAt:
                       format: date-time
                       type: string

@@ -168,8 +168,13 @@ spec:
                 description: Enforce acts. Observe decides and reports, and touches nothing.
               priority:
                 default: 0
-                description: Where policies overlap, the highest priority wins each section; then the
-                  first name.
+                description: 'If several policies select a workload, the one with the highest priority
+                  applies. This is
+
+                  decided separately for spread, failover and coverage. On a tie, the name that sorts
+                  first
+
+                  wins.'
                 type: integer
               spread:
                 properties:
@@ -306,8 +311,10 @@ spec:
                         - Usage
                         type: string
                         default: Requests
-                        description: Requests counts what pods request. Usage counts what metrics.k8s.io
-                          says that they use.
+                        description: 'How load is measured. `Requests` adds up the pods'' resource requests.
+                          `Usage` takes the
+
+                          actual usage from metrics.k8s.io.'
                       tolerance:
                         default: 10%
                         description: How many percentage points a node's load may be above or below the
@@ -318,7 +325,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - fieldPath: .resources
-                      message: 'source: Usage knows only cpu and memory'
+                      message: 'with source: Usage, resources may list only cpu and memory'
                       rule: self.source != 'Usage' || self.resources.all(each, each in ['cpu', 'memory'])
                     - fieldPath: .resources
                       message: each resource may appear once
@@ -524,10 +531,13 @@ spec:
                     type: boolean
                   maxUnhealthyNodes:
                     default: 49%
-                    description: 'With more of the selected nodes than this not Ready, only a person''s
-                      confirmation counts.
+                    description: 'If more of the selected nodes than this are not Ready, only a person''s
+                      confirmation that a
 
-                      A count or a percentage. Nodes that have never been Ready are left out.'
+                      machine is off releases its pods. A count or a percentage. Nodes that have never
+                      been Ready are
+
+                      left out.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
@@ -541,10 +551,10 @@ spec:
                     type: boolean
                   veto:
                     default: true
-                    description: 'While this policy observes, is paused or never releases, its pods stop
-                      other policies from
+                    description: 'If true, then while this policy is in mode Observe, is paused or has
+                      release: Never, no other
 
-                      fencing or tainting their node.'
+                      policy may fence or taint a node that has one of this policy''s pods.'
                     type: boolean
                   fencing:
                     properties:
@@ -788,8 +798,10 @@ spec:
                   movesResumeAt:
                     format: date-time
                     type: string
-                    description: When a pause of moves, the windows and maxMovesPerHour next all allow
-                      a move.
+                    description: 'The next time at which moves may begin, given any pause of moves, the
+                      windows and
+
+                      maxMovesPerHour.'
                   worst:
                     description: Up to 20 unmet workloads, worst first.
                     items:
@@ -912,16 +924,18 @@ spec:
                       - pods
                       type: object
                     type: array
-                    description: 'The selected pods that no policy fails over, as `workloads` lacks their
-                      kind, or as their
+                    description: 'The selected pods that no policy fails over, because `workloads` lacks
+                      their kind, or because
 
-                      node is left out.'
+                      failover.nodeSelector or the label respread.io/exclude leaves out their node.'
                   unhandledNodesDown:
                     items:
                       type: string
                     type: array
-                    description: Up to 20 nodes that are not Ready and have such pods. Nothing will release
-                      those.
+                    description: 'Up to 20 nodes that are not Ready and have pods counted in `unhandled`.
+                      Respread will not
+
+                      fail those pods over.'
                   overriddenBy:
                     description: Policies that win workloads which this one also selects.
                     items:

@@ -82,7 +82,10 @@ spec:
                     type: integer
                   replicas:
                     type: integer
-                    description: How many replicas it had, if its wanted count cannot be read.
+                    description: 'How many replicas the workload had when the move was planned. Set only
+                      if Respread cannot
+
+                      read its desired replica count.'
                 required:
                 - kind
                 - name
@@ -131,7 +134,7 @@ spec:
                 - SoftTaint
                 - None
                 type: string
-                description: How the replacement is to be steered. If absent, it is not Nominate.
+                description: How the replacement is to be steered. If absent, the move does not use Nominate.
               controller:
                 type: string
                 description: With Nominate, the UID of the pod's controller, whose new pods wait at the
@@ -171,8 +174,10 @@ spec:
                 additionalProperties:
                   type: integer
                 type: object
-                description: 'For the cause Load, what the pod takes to its destination: millicores, or
-                  whole units.'
+                description: 'For the cause Load, how much of each resource the pod adds to its destination:
+                  millicores for
+
+                  cpu, and whole units such as bytes for the others.'
               source:
                 description: The node that the pod leaves.
                 type: string
@@ -296,8 +301,10 @@ spec:
                 description: The new pod.
               holdsSlot:
                 default: true
-                description: 'Whether it counts against maxConcurrentMoves: until it ends and the workload
-                  is whole.'
+                description: 'Whether the move counts against maxConcurrentMoves. It does until it has
+                  ended and the
+
+                  workload has all its replicas available again.'
                 type: boolean
             type: object
             default: {}

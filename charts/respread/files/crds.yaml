@@ -168,8 +168,13 @@ spec:
                 description: Enforce acts. Observe decides and reports, and touches nothing.
               priority:
                 default: 0
-                description: Where policies overlap, the highest priority wins each section; then the
-                  first name.
+                description: 'If several policies select a workload, the one with the highest priority
+                  applies. This is
+
+                  decided separately for spread, failover and coverage. On a tie, the name that sorts
+                  first
+
+                  wins.'
                 type: integer
               spread:
                 properties:
@@ -306,8 +311,10 @@ spec:
                         - Usage
                         type: string
                         default: Requests
-                        description: Requests counts what pods request. Usage counts what metrics.k8s.io
-                          says that they use.
+                        description: 'How load is measured. `Requests` adds up the pods'' resource requests.
+                          `Usage` takes the
+
+                          actual usage from metrics.k8s.io.'
                       tolerance:
                         default: 10%
                         description: How many percentage points a node's load may be above or below the
@@ -318,7 +325,7 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - fieldPath: .resources
-                      message: 'source: Usage knows only cpu and memory'
+                      message: 'with source: Usage, resources may list only cpu and memory'
                       rule: self.source != 'Usage' || self.resources.all(each, each in ['cpu', 'memory'])
                     - fieldPath: .resources
                       message: each resource may appear once
@@ -524,10 +531,13 @@ spec:
                     type: boolean
                   maxUnhealthyNodes:
                     default: 49%
-                    description: 'With more of the selected nodes than this not Ready, only a person''s
-                      confirmation counts.
+                    description: 'If more of the selected nodes than this are not Ready, only a person''s
+                      confirmation that a
 
-                      A count or a percentage. Nodes that have never been Ready are left out.'
+                      machine is off releases its pods. A count or a percentage. Nodes that have never
+                      been Ready are
+
+                      left out.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
@@ -541,10 +551,10 @@ spec:
                     type: boolean
                   veto:
                     default: true
-                    description: 'While this policy observes, is paused or never releases, its pods stop
-                      other policies from
+                    description: 'If true, then while this policy is in mode Observe, is paused or has
+                      release: Never, no other
 
-                      fencing or tainting their node.'
+                      policy may fence or taint a node that has one of this policy''s pods.'
                     type: boolean
                   fencing:
                     properties:
@@ -788,8 +798,10 @@ spec:
                   movesResumeAt:
                     format: date-time
                     type: string
-                    description: When a pause of moves, the windows and maxMovesPerHour next all allow
-                      a move.
+                    description: 'The next time at which moves may begin, given any pause of moves, the
+                      windows and
+
+                      maxMovesPerHour.'
                   worst:
                     description: Up to 20 unmet workloads, worst first.
                     items:
@@ -912,16 +924,18 @@ spec:
                       - pods
                       type: object
                     type: array
-                    description: 'The selected pods that no policy fails over, as `workloads` lacks their
-                      kind, or as their
+                    description: 'The selected pods that no policy fails over, because `workloads` lacks
+                      their kind, or because
 
-                      node is left out.'
+                      failover.nodeSelector or the label respread.io/exclude leaves out their node.'
                   unhandledNodesDown:
                     items:
                       type: string
                     type: array
-                    description: Up to 20 nodes that are not Ready and have such pods. Nothing will release
-                      those.
+                    description: 'Up to 20 nodes that are not Ready and have pods counted in `unhandled`.
+                      Respread will not
+
+                      fail those pods over.'
                   overriddenBy:
                     description: Policies that win workloads which this one also selects.
                     items:
@@ -1091,7 +1105,10 @@ spec:
                     type: integer
                   replicas:
                     type: integer
-                    description: How many replicas it had, if its wanted count cannot be read.
+                    description: 'How many replicas the workload had when the move was planned. Set only
+                      if Respread cannot
+
+                      read its desired replica count.'
                 required:
                 - kind
                 - name
@@ -1140,7 +1157,7 @@ spec:
                 - SoftTaint
                 - None
                 type: string
-                description: How the replacement is to be steered. If absent, it is not Nominate.
+                description: How the replacement is to be steered. If absent, the move does not use Nominate.
               controller:
                 type: string
                 description: With Nominate, the UID of the pod's controller, whose new pods wait at the
@@ -1180,8 +1197,10 @@ spec:
                 additionalProperties:
                   type: integer
                 type: object
-                description: 'For the cause Load, what the pod takes to its destination: millicores, or
-                  whole units.'
+                description: 'For the cause Load, how much of each resource the pod adds to its destination:
+                  millicores for
+
+                  cpu, and whole units such as bytes for the others.'
               source:
                 description: The node that the pod leaves.
                 type: string
@@ -1305,8 +1324,10 @@ spec:
                 description: The new pod.
               holdsSlot:
                 default: true
-                description: 'Whether it counts against maxConcurrentMoves: until it ends and the workload
-                  is whole.'
+                description: 'Whether the move counts against maxConcurrentMoves. It does until it has
+                  ended and the
+
+                  workload has all its replicas available again.'
                 type: boolean
             type: object
             default: {}
@@ -1424,10 +1445,13 @@ spec:
               deadline:
                 format: date-time
                 type: string
-                description: When the release, or after it the node's return, is overdue and needs a person.
+                description: 'When the outage becomes overdue and needs a person. This is the deadline
+                  for releasing the
+
+                  pods, and after their release the deadline for the node''s return.'
               obstacle:
                 type: string
-                description: A call on the node or on a stranded pod that is refused or goes unanswered.
+                description: An API request for the node or a stranded pod that is refused or goes unanswered.
               vetoedBy:
                 properties:
                   policy:
@@ -1485,8 +1509,10 @@ spec:
                     format: date-time
                     type: string
                   bootID:
-                    description: The node's boot ID then. If the node returns with it, the machine was
-                      never off.
+                    description: 'The node''s boot ID when the proof was given. If the node returns with
+                      the same boot ID, the
+
+                      machine was never off.'
                     type: string
                 required:
                 - kind
@@ -1505,10 +1531,10 @@ spec:
                     - CalledOff
                     - Undone
                     type: string
-                    description: 'Asking a level for its power state, PoweringOff, and Off; or Failed,
-                      CalledOff, or Undone by
+                    description: 'Asking while a level''s power state is read, then PoweringOff, then
+                      Off. Otherwise Failed,
 
-                      the power-on.'
+                      CalledOff if Respread stopped the attempt, or Undone by a later power-on.'
                   policy:
                     type: string
                     description: The PlacementPolicy that began the last attempt, and decides on the power-on.
@@ -1523,11 +1549,14 @@ spec:
                   commandedAt:
                     format: date-time
                     type: string
-                    description: When the power-off command may first have been sent to the current level.
+                    description: 'When Respread was first about to send the current level a power-off
+                      command. The time is
+
+                      stored first, so the command may never have been sent.'
                   firstCommandAt:
                     format: date-time
                     type: string
-                    description: When a power-off command may first have been sent to any level.
+                    description: When Respread was first about to send any level a power-off command.
                   levels:
                     items:
                       properties:
@@ -1541,17 +1570,21 @@ spec:
                           type: string
                         commanded:
                           default: false
-                          description: Whether the level reported On, and Respread may then have sent
-                            it a power-off command.
+                          description: 'Whether this level may have got a power-off command. Set once
+                            the level has reported On, just
+
+                            before the command is sent.'
                           type: boolean
                         commandedAt:
                           format: date-time
                           type: string
-                          description: When that command may last have been sent.
+                          description: When Respread was last about to send this level a power-off command.
                         outdated:
                           type: boolean
-                          description: Whether the machine has had power since, so that the command no
-                            longer explains an Off.
+                          description: 'Whether the machine has had power since that command. If so, a
+                            later report of Off is not
+
+                            taken as the result of the command.'
                         restored:
                           type: boolean
                           description: Whether the level has reported On again during the power-on.
@@ -1603,8 +1636,10 @@ spec:
                   commandedAt:
                     format: date-time
                     type: string
-                    description: When the power-on command may first have been sent. No earlier proof
-                      counts any more.
+                    description: 'When Respread was first about to send a power-on command. Earlier proof
+                      that the machine is
+
+                      off no longer counts.'
                   startedAt:
                     format: date-time
                     type: string
@@ -1613,7 +1648,7 @@ spec:
                   sentAt:
                     format: date-time
                     type: string
-                    description: When the command may last have been sent to that level.
+                    description: When Respread was last about to send the current level a power-on command.
                   trouble:
                     type: string
                     description: That level's last error.
@@ -1721,7 +1756,7 @@ spec:
                       type: string
                     obstacle:
                       type: string
-                      description: The last call on its pods that was refused or went unanswered.
+                      description: The last API request for its pods that was refused or went unanswered.
                     releasedAt:
                       format: date-time
                       type: string
