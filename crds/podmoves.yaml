@@ -100,7 +100,7 @@ spec:
                 description: With groupBy, the labels of the pod's group.
               members:
                 type: integer
-                description: How many members that group had.
+                description: With groupBy, how many replicas the pod's group had when the move was planned.
               vmi:
                 properties:
                   name:

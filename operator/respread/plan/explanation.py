@@ -127,7 +127,7 @@ def _better_nodes(
             why = check(node) if node.ready else "it is not Ready"
             why = why or (not_tolerated(taint) if taint else None)
             if not why and node.since + candidate.spread.stable_for > candidate.now:
-                why = "it has been Ready for less than stableFor"
+                why = "the node has been Ready for less than stableFor"
             found[why or "a replacement fits"].append(node.name)
     return dict(found)
 
@@ -203,7 +203,7 @@ def _peers(found: Explanation, snapshot: Snapshot) -> list[Pod]:
 
 def _fate(snapshot: Snapshot, name: str, own: set[str], now: datetime, *, is_last: bool) -> str:
     if not (node := snapshot.nodes.named(name)):
-        return "unknown, because its node was not found"
+        return "cannot be predicted, because this node was not found"
     pods = list(filter(None, map(snapshot.pods.get, own)))
     if not any(kinds_of(snapshot, pod) or not pod.owner for pod in pods):
         return "its pod there is lost with the node"

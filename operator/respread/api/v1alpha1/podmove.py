@@ -80,7 +80,7 @@ class MoveSpec(Schema):
     group: dict[str, str] | None = None
     """With groupBy, the labels of the pod's group."""
     members: int | None = None
-    """How many members that group had."""
+    """With groupBy, how many replicas the pod's group had when the move was planned."""
     vmi: Reference | None = None
     """For a migration, the VirtualMachineInstance."""
     sequence: int = Field(ge=1)

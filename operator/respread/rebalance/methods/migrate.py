@@ -127,7 +127,7 @@ def _follow(move: Move, migration: Migration | None) -> MoveStatus | Wait:
         is_done = not migration or migration.finished or move.now >= move.deadline
         return _arrived(move, vmi) if is_done else Wait(move.deadline)
     if not migration or migration.deleting:
-        return move.end(Outcome.INTERRUPTED, "someone else deleted the migration")
+        return move.end(Outcome.INTERRUPTED, "cancelled, as someone else deleted the migration")
     if why := _failure(move, migration):
         return move.end(Outcome.MIGRATION_FAILED, why)
     return move.wait(f"the migration was still {migration.phase or 'not begun'} at the timeout")
