@@ -167,6 +167,7 @@ spec:
                     enum:
                     - ConfirmedOff
                     - Fenced
+                    - Watchdog
                     - CloudShutdown
                     - OutOfService
                     type: string
@@ -324,6 +325,13 @@ spec:
                 - message
                 type: object
                 description: 'How far powering it on again has come, under powerOn: AfterRelease.'
+              watchdogClosedAt:
+                format: date-time
+                type: string
+                description: 'When the Lease of the node''s watchdog agent was found closed. From then
+                  on, the machine
+
+                  resets itself if it still has power.'
               holdsTaint:
                 default: false
                 description: Whether Respread's out-of-service taint belongs on the node.

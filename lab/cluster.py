@@ -34,7 +34,7 @@ def running_lab(machines: int = 3) -> Iterator[Lab]:
     make_network()
     with control_plane(timers=Timers(), address=API_SERVER) as plane:
         plane.start_controllers()
-        guests = [Machine(number + 1) for number in range(machines)]
+        guests = [Machine(number + 1, plane.home) for number in range(machines)]
         lab = Lab(plane, {each.name: each for each in guests}, plane.home / "shared.raw")
         lab.shared_disk.write_bytes(bytes(1 << 20))
         for guest in guests:

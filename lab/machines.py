@@ -1,8 +1,10 @@
 """The guests, their BMCs and their cables."""
 
 import re
+import socket
 import subprocess
 import sys
+import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +29,8 @@ def make_network() -> None:
 @dataclass(frozen=True)
 class Machine:
     number: int
+    home: Path
+    """The folder with its disk, its console's log and its sockets."""
 
     @property
     def name(self) -> str:
@@ -57,14 +61,14 @@ class Machine:
         _ip(f"link set {self.name} master {_BRIDGE} up")
         _ip(f"route add {pods} via {address}")
         self.connect_bmc()
-        disk = plane.home / f"{self.name}.qcow2"
+        disk = self.home / f"{self.name}.qcow2"
         backing = ("-F", "raw", "-b", BOOT / "root.raw")
         subprocess.run(["qemu-img", "create", "-q", "-f", "qcow2", *backing, disk], check=True)
         identity = f"NODE={self.name} ADDRESS={address} PODS={pods}"
         kernel_flags = f"{_kernel_flags()} {identity} SERVER={plane.server} TOKEN={plane.token}"
         bmc = (sys.executable, "-m", "lab.bmc", self.bmc, _USER, _PASSWORD)
         qemu = self._qemu(disk, shared_disk, kernel_flags)
-        plane.group.start([*bmc, *qemu], plane.home / f"{self.name}.log")
+        plane.group.start([*bmc, *qemu], self.home / f"{self.name}.log")
 
     def cut(self) -> None:
         """Its pods run on, and its BMC still answers."""
@@ -75,6 +79,17 @@ class Machine:
 
     def power(self, command: str) -> str:
         return subprocess.check_output([*self.ipmitool, "power", command], text=True).strip()
+
+    @property
+    def boots(self) -> int:
+        return (self.home / f"{self.name}.log").read_text(errors="replace").count(" has booted")
+
+    def run(self, command: str) -> None:
+        """Types a command into a root shell on its second serial port, and does not wait for it."""
+        with socket.socket(socket.AF_UNIX) as port:
+            port.connect(str(self.home / f"{self.name}.shell"))
+            port.sendall(f"{command}\n".encode())
+            time.sleep(1)  # QEMU drops what the guest has not read when the socket closes.
 
     def disconnect_bmc(self) -> None:
         _ip(f"address delete {self.bmc}/32 dev {_BRIDGE}")
@@ -91,6 +106,7 @@ class Machine:
             ("-uuid", str(uuid.uuid4())),
             ("-display", "none"),
             ("-serial", "stdio"),
+            ("-serial", f"unix:{self.home / self.name}.shell,server=on,wait=off"),
             ("-kernel", str(BOOT / "vmlinuz")),
             ("-initrd", str(BOOT / "initrd")),
             ("-append", kernel_flags),

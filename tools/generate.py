@@ -65,10 +65,12 @@ def files() -> dict[str, str]:
         for_chart[f"steering-{version}.yaml"] = policy
     for path in map(Path, _SHARED_WITH_THE_CHART):
         for_chart[path.name] = (ROOT / "manifests" / path).read_text()
+    for_chart["watchdog.yaml"] = watchdog = (ROOT / "manifests/watchdog/account.yaml").read_text()
     notice = {".yaml": "# A copy, made by `make crds`.\n", ".json": ""}
     chart = {f"charts/respread/files/{n}": notice[Path(n).suffix] + t for n, t in for_chart.items()}
     texts = ((ROOT / "manifests" / name).read_text() for name in ("rbac.yaml", "admission.yaml"))
     account = {"operator/respread/sandbox/account.yaml": notice[".yaml"] + "---\n".join(texts)}
+    account["operator/respread/sandbox/watchdog.yaml"] = notice[".yaml"] + watchdog
     return generated | chart | account
 
 

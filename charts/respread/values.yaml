@@ -42,6 +42,20 @@ securityContext:
 steering:
   enabled: true
 
+# An agent on each node, for `fencing.watchdog`. It is privileged, and has the namespace
+# respread-watchdog to itself. No machine is armed until a policy asks for it.
+watchdog:
+  enabled: false
+  device: /dev/watchdog
+  # In seconds. An agent that crashes has this long to restart, or its machine is reset.
+  timeout: 30
+  # UDP, on the nodes' own addresses.
+  port: 9473
+  nodeSelector: {kubernetes.io/os: linux}
+  resources:
+    requests: {cpu: 50m, memory: 48Mi}
+    limits: {memory: 128Mi}
+
 # The first two need the Prometheus Operator. kube-prometheus-stack wants `release: <its name>`.
 serviceMonitor:
   enabled: false

@@ -14,6 +14,7 @@ from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Json, Kind, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kubevirt import Migration
+from respread.watchdog.lease import AgentLease
 
 Reason = TypeVar("Reason", bound=StrEnum)
 
@@ -86,6 +87,16 @@ class SetTaint:
 
 
 @dataclass(frozen=True)
+class CloseLease:
+    """Closes the Lease of a node's watchdog agent, which makes the machine reset itself."""
+
+    subject: Node
+    lease: AgentLease
+    done = "closed the Lease of its watchdog agent"
+    verb = "closing the watchdog's Lease of node"
+
+
+@dataclass(frozen=True)
 class LiftGate:
     subject: Pod
     move: PodMove | None = None
@@ -147,6 +158,7 @@ class DeleteMigration:
 
 MigrationWrite = CreateMigration | DeleteMigration
 SteeringWrite = LiftGate | ClearNomination | AskToConfirm | Disarm
-Write = EditPod | EvictPod | ForceDelete | SetTaint | SteeringWrite | MigrationWrite
+FailoverWrite = ForceDelete | SetTaint | CloseLease
+Write = EditPod | EvictPod | FailoverWrite | SteeringWrite | MigrationWrite
 MoveStep = Write | MoveStatus | Wait
 """The next step of a move. A MoveStatus means that this status should be stored."""

@@ -13,6 +13,7 @@ from respread.rebalance.assessments import Assessments
 from respread.rebalance.planners.load.reports import PoolReport
 from respread.state.selection import Assignments
 from respread.survival.verdicts import Verdict
+from respread.watchdog.proof import Sightings
 
 
 class Topic(Enum):
@@ -20,6 +21,7 @@ class Topic(Enum):
     """What was found for one policy has changed: its workloads, its DaemonSets, the load of its
     nodes, or whether its pods would survive a failure."""
     FENCES = auto()
+    WATCHDOGS = auto()
     ADMISSION = auto()
     STEERING = auto()
     USAGE = auto()
@@ -38,6 +40,8 @@ class Findings:
     fence_checks: dict[str, list[LevelCheck]] = field(default_factory=dict)
     """The last check of each node's fence levels, by node name."""
     fence_secrets_error: str | None = None
+    agent_leases: Sightings | None = None
+    """The Leases of the watchdog agents. None while they have not been listed."""
     admission_problem: str | None = None
     """Why the admission policies do not limit the operator's account."""
     listeners: Sequence[Callable[[Topic, str], None]] = ()

@@ -246,7 +246,7 @@ def _vetoed(status: FailoverSummary) -> _State:
 def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, found: Findings) -> _State:
     if found.fence_secrets_error:
         return _State("Unknown", PolicyReason.CANNOT_CHECK, found.fence_secrets_error)
-    report = fence_report(snapshot, policy, found.fence_checks)
+    report = fence_report(snapshot, policy, found.fence_checks, found.agent_leases)
 
     def named(problems: Mapping[str, str]) -> str:
         first, why = next(iter(problems.items()))

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from lab.cluster import running_lab
+from lab.witness import watching
 from tests.support.lab_helpers import Site
 
 _numbers = itertools.count(1)
@@ -27,3 +28,9 @@ def bare(lab):
 def site(bare):
     bare.install()
     return bare
+
+
+@pytest.fixture
+def witness(bare):
+    with watching(bare.lab.shared_disk) as running:
+        yield running

@@ -4,20 +4,13 @@ import time
 
 import pytest
 
-from lab.witness import watching
 from respread.sandbox.machines import is_ready
-from tests.support.lab_helpers import WRITER, until
+from tests.support.lab_helpers import WRITER, until, writers
 from tests.support.outage_helpers import OUT_OF_SERVICE
 from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.lab
 FAILOVER = {"workloads": ["StatefulSet"], "fencing": {"agents": {}, "powerOn": "AfterRelease"}}
-
-
-@pytest.fixture
-def witness(site):
-    with watching(site.lab.shared_disk) as running:
-        yield running
 
 
 def writing_on(site, witness, leads=False):
@@ -31,12 +24,6 @@ def writing_on(site, witness, leads=False):
     until("the first write", lambda: witness.writer)
     until("the check of the BMCs", lambda: site.condition("Fenceable") == "True")
     return site.machines[name]
-
-
-def writers(witness):
-    """Their nodes, in order."""
-    assert not witness.has_seen_two_writers, f"two writers: {witness.turns[:4]}"
-    return [each.node for each in witness.turns]
 
 
 @pytest.mark.parametrize("leads", [False, True], ids=["a machine", "the leader's machine"])

@@ -29,6 +29,12 @@ def until(what, check, minutes=6):
     Stopwatch().until(what, check, minutes)
 
 
+def writers(witness):
+    """The nodes that have written to the shared disk, in order."""
+    assert not witness.has_seen_two_writers, f"two writers: {witness.turns[:4]}"
+    return [each.node for each in witness.turns]
+
+
 class Site:
     def __init__(self, lab, namespace):
         self.lab, self.namespace, self.machines = lab, namespace, lab.machines

@@ -4,14 +4,17 @@ from collections import deque
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from respread.api import FAILOVER, timestamp
-from respread.decisions import EditPod, ForceDelete, SetTaint
+from respread.decisions import CloseLease, EditPod, ForceDelete, SetTaint
 from respread.failover import steps
 from respread.failover.devices import LevelFacts, Power, Trouble, Trust
 from respread.failover.events import Answer, Ask, LastCheck, Refusal, Switch
 from respread.failover.outage import Facts
 from respread.failover.storms import storm_free_since
 from respread.state import Lease, kinds
+from respread.watchdog.proof import closing
 from tests.support.snapshot_builder import YESTERDAY, World, owned_by, ready
 
 OURS = {"key": "node.kubernetes.io/out-of-service", "value": "respread", "effect": "NoExecute"}
@@ -48,6 +51,7 @@ class OutageWorld(World):
         self.suspended = self.cordoned = False
         self.boots, self.taints, self.labels, self.provider = 1, [], {}, "hcloud"
         self.devices, self.obstacles, self.deleted = [Device()], {}, []
+        self.watchdogs = {}
         self.devices_answer = False
         """Until they do, a fence stays where it is."""
         self._ready, self._since = "True", YESTERDAY
@@ -243,7 +247,7 @@ class OutageWorld(World):
         if not self.dead_node:
             return None
         lease = Lease(uid="", name="n1", holder="n1", renewed=self._renewed)
-        view = self.storm_free, self.seeing_since, self.obstacles
+        view = self.storm_free, self.seeing_since, self.obstacles, self.watchdogs
         return Facts(self.snapshot, self.dead_node, lease, *view)
 
     def ask(self, ask: Ask):
@@ -313,6 +317,9 @@ class OutageWorld(World):
                 self.set_taints([taint for taint in self.taints if taint != OURS])
             case SetTaint() | ForceDelete() as due:
                 self.release(due)
+            case CloseLease(lease=lease):
+                closed = replace(lease, orders=closing(lease))
+                self.watchdogs["n1"] = self.watchdogs["n1"]._replace(lease=closed)
 
     def _device(self, level):
         return next(device for device in self.devices if device.name == level.name)

@@ -17,7 +17,7 @@ def test_the_crds_and_the_generated_references_are_those_of_the_models():
         ROOT / "docs/reference/fields.md",
         ROOT / "docs/reference/reasons.md",
         *ROOT.glob("manifests/steering/*/*"),
-        ROOT / "operator/respread/sandbox/account.yaml",
+        *ROOT.glob("operator/respread/sandbox/*.yaml"),
         *ROOT.glob("charts/respread/files/*"),
     )
     shipped = {str(path.relative_to(ROOT)): path.read_text() for path in paths}

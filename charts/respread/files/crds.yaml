@@ -572,6 +572,25 @@ spec:
                           level by level, after
 
                           Redfish.'
+                      watchdog:
+                        properties:
+                          allowSoftware:
+                            default: false
+                            description: Trust a software watchdog too. It hangs with the kernel, whose
+                              disk writes may go on.
+                            type: boolean
+                          allowVirtual:
+                            default: false
+                            description: 'Trust the watchdog of a virtual machine too. It is suspended
+                              with the machine, which can
+
+                              then resume and write after its pods were released.'
+                            type: boolean
+                        type: object
+                        description: 'Have the machine reset itself when it is cut off, so that it is
+                          known to be down with no
+
+                          device to ask. Needs the watchdog agents. Off when absent.'
                       nodeSelector:
                         properties:
                           matchLabels:
@@ -623,10 +642,10 @@ spec:
                             description: Requirements that must all hold.
                         type: object
                         default: {}
-                        description: 'The nodes that have a fence device. The outage of any other is still
-                          recorded, and waits for
+                        description: 'The nodes that have a fence device or a watchdog. The outage of
+                          any other is still recorded,
 
-                          another proof. Absent or empty selects all.'
+                          and waits for another proof. Absent or empty selects all.'
                       powerOn:
                         enum:
                         - Never
@@ -649,13 +668,15 @@ spec:
                           rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
                       allowControlPlane:
                         default: false
-                        description: Whether control-plane nodes may be powered off too.
+                        description: Whether control-plane nodes may be powered off, or reset by their
+                          watchdog, too.
                         type: boolean
                     type: object
                     x-kubernetes-validations:
-                    - message: needs redfish, agents or both
-                      rule: has(self.redfish) || has(self.agents)
-                    description: Get the proof by powering the machine off. Off when absent.
+                    - message: needs at least one of redfish, agents and watchdog
+                      rule: has(self.redfish) || has(self.agents) || has(self.watchdog)
+                    description: Get the proof by powering the machine off, or from its watchdog. Off
+                      when absent.
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .allowSharedVolumes
@@ -1123,7 +1144,7 @@ spec:
                 description: With groupBy, the labels of the pod's group.
               members:
                 type: integer
-                description: How many members that group had.
+                description: With groupBy, how many replicas the pod's group had when the move was planned.
               vmi:
                 properties:
                   name:
@@ -1500,6 +1521,7 @@ spec:
                     enum:
                     - ConfirmedOff
                     - Fenced
+                    - Watchdog
                     - CloudShutdown
                     - OutOfService
                     type: string
@@ -1657,6 +1679,13 @@ spec:
                 - message
                 type: object
                 description: 'How far powering it on again has come, under powerOn: AfterRelease.'
+              watchdogClosedAt:
+                format: date-time
+                type: string
+                description: 'When the Lease of the node''s watchdog agent was found closed. From then
+                  on, the machine
+
+                  resets itself if it still has power.'
               holdsTaint:
                 default: false
                 description: Whether Respread's out-of-service taint belongs on the node.

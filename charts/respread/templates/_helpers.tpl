@@ -31,11 +31,15 @@ securityContext: {{ toJson .Values.podSecurityContext }}
 {{- end }}
 {{- end -}}
 
-{{- define "respread.container" -}}
+{{- define "respread.image" -}}
 {{- $image := .Values.image -}}
+{{ print $image.repository (empty $image.digest | ternary (print ":" ($image.tag | default .Chart.AppVersion)) (print "@" $image.digest)) | quote }}
+{{- end -}}
+
+{{- define "respread.container" -}}
 name: respread
-image: {{ print $image.repository (empty $image.digest | ternary (print ":" ($image.tag | default .Chart.AppVersion)) (print "@" $image.digest)) | quote }}
-imagePullPolicy: {{ $image.pullPolicy }}
+image: {{ include "respread.image" . }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
 resources: {{ toJson .Values.resources }}
 securityContext: {{ toJson .Values.securityContext }}
 {{- end -}}

@@ -1,7 +1,9 @@
-{{- if .Values.cleanup.enabled }}
-{{- $name := printf "%s-cleanup" (include "respread.name" .) }}
-{{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" }}
-# It runs once the operator has lost its rights, so no mark can come back.
+{{- define "respread.cleanup" }}
+{{- $args := index . 3 }}
+{{- $name := printf "%s-%s" (include "respread.name" (index . 0)) (index . 1) }}
+{{- $hook := dict "helm.sh/hook" (index . 2) "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded,hook-failed" }}
+{{- with index . 0 }}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -47,6 +49,18 @@ rules:
     resources: [configmaps]
     resourceNames: [respread-fence-trust]
     verbs: [list, delete]
+  # To remove the watchdog agents.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [respread-watchdog]
+    verbs: [get, patch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [respread-watchdog]
+    verbs: [delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -80,5 +94,15 @@ spec:
       {{- include "respread.pod" . | nindent 6 }}
       containers:
         - {{- include "respread.container" . | nindent 10 }}
-          args: [cleanup]
+          args: {{ toJson $args }}
+{{- end }}
+{{- end }}
+
+{{- /* The agents need their account to disarm, so they go before anything else. */}}
+{{- if .Values.watchdog.enabled }}
+{{ include "respread.cleanup" (list . "disarm" "pre-delete" (list "cleanup" "--watchdog-only")) }}
+{{- end }}
+{{- /* The rest is removed once the operator has lost its rights, so that no mark can come back. */}}
+{{- if .Values.cleanup.enabled }}
+{{ include "respread.cleanup" (list . "cleanup" "post-delete" (list "cleanup")) }}
 {{- end }}

@@ -173,7 +173,8 @@ class Hold(Reason):
     KUBELET_ALIVE = "KubeletAlive", Urgency.DOWN, "repair the node, or power it off"
     """The kubelet reports Ready=False or renews its Lease, so its pods may be running."""
     FENCING = "Fencing", Urgency.UNDER_WAY
-    """This node is being powered off, or waits for the fencing of another node."""
+    """This node is being powered off or reset by its watchdog, or waits for the fencing of another
+    node."""
     FINALIZER = "Finalizer", Urgency.DOWN, "repair the controller that owns the finalizer"
     """The pod is deleted, but a finalizer keeps it. Respread never removes one."""
     SETTLING = "Settling", Urgency.UNDER_WAY

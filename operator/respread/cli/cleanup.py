@@ -11,6 +11,7 @@ import click
 from respread import clock
 from respread.api import FAILOVER, NodeFailover
 from respread.cli.cluster import with_cluster
+from respread.cli.disarm import remove_agents
 from respread.decisions import DeleteMigration, Disarm, SetTaint, Write
 from respread.failover.marks import is_marked_stranded, stranded_mark
 from respread.fencing.trust import trust_path
@@ -32,8 +33,12 @@ _ROUNDS = 60
 _AT_ONCE = 32
 
 
-def report_cleanup(access: Access) -> None:
-    count = with_cluster(access, _clean_up) + with_cluster(access, _delete_trust)
+def report_cleanup(access: Access, watchdog_only: bool) -> None:
+    count = with_cluster(access, remove_agents)
+    if watchdog_only:
+        click.echo("No watchdog agent is running.")
+        return
+    count += with_cluster(access, _clean_up) + with_cluster(access, _delete_trust)
     with_cluster(access, _name_machines_left_off)
     click.echo("Nothing of Respread's is left." if count else "Nothing of Respread's was found.")
 

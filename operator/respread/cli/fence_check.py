@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from respread import clock
 from respread.api import POLICY
 from respread.cli.cluster import with_cluster
 from respread.cli.terminal import Terminal, styled
+from respread.failover.arming import check_watchdog, watchdog_policies
 from respread.failover.devices import OFF_WHILE_UP, Power, Trouble
 from respread.failover.members import failover_policies
 from respread.fencing import DRIVERS, levels_of, no_secret, read_secrets
@@ -14,10 +16,13 @@ from respread.fencing.device import FenceError, Level, Target
 from respread.inputs.inventory import read_cluster
 from respread.kube.api import Api
 from respread.kube.kubeconfig import Access
+from respread.kube.watchdogs import list_leases
 from respread.messages import RespreadError
-from respread.meta import Json
+from respread.meta import LONG_AGO, Json
 from respread.state import Node, Snapshot
 from respread.state.kinds import NODE
+from respread.watchdog.lease import AgentLease
+from respread.watchdog.proof import Sighting
 
 USUAL_NAMESPACE = "respread-system"
 _AT_ONCE = 16
@@ -52,19 +57,36 @@ async def _check_fences(api: Api, only: str | None, namespace: str | None) -> li
     namespaces = [namespace] if namespace else list(dict.fromkeys((api.namespace, USUAL_NAMESPACE)))
     turns = asyncio.Semaphore(_AT_ONCE)
 
+    leases = {each.node: each for each in await list_leases(api, only)}
+
     async def verdicts(node: Node) -> list[DeviceResult]:
+        watchdog = _watchdog(snapshot, node, leases.get(node.name))
         async with turns:
             try:
                 place, secrets = await _secrets_of(api, node, namespaces)
             except FenceError as error:
+                if watchdog:
+                    return watchdog
                 if _is_left_out(snapshot, node):
                     return [DeviceResult(node.name, None, "fencing.nodeSelector leaves it out")]
                 return [DeviceResult(node.name, False, str(error))]
             levels = levels_of(Target(node, snapshot, secrets, _SECONDS), _EVERY_DRIVER)
-            return [_verdict(node, level, await level.read(), place) for level in levels]
+            return [_verdict(node, each, await each.read(), place) for each in levels] + watchdog
 
     found = await asyncio.gather(*map(verdicts, sorted(nodes, key=lambda node: node.name)))
     return [verdict for each in found for verdict in each]
+
+
+def _watchdog(snapshot: Snapshot, node: Node, lease: AgentLease | None) -> list[DeviceResult]:
+    """A result for the node's watchdog, if a policy asks for it."""
+    specs = (each.watchdog_of(node) for each in watchdog_policies(snapshot))
+    if not (spec := next(filter(None, specs), None)):
+        return []
+    written = (lease and lease.reported_at) or LONG_AGO
+    sighting = Sighting(lease, written.timestamp(), clock.now().timestamp()) if lease else None
+    check = check_watchdog(node, sighting, spec)
+    passed = check.works and not check.is_degraded
+    return [DeviceResult(node.name, passed, f"watchdog: {check.detail}")]
 
 
 def _is_left_out(snapshot: Snapshot, node: Node) -> bool:

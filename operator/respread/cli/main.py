@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import click
@@ -23,6 +24,7 @@ INTERRUPTED = 130
 
 
 Command = Callable[..., object]
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def cluster_options(command: Command) -> Command:
@@ -188,13 +190,55 @@ def confirm_off(**options: Any) -> None:
 )
 @cluster_options
 def fence_check(**options: Any) -> int:
-    """Test each node's BMC and fence agents, as a fence would. Power is never changed."""
+    """Test each node's BMC, fence agents and watchdog, as a fence would. Power is never changed."""
     from respread.cli.fence_check import report_fences
 
     return report_fences(**options)
 
 
 @respread.command()
+@click.option("--node", envvar="NODE_NAME", required=True, help="Default: NODE_NAME.")
+@click.option(
+    "--listen",
+    "address",
+    metavar="HOST:PORT",
+    required=True,
+    callback=_address,
+    help="The UDP address at which the other agents reach this one.",
+)
+@click.option(
+    "--server", metavar="HOST:PORT", required=True, callback=_address, help="The API server."
+)
+@click.option(
+    "--account",
+    type=_FOLDER,
+    default="/var/run/secrets/kubernetes.io/serviceaccount",
+    help="The folder with the files token and ca.crt. Default: that of the pod's service account.",
+)
+@click.option(
+    "--state",
+    type=_FOLDER,
+    default="/run/respread",
+    show_default=True,
+    help="A folder that outlasts a restart of the agent.",
+)
+@click.option("--device", type=Path, default="/dev/watchdog", show_default=True)
+@click.option(
+    "--timeout",
+    type=click.IntRange(5, 600),
+    default=30,
+    show_default=True,
+    help="The timeout to ask the device for, in seconds. A crashed agent has this long to restart.",
+)
+def watchdog(**options: Any) -> None:
+    """Run the node agent, which resets its machine if that is cut off."""
+    from respread.cli.watchdog import run_agent
+
+    run_agent(**options)
+
+
+@respread.command()
+@click.option("--watchdog-only", is_flag=True, help="Only disarm and remove the watchdog agents.")
 @cluster_options
 def cleanup(**options: Any) -> None:
     """After an uninstall, remove whatever Respread left on pods and nodes."""

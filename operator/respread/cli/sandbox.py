@@ -15,6 +15,7 @@ from respread.sandbox.bmcs import Bmcs
 from respread.sandbox.cluster import NAMESPACE, Sandbox, install_account, install_steering
 from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
+from respread.sandbox.watchdogs import Watchdogs
 
 _HELP = """\
 Type here:
@@ -36,6 +37,7 @@ def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
     account, bmcs = install_account(plane), Bmcs(kubelets)
     for name in kubelets.machines:
         cluster.client.create(bmcs.secret(name, NAMESPACE))
+    Watchdogs(cluster).install()
     if with_operator:
         operator = OperatorProcess(plane, account).until_ready()
         click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")

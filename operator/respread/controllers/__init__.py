@@ -1,6 +1,7 @@
 """One reconciler for each loop."""
 
 from respread.controllers.admission import AdmissionController
+from respread.controllers.arming import ArmingController
 from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.fence_check import FenceCheckController
@@ -30,6 +31,7 @@ def build_controllers(context: Context) -> Controllers:
         SweepController(context, READ_BY_REBALANCE, undo_writes),
         FailoverController(context),
         FenceCheckController(context),
+        ArmingController(context),
         coverage,
         AdmissionController(context),
         SurvivalController(context),

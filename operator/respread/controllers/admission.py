@@ -53,7 +53,7 @@ class AdmissionController(ClusterController):
         policies = {each["metadata"]["name"] for each in await self._list("policies")}
         bindings = (each["spec"] for each in await self._list("policybindings"))
         bound = policies & {b["policyName"] for b in bindings if "Deny" in b["validationActions"]}
-        for part in _NAMES:
+        for part in (*_NAMES, *["watchdog-leases"] * bool(self.findings.agent_leases)):
             if not any("respread" in name and part in name for name in bound):
                 return f"the admission policy respread-{part} is missing, or has no Deny binding"
         return None

@@ -16,6 +16,7 @@ from respread.controllers.failover_writes import FailoverWrites
 from respread.failover import READ_BY_FAILOVER, steps
 from respread.failover.events import Ask, LastCheck, News, Switch
 from respread.failover.outage import Facts
+from respread.findings import Topic
 from respread.kube.errors import HeldBackError
 from respread.meta import Record, Unreadable
 from respread.runtime import metrics
@@ -38,7 +39,7 @@ class FailoverController(Controller[str | None]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._announce = FailoverEvents(self.snapshot, self.events, self.totals)
-        self._storms = context.storms
+        self._storms, self._agent_leases = context.storms, context.agent_leases
         self._leases: dict[str, Lease | None] = {}
         """The Leases of the nodes that are not Ready, as last read."""
         self._starting_a_fence = asyncio.Lock()
@@ -83,6 +84,10 @@ class FailoverController(Controller[str | None]):
                 self._enqueue_followers(namespace)
                 if self.snapshot.nodes_by_readiness[False]:  # It may strand a pod there.
                     self.queue.enqueue_within(_EVERY_OUTAGE, _LOOK_AGAIN.total_seconds())
+
+    def on_news(self, topic: Topic, policy: str) -> None:
+        if topic is Topic.WATCHDOGS:
+            self.queue.enqueue(_EVERY_OUTAGE)
 
     def _enqueue_hosts(self, *pods: Pod) -> None:
         for pod in pods:
@@ -162,6 +167,7 @@ class FailoverController(Controller[str | None]):
             self._storms.free_since(),
             self.permit.sync.seeing_since(self.reads),
             self._writes.obstacles(name),
+            self._agent_leases.sightings,
         )
 
     async def _fresh_facts(self, name: str) -> Facts:
@@ -173,6 +179,8 @@ class FailoverController(Controller[str | None]):
             confirms(NODE, snapshot.nodes.named(name)),
         )
         if all(await asyncio.gather(*checks)):
+            if name in self._agent_leases.sightings:
+                await self._agent_leases.read(only=name)
             # Leases are too many to watch. Read last, as a returning kubelet renews it first.
             self._leases[name] = await self.client.api.read(LEASE, name, NODE_LEASES)
             if facts := self._facts(name):

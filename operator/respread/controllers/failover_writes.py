@@ -1,6 +1,6 @@
-"""Sends failover's labels, taints and force-deletes, each in its own task.
+"""Sends failover's labels, taints, force-deletes and Lease closings, each in its own task.
 
-A taint or a force-delete is decided again just before it is sent.
+All but the labels are decided again just before they are sent.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 
 from respread import clock
-from respread.decisions import EditPod, Evidence, ForceDelete, SetTaint
+from respread.decisions import EditPod, Evidence, FailoverWrite, ForceDelete
 from respread.failover.outage import Facts
 from respread.failover.steps import still_due
 from respread.kube.errors import HeldBackError
@@ -36,7 +36,7 @@ class FailoverWrites:
         self._calls_on: dict[str, Calls] = {}
 
     def start(
-        self, node: str, writes: Sequence[EditPod | SetTaint | ForceDelete], *, forget_others: bool
+        self, node: str, writes: Sequence[EditPod | FailoverWrite], *, forget_others: bool
     ) -> None:
         """Takes all the writes that are wanted on the node, and starts those that are due."""
         on_end = partial(self._queue.enqueue, node, first=True)
@@ -67,14 +67,12 @@ class FailoverWrites:
     def next_look(self, node: str) -> datetime | None:
         return self._calls_on[node].next_look() if node in self._calls_on else None
 
-    async def _take(self, node: str, write: EditPod | SetTaint | ForceDelete) -> None:
+    async def _take(self, node: str, write: EditPod | FailoverWrite) -> None:
         if not isinstance(write, EditPod):
             write = await self._decided_anew(node, write)
         await self._client.apply(write)
 
-    async def _decided_anew(
-        self, node: str, write: SetTaint | ForceDelete
-    ) -> SetTaint | ForceDelete:
+    async def _decided_anew(self, node: str, write: FailoverWrite) -> FailoverWrite:
         evidence = write.evidence if isinstance(write, ForceDelete) else ()
         if not all(await asyncio.gather(*map(self._confirms, evidence))):
             raise HeldBackError("the operator's cache of its volumes is out of date")

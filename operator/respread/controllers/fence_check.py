@@ -66,7 +66,9 @@ class FenceCheckController(Controller[str]):
                 self.queue.enqueue_within(_CHECK, 2)
 
     def collect(self) -> Iterable[Metric]:
-        return metrics.fence_gauges(self.snapshot, self.findings.fence_checks)
+        return metrics.fence_gauges(
+            self.snapshot, self.findings.fence_checks, self.findings.agent_leases
+        )
 
     async def reconcile(self, key: str) -> datetime | None:
         if key == _STORE:

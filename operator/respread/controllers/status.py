@@ -50,7 +50,7 @@ class StatusController(Controller[str]):
         match topic:
             case Topic.POLICY:
                 self._refresh(policy)
-            case Topic.FENCES:
+            case Topic.FENCES | Topic.WATCHDOGS:
                 for each in self._policies:
                     if each.spec and each.spec.failover and each.spec.failover.fencing:
                         self.queue.enqueue_within(each.name, _CHECKS_SECONDS)

@@ -5,10 +5,10 @@ Each outage has one NodeFailover record, and that record is the state of one sta
 
 The invariants, and where each is kept:
 
-1. No release from a machine with power. A force-delete or the out-of-service taint needs proof
+1. No release from a machine that may still run the pod. A force-delete or the taint needs proof
    that is newer than the node's last sign of life, and a device's answer counts for 15 s. Only
-   `release: AfterTimeout` force-deletes without proof. (`proofs`, `fence`, `guards`)
-2. No power-off of a node that is alive, vetoed, in maintenance or in a storm. (`guards`)
+   `release: AfterTimeout` force-deletes without proof. (`proofs`, `fence`, `self_fence`, `guards`)
+2. No power-off or reset of a node that is alive, vetoed, in maintenance or in a storm. (`guards`)
 3. No power-on before the old pods are gone, or of a machine that we did not power off. (`guards`)
 4. Record first, act second. A call is made only on what the stored record says, and is decided
    once more on fresh reads right before it is sent. (`machine`)

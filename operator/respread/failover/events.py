@@ -14,7 +14,7 @@ from enum import Enum, auto
 
 from respread.api.v1alpha1.nodefailover import FailoverStatus, SignOfLife, TriedLevel
 from respread.api.v1alpha1.policy import Fencing
-from respread.decisions import ForceDelete, SetTaint
+from respread.decisions import FailoverWrite
 from respread.failover.devices import LevelFacts, Power, Trouble, by_level
 from respread.failover.outage import Facts
 
@@ -95,13 +95,13 @@ class Refusal:
 
 @dataclass(frozen=True)
 class LastCheck:
-    """The last check of a call, on fresh reads, just before it is sent.
+    """Asks whether a power command or a write is still due, on fresh reads, just before it is sent.
 
-    The state machine first returns this as an effect. Once the status is stored, the controller
-    feeds it back as an event, and gets the call only if it is still due.
+    For a power command, the state machine returns this as an effect, and the controller feeds it
+    back once the status is stored. The state machine returns the call only if it is still due.
     """
 
-    call: Switch | ForceDelete | SetTaint
+    call: Switch | FailoverWrite
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class RetractConfirmation:
 
 News = Answer | Refusal | LastCheck
 DeviceCall = Ask | LastCheck | Switch
-Effect = DeviceCall | ForceDelete | SetTaint | RetractConfirmation
+Effect = DeviceCall | FailoverWrite | RetractConfirmation
 
 
 @dataclass(frozen=True)

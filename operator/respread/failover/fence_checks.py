@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from respread.failover.arming import check_watchdog
 from respread.failover.devices import OFF_WHILE_UP, Power, Trouble, by_level
 from respread.failover.members import FailoverPolicy, failover_policies, is_spared_as_control_plane
 from respread.state import Node, Snapshot
+from respread.watchdog.proof import Sightings
 
 
 class LevelCheck(NamedTuple):
@@ -48,21 +50,33 @@ def drivers_to_check(snapshot: Snapshot) -> dict[str, frozenset[str]]:
     """For each node name, the fence drivers that some policy turns on."""
     found = defaultdict[str, frozenset[str]](frozenset)
     for policy in failover_policies(snapshot):
-        if spec := policy.failover.fencing:
+        if (spec := policy.failover.fencing) and spec.drivers:
             for node in _fenced_by(snapshot, policy):
                 found[node.name] |= spec.drivers
     return dict(found)
 
 
-def fence_report(snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks) -> FenceReport:
+def fence_report(
+    snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks, watchdogs: Sightings | None
+) -> FenceReport:
+    """The watchdog counts as one more level. `watchdogs` is None until the Leases are listed."""
     report = FenceReport()
     drivers = policy.failover.fencing.drivers if policy.failover.fencing else ()
-    for name, is_ready in sorted((n.name, n.ready) for n in _fenced_by(snapshot, policy)):
+    for node in sorted(_fenced_by(snapshot, policy), key=lambda each: each.name):
+        name, spec = node.name, policy.watchdog_of(node)
         levels = [level for level in checks.get(name, ()) if level.driver in drivers]
         problems = {level.name: level.problem for level in levels if level.problem}
-        if name in checks and len(problems) == len(levels):
+        works, is_checked = len(problems) < len(levels), name in checks or not drivers
+        if spec and (watchdogs is None or not node.ready):
+            is_checked = False
+        elif spec and watchdogs is not None:
+            watchdog = check_watchdog(node, watchdogs.get(name), spec)
+            works = works or watchdog.works
+            if watchdog.is_degraded or not watchdog.works:
+                problems["watchdog"] = watchdog.detail
+        if is_checked and not works:
             report.unfenceable[name] = by_level(problems) or "it has no Secret"
-        elif name not in checks or not is_ready:  # Then its last check only gets older.
+        elif not is_checked or not node.ready:  # Then its last check only gets older.
             report.unchecked.append(name)
         elif problems:
             report.degraded[name] = by_level(problems)

@@ -9,8 +9,13 @@ from respread.api import Hold, PolicyReason, WorkloadKind, timestamp
 from respread.api.v1alpha1.nodefailover import FencePhase, ProofKind
 from respread.api.v1alpha1.policy import Fencing, Release
 from respread.decisions import Blocker
-from respread.failover import READ_FOR_MEMBERS
-from respread.failover.members import FailoverPolicy, StatefulMember, is_spared_as_control_plane
+from respread.failover import READ_FOR_MEMBERS, self_fence
+from respread.failover.members import (
+    FailoverPolicy,
+    StatefulMember,
+    has_another_remediator,
+    is_spared_as_control_plane,
+)
 from respread.failover.outage import Outage
 from respread.failover.proofs import FRESH_FOR, has_others_out_of_service, void_taints
 from respread.failover.storms import count_nodes
@@ -32,6 +37,7 @@ A later one may have another cause.
 """
 PROBATION = timedelta(days=1)
 """A machine that fails this soon after a power-on stays off."""
+_PENDING = (Hold.FENCING, Hold.SETTLING)
 _KNOWN_BY_THEIR_PODS = {WorkloadKind.VIRTUAL_MACHINE, WorkloadKind.STATEFUL_SET}
 
 Bar = Blocker[Hold] | None
@@ -43,6 +49,8 @@ class Action(Flag):
     TAINT = auto()
     POWER_OFF = auto()
     POWER_ON = auto()
+    RESET = auto()
+    """Closing the Lease of the node's watchdog agent, which makes the machine reset itself."""
 
 
 class Lasts(Enum):
@@ -106,6 +114,14 @@ def policy_forbids(case: Case) -> Bar:
 def no_device(case: Case) -> Bar:
     has_one = case.policy.fencing_of(case.outage.facts.node)
     return None if has_one else _no("fencing.nodeSelector leaves it out")
+
+
+def no_driver(case: Case) -> Bar:
+    return None if _fencing(case).drivers else _no("its policy has neither redfish nor agents")
+
+
+def not_armed(case: Case) -> Bar:
+    return _no(case.outage.watchdog_doubt) if case.outage.watchdog_doubt else None
 
 
 def control_plane(case: Case) -> Bar:
@@ -189,7 +205,7 @@ def fence_comes_first(case: Case) -> Bar:
 
     Meanwhile neither `release: AfterTimeout` nor someone else's taint releases a pod.
     """
-    is_pending = case.unfenced and case.unfenced.reason in (Hold.FENCING, Hold.SETTLING)
+    is_pending = case.unfenced and case.unfenced.reason in _PENDING
     return case.unfenced if is_pending else None
 
 
@@ -239,7 +255,7 @@ def in_maintenance(case: Case) -> Bar:
 
 
 def another_remediator(case: Case) -> Bar:
-    is_taken = any("medik8s.io/" in taint.key for taint in case.outage.facts.node.taints)
+    is_taken = has_another_remediator(case.outage.facts.node)
     return _no("another remediator is working on it") if is_taken else None
 
 
@@ -348,40 +364,42 @@ def volumes_remain(case: Case) -> Bar:
     return _no(f"volumes are still attached: {some_of(attached)}") if attached else None
 
 
-DELETE, TAINT, OFF, ON = Action
+DELETE, TAINT, OFF, ON, RESET = Action
 
 # The NodeFailover shows only the first guard that bars an action, so the order picks the message.
 # fmt: off
 GUARDS = (
-    Guard(DELETE                   , not_stranded_yet),
-    Guard(                 OFF     , nothing_to_fence_for),
-    Guard(         TAINT | OFF     , vetoed),
-    Guard(DELETE | TAINT | OFF | ON, policy_forbids),
-    Guard(DELETE | TAINT | OFF | ON, unreadable),
-    Guard(         TAINT | OFF | ON, pods_out_of_sight),
-    Guard(DELETE | TAINT | OFF     , kubelet_alive),
-    Guard(DELETE | TAINT | OFF     , storm),
-    Guard(DELETE | TAINT           , fence_comes_first),
-    Guard(DELETE | TAINT           , no_proof),
-    Guard(DELETE                   , second_writer),
-    Guard(         TAINT           , tainted_by_another),
-    Guard(                 OFF     , no_device),
-    Guard(                 OFF     , control_plane),
-    Guard(                 OFF     , in_maintenance),
-    Guard(                       ON, fenced_twice,          Lasts.UNTIL_A_PERSON_ACTS),
-    Guard(                       ON, a_person_has_it,       Lasts.UNTIL_A_PERSON_ACTS),
-    Guard(                       ON, not_our_doing,         Lasts.UNTIL_A_PERSON_ACTS),
-    Guard(                       ON, fails_again_and_again, Lasts.UNTIL_A_PERSON_ACTS),
-    Guard(                 OFF | ON, another_remediator,    Lasts.UNTIL_A_PERSON_ACTS),
-    Guard(                 OFF     , attempts_used_up),
-    Guard(                 OFF     , retry_not_due),
-    Guard(DELETE | TAINT | OFF     , settling),
-    Guard(                 OFF     , anothers_turn),
-    Guard(                       ON, old_pods_remain),
-    Guard(                       ON, volumes_remain),
-    Guard(                       ON, command_may_still_land),
-    Guard(DELETE | TAINT           , stale_answer,          Lasts.A_MOMENT),
-    Guard(DELETE | TAINT | OFF | ON, unrecorded,            Lasts.A_MOMENT),
+    Guard(DELETE                           , not_stranded_yet),
+    Guard(                 OFF | RESET     , nothing_to_fence_for),
+    Guard(         TAINT | OFF | RESET     , vetoed),
+    Guard(DELETE | TAINT | OFF | RESET | ON, policy_forbids),
+    Guard(DELETE | TAINT | OFF | RESET | ON, unreadable),
+    Guard(         TAINT | OFF | RESET | ON, pods_out_of_sight),
+    Guard(DELETE | TAINT | OFF | RESET     , kubelet_alive),
+    Guard(DELETE | TAINT | OFF | RESET     , storm),
+    Guard(DELETE | TAINT                   , fence_comes_first),
+    Guard(DELETE | TAINT                   , no_proof),
+    Guard(DELETE                           , second_writer),
+    Guard(         TAINT                   , tainted_by_another),
+    Guard(                 OFF | RESET     , no_device),
+    Guard(                 OFF | RESET     , control_plane),
+    Guard(                 OFF | RESET     , in_maintenance),
+    Guard(                 OFF             , no_driver),
+    Guard(                               ON, fenced_twice,          Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                               ON, a_person_has_it,       Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                               ON, not_our_doing,         Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                               ON, fails_again_and_again, Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                 OFF | RESET | ON, another_remediator,    Lasts.UNTIL_A_PERSON_ACTS),
+    Guard(                 OFF             , attempts_used_up),
+    Guard(                 OFF             , retry_not_due),
+    Guard(                       RESET     , not_armed),
+    Guard(DELETE | TAINT | OFF | RESET     , settling),
+    Guard(                 OFF             , anothers_turn),
+    Guard(                               ON, old_pods_remain),
+    Guard(                               ON, volumes_remain),
+    Guard(                               ON, command_may_still_land),
+    Guard(DELETE | TAINT                   , stale_answer,          Lasts.A_MOMENT),
+    Guard(DELETE | TAINT | OFF | RESET | ON, unrecorded,            Lasts.A_MOMENT),
 )
 # fmt: on
 
@@ -411,6 +429,12 @@ def bar_on_power_off(outage: Outage, which: frozenset[Lasts]) -> Bar:
     return _first(OFF, Case(outage, outage.node_policy), which)
 
 
+def bar_on_reset(outage: Outage, which: frozenset[Lasts]) -> Bar:
+    if not (outage.node_policy and outage.fencing and outage.fencing.watchdog):
+        return _no("no policy asks for its watchdog")
+    return _first(RESET, Case(outage, outage.node_policy), which)
+
+
 def bar_on_power_on(outage: Outage, which: frozenset[Lasts]) -> Bar:
     if not (policy := outage.power_on_policy):
         return _no("its policy no longer asks for a power-on")
@@ -427,7 +451,7 @@ def needs_fence(outage: Outage) -> bool:
 
     Someone else's out-of-service taint does not replace our own fence.
     """
-    has_proof = outage.proof_kind in (ProofKind.CONFIRMED_OFF, ProofKind.FENCED)
+    has_proof = outage.proof_kind in (ProofKind.CONFIRMED_OFF, ProofKind.FENCED, ProofKind.WATCHDOG)
     if outage.is_over or has_proof or not outage.fencing:
         return False
     if any(member.policy == outage.node_policy for member in outage.stranded):
@@ -438,8 +462,9 @@ def needs_fence(outage: Outage) -> bool:
 
 
 def has_stale_proof(outage: Outage) -> bool:
+    """Whether a fence device has to repeat its Off. With the watchdog's proof too, it need not."""
     age = outage.now - (outage.fence.answered_at or LONG_AGO)
-    return outage.proof_kind == ProofKind.FENCED and abs(age) > FRESH_FOR
+    return outage.proof_kind == ProofKind.FENCED and abs(age) > FRESH_FOR and not outage.was_reset
 
 
 def unsynced_members(snapshot: Snapshot) -> Bar:
@@ -448,10 +473,31 @@ def unsynced_members(snapshot: Snapshot) -> Bar:
 
 
 def _why_unfenced(outage: Outage) -> Bar:
-    if not needs_fence(outage):
+    """What the fence devices and the watchdog wait for, or else why neither can give proof."""
+    if not (needs_fence(outage) and (spec := outage.fencing)):
         return None
+    bars = [_why_not_off(outage)] if spec.drivers else []
+    bars += [_why_not_reset(outage)] if spec.watchdog else []
+    if pending := [bar for bar in bars if bar.reason in _PENDING]:
+        return pending[0]
+    until = min((bar.until for bar in bars if bar.until), default=None)
+    return _no("; ".join(dict.fromkeys(bar.message for bar in bars)), until)
+
+
+def _why_not_off(outage: Outage) -> Blocker[Hold]:
     bar = None if outage.fence.is_running else bar_on_power_off(outage, SHOWN)
     return bar or Blocker(Hold.FENCING, f"{outage.facts.node.name} is being powered off")
+
+
+def _why_not_reset(outage: Outage) -> Blocker[Hold]:
+    if bar := bar_on_reset(outage, SHOWN):
+        return bar
+    lease, closed_at = outage.facts.agent_lease, outage.status.watchdog_closed_at
+    assert lease
+    assert lease.report
+    return self_fence.waiting(
+        lease.report, outage.facts.watchdogs, closed_at or outage.now, outage.now
+    )
 
 
 def _fencing(case: Case) -> Fencing:

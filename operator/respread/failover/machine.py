@@ -12,7 +12,7 @@ from respread.api.v1alpha1.nodefailover import (
     PowerOn,
     PowerOnPhase,
 )
-from respread.decisions import ForceDelete, SetTaint
+from respread.decisions import CloseLease, FailoverWrite, ForceDelete, SetTaint
 from respread.failover import fence, guards, power_on, release
 from respread.failover.devices import Power
 from respread.failover.events import (
@@ -47,8 +47,8 @@ def transition(record: NodeFailover, event: Event, now: datetime) -> Transition:
             return _on_answer(outage, answer)
         case LastCheck(Switch() as switch):
             return _before_switch(outage, switch)
-        case LastCheck(ForceDelete() | SetTaint() as call):
-            due = release.due_calls(outage, guards.EVERY)
+        case LastCheck(ForceDelete() | SetTaint() | CloseLease() as call):
+            due = _due_writes(outage)
             return Transition(record.status, [each for each in due if _is_same(each, call)])
         case Refusal() as refusal:
             return Transition(_on_refusal(outage, refusal))
@@ -56,7 +56,7 @@ def transition(record: NodeFailover, event: Event, now: datetime) -> Transition:
         return Transition(record.status, [RetractConfirmation()])
     # The calls follow from the status that is stored, never from the new one.
     ask = _question(outage)
-    calls = release.due_calls(outage, guards.EVERY)
+    calls = _due_writes(outage)
     return Transition(_next_status(outage), [*calls, ask] if ask else calls)
 
 
@@ -77,8 +77,10 @@ def _next_status(stored: Outage) -> FailoverStatus:
         taken_over = fence.inherited(facts.records[-2], facts.node, stored.record.spec.since)
         outage = outage.recording(fence=taken_over)
 
-    # 3. Start a fence, or call one off.
+    # 3. Start a fence, or call one off. Note when the watchdog's Lease was closed.
     outage = outage.recording(fence=fence.started_or_called_off(outage))
+    if facts.agent_lease and facts.agent_lease.is_closed and not stored.is_over:
+        outage = outage.recording(watchdog_closed_at=earlier.watchdog_closed_at or outage.stamp)
 
     # 4. Follow the workloads. A proof that has been acted on is kept, to tell a false one later.
     workloads = caught_workloads(outage)
@@ -96,6 +98,14 @@ def _next_status(stored: Outage) -> FailoverStatus:
         outage = outage.recording(fence=fence.undone(outage.fence))
 
     return summarized(outage)
+
+
+def _due_writes(outage: Outage) -> list[FailoverWrite]:
+    lease = outage.facts.agent_lease
+    writes: list[FailoverWrite] = [*release.due_calls(outage, guards.EVERY)]
+    if lease and not lease.is_closed and not guards.bar_on_reset(outage, guards.EVERY):
+        writes.append(CloseLease(outage.facts.node, lease))
+    return writes
 
 
 def _question(outage: Outage) -> Ask | None:
@@ -162,7 +172,7 @@ def _is_as_recorded(status: FailoverStatus, switch: Switch) -> bool:
     return (status.fence, status.power_on) == (switch.after.fence, switch.after.power_on)
 
 
-def _is_same(due: ForceDelete | SetTaint, checked: ForceDelete | SetTaint) -> bool:
+def _is_same(due: FailoverWrite, checked: FailoverWrite) -> bool:
     """Whether the call that is due now is the same as the one that is being checked.
 
     A force-delete without proof must also depend on the same PVCs, volumes and other objects that

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from respread.api import Policy
-from respread.api.v1alpha1.policy import Failover, Fencing, Release
+from respread.api.v1alpha1.policy import Failover, Fencing, Release, Watchdog
 from respread.state import Node, Pod, Snapshot
 from respread.state.selection import selecting
 from respread.workloads import Member, adapter_for, member_of
@@ -33,6 +33,11 @@ class FailoverPolicy(NamedTuple):
         spec = self.failover.fencing
         has_device = spec and spec.node_selector.matches(node.labels)
         return spec if has_device else None
+
+    def watchdog_of(self, node: Node) -> Watchdog | None:
+        """The policy's `fencing.watchdog`, or None if it has none or does not fence this node."""
+        spec = self.fencing_of(node) if self.looks_after(node) else None
+        return spec.watchdog if spec and not is_spared_as_control_plane(node, spec) else None
 
     def releases(self, now: datetime) -> bool:
         return self.record.enforces(now) and self.failover.release != Release.NEVER
@@ -88,4 +93,12 @@ def failover_policies(snapshot: Snapshot) -> Iterator[FailoverPolicy]:
 
 
 def is_spared_as_control_plane(node: Node, spec: Fencing) -> bool:
-    return not spec.allow_control_plane and not node.labels.keys().isdisjoint(_CONTROL_PLANE)
+    return not spec.allow_control_plane and is_control_plane(node)
+
+
+def is_control_plane(node: Node) -> bool:
+    return not node.labels.keys().isdisjoint(_CONTROL_PLANE)
+
+
+def has_another_remediator(node: Node) -> bool:
+    return any("medik8s.io/" in taint.key for taint in node.taints)

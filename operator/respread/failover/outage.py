@@ -11,12 +11,15 @@ from respread.api import NodeFailover
 from respread.api.v1alpha1.nodefailover import FailoverStatus, Fence, Proof, ProofKind, SignOfLife
 from respread.api.v1alpha1.policy import Fencing
 from respread.api.v1alpha1.policy_status import Veto
+from respread.failover import self_fence
 from respread.failover.members import FailoverPolicy, StatefulMember, failover_policy, members_on
 from respread.failover.proofs import last_sign_of_life, silent_from, valid_proof
 from respread.failover.storms import StormFree
 from respread.failover.vetoes import veto_over
 from respread.meta import LONG_AGO
 from respread.state import Lease, Node, Snapshot
+from respread.watchdog.lease import AgentLease
+from respread.watchdog.proof import Sightings, is_proven
 from respread.workloads import adapter_for
 
 
@@ -32,6 +35,13 @@ class Facts:
     """Since when this replica has watched the cluster without a long gap."""
     obstacles: Mapping[str, str] = field(default_factory=dict)
     """The error of each failing or hanging API request, by the UID of its pod or node."""
+    watchdogs: Sightings = field(default_factory=dict)
+    """The Leases of all watchdog agents."""
+
+    @property
+    def agent_lease(self) -> AgentLease | None:
+        sighting = self.watchdogs.get(self.node.name)
+        return sighting.lease if sighting else None
 
     @cached_property
     def records(self) -> list[NodeFailover]:
@@ -169,7 +179,23 @@ class Outage:
     def proof(self) -> Proof | None:
         if self.is_over:
             return None
-        return valid_proof(self.facts.node, self.record, self.life, trusts_cloud=self.trusts_cloud)
+        node, reset_by = self.facts.node, self.stamp if self.was_reset else None
+        return valid_proof(node, self.record, self.life, reset_by, trusts_cloud=self.trusts_cloud)
+
+    @cached_property
+    def watchdog_doubt(self) -> str | None:
+        """Why the node's watchdog can give no proof in this outage, or None if it can."""
+        node = self.facts.node
+        if not (spec := self.node_policy.watchdog_of(node) if self.node_policy else None):
+            return "no policy asks for its watchdog"
+        if self.status.power_on_at:
+            return "Respread has powered it on since its watchdog was armed"
+        return self_fence.doubt(node, self.facts.agent_lease, self.facts.lease, spec)
+
+    @property
+    def was_reset(self) -> bool:
+        """Whether the node's watchdog proves that the machine has been reset or has no power."""
+        return is_proven(self.facts.node.name, self.facts.watchdogs) and not self.watchdog_doubt
 
     @property
     def proof_kind(self) -> ProofKind | None:

@@ -54,11 +54,17 @@ def silent_from(node: Node, life: SignOfLife) -> datetime | None:
 
 
 def valid_proof(
-    node: Node, record: NodeFailover, life: SignOfLife, *, trusts_cloud: bool
+    node: Node,
+    record: NodeFailover,
+    life: SignOfLife,
+    reset_by: datetime | None,
+    *,
+    trusts_cloud: bool,
 ) -> Proof | None:
     """The first valid proof that the machine is off.
 
-    A person's confirmation comes first, since it also counts in a storm.
+    A person's confirmation comes first, since it also counts in a storm. `reset_by` is a time by
+    which the node's watchdog is known to have reset the machine.
     """
     status, fence = record.status, record.status.fence
     has_stirred = life != status.last_sign_of_life
@@ -78,7 +84,10 @@ def valid_proof(
     # 2. Our own fence. It enters the phase Off only on an answer that counts.
     if fence and fence.phase == FencePhase.OFF and fence.off_at and not has_stirred:
         return Proof(kind=ProofKind.FENCED, at=fence.off_at, bootID=node.boot_id)
-    # 3. Someone else's taint. Whoever sets one may not have heard of our power-on yet.
+    # 3. The node's watchdog.
+    if reset_by and (proof := given_after(life.at, ProofKind.WATCHDOG, reset_by)):
+        return proof
+    # 4. Someone else's taint. Whoever sets one may not have heard of our power-on yet.
     maybe_on_at = max(life.at, (fence and fence.on_at) or LONG_AGO)
     for taint in () if status.power_on_at else node.taints:
         if taint.says_off and not _distrust(node, taint, trusts_cloud):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from respread.api import Fate, NodeFailover, Reference
 from respread.api.v1alpha1.nodefailover import FailoverSpec, FailoverStatus
-from respread.decisions import EditPod, ForceDelete, SetTaint
+from respread.decisions import EditPod, FailoverWrite, SetTaint
 from respread.failover import fence, guards
 from respread.failover.events import DeviceCall, Event, LastCheck, News, RetractConfirmation
 from respread.failover.fates import stalls_at
@@ -50,7 +50,7 @@ RecordStep = CreateRecord | UpdateStatus | Retract | DeleteRecord
 class Steps(NamedTuple):
     first: RecordStep | None = None
     """Nothing else is done unless this write succeeds."""
-    writes: Sequence[EditPod | SetTaint | ForceDelete] | None = None
+    writes: Sequence[EditPod | FailoverWrite] | None = None
     """The writes that are wanted, which are independent of each other.
 
     None if they are not known yet.
@@ -70,7 +70,7 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
         return Steps(writes=[] if is_unreadable else mark_edits(snapshot, name, []))
     outages = [Outage(facts, record, now) for record in facts.records]
     first: RecordStep | None = None
-    writes: list[EditPod | SetTaint | ForceDelete] = []
+    writes: list[EditPod | FailoverWrite] = []
     device = None
     for record in facts.records:
         status, effects = transition(record, Event(facts), now)
@@ -80,7 +80,7 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
             return Steps(DeleteRecord(record))
         if status != record.status and not first:
             first = UpdateStatus(record, status)
-        writes += [each for each in effects if isinstance(each, SetTaint | ForceDelete)]
+        writes += [each for each in effects if isinstance(each, FailoverWrite)]
         device = next((each for each in effects if isinstance(each, DeviceCall)), device)
     until = min((t for t in _deadlines(facts, outages) if t and t > now), default=None)
     if is_unreadable:  # That record may explain the taint and the marks, and may be the open one.
@@ -104,16 +104,14 @@ def steps_after(news: News, facts: Facts, now: datetime) -> Steps:
     return Steps(UpdateStatus(record, status) if status != record.status else None, None, device)
 
 
-def still_due(
-    write: SetTaint | ForceDelete, facts: Facts, now: datetime
-) -> SetTaint | ForceDelete | None:
+def still_due(write: FailoverWrite, facts: Facts, now: datetime) -> FailoverWrite | None:
     """The last check of a write, on facts that have just been read. Returns it as it is due now."""
     if isinstance(write, SetTaint) and not write.present:
         is_unreadable = facts.snapshot.unreadable_about(facts.node.name)
         return None if is_unreadable else next(_untaint(facts), None)
     event = Event(facts, LastCheck(write))
     effects = (each for record in facts.records for each in transition(record, event, now).effects)
-    return next((each for each in effects if isinstance(each, SetTaint | ForceDelete)), None)
+    return next((each for each in effects if isinstance(each, FailoverWrite)), None)
 
 
 def _of_deleted_nodes(
@@ -188,6 +186,7 @@ def _deadlines(facts: Facts, outages: list[Outage]) -> Iterator[datetime | None]
         bars = [
             guards.bar_on_taint(outage, guards.SHOWN),
             guards.bar_on_power_off(outage, guards.SHOWN),
+            guards.bar_on_reset(outage, guards.SHOWN),
             guards.bar_on_power_on(outage, guards.SHOWN),
             *(bar for _, bar in guards.bars_on_deletes(outage, outage.stranded, guards.SHOWN)),
         ]

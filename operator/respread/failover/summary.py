@@ -41,7 +41,7 @@ def _phase(outage: Outage) -> FailoverPhase:
     holds = {each.waiting_for for each in outage.status.stranded}
     if outage.is_over:
         return FailoverPhase.RECOVERED
-    if outage.fence.is_running:
+    if outage.fence.is_running or (outage.status.watchdog_closed_at and Hold.FENCING in holds):
         return FailoverPhase.FENCING
     if outage.status.workloads and not holds:
         return FailoverPhase.RELEASED

@@ -10,6 +10,7 @@ from respread.api.v1alpha1.podmove import GATE, NOT_EXACT
 from respread.decisions import (
     AskToConfirm,
     ClearNomination,
+    CloseLease,
     CreateMigration,
     DeleteMigration,
     Disarm,
@@ -23,10 +24,12 @@ from respread.decisions import (
 from respread.kube.api import STRATEGIC_PATCH, Api
 from respread.kube.errors import ApiError, HeldBackError, ignoring_conflicts
 from respread.kube.migrations import create_migration
+from respread.kube.watchdogs import write_orders
 from respread.meta import Json, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kinds import MIGRATION, NODE, POD
 from respread.state.kubevirt import Migration
+from respread.watchdog.proof import closing
 
 _NOMINATE_SECONDS = 5
 LIFT_SECONDS = 15
@@ -56,6 +59,8 @@ async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
             await api.delete(POD, pod, gracePeriodSeconds=0)
         case SetTaint(node, taint, present):
             await api.patch(NODE, node, _taint_operation(node, taint, present))
+        case CloseLease(_, lease):
+            await write_orders(api, lease, closing(lease))
         case LiftGate(pod, move):
             await _lift_gate(api, pod, move)
         case ClearNomination(pod):

@@ -14,6 +14,7 @@ from respread.informer.cache import Informer
 from respread.kube.api import Api
 from respread.kube.events import Recorder
 from respread.meta import Kinds, Record
+from respread.runtime.agent_leases import AgentLeases
 from respread.runtime.client import CachedClient, WritePermit
 from respread.runtime.metrics import Totals
 from respread.runtime.queue import WorkQueue
@@ -30,6 +31,7 @@ class Context:
     events: Recorder
     totals: Totals
     storms: StormWatch
+    agent_leases: AgentLeases
     findings: Findings = field(default_factory=Findings)
 
 

@@ -27,6 +27,7 @@ from respread.rebalance.planners.load.reports import PoolReport, fraction
 from respread.rebalance.steering.nominate import is_held
 from respread.state import Snapshot
 from respread.survival.verdicts import Verdict
+from respread.watchdog.proof import Sightings
 from respread.workloads import WATCHED
 
 _WORKLOAD = ["policy", "workload_namespace", "workload_kind", "workload"]
@@ -204,10 +205,12 @@ def failover_gauges(
     yield _gauge("respread_unrecorded_outage", meaning, ["node"], {(n,): 1 for n in unrecorded})
 
 
-def fence_gauges(snapshot: Snapshot, checks: FenceChecks) -> Iterator[Metric]:
+def fence_gauges(
+    snapshot: Snapshot, checks: FenceChecks, watchdogs: Sightings | None
+) -> Iterator[Metric]:
     states: dict[tuple[str, str, str], int] = {}
     for policy in failover_policies(snapshot):
-        report = fence_report(snapshot, policy, checks)
+        report = fence_report(snapshot, policy, checks, watchdogs)
         for state, nodes in (
             ("Unfenceable", report.unfenceable),
             ("Degraded", report.degraded),
@@ -216,6 +219,9 @@ def fence_gauges(snapshot: Snapshot, checks: FenceChecks) -> Iterator[Metric]:
             states |= {(policy.name, node, state): 1 for node in nodes}
     meaning = "1 for a node with a broken or unchecked fence level."
     yield _gauge("respread_fence_trouble", meaning, ["policy", "node", "state"], states)
+    armed = {(node,): 1 for node, each in (watchdogs or {}).items() if each.lease.is_armed}
+    meaning = "1 for a node that resets itself if it is cut off."
+    yield _gauge("respread_watchdog_armed", meaning, ["node"], armed)
 
 
 def survival_gauges(verdicts: Mapping[str, Verdict]) -> Iterator[Metric]:

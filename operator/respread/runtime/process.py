@@ -21,6 +21,7 @@ from respread.kube.api import Api
 from respread.kube.events import Recorder
 from respread.messages import RespreadError
 from respread.runtime import preflight
+from respread.runtime.agent_leases import AgentLeases
 from respread.runtime.client import WritePermit
 from respread.runtime.controller import Context, Controllers
 from respread.runtime.election import Election
@@ -46,7 +47,8 @@ async def operate(
     informer = Informer()
     sync = SyncState(WATCHED, clock)
     permit = WritePermit(sync, Election(api, clock) if elect else None)
-    context = Context(api, informer, permit, Recorder(api), Totals(registry), StormWatch(informer))
+    storms, leases = StormWatch(informer), AgentLeases(api, informer.snapshot)
+    context = Context(api, informer, permit, Recorder(api), Totals(registry), storms, leases)
     replica = Replica(context, build, os.environ.get("NODE_NAME", ""))
     registry.register(replica)
     async with _serving(host, port, sync, registry):
@@ -68,6 +70,7 @@ async def _until_signal(context: Context, replica: Replica) -> None:
     async with asyncio.TaskGroup() as group:
         tasks = [
             group.create_task(context.storms.run()),
+            group.create_task(context.agent_leases.follow(lambda: context.permit.leading)),
             group.create_task(replica.run()),
             group.create_task(watch_cluster(api, informer, sync, on_start=stop_on_signals)),
         ]

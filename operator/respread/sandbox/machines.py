@@ -29,6 +29,7 @@ class Machine:
     boot_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     powered: bool = True
     connected: bool = True
+    kubelet_is_up: bool = True
     healthy: bool = True
     """If False, the kubelet is alive but reports Ready=False."""
     returned: Return = Return.PODS
@@ -39,7 +40,7 @@ class Machine:
 
     @property
     def reports(self) -> bool:
-        return self.powered and self.connected
+        return self.powered and self.connected and self.kubelet_is_up
 
     @property
     def is_ready(self) -> bool:

@@ -16,6 +16,7 @@ from respread.sandbox.cluster import Sandbox, install_account, install_steering
 from respread.sandbox.kubevirt import KubeVirt
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
+from respread.sandbox.watchdogs import Watchdogs
 
 _NAMESPACE = "kubevirt"
 _APPS = ("virt-api", "virt-controller")
@@ -43,6 +44,7 @@ class Story:
         self._workloads_get_stuck()
         self._workloads_fail_over()
         self._vms_migrate_back()
+        self._nobody_is_awake()
 
     def _replicas_pile_up(self) -> None:
         self._step("Two Deployments prefer to keep their replicas apart, and they are spread.")
@@ -144,6 +146,27 @@ class Story:
         self._until("vms", "LoadBalanced")
         self._kubectl("get", "podmoves", "-n", _NAMESPACE)
         picture.show(self._sandbox)
+
+    def _nobody_is_awake(self) -> None:
+        self._step("Act three: with a third node, the machines can use their watchdogs.")
+        self._client.delete("PlacementPolicy", "vms")
+        self._kubelets.join("n3")
+        self._kubelets.until_schedulable()
+        Watchdogs(self._sandbox).install()
+        change = '{"spec":{"failover":{"fencing":{"watchdog":{}}}}}'
+        self._kubectl("patch", "placementpolicy/failover", "--type=merge", "-p", change)
+        self._until("failover", "Fenceable")
+
+        self._step("n1 loses power at night. It has no BMC, and nobody is awake.")
+        self._kubelets.power_off("n1")
+        wait_for("the marks", self._marked)
+        picture.show(self._sandbox)
+
+        self._step("n1 has promised to reset itself if it is cut off. Respread waits that out.")
+        wait_for("the release", lambda: not self._marked(), seconds=120)
+        wait_for("db to run again", lambda: any(self._sandbox.placement(_NAMESPACE, "db")[1:]))
+        picture.show(self._sandbox)
+        self._kubectl("get", "nodefailovers")
 
     def _until(self, policy: str, condition: str) -> None:
         wanted = f"--for=condition={condition}"

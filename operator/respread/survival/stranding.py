@@ -7,6 +7,8 @@ from respread.api.v1alpha1.policy import Release
 from respread.failover.members import FailoverPolicy, members_on, policies_over_pod
 from respread.failover.storms import is_storm
 from respread.failover.vetoes import veto_over
+from respread.failover.witnesses import FEWEST, Witnesses
+from respread.messages import some_of
 from respread.state import Node, Pod, Snapshot
 from respread.state.nodes import UNREACHABLE
 from respread.workloads import adapter_for
@@ -66,6 +68,27 @@ def _outlook(
     spec = policy.fencing_of(node)
     if spec and (veto := veto_over(policy, node, members_on(snapshot, node), now)):
         return f"not fenced: {veto.message}"
-    if spec:
-        return "released once its machine is fenced" + ", which is then powered on" * spec.powers_on
-    return _ON_RELEASE[policy.failover.release]
+    fenced = "released once its machine is fenced" + ", which is then powered on" * bool(
+        spec and spec.powers_on
+    )
+    has_devices = spec and spec.drivers
+    if not policy.watchdog_of(node):
+        return fenced if has_devices else _ON_RELEASE[policy.failover.release]
+    if why := _against_the_watchdog(snapshot, node, failing):
+        return f"{fenced if has_devices else _ON_RELEASE[policy.failover.release]}; {why}"
+    if has_devices:
+        return f"{fenced}, or else once its watchdog has reset it"
+    return "released once its watchdog has reset the machine, or the machine has no power"
+
+
+def _against_the_watchdog(snapshot: Snapshot, node: Node, failing: Collection[Node]) -> str | None:
+    """Why the node's watchdog would give no proof, if every Ready node has a working agent."""
+    if node.cordoned:
+        return "its watchdog is disarmed, as the node is cordoned"
+    witnesses = {each.name for each in Witnesses(snapshot.nodes_by_readiness[True]).of(node)}
+    if not witnesses:
+        return f"its watchdog is disarmed, as it needs {FEWEST} other nodes as witnesses"
+    lost = witnesses & {each.name for each in failing}
+    if 2 * len(lost) >= len(witnesses):
+        return f"its watchdog gives no proof, as its witnesses {some_of(lost)} fail too"
+    return None

@@ -6,14 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from respread.messages import RespreadError
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
+from respread.sandbox.watchdogs import Watchdogs
+from respread.watchdog.lease import NAMESPACE as AGENTS
 from tests.support.cluster_helpers import Scene
 from tests.support.helm import CHART, helm, play_job
 from tests.support.installation import Installation, metric
 from tests.support.outage_helpers import Outages
 from tests.support.released_version import ROOT
+from tests.support.watchdog_helpers import until_armed
 
 pytestmark = pytest.mark.chaos
 SHOP = {"matchLabels": {"kubernetes.io/metadata.name": "shop"}}
@@ -123,3 +127,41 @@ def test_the_released_manifests_upgrade_in_place(own, release):
         old.stop()
         scene.forget_writes()  # The installation has tried a forbidden one.
         works_within_its_job(scene)
+
+
+def test_an_uninstall_disarms_the_watchdogs_before_it_takes_their_account(own):
+    plane, client = own.plane, own.client
+    values = "--set=replicas=0,watchdog.enabled=true,cleanup.enabled=false"
+    helm("install", "ha", CHART, "-n", "ops", "--create-namespace", values, env=plane.environment())
+    with Scene(own, Installation(own, None, "ops", "respread-ha"), "shop") as scene:
+        scene.nodes(*[{"labels": {"kubernetes.io/os": "linux"}}] * 3)
+        scene.installation.ensure_running()
+        watchdogs, outage = Watchdogs(own), Outages(scene)
+        watchdogs.start()
+        outage.stateful_set()
+        outage.policy(fencing={"watchdog": {}})
+        until_armed(client, "n1")
+        for target in (f"namespace/{AGENTS}", "serviceaccount/agent", "rolebinding/agent"):
+            with pytest.raises(RespreadError, match="first run: respread cleanup --watchdog-only"):
+                plane.kubectl("delete", target, "-n", AGENTS, "--wait=false")
+
+        with ThreadPoolExecutor() as pool:
+            with own.kubelets.stalled(AGENTS):  # The pods stay until their agents have exited.
+                ending = pool.submit(helm, "uninstall", "ha", "-n", "ops", env=plane.environment())
+                job = pool.submit(play_job, plane, "ops")
+                wait_for("the DaemonSet to go", lambda: not client.all("DaemonSet", AGENTS))
+                for boot in watchdogs.boots.values():
+                    boot.agent.is_told_to_stop = True
+                wait_for(
+                    "the agents", lambda: all(b.udp.fileno() < 0 for b in watchdogs.boots.values())
+                )
+                assert not job.done()
+                scene.installation.stop_all()
+            job.result()
+            ending.result()
+
+        assert ([each.resets_at for each in watchdogs.boots.values()], watchdogs.resets) == (
+            [None] * 3,
+            [],
+        )
+        wait_for("their namespace to go", lambda: not client.find("Namespace", AGENTS))

@@ -25,13 +25,14 @@ def rendered(*flags, release="respread"):
 @pytest.mark.parametrize("version", ["v1", "v1beta1"])
 def test_with_its_defaults_it_equals_the_manifests(version):
     served = f"admissionregistration.k8s.io/{version}/MutatingAdmissionPolicy"
-    chart = rendered("--api-versions", served, "--set", MONITORED)
+    chart = rendered("--api-versions", served, "--set", f"{MONITORED},watchdog.enabled=true")
     manifests = {}
-    for folder in ("", "monitoring", f"steering/{version}"):
+    for folder in ("", "monitoring", "watchdog", f"steering/{version}"):
         command = [control_plane_programs() / "kubectl", "kustomize", ROOT / "manifests" / folder]
         manifests |= objects(subprocess.check_output(command))
-    pod = chart["Deployment", "respread"]["spec"]["template"]["spec"]
-    assert pod["containers"][0].pop("imagePullPolicy") == "IfNotPresent"
+    for key in (("Deployment", "respread"), ("DaemonSet", "respread-watchdog")):
+        pod = chart[key]["spec"]["template"]["spec"]
+        assert pod["containers"][0].pop("imagePullPolicy") == "IfNotPresent"
 
     def bodies(found):
         """Helm does not own the namespace, so it neither guards it nor limits its pods."""
@@ -74,7 +75,7 @@ def test_values_reach_the_pod_and_text_stays_text(tmp_path):
     assert container["volumeMounts"][1:] == values["volumeMounts"]
     assert template["metadata"]["annotations"] == values["podAnnotations"]
     assert chart["PrometheusRule", "respread-1-ha"]["metadata"]["labels"] == {"release": "123"}
-    assert not any(kind.startswith("Mutating") for kind, _ in chart)
+    assert not any(kind.startswith(("Mutating", "DaemonSet")) for kind, _ in chart)
 
 
 def test_a_misspelt_value_is_refused():

@@ -96,6 +96,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
 
     assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) == 7
     assert re.search(r"n2 +Released +ConfirmedOff", story)
+    assert re.search(r"n1 +Released +Watchdog", story)
     assert len(re.findall(r"launcher-vm-.-\S+ +Migrate +None +n1 +n2", story)) == 2
 
 

@@ -29,7 +29,11 @@ def test_the_invariants_hold_and_the_diagram_in_the_docs_has_the_arrows_that_are
     assert drawn <= taken <= drawn | two_steps
 
 
-@pytest.mark.parametrize("guard", guards.GUARDS, ids=lambda guard: guard.check.__name__)
+# This model has no watchdog. test_self_fence.py has the guards that concern it.
+GUARDS = [each for each in guards.GUARDS if each.check not in (guards.not_armed, guards.no_driver)]
+
+
+@pytest.mark.parametrize("guard", GUARDS, ids=lambda guard: guard.check.__name__)
 def test_an_invariant_breaks_without_any_one_guard(guard, monkeypatch):
     monkeypatch.setattr(guards, "GUARDS", [each for each in guards.GUARDS if each is not guard])
     with pytest.raises(BrokenInvariantError):

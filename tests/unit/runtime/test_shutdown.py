@@ -15,7 +15,7 @@ from respread.runtime.replica import Replica
 def test_a_term_ends_whichever_turn_of_the_event_loop_the_signal_meets(turns):
     async def is_ended():
         permit = WritePermit(SyncState((), clock), None, reads=())
-        context = Context(Mock(), Informer(), permit, Mock(), Mock(), Mock())
+        context = Context(Mock(), Informer(), permit, Mock(), Mock(), Mock(), Mock())
         term = asyncio.create_task(Replica(context, lambda context: (), "").run())
         for _ in range(turns):
             await asyncio.sleep(0)

@@ -27,6 +27,7 @@ class FailoverPhase(StrEnum):
 class ProofKind(StrEnum):
     CONFIRMED_OFF = "ConfirmedOff"
     FENCED = "Fenced"
+    WATCHDOG = "Watchdog"
     CLOUD_SHUTDOWN = "CloudShutdown"
     OUT_OF_SERVICE = "OutOfService"
 
@@ -223,6 +224,9 @@ class FailoverStatus(Schema):
     """How far powering the machine off has come."""
     power_on: PowerOn | None = None
     """How far powering it on again has come, under powerOn: AfterRelease."""
+    watchdog_closed_at: Time | None = None
+    """When the Lease of the node's watchdog agent was found closed. From then on, the machine
+    resets itself if it still has power."""
     holds_taint: bool = False
     """Whether Respread's out-of-service taint belongs on the node."""
     false_proof: bool = False

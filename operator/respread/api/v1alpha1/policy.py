@@ -34,7 +34,7 @@ _MOST_KINDS = 64
 
 # Messages shared by the CRD's CEL rules and by the validators below, which check policy files.
 _NEEDS_A_SECTION = "a policy needs spread, failover or coverage"
-_NO_DRIVER = "needs redfish, agents or both"
+_NO_DRIVER = "needs at least one of redfish, agents and watchdog"
 _NO_FENCING = "fencing makes no sense with release: Never"
 _ONLY_MEASURED = "with source: Usage, resources may list only cpu and memory"
 _RESOURCES_ONCE = "each resource may appear once"
@@ -174,8 +174,18 @@ class DriverSpec(Schema):
     pass
 
 
+class Watchdog(Schema):
+    allow_software: bool = False
+    """Trust a software watchdog too. It hangs with the kernel, whose disk writes may go on."""
+    allow_virtual: bool = False
+    """Trust the watchdog of a virtual machine too. It is suspended with the machine, which can
+    then resume and write after its pods were released."""
+
+
 class Fencing(Schema):
-    model_config = checked(rule("has(self.redfish) || has(self.agents)", _NO_DRIVER))
+    model_config = checked(
+        rule("has(self.redfish) || has(self.agents) || has(self.watchdog)", _NO_DRIVER)
+    )
 
     redfish: DriverSpec | None = None
     """Power the machine off through its BMC, which the Secret bmc-NODE in Respread's own
@@ -183,20 +193,23 @@ class Fencing(Schema):
     agents: DriverSpec | None = None
     """Power it off through the fence agents in the Secret fence-NODE, level by level, after
     Redfish."""
+    watchdog: Watchdog | None = None
+    """Have the machine reset itself when it is cut off, so that it is known to be down with no
+    device to ask. Needs the watchdog agents. Off when absent."""
     node_selector: LabelSelector = LabelSelector()
-    """The nodes that have a fence device. The outage of any other is still recorded, and waits for
-    another proof. Absent or empty selects all."""
+    """The nodes that have a fence device or a watchdog. The outage of any other is still recorded,
+    and waits for another proof. Absent or empty selects all."""
     power_on: PowerOnMode = PowerOnMode.NEVER
     """AfterRelease powers a machine that Respread powered off on again, once its pods are gone and
     their volumes detached. Never leaves that to you."""
     timeout: Duration = lasting("2m")
     """How long each level has to answer, and then to report the new power state."""
     allow_control_plane: bool = False
-    """Whether control-plane nodes may be powered off too."""
+    """Whether control-plane nodes may be powered off, or reset by their watchdog, too."""
 
     @model_validator(mode="after")
     def _has_a_driver(self) -> Self:
-        require(self.drivers, _NO_DRIVER)
+        require(self.drivers or self.watchdog, _NO_DRIVER)
         return self
 
     @property
@@ -243,7 +256,7 @@ class Failover(Schema):
     """If true, then while this policy is in mode Observe, is paused or has release: Never, no other
     policy may fence or taint a node that has one of this policy's pods."""
     fencing: Fencing | None = None
-    """Get the proof by powering the machine off. Off when absent."""
+    """Get the proof by powering the machine off, or from its watchdog. Off when absent."""
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:

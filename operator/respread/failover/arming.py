@@ -1,0 +1,117 @@
+"""Before any outage: which watchdogs are armed, on what terms, and what is wrong with the rest."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from respread.api.v1alpha1.policy import Watchdog
+from respread.failover.members import (
+    FailoverPolicy,
+    failover_policies,
+    has_another_remediator,
+    members_on,
+)
+from respread.failover.vetoes import standing_veto
+from respread.failover.witnesses import FEWEST, Witnesses
+from respread.messages import some_of
+from respread.state import Node, Snapshot
+from respread.watchdog.lease import NAMESPACE, AgentLease, Device, Orders, Report, Terms
+from respread.watchdog.proof import Sighting, Sightings, hold_within, next_orders, wards_by_witness
+
+SILENT_AFTER = 60
+"""After this many seconds without a renewal, an agent counts as gone."""
+_HEAD_START = 25
+"""Kubernetes takes at least 30 s to notice a dead node, and only then does `after` begin. The
+operator can take 5 s of them to see the agent's last renewal."""
+NO_AGENT = f"no agent has a Lease for it in {NAMESPACE}; install the agents, or read that one's log"
+
+
+class WatchdogCheck(NamedTuple):
+    detail: str
+    works: bool
+    """Whether the watchdog gives proof, or would once its policy lets it be armed."""
+    is_degraded: bool = False
+
+
+def new_orders(
+    snapshot: Snapshot, sightings: Sightings, token: Callable[[], str], now: datetime
+) -> Iterator[tuple[AgentLease, Orders]]:
+    """The orders for every agent. `token` makes a random text, for the IDs and keys of terms."""
+    wards = wards_by_witness([each.lease for each in sightings.values()])
+    agents = {n.name: r for n in snapshot.nodes if (r := _serving(n, sightings.get(n.name)))}
+    witnesses = Witnesses(node for node in snapshot.nodes if node.name in agents)
+    policies = watchdog_policies(snapshot)
+    for name, (lease, _, _) in sightings.items():
+        node, device = snapshot.nodes.named(name), lease.report and lease.report.device
+        offer, arming = None, None
+        if node and device and (covering := [each for each in policies if each.watchdog_of(node)]):
+            arming = _arming_policy(snapshot, node, device, now)
+            after = (arming or covering[0]).failover.after.total_seconds()
+            addresses = {each.name: agents[each.name].address for each in witnesses.of(node)}
+            hold = hold_within(after + _HEAD_START, device.timeout)
+            offer = Terms(token(), token(), hold, addresses) if addresses else None
+        yield lease, next_orders(lease, offer, arming is not None, wards.get(name, {}))
+
+
+def watchdog_policies(snapshot: Snapshot) -> list[FailoverPolicy]:
+    """The policies that have `fencing.watchdog`, the highest first."""
+    found = (
+        p for p in failover_policies(snapshot) if p.failover.fencing and p.failover.fencing.watchdog
+    )
+    return sorted(found, key=lambda each: each.record.rank)
+
+
+def check_watchdog(node: Node, sighting: Sighting | None, spec: Watchdog) -> WatchdogCheck:
+    if not (sighting and (report := sighting.lease.report)):
+        return WatchdogCheck(NO_AGENT, works=False)
+    if report.boot_id != node.boot_id or sighting.quiet_for > SILENT_AFTER:
+        return WatchdogCheck("its agent has stopped renewing its Lease", works=False)
+    if not (device := report.device):
+        return WatchdogCheck(report.trouble or "its agent is starting", works=False)
+    if why := distrust(device, spec):
+        return WatchdogCheck(why, works=False)
+    if not sighting.lease.orders.terms:
+        why = (
+            f"it has no witnesses: that takes {FEWEST} other Ready nodes with agents, and a policy"
+        )
+        return WatchdogCheck(f"{why} with fencing.watchdog", works=False)
+    if not (terms := report.terms):
+        return WatchdogCheck("its agent is starting or stopping", works=False)
+    if report.unheard:
+        silent = some_of(f"{name} (UDP {terms.witnesses[name]})" for name in report.unheard)
+        works = len(terms.witnesses) - len(report.unheard) >= terms.majority
+        return WatchdogCheck(f"these witnesses do not answer: {silent}", works, is_degraded=works)
+    if sighting.lease.orders.arm and not report.armed:
+        return WatchdogCheck("its agent has not armed yet", works=False)
+    standing = "armed" if report.armed else "disarmed, as Respread would not fence the node now"
+    detail = (
+        f"{device.identity}, {standing}; resets about {terms.hold + device.timeout:g} s after a "
+        f"cut; witnesses {', '.join(sorted(terms.witnesses))}"
+    )
+    return WatchdogCheck(detail, works=True)
+
+
+def distrust(device: Device, spec: Watchdog) -> str | None:
+    if device.software and not spec.allow_software:
+        return "its watchdog is a software one, and fencing.watchdog.allowSoftware is not set"
+    if device.virtual and not spec.allow_virtual:
+        return "it is a virtual machine, and fencing.watchdog.allowVirtual is not set"
+    return None
+
+
+def _serving(node: Node, sighting: Sighting | None) -> Report | None:
+    """The report of the node's agent, if that can be a witness."""
+    report = sighting.lease.report if sighting and sighting.quiet_for <= SILENT_AFTER else None
+    return report if report and node.ready and report.boot_id == node.boot_id else None
+
+
+def _arming_policy(
+    snapshot: Snapshot, node: Node, device: Device, now: datetime
+) -> FailoverPolicy | None:
+    """The policy that would fence the node by its watchdog, if it failed now."""
+    members = members_on(snapshot, node)
+    if node.cordoned or has_another_remediator(node) or standing_veto(members, now):
+        return None
+    policy = next((each.policy for each in members if each.policy.has_a_say(now)), None)
+    spec = policy.watchdog_of(node) if policy else None
+    return policy if spec and not distrust(device, spec) else None

@@ -1,0 +1,42 @@
+"""The watchdog's policy as the docs print it, with the device's timeout as shipped."""
+
+import re
+
+import pytest
+import yaml
+
+from respread.watchdog.lease import Device
+from tests.support.outage_helpers import Outages
+from tests.support.released_version import ROOT
+from tests.support.stopwatch import Stopwatch
+from tests.support.watchdog_helpers import (
+    running_watchdogs,
+    seconds_from_stranding_to_release,
+    until_armed,
+)
+
+pytestmark = pytest.mark.default_timers
+
+
+def test_a_cut_off_machine_is_released_by_the_standby(stage, measured):
+    stage.nodes(3)
+    outage, leader = Outages(stage), stage.installation.start()
+    stage.installation.start()
+    page = (ROOT / "docs/how-to/watchdog.md").read_text()
+    with running_watchdogs(stage, device=Device("Simulated watchdog", timeout=30)) as watchdogs:
+        outage.stateful_set()
+        stage.client.create(yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.S)[1]))
+        until_armed(stage.client, "n1")
+
+        stage.kubelets.disconnect("n1")
+        leader.kill()
+
+        watch = Stopwatch()
+        for what, has_come in {
+            "the machine is reset": lambda: watchdogs.resets,
+            "the pod runs elsewhere": lambda: outage.fates() == {"db-0": "Running"},
+        }.items():
+            measured(what, watch.until(what, has_come))
+        assert (watchdogs.resets, stage.kubelets.overlaps) == (["n1"], [])
+        late = seconds_from_stranding_to_release(outage.record())
+        measured("the release, from the end of `after`", late)
