@@ -42,6 +42,9 @@ spec:
           resources:
             requests: {cpu: 50m, memory: 48Mi}
             limits: {memory: 128Mi}
+          # A container's first process misses a SIGTERM that comes before it has set its handler.
+          lifecycle:
+            preStop: {sleep: {seconds: 3}}
           # Only a privileged container may open a host's device, and only root this one.
           securityContext:
             privileged: true

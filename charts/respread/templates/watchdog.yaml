@@ -48,6 +48,9 @@ spec:
           ports:
             - {name: witness, containerPort: {{ .Values.watchdog.port }}, protocol: UDP}
           resources: {{ toJson .Values.watchdog.resources }}
+          # A container's first process misses a SIGTERM that comes before it has set its handler.
+          lifecycle:
+            preStop: {sleep: {seconds: 3}}
           # Only a privileged container may open a host's device, and only root this one.
           securityContext:
             privileged: true

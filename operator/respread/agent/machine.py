@@ -58,7 +58,7 @@ class LinuxMachine:
             why = "has nowayout set" if nowayout else "is not described in /sys/class/watchdog"
             return f"{self._device} {why}, so it might never be disarmed again"
         try:
-            return self._start(has_hardware=(folder / "device").exists())
+            return self._start()
         except OSError as error:
             self._close()
             if error.errno == errno.EBUSY:
@@ -79,7 +79,7 @@ class LinuxMachine:
     def reset(self) -> None:
         (self._root / "proc/sysrq-trigger").write_text("b")
 
-    def _start(self, has_hardware: bool) -> Device | str:
+    def _start(self) -> Device | str:
         self.feed()
         assert self._file is not None
         options, _, name = _INFO.unpack(fcntl.ioctl(self._file, _GET_SUPPORT, bytes(_INFO.size)))
@@ -93,8 +93,7 @@ class LinuxMachine:
             self._close()
             return f"{self._device} keeps a timeout of {timeout} s, too short to restart the agent"
         identity = name.rstrip(b"\0").decode(errors="replace")
-        software = not has_hardware or "software" in identity.lower()
-        return Device(identity, timeout, software, self._is_virtual)
+        return Device(identity, timeout, "software" in identity.lower(), self._is_virtual)
 
     def _close(self) -> None:
         if self._file is not None:

@@ -70,7 +70,8 @@ class Agent:
                     self._ask()
                 self._answer_until(time.monotonic() + _TICK_SECONDS)
         finally:
-            self._has_ended.set()
+            with self._lock:  # Or the process could end while a check has the device running.
+                self._has_ended.set()
 
     def _tick(self) -> None:
         with self._lock:
@@ -136,7 +137,7 @@ class Agent:
         with self._lock:
             state, step = protocol.on_written(self._state, report, sent_at, time.monotonic())
             self._update(state)
-            if step:
+            if step and not self._has_ended.is_set():
                 result = self._machine.start() if step is Step.START else self._machine.stop()
                 self._fed_at = time.monotonic()
                 self._update(protocol.on_device(self._state, step, result, self._fed_at))

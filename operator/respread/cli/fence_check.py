@@ -10,7 +10,7 @@ from respread.cli.cluster import with_cluster
 from respread.cli.terminal import Terminal, styled
 from respread.failover.arming import check_watchdog, watchdog_policies
 from respread.failover.devices import OFF_WHILE_UP, Power, Trouble
-from respread.failover.members import failover_policies
+from respread.failover.members import failover_policies, is_spared_as_control_plane
 from respread.fencing import DRIVERS, levels_of, no_secret, read_secrets
 from respread.fencing.device import FenceError, Level, Target
 from respread.inputs.inventory import read_cluster
@@ -33,7 +33,7 @@ _EVERY_DRIVER = [driver.field for driver in DRIVERS]
 class DeviceResult(NamedTuple):
     node: str
     passed: bool | None
-    """None for a node that `fencing.nodeSelector` leaves out."""
+    """None for a node that the fencing policies leave out."""
     detail: str
 
 
@@ -67,8 +67,8 @@ async def _check_fences(api: Api, only: str | None, namespace: str | None) -> li
             except FenceError as error:
                 if watchdog:
                     return watchdog
-                if _is_left_out(snapshot, node):
-                    return [DeviceResult(node.name, None, "fencing.nodeSelector leaves it out")]
+                if why := _why_left_out(snapshot, node):
+                    return [DeviceResult(node.name, None, why)]
                 return [DeviceResult(node.name, False, str(error))]
             levels = levels_of(Target(node, snapshot, secrets, _SECONDS), _EVERY_DRIVER)
             return [_verdict(node, each, await each.read(), place) for each in levels] + watchdog
@@ -89,10 +89,13 @@ def _watchdog(snapshot: Snapshot, node: Node, lease: AgentLease | None) -> list[
     return [DeviceResult(node.name, passed, f"watchdog: {check.detail}")]
 
 
-def _is_left_out(snapshot: Snapshot, node: Node) -> bool:
+def _why_left_out(snapshot: Snapshot, node: Node) -> str | None:
     policies = failover_policies(snapshot)
     fencing = [each for each in policies if each.failover.fencing and each.looks_after(node)]
-    return bool(fencing) and not any(policy.fencing_of(node) for policy in fencing)
+    specs = [spec for policy in fencing if (spec := policy.fencing_of(node))]
+    if specs and all(is_spared_as_control_plane(node, spec) for spec in specs):
+        return "it is a control-plane node, and allowControlPlane is not set"
+    return "fencing.nodeSelector leaves it out" if fencing and not specs else None
 
 
 async def _secrets_of(

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from respread.api.v1alpha1.policy import Watchdog
 from respread.failover.members import (
     FailoverPolicy,
@@ -43,14 +45,15 @@ def new_orders(
     policies = watchdog_policies(snapshot)
     for name, (lease, _, _) in sightings.items():
         node, device = snapshot.nodes.named(name), lease.report and lease.report.device
-        offer, arming = None, None
+        offer, arming, outranking = None, None, ""
         if node and device and (covering := [each for each in policies if each.watchdog_of(node)]):
-            arming = _arming_policy(snapshot, node, device, now)
+            arming, outranking = _arming_policy(snapshot, node, device, now)
             after = (arming or covering[0]).failover.after.total_seconds()
             addresses = {each.name: agents[each.name].address for each in witnesses.of(node)}
             hold = hold_within(after + _HEAD_START, device.timeout)
             offer = Terms(token(), token(), hold, addresses) if addresses else None
-        yield lease, next_orders(lease, offer, arming is not None, wards.get(name, {}))
+        orders = next_orders(lease, offer, arming is not None, wards.get(name, {}))
+        yield lease, replace(orders, outranked_by=outranking)
 
 
 def watchdog_policies(snapshot: Snapshot) -> list[FailoverPolicy]:
@@ -69,6 +72,9 @@ def check_watchdog(node: Node, sighting: Sighting | None, spec: Watchdog) -> Wat
     if not (device := report.device):
         return WatchdogCheck(report.trouble or "its agent is starting", works=False)
     if why := distrust(device, spec):
+        return WatchdogCheck(why, works=False)
+    if other := sighting.lease.orders.outranked_by:
+        why = f"policy {other} has a pod there, ranks higher, and does not use this watchdog"
         return WatchdogCheck(why, works=False)
     if not sighting.lease.orders.terms:
         why = (
@@ -107,11 +113,16 @@ def _serving(node: Node, sighting: Sighting | None) -> Report | None:
 
 def _arming_policy(
     snapshot: Snapshot, node: Node, device: Device, now: datetime
-) -> FailoverPolicy | None:
-    """The policy that would fence the node by its watchdog, if it failed now."""
+) -> tuple[FailoverPolicy | None, str]:
+    """The policy that would fence the node by its watchdog, if it failed now.
+
+    Also returns the name of a policy that keeps it from that by ranking higher.
+    """
     members = members_on(snapshot, node)
     if node.cordoned or has_another_remediator(node) or standing_veto(members, now):
-        return None
-    policy = next((each.policy for each in members if each.policy.has_a_say(now)), None)
-    spec = policy.watchdog_of(node) if policy else None
-    return policy if spec and not distrust(device, spec) else None
+        return None, ""
+    deciding = [each.policy for each in members if each.policy.has_a_say(now)]
+    for policy in deciding:
+        if (spec := policy.watchdog_of(node)) and not distrust(device, spec):
+            return (policy, "") if policy.name == deciding[0].name else (None, deciding[0].name)
+    return None, ""

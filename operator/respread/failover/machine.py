@@ -79,8 +79,9 @@ def _next_status(stored: Outage) -> FailoverStatus:
 
     # 3. Start a fence, or call one off. Note when the watchdog's Lease was closed.
     outage = outage.recording(fence=fence.started_or_called_off(outage))
-    if facts.agent_lease and facts.agent_lease.is_closed and not stored.is_over:
-        outage = outage.recording(watchdog_closed_at=earlier.watchdog_closed_at or outage.stamp)
+    if (lease := facts.agent_lease) and lease.is_armed and not stored.is_over:
+        closed_at = (earlier.watchdog_closed_at or outage.stamp) if lease.is_closed else None
+        outage = outage.recording(watchdog_closed_at=closed_at)
 
     # 4. Follow the workloads. A proof that has been acted on is kept, to tell a false one later.
     workloads = caught_workloads(outage)

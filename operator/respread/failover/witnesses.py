@@ -28,10 +28,10 @@ class Witnesses:
     def of(self, node: Node) -> list[Node]:
         """Empty if there are too few.
 
-        At least half are workers, if there is any, so that the loss of the control plane's machines
-        resets no other.
+        Where possible, at least half are workers, and at most half are in any one other zone. So
+        the loss of the control plane's machines, or of a zone, resets no other machine.
         """
-        zones = Counter({node.labels.get(ZONE): MOST})  # Its own zone is the last resort.
+        zones = Counter[str | None]()
         workers = _pick(self._workers, node, MOST, zones)
         room = min(MOST - len(workers), len(workers) or MOST)
         chosen = workers + _pick(self._control_plane, node, room, zones)
@@ -40,11 +40,17 @@ class Witnesses:
 
 def _pick(ring: list[Node], node: Node, count: int, zones: Counter[str | None]) -> list[Node]:
     """Takes each witness from the zone that has the fewest so far, and counts it in `zones`."""
+
+    def crowding(candidate: Node) -> tuple[int, bool]:
+        """The node's own zone comes right before any other that has half of the witnesses."""
+        zone = candidate.labels.get(ZONE)
+        return (MOST // 2, False) if zone == node.labels.get(ZONE) else (zones[zone], True)
+
     start = bisect_right(ring, _place(node), key=_place)
     following = (ring[(start + step) % len(ring)] for step in range(min(len(ring), _CONSIDERED)))
     left, chosen = [each for each in following if each.name != node.name], list[Node]()
     while left and len(chosen) < count:
-        best = min(left, key=lambda each: zones[each.labels.get(ZONE)])
+        best = min(left, key=crowding)
         left = [each for each in left if each is not best]
         zones[best.labels.get(ZONE)] += 1
         chosen.append(best)

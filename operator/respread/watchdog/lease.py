@@ -59,6 +59,9 @@ class Orders(Data, frozen=True):
     """The ID of the terms under which the node is being fenced. They are never opened again."""
     wards: dict[str, Ward] = {}
     """The agents for which this one is a witness, by the ID of their terms."""
+    outranked_by: str = ""
+    """For reports only: a policy that decides on the node, and does not use its watchdog, although
+    another policy with pods there would."""
 
 
 class Device(Data, frozen=True):

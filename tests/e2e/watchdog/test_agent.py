@@ -20,6 +20,8 @@ def test_it_is_small_keeps_to_its_own_lease_and_names_a_missing_device(cluster, 
     plane = cluster.plane
     outage.policy(fencing={"watchdog": {}})
     outage.until_checked("no agent has a Lease")
+    plane.kubectl("label", "node", "n3", "node-role.kubernetes.io/control-plane=")
+    assert [cluster.respread("fence-check", name).returncode for name in ("n1", "n3")] == [1, 0]
     plane.kubectl("apply", "-f", ACCOUNT)
     (tmp_path / "token").write_text(token := Watchdogs(cluster.sandbox).token("n1"))
     shutil.copy(plane.certificate, tmp_path / "ca.crt")

@@ -154,6 +154,19 @@ def test_the_wait_for_witnesses_has_an_end(release, deleted):
     assert deleted or "there is no word from n3, n4" in status(world).message
 
 
+def test_a_machine_that_arms_again_in_the_same_outage_gets_a_whole_new_wait():
+    world = armed("AfterTimeout")
+    world.cut_off()
+    world.boots = 2
+    world.set_machine(connected=True, healthy=False)
+    world.wait(300)
+    reports(world, "n1", boot_id="boot-2", terms=replace(TERMS, id="next"))
+    edit(world, "n1", reported_at=world.now)
+    world.settle()
+    world.cut_off(seconds=60)
+    assert (status(world).waiting_for, is_closed(world), world.deleted) == ("Fencing", True, [])
+
+
 def test_a_device_is_tried_too_and_does_not_delay_the_proof():
     world = armed(redfish={})
     world.go_down()
@@ -241,6 +254,18 @@ def test_trouble_is_known_before_any_outage(changes, part, words):
     assert words in getattr(fence_report(world.snapshot, policy, {}, world.watchdogs), part)["n1"]
 
 
+def test_a_higher_policy_that_does_not_use_the_watchdog_is_named():
+    world = armed()
+    world.vm("precious")
+    precious = {"priority": 1, "podSelector": {"matchLabels": {"app": "precious"}}}
+    world.failover("bmcs", policy=precious, fencing={"redfish": {}})
+    edit(world, "n1", orders=(found := orders(world)["n1"]))
+    report = fence_report(
+        world.snapshot, failover_policy(world.snapshot, "main"), {}, world.watchdogs
+    )
+    assert (found.arm, "policy bmcs has a pod there" in report.unfenceable["n1"]) == (False, True)
+
+
 def nodes_with(labels):
     world = World(nodes=0)
     for number, each in enumerate(labels):
@@ -255,6 +280,11 @@ def test_witnesses_are_in_other_zones_and_share_the_work():
         zones = Counter(each.labels[ZONE] for each in witnesses.of(node))
         assert (zones[node.labels[ZONE]], zones.total()) == (0, 4)
     assert max(Counter(each.name for node in nodes for each in witnesses.of(node)).values()) < 24
+
+
+def test_the_other_of_two_zones_has_only_half_of_the_witnesses():
+    nodes = nodes_with({ZONE: "ab"[number % 2]} for number in range(12))
+    assert Counter(each.labels[ZONE] for each in Witnesses(nodes).of(nodes[0])) == {"a": 2, "b": 2}
 
 
 @pytest.mark.parametrize(("workers", "count"), [(1, 3), (2, 2), (3, 4), (4, 4), (6, 4)])
