@@ -226,7 +226,7 @@ def fence_gauges(
 
 def survival_gauges(verdicts: Mapping[str, Verdict]) -> Iterator[Metric]:
     fatal = {(name, of): each.fatal[of] for name, each in verdicts.items() for of in each.tried}
-    meaning = "Single failures that a policy's workloads would not survive."
+    meaning = "Nodes or zones whose loss would take all replicas of a workload, or leave no room."
     yield _gauge("respread_fatal_failures", meaning, ["policy", "of"], fatal)
     in_doubt = {(name,): bool(each.doubt) for name, each in verdicts.items()}
     meaning = "1 for a policy with a workload whose survival cannot be predicted."

@@ -60,7 +60,7 @@ class Placer:
         if (own := self._index.named(node.name)) & self.allowed:
             return next(filter(None, (check(node) for check in self._room)), None)
         reasons = (why for why, nodes in self.refused.items() if own & nodes)
-        return next(reasons, "the node has only just joined")
+        return next(reasons, "the node was not checked; it may have just joined")
 
     def refuse(self, why: str, nodes: NodeSet) -> None:
         if barred := self.allowed & nodes:
