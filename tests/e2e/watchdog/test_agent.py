@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -18,6 +19,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the agent runs 
 
 def test_it_is_small_keeps_to_its_own_lease_and_names_a_missing_device(cluster, outage, tmp_path):
     plane = cluster.plane
+    with cluster.kubelets.changing("n1") as machine:
+        machine.boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     outage.policy(fencing={"watchdog": {}})
     outage.until_checked("no agent has a Lease")
     plane.kubectl("label", "node", "n3", "node-role.kubernetes.io/control-plane=")
