@@ -39,14 +39,17 @@ class OwnLease:
             return None
 
     def write(self, lease: AgentLease | None, report: Report) -> AgentLease:
-        """Fails if the Lease is no longer as given. With None, it creates the Lease."""
+        """Stores the report in the Lease, or creates the Lease if `lease` is None.
+
+        Raises ApiError if the Lease has changed since `lease` was read.
+        """
         if lease:
             return self._call("PATCH", f"{LEASES}/{self._node}", lease.patch(report))
         metadata = {"name": self._node, "annotations": annotation(report)}
         return self._call("POST", LEASES, {"metadata": metadata})
 
     def watch(self) -> Iterator[AgentLease]:
-        """Yields the Lease whenever it changes, until the server ends the watch."""
+        """Yields the Lease as it is now and at each change, until the server ends the watch."""
         path = f"{LEASES}?watch=true&fieldSelector=metadata.name={self._node}"
         # The agent's own renewals come through it, so a watch that is silent for longer is dead.
         with closing(self._connect(3 * RENEW_EVERY)) as connection, _closing_on_error(connection):
@@ -78,7 +81,10 @@ class OwnLease:
 
 @contextmanager
 def _closing_on_error(connection: http.client.HTTPSConnection) -> Iterator[None]:
-    """A closed connection opens itself again for the next request."""
+    """Turns a network or parsing error into an ApiError, and closes the connection.
+
+    The connection opens itself again for the next request.
+    """
     try:
         yield
     except (OSError, http.client.HTTPException, ValueError, KeyError) as error:

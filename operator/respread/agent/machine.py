@@ -29,16 +29,19 @@ class Machine(Protocol):
     boot_id: str
 
     def start(self) -> Device | str:
-        """Starts the watchdog. Returns what it says of itself, or why it cannot be used."""
+        """Starts the watchdog. Returns its description, or a message on why it is unusable."""
 
     def stop(self) -> Device | str:
-        """Stops the watchdog if it runs. Returns the same as `start`."""
+        """Leaves the watchdog stopped. Returns its description, or why it is unusable.
+
+        To get that answer, it briefly starts a watchdog that was not running.
+        """
 
     def feed(self) -> None:
         """Restarts the countdown, once. May raise OSError."""
 
     def reset(self) -> None:
-        """Resets the machine without the watchdog's help."""
+        """Reboots the machine at once, with no shutdown. For when the watchdog has failed to."""
 
 
 class LinuxMachine:
@@ -91,7 +94,7 @@ class LinuxMachine:
         (timeout,) = _INT.unpack(fcntl.ioctl(self._file, _GET_TIMEOUT, bytes(_INT.size)))
         if timeout < self._timeout / 2:
             self._close()
-            return f"{self._device} keeps a timeout of {timeout} s, too short to restart the agent"
+            return f"{self._device} keeps a timeout of {timeout} s, too short for an agent restart"
         identity = name.rstrip(b"\0").decode(errors="replace")
         return Device(identity, timeout, "software" in identity.lower(), self._is_virtual)
 
@@ -103,7 +106,8 @@ class LinuxMachine:
 
 
 def is_virtual(root: Path) -> bool:
-    """Whether the processor or the firmware names a hypervisor. Only x86 processors do."""
+    """Whether this machine seems to be a VM: its firmware or kernel names a hypervisor or a cloud,
+    or its processor has the x86 `hypervisor` flag."""
     names = " ".join(_text(root / path) for path in _NAMES_OF_THE_MACHINE).lower()
     has_flag = "hypervisor" in _text(root / "proc/cpuinfo").split()
     return has_flag or any(word in names for word in _HYPERVISORS)

@@ -1,7 +1,8 @@
 """The agent's three threads.
 
-The main one feeds the device and handles datagrams, so that no request to the API server can hold
-up either. Another writes the Lease, and the third watches it for new orders.
+The main one feeds the watchdog device and exchanges UDP datagrams with other agents, so that no
+request to the API server can hold up either. Another writes the agent's Lease, and the third
+watches that Lease for new orders from the operator.
 """
 
 import logging
@@ -55,7 +56,8 @@ class Agent:
         self.is_told_to_stop = False
 
     def run(self) -> None:
-        """Returns once the agent has been told to stop, has disarmed, and is no longer needed."""
+        """Runs the agent. Returns once it has been told to stop, has stopped its watchdog device,
+        and no other node's agent needs it as a witness."""
         writer = threading.Thread(target=self._keep_writing, daemon=True)
         writer.start()
         threading.Thread(target=self._keep_watching, daemon=True).start()
@@ -85,7 +87,7 @@ class Agent:
                 except OSError as error:
                     log.error("the device cannot be fed: %s", error)
             elif protocol.has_outlived_its_device(self._state, self._fed_at, now):
-                log.error("the device has not reset the machine, so the agent does")
+                log.error("the watchdog failed to reset the machine, so the agent reboots it now")
                 self._machine.reset()
             elif self._state.memory.may_be_running:
                 log.warning("not feeding the device: the node is cut off, or is being fenced")
@@ -144,7 +146,10 @@ class Agent:
         return written
 
     def _keep_watching(self) -> None:
-        """A watch can lag, so it only tells the other thread when to read."""
+        """Watches the Lease, and wakes the writing thread when the operator's orders change.
+
+        A watch can lag, so that thread reads the Lease itself.
+        """
         while not self._has_ended.is_set():
             with suppress(ApiError):
                 for lease in self._api.watch():

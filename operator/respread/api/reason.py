@@ -5,7 +5,7 @@ from typing import Self
 
 
 class Urgency(IntEnum):
-    """The order in which `respread status` lists things."""
+    """How urgent a problem is. `respread status` lists the lowest value first."""
 
     DATA_AT_RISK = 0
     DOWN = 1
@@ -16,7 +16,7 @@ class Urgency(IntEnum):
     WAITING = 6
     AT_RISK = 7
     NONE = 8
-    """Not listed."""
+    """For a reason that is no problem. `respread status` omits a condition with such a reason."""
 
     @property
     def needs_a_person(self) -> bool:
@@ -24,11 +24,15 @@ class Urgency(IntEnum):
 
 
 class Reason(StrEnum):
-    """A member is a string, with its urgency and remedy. Its docstring is its meaning."""
+    """The base of the reason enums. Each member is a string that also has an urgency and a remedy.
+
+    The docstring under a member is its meaning in docs/reference/reasons.md.
+    """
 
     urgency: Urgency
     remedy: str
-    """What to do. It may hold {policy}, {namespace} and {node}, and a command after a colon."""
+    """Advice for the user, which may end in a command. {policy}, {namespace} and {node} are
+    placeholders."""
 
     def __new__(cls, word: str, urgency: Urgency = Urgency.NONE, remedy: str = "") -> Self:
         member = str.__new__(cls, word)

@@ -19,18 +19,20 @@ _FAIL_EACH = "respread plan --fail-each node"
 # fmt: off
 
 class Unmet(Reason):
-    """Why a workload is not moved right now. Status lists workloads in this order."""
+    """Why a workload that misses a goal is not moved right now. A policy's status lists workloads
+    in the order of these reasons."""
 
     UNREADABLE_RECORD = "UnreadableRecord", Urgency.BLOCKED, (
         f"upgrade Respread, or delete that PodMove: {_MOVES}")
     """This version cannot read one of the workload's PodMoves."""
     BACKING_OFF = "BackingOff", Urgency.BLOCKED, (
         f"remove the cause, then wait or delete the failed PodMoves: {_MOVES}")
-    """The last move failed, or two in a row were cancelled. The wait is `retryAfter`, doubled each
-    time up to 24h."""
+    """Moves wait, because one has failed or two were cancelled since the last success. The wait is
+    `retryAfter`, doubled for each further failure, up to 24h."""
     REPACKED = "Repacked", Urgency.BLOCKED, (
         "stop whatever packs its replicas together, such as an autoscaler or failing nodes")
-    """The workload needed as many moves in an hour as it has replicas."""
+    """The workload keeps piling up again, so its moves wait: in the last hour it has had as many
+    moves as it has replicas, and at least two."""
     OVERLAPPING_BUDGETS = "OverlappingBudgets", Urgency.BLOCKED, (
         f"let only one PodDisruptionBudget select its pods: {_PDBS}")
     """Two PodDisruptionBudgets select its pods, so every eviction is refused."""
@@ -45,9 +47,11 @@ class Unmet(Reason):
     """No VM whose move would help can be live-migrated."""
     NO_EXACT_STEERING = "NoExactSteering", Urgency.BLOCKED, (
         f"install the steering admission policy, or set steering: Auto: {EDIT}")
-    """The policy has `steering: Nominate`, which does not work in this cluster."""
+    """The policy has `steering: Nominate`, which does not work in this cluster or for this
+    workload, so the pod is not moved."""
     COULD_LAND_WORSE = "CouldLandWorse", Urgency.BLOCKED, "install the steering admission policy"
-    """Without exact steering, the new pod could land on a worse node."""
+    """The pod is not moved, because the scheduler could put its replacement on a node that makes
+    things worse. Only `Nominate` steering picks the exact node."""
     DOES_NOT_FIT = "DoesNotFit", Urgency.BLOCKED, (
         "remove what keeps the pod off one of those nodes, or add a node")
     """Every better node fails a scheduler filter, or has a soft taint that the pod does not
@@ -59,14 +63,15 @@ class Unmet(Reason):
     """No replica whose move would help may be moved. For example, it is the only replica, is
     annotated to stay, or writes to a hostPath volume. The message says which."""
     NO_HELPFUL_MOVE = "NoHelpfulMove", Urgency.BLOCKED, f"add a node, or relax a goal: {EDIT}"
-    """Every possible move would harm a more important goal."""
+    """No move would help without harming a more important goal. For load, it can also be that no
+    movable pod is of a size that helps."""
     DEGRADED = "Degraded", Urgency.BLOCKED, (
         "get every replica Ready: kubectl get pods -n {namespace}")
     """A replica is Pending, not Ready or missing."""
     OBSERVING = "Observing", Urgency.WAITING, f"set mode: Enforce: {EDIT}"
     """The policy only observes. The message names the move it would make."""
     PAUSED = "Paused", Urgency.WAITING, f"wait, or: {_ANNOTATE} respread.io/paused-until-"
-    """The policy is paused."""
+    """The policy is paused by `respread.io/paused-until`, or is invalid."""
     MOVES_PAUSED = "MovesPaused", Urgency.WAITING, (
         f"wait, or: {_ANNOTATE} respread.io/moves-paused-until-")
     """The policy's moves are paused, or a window or pause time is invalid."""
@@ -82,18 +87,21 @@ class Unmet(Reason):
     WAITING_FOR_ROOM = "WaitingForRoom", Urgency.WAITING
     """The new pod of another PodMove may need the same free capacity on the destination node."""
     WAITING_TO_MIGRATE = "WaitingToMigrate", Urgency.WAITING
-    """Someone else is migrating one of its VMs, or KubeVirt's migration limits are reached."""
+    """Someone else is migrating one of the workload's VMs, or KubeVirt has no migration slot to
+    spare. Respread leaves the last slot of a limit above 1 free for drains."""
     DRAINING = "Draining", Urgency.WAITING, "finish the drain, or uncordon that node"
-    """A replica is on a cordoned node. Respread leaves the disruptions that the PodDisruptionBudget
-    allows to the drain."""
+    """A replica is on a cordoned node, so no replica is moved: a drain may need the disruptions
+    that the PodDisruptionBudget allows. Moves for load also wait while a node is being drained."""
     ROLLING_OUT = "RollingOut", Urgency.WAITING
     """A rollout or scaling is under way."""
     NODE_NOT_STABLE = "NodeNotStable", Urgency.WAITING
     """The better node has been Ready for less than `stableFor`."""
     SETTLING = "Settling", Urgency.WAITING
-    """Someone changed the workload within `stableFor`."""
+    """Within `stableFor`, the workload changed, or got a new or newly Ready pod other than by a
+    move. A move for load also waits if the pod was just moved, the imbalance is new, or replicas
+    are still to be spread."""
     MOVING = "Moving"
-    """A move is under way."""
+    """A move is about to begin, is under way, or is being undone."""
 
     @property
     def passes_by_itself(self) -> bool:
@@ -126,8 +134,8 @@ class Outcome(Reason):
     """Failed: the new pod landed where it does not help. A move for load has to land on the chosen
     node."""
     TIMED_OUT = "TimedOut"
-    """Failed: the new pod was not available within `moveTimeout`, plus `minReadySeconds` and the
-    old pod's grace period."""
+    """Failed: the new pod was not available, or the migration had not finished, within
+    `moveTimeout` plus `minReadySeconds` and the old pod's grace period."""
     EVICTION_REFUSED = "EvictionRefused"
     """Failed: the API server refused the eviction for good, or until the timeout."""
     MIGRATION_FAILED = "MigrationFailed"
@@ -143,11 +151,12 @@ class Refusal(Reason):
     """Why the API server refused an eviction."""
 
     BUDGET = "DisruptionBudget"
-    """A PodDisruptionBudget has no room. Retried until the timeout."""
+    """A PodDisruptionBudget allows no disruption now. Retried until the move's timeout."""
     SEVERAL_BUDGETS = "SeveralBudgets"
     """Two PodDisruptionBudgets select the pod. The move fails."""
     TRY_LATER = "TryLater"
-    """Throttling, or a webhook. Retried until the timeout."""
+    """HTTP 429 from throttling or a webhook, not from a PodDisruptionBudget. Retried until the
+    move's timeout."""
     DENIED = "Denied"
     """An admission rule forbids it. The move fails."""
     POD_CHANGED = "PodChanged"
@@ -164,17 +173,19 @@ class Hold(Reason):
 
     STORM = "Storm", Urgency.DOWN, (
         f"repair the common cause, or power the machine off and: {_CONFIRM}")
-    """More than `maxUnhealthyNodes` of the policy's nodes are not Ready, so only a person's
-    confirmation counts."""
+    """More than `maxUnhealthyNodes` of the policy's nodes are not Ready, so Respread fences none,
+    and releases pods only once a person confirms that their machine is off."""
     NO_PROOF = "NoProof", Urgency.DOWN, f"power the machine off, then: {_CONFIRM}"
-    """Nothing proves that the machine is off."""
+    """Nothing proves that the machine is off. Also reported while the Node or one of its
+    NodeFailovers cannot be read."""
     SHARED_VOLUME = "SharedVolume", Urgency.DOWN, f"power the machine off, then: {_CONFIRM}"
-    """The pod writes to a shared volume, so `AfterTimeout` needs proof for it."""
+    """The pod writes to a volume that another node could write to as well, so even `release:
+    AfterTimeout` waits for proof that the machine is off."""
     KUBELET_ALIVE = "KubeletAlive", Urgency.DOWN, "repair the node, or power it off"
     """The kubelet reports Ready=False or renews its Lease, so its pods may be running."""
     FENCING = "Fencing", Urgency.UNDER_WAY
-    """This node is being powered off or reset by its watchdog, or waits for the fencing of another
-    node."""
+    """Respread is powering this node off, waits for the node's watchdog to reset it, or is fencing
+    another node first."""
     FINALIZER = "Finalizer", Urgency.DOWN, "repair the controller that owns the finalizer"
     """The pod is deleted, but a finalizer keeps it. Respread never removes one."""
     SETTLING = "Settling", Urgency.UNDER_WAY
@@ -188,31 +199,32 @@ class Hold(Reason):
     OBSERVING = "Observing", Urgency.DOWN, f"set mode: Enforce: {EDIT}"
     """The policy only observes, so the pod is neither force-deleted nor labelled as stranded."""
     PAUSED = "Paused", Urgency.DOWN, f"wait, or: {_ANNOTATE} respread.io/paused-until-"
-    """The policy is paused, so the pod is neither force-deleted nor labelled as stranded."""
+    """The policy is paused or invalid, so the pod is neither force-deleted nor labelled as
+    stranded."""
 
 
 class Fate(Reason):
     """What has become of a workload that was on a failed node."""
 
     STRANDED = "Stranded"
-    """Its pod is still on the node."""
+    """The workload's old pod still exists on the failed node."""
     RESTARTING = "Restarting"
-    """Its old pod is gone, and no new one runs yet."""
+    """The old pod is gone, and no new one is Ready yet."""
     STALLED = "Stalled", Urgency.DOWN, "see the message for what holds up the new pod"
-    """Its old pod has been gone for longer than `failover.after`, and no new one runs. A new pod
-    that lands on the dead node is not force-deleted again."""
+    """The old pod has been gone for longer than `failover.after`, and no new one is Ready. A new
+    pod that lands on the dead node is not force-deleted again."""
     WILL_NOT_RESTART = "WillNotRestart", Urgency.DOWN, "start it by hand, as the message says"
     """The VM's runStrategy is Manual or Once, or it has no VirtualMachine."""
     RUNNING = "Running"
-    """It runs again, on `node`."""
+    """The workload has a new pod that is Ready. The field `node` says where."""
     LEFT_TO_OWNER = "LeftToOwner"
     """Respread has stopped tracking the workload: its VirtualMachineInstanceReplicaSet starts
     another VM under a new name, its custom controller made no new pod before the node returned, or
     the Node was deleted."""
     NOT_WANTED = "NotWanted"
-    """It was stopped, scaled down or deleted."""
+    """The workload was stopped, scaled down or deleted, so no new pod is expected."""
     NODE_RETURNED = "NodeReturned"
-    """The node came back before the release."""
+    """The node became Ready again while the workload's old pod was still there."""
 
     @property
     def is_final(self) -> bool:
@@ -223,11 +235,14 @@ class Gap(Reason):
     """How a DaemonSet fails to cover a node."""
 
     WOULD_NOT_RETURN = "WouldNotReturn"
-    """Its pod runs there, but does not tolerate one of the node's taints."""
+    """The DaemonSet's pod is on the node, but does not tolerate one of its taints, so a replacement
+    could not be scheduled there."""
     KEPT_OFF = "KeptOff"
-    """It has no pod there, because of such a taint."""
+    """The DaemonSet has no pod on the node, because it does not tolerate one of the node's
+    taints."""
     NO_READY_POD = "NoReadyPod"
-    """It has no Ready pod there, five minutes after the node became Ready or the pod was made."""
+    """The DaemonSet has no Ready pod on the node, although the node has been Ready, and the pod or
+    else the DaemonSet has existed, for five minutes."""
 
 
 class PolicyReason(Reason):
@@ -238,7 +253,7 @@ class PolicyReason(Reason):
     OBSERVING = "Observing"
     """Ready=True: its mode is Observe."""
     PAUSED = "Paused"
-    """Ready=True: it only observes until the annotation's time."""
+    """Ready=True: the policy only observes, until the time in `respread.io/paused-until`."""
     INVALID_PAUSE = "InvalidPause", Urgency.POLICY
     """Ready=False: a pause annotation is not an RFC 3339 time. The pause applies until it is
     corrected."""
@@ -247,79 +262,94 @@ class PolicyReason(Reason):
     window is invalid, failover goes on."""
     GUARD_MISSING = "GuardMissing", Urgency.POLICY
     """Guarded=False: the admission policies that limit what the operator may write are not in
-    force. When they are in force, the condition Guarded is absent."""
+    force, or cannot be tested. When they are in force, the condition Guarded is absent."""
     ALL_HANDLED = "AllHandled"
-    """Handled=True: some policy handles every selected pod."""
+    """Handled=True: every selected pod that could be spread or failed over is handled, by this
+    policy or another."""
     PODS_UNHANDLED = "PodsUnhandled", Urgency.POLICY
-    """Handled=False: no policy handles some selected pods. The message names their kinds or
-    nodes."""
+    """Handled=False: some pods that this policy selects are not spread, or not failed over, by any
+    policy. The message names the kinds or nodes that are left out."""
     NOTHING_SELECTED = "NothingSelected", Urgency.POLICY
     """Handled=False: a selector matches nothing."""
     GOALS_MET = "GoalsMet"
-    """Balanced=True: every workload is spread."""
+    """Balanced=True: every workload that this policy spreads meets its goals."""
     GOALS_UNMET = "GoalsUnmet"
-    """Balanced=False: `status.spread.worst` says which are not, and why."""
+    """Balanced=False: some workloads miss a goal. `status.spread.worst` says which, and why."""
     NO_WORKLOADS = "NoWorkloads"
-    """Balanced=Unknown: the policy selects no workload to spread, not even one that another policy
-    takes over."""
+    """Balanced=Unknown: the policy selects no workload to spread. Not reported if it selects some
+    and loses them all to other policies."""
     UNKNOWN_TOPOLOGY_KEY = "UnknownTopologyKey", Urgency.POLICY
-    """Balanced=Unknown: no node has a goal's label."""
+    """Balanced=Unknown: the `topologyKey` of one of the goals is not a label of any node."""
     WITHIN_BAND = "WithinBand"
-    """LoadBalanced=True: the load of every node in the pool is in the band, that is, within
-    `load.tolerance` of the pool's mean."""
+    """LoadBalanced=True: the load of every eligible node in the pool is in the band, that is,
+    within `load.tolerance` of the pool's mean."""
     OUTSIDE_BAND = "OutsideBand", Urgency.WAITING
-    """LoadBalanced=False: some nodes are outside the band, and moves are under way or waiting."""
+    """LoadBalanced=False: moves for load are under way, or wait to bring nodes within
+    `load.tolerance` of the mean."""
     LOAD_BLOCKED = "LoadBlocked", Urgency.BLOCKED
-    """LoadBalanced=False: some nodes are outside the band, and a person has to remove what blocks
-    the moves."""
+    """LoadBalanced=False: some nodes' load is not within `load.tolerance` of the mean, and a person
+    has to remove what blocks the moves."""
     NO_METRICS = "NoMetrics", Urgency.POLICY
     """LoadBalanced=Unknown: the metrics are missing, partial or stale."""
     NO_POOL = "NoPool", Urgency.POLICY
-    """LoadBalanced=Unknown: `load.nodeSelector` matches no eligible node, or none has one of
-    `load.resources`."""
+    """LoadBalanced=Unknown: `load.nodeSelector` matches no eligible node, or `load.resources` lists
+    a resource that no eligible node has."""
     MAY_MOVE = "MayMove"
-    """MovesAllowed=True: no pause, window or limit holds its moves."""
+    """MovesAllowed=True: `moves-paused-until`, `windows` and `maxMovesPerHour` allow moves now.
+    `mode: Observe` and `paused-until` show in the condition Ready instead."""
     MOVES_PAUSED = "MovesPaused"
-    """MovesAllowed=False: its moves are paused."""
+    """MovesAllowed=False: `moves-paused-until` is in the future, or that time or a window is
+    invalid."""
     OUTSIDE_WINDOW = "OutsideWindow"
     """MovesAllowed=False: no window is open."""
     HOURLY_LIMIT = "HourlyLimit"
     """MovesAllowed=False: `maxMovesPerHour` is reached."""
     ADMISSION_POLICY_WORKS = "AdmissionPolicyWorks"
-    """ExactSteering=True: new pods are nominated to a node."""
+    """ExactSteering=True: the steering admission policy works, so a move can nominate the node for
+    its new pod."""
     ADMISSION_POLICY_MISSING = "AdmissionPolicyMissing"
     """ExactSteering=False: the steering admission policy or its binding is not installed."""
     ADMISSION_POLICY_FAILS = "AdmissionPolicyFails"
-    """ExactSteering=False: it is installed but has no effect, or cannot be tested."""
+    """ExactSteering=False: the steering admission policy is installed but has no effect, or cannot
+    be tested."""
     NOT_ASKED_FOR = "NotAskedFor"
     """ExactSteering=False: `steering` is `SoftTaint` or `None`."""
     NO_VETO = "NoVeto"
     """Vetoed=False: no other policy would stop its failover."""
     VETO_FOUND = "VetoFound", Urgency.POLICY
-    """Vetoed=True: `status.failover.vetoedBy` names the policies that would."""
+    """Vetoed=True: other policies would stop this one from fencing or tainting some nodes.
+    `status.failover.vetoedBy` names them."""
     FENCES_WORK = "FencesWork"
-    """Fenceable=True: every level of every node passed its last check."""
+    """Fenceable=True: on every node, every fence level (a BMC, a set of fence agents, or the
+    watchdog) passed its last check. A check powers nothing off."""
     LEVELS_BROKEN = "LevelsBroken", Urgency.POLICY, f"{_FENCE_CHECK}"
-    """Fenceable=True: every node has a level that works, but some also have one that does not."""
+    """Fenceable=True: every node has a way to be fenced that works, but on some nodes another way
+    fails its check."""
     NODES_UNFENCEABLE = "NodesUnfenceable", Urgency.POLICY, f"{_FENCE_CHECK}"
-    """Fenceable=False: no level works for the nodes named."""
+    """Fenceable=False: the nodes in the message have no BMC, fence agent or watchdog that works."""
     NOT_CHECKED = "NotChecked", Urgency.WAITING
-    """Fenceable=Unknown: some nodes have not been checked, or there is no node to fence."""
+    """Fenceable=Unknown: some nodes have not been checked or are not Ready, or there is no node to
+    fence."""
     CANNOT_CHECK = "CannotCheck", Urgency.POLICY, f"{_FENCE_CHECK}"
     """Fenceable=Unknown: the fence Secrets cannot be read."""
     SURVIVES = "Survives"
-    """Survivable=True: its pods would survive any single failure."""
+    """Survivable=True: if any one node failed, or any one zone under a zone goal, the pods of the
+    selected workloads would fit elsewhere, and no workload of several replicas would lose all."""
     WOULD_NOT_SURVIVE = "WouldNotSurvive", Urgency.AT_RISK, f"{_FAIL_EACH}"
-    """Survivable=False: the message names the worst failure."""
+    """Survivable=False: the failure of some node or zone would take all replicas of a workload that
+    has several, or leave a pod with no node that fits. The message names the worst failure."""
     NOT_TRIED = "NotTried"
     """Survivable=Unknown: the first simulation for this spec or this leader has not finished. A new
     leader keeps an earlier `WouldNotSurvive`."""
     CANNOT_TELL = "CannotTell", Urgency.AT_RISK, f"{_FAIL_EACH}"
     """Survivable=Unknown: a pod cannot be judged, an object cannot be read, or no node is up."""
     NO_GAPS = "NoGaps"
-    """Covered=True: every DaemonSet covers its nodes."""
+    """Covered=True: every selected DaemonSet has a Ready pod on each Ready node that it should run
+    on, and tolerates that node's taints. Temporary and control-plane taints are ignored, as are
+    pods that are still starting."""
     GAPS_FOUND = "GapsFound", Urgency.POLICY
-    """Covered=False: `status.coverage.worst` says which do not."""
+    """Covered=False: some DaemonSets lack a Ready pod on a node, or could not replace their pod
+    there. `status.coverage.worst` names them."""
     STALE_VIEW = "StaleView", Urgency.POLICY
     """Unknown, for any condition of `spread`, `failover` or `coverage`: a watch that the condition
     depends on is down, or its first result is still to come."""

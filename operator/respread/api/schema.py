@@ -96,7 +96,7 @@ LabelValue = Annotated[str, Field(max_length=63, pattern=rf"^({_NAME})?$")]
 
 
 def lasting(default: str) -> Any:
-    """Declares the default of a Duration field, in the form that the CRD shows."""
+    """Declares a Duration field whose default is given as text, such as "5m"."""
     return Field(default=default)
 
 

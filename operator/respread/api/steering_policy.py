@@ -20,7 +20,8 @@ VERSIONS = ("v1", "v1beta1")
 ADMISSION_GROUP = "admissionregistration.k8s.io"
 OWN_PODS = "app.kubernetes.io/name", "respread"
 SPARE_SECONDS = 60
-"""How long past its timeout a move may hold pods at the gate."""
+"""For how many seconds past a PodMove's timeout the admission policy still adds the scheduling gate
+to new pods."""
 
 _NAME = "respread-steering"
 _PARAMS = {"apiVersion": API_VERSION, "kind": MOVE.name}
@@ -112,7 +113,8 @@ def is_installed(policies: Sequence[Json], bindings: Sequence[Json]) -> bool:
 
 
 def probe() -> dict[str, Any]:
-    """A PodMove to create as a dry run. The answer has the annotation GATE if the policy runs."""
+    """A PodMove to create as a dry run. If the steering admission policy runs, the API server
+    returns it with the annotation GATE."""
     name = {"name": "probe", "uid": "probe"}
     spec = {
         "pod": name,

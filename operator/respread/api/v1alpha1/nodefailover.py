@@ -44,10 +44,11 @@ class FailoverSpec(Schema):
     node: Reference = Field(json_schema_extra=_FIXED)
     """The node."""
     since: Time = Field(json_schema_extra=_FIXED)
-    """When it stopped being Ready."""
+    """When the node stopped being Ready."""
     confirmed_off: bool = False
-    """Set by an administrator to confirm that the machine is powered off. Suspended or
-    unreachable is not off. Respread resets it if the node sends a heartbeat afterwards."""
+    """Set by an administrator to confirm that the machine is powered off. Suspended or unreachable
+    is not off. Respread resets it if the node sends a heartbeat afterwards, or if Respread powers
+    the machine on."""
 
 
 class SignOfLife(Schema):
@@ -63,7 +64,7 @@ class Proof(Schema):
     kind: ProofKind
     """Where the proof comes from."""
     at: Time
-    """When it was given."""
+    """When the proof that the machine is off was given."""
     boot_id: str = Field(alias="bootID")
     """The node's boot ID when the proof was given. If the node returns with the same boot ID, the
     machine was never off."""
@@ -71,7 +72,7 @@ class Proof(Schema):
 
 class TriedLevel(Schema):
     name: str
-    """Redfish, or a level of fence agents, such as `level 1`."""
+    """The fence level's name: Redfish, or a set of fence agents such as `level 1`."""
     devices: str = ""
     """A digest of its devices' addresses, which identifies the level if its Secret is edited."""
     commanded: bool = False
@@ -80,12 +81,12 @@ class TriedLevel(Schema):
     commanded_at: Time | None = None
     """When Respread was last about to send this level a power-off command."""
     outdated: bool | None = None
-    """Whether the machine has had power since that command. If so, a later report of Off is not
-    taken as the result of the command."""
+    """Whether the machine has had power since this level's power-off command. If so, a later report
+    of Off is not taken as the result of that command."""
     restored: bool | None = None
-    """Whether the level has reported On again during the power-on."""
+    """Whether this fence level has reported On again while Respread powers the machine back on."""
     failure: str | None = None
-    """Why the level gave no proof."""
+    """Why this fence level did not prove that the machine is off."""
 
 
 class FencePhase(StrEnum):
@@ -104,9 +105,10 @@ class Fence(Schema):
     policy: str | None = None
     """The PlacementPolicy that began the last attempt, and decides on the power-on."""
     attempts: int = 0
-    """How many attempts have failed or sent a command."""
+    """How many fencing attempts have ended after a power-off command, or failed. Respread gives up
+    after three."""
     started_at: Time | None = None
-    """When the running attempt began with its current level."""
+    """When the running fencing attempt turned to the level that it is trying now."""
     commanded_at: Time | None = None
     """When Respread was first about to send the current level a power-off command. The time is
     stored first, so the command may never have been sent."""
@@ -115,11 +117,13 @@ class Fence(Schema):
     levels: list[TriedLevel] | None = None
     """The levels that got a command, failed or gave the proof; the latest last."""
     on_at: Time | None = None
-    """When a level last reported On. A taint from before then is not proof."""
+    """When a fence level last reported that the machine has power. An out-of-service or shutdown
+    taint from before then does not prove that it is off."""
     off_at: Time | None = None
     """When a level reported that the machine is off."""
     answered_at: Time | None = None
-    """When that level last confirmed Off. Pods are released only within 15 s of this."""
+    """When the fence level that gave the proof last reported Off. After 15 s, Respread asks it
+    again before releasing a pod on that proof."""
     failure: str | None = None
     """Why the last attempt failed."""
     failed_at: Time | None = None
@@ -131,7 +135,8 @@ class Fence(Schema):
 
     @property
     def to_restore(self) -> list[TriedLevel]:
-        """The levels that may have cut the power on our command, and have not given it back."""
+        """The fence levels that may have got a power-off command from Respread, and have not
+        reported On in a power-on since."""
         return [level for level in self.levels or () if level.commanded and not level.restored]
 
     @property
@@ -150,18 +155,20 @@ class PowerOnPhase(StrEnum):
 
 class PowerOn(Schema):
     phase: PowerOnPhase
-    """Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed."""
+    """Waiting until it is safe, PoweringOn, PoweredOn, and Returned once the node is Ready. With
+    StaysOff or Failed, a person has to power the machine on."""
     message: str
     """What the power-on waits for, or why it has stopped."""
     commanded_at: Time | None = None
     """When Respread was first about to send a power-on command. Earlier proof that the machine is
     off no longer counts."""
     started_at: Time | None = None
-    """When the power-on began with its current level, or was resumed after a pause."""
+    """When the power-on turned to the fence level that it is restoring now, or was resumed after a
+    wait."""
     sent_at: Time | None = None
     """When Respread was last about to send the current level a power-on command."""
     trouble: str | None = None
-    """That level's last error."""
+    """The last error from the fence level that is being powered on."""
 
 
 class CaughtWorkload(Schema):
@@ -172,26 +179,28 @@ class CaughtWorkload(Schema):
     name: str
     """The name of the VM, or else of the pod."""
     owner: Reference
-    """The VirtualMachineInstance that owned the pod, or else its top controller."""
+    """The VirtualMachineInstance that owned the pod, or else the pod's workload, such as its
+    StatefulSet."""
     policy: str
     """The PlacementPolicy that applies to this workload."""
     pods: list[Reference]
-    """Its pods on the node."""
+    """The workload's old pods on the failed node."""
     restart: Restart
-    """Once its pods are gone, whether it restarts by itself, needs a person, or is replaced
-    under another name."""
+    """What happens once the old pods are gone: the workload restarts by itself (Automatic), needs a
+    person (Manual), or is replaced under another name (Replaced)."""
     fate: Fate
     """What has become of the workload, such as Stranded or Running."""
     waiting_for: Hold | None = None
-    """Why the workload is not released, such as NoProof."""
+    """Why the workload's pods are not force-deleted or gone yet, such as NoProof."""
     message: str
-    """What has become of it, and what to do."""
+    """What has become of the workload, and what to do."""
     obstacle: str | None = None
-    """The last API request for its pods that was refused or went unanswered."""
+    """The error of the last API request for the workload's pods that was refused or went
+    unanswered."""
     released_at: Time | None = None
-    """When its pods were found gone."""
+    """When Respread first saw that the workload's old pods were gone."""
     node: str | None = None
-    """Where it runs now."""
+    """The node on which the workload's new pod became Ready. Not updated afterwards."""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -204,37 +213,43 @@ class FailoverStatus(Schema):
     phase: FailoverPhase = FailoverPhase.STRANDED
     """Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready again."""
     waiting_for: Hold | None = None
-    """Why workloads are not released, such as NoProof."""
+    """Why stranded pods are not force-deleted or gone yet, such as NoProof."""
     message: str | None = None
     """The state of the outage, and what to do."""
     deadline: Time | None = None
-    """When the outage becomes overdue and needs a person. This is the deadline for releasing the
-    pods, and after their release the deadline for the node's return."""
+    """When the outage becomes overdue and needs a person. While pods are stranded, it is the time
+    by which they should be gone; afterwards, by which the node should be back. Nothing is
+    force-deleted because it passes."""
     obstacle: str | None = None
     """An API request for the node or a stranded pod that is refused or goes unanswered."""
     vetoed_by: Veto | None = None
-    """Another policy that blocks the fence or the taint."""
+    """Another policy, with a pod on this node, that blocks fencing the node or giving it the
+    out-of-service taint."""
     policy: str | None = None
-    """The PlacementPolicy that decides for the node as a whole."""
+    """The PlacementPolicy that decides whether the node is fenced and tainted. Each workload's own
+    policy decides whether its pods are force-deleted."""
     last_sign_of_life: SignOfLife | None = None
     """The node's last heartbeat. Only proof that came after it counts."""
     proof: Proof | None = None
-    """The proof that counts now, or else the one that was acted on."""
+    """The proof that the machine is off: the one that is valid now, or else the one that was acted
+    on."""
     fence: Fence | None = None
     """How far powering the machine off has come."""
     power_on: PowerOn | None = None
-    """How far powering it on again has come, under powerOn: AfterRelease."""
+    """How far powering the machine on again has come, under powerOn: AfterRelease."""
     watchdog_closed_at: Time | None = None
-    """When the Lease of the node's watchdog agent was found closed. From then on, the machine
-    resets itself if it still has power."""
+    """When Respread first saw its fencing order in the Lease of the node's watchdog agent. From
+    then on, the machine will reset itself if it still has power. This is not proof yet."""
     holds_taint: bool = False
-    """Whether Respread's out-of-service taint belongs on the node."""
+    """Whether Respread wants its out-of-service taint on the node. The taint itself is added or
+    removed afterwards."""
     false_proof: bool = False
-    """The node came back without having been off. The taint stays until you delete this object."""
+    """The node came back with its old boot ID after Respread acted on proof that it was off, so
+    workloads may have run twice. The out-of-service taint stays until you delete this object."""
     recovered_at: Time | None = None
     """When the node was Ready again."""
     workloads: list[CaughtWorkload] = Field(default=[])
-    """The VMs and stateful pods that were on the node."""
+    """The VMs and stateful pods that this outage stranded, and what became of each."""
 
     @property
     def is_fencing(self) -> bool:

@@ -18,11 +18,11 @@ MoveSteering = Literal[SteeringName.NOMINATE, SteeringName.SOFT_TAINT, SteeringN
 GATE = "respread.io/steer"
 """The name of Respread's scheduling gate, and of a label on PodMoves.
 
-While a PodMove has the label it is armed: its controller's new pods get the scheduling gate.
+While a PodMove has the label it is armed: new pods of the moved pod's controller get the gate.
 """
 NOT_EXACT = "not steered exactly: "
-"""The prefix of `status.steering.note` when Nominate did not work for a move. It marks the
-PodMove's namespace as one in which Nominate fails."""
+"""The prefix of `status.steering.note` when Nominate did not work for a move. For `retryAfter`
+after such a move, Nominate is not used in its namespace."""
 CONFIRMED = "confirmed"
 """The value that the steering admission policy gives the label GATE, once it sees that PodMove."""
 _OVERDUE_AFTER = timedelta(minutes=1)
@@ -57,7 +57,7 @@ class WorkloadReference(Schema):
     uid: str
     """The workload's UID."""
     generation: int
-    """The generation that the move was planned for."""
+    """The workload's metadata.generation when the move was planned."""
     replicas: int | None = None
     """How many replicas the workload had when the move was planned. Set only if Respread cannot
     read its desired replica count."""
@@ -90,20 +90,24 @@ class MoveSpec(Schema):
     method: MoveMethod
     """How the pod is moved."""
     steering: MoveSteering | None = None
-    """How the replacement is to be steered. If absent, the move does not use Nominate."""
+    """How the new pod is to be directed to a better node. Absent only in PodMoves from older
+    versions, which never use Nominate."""
     controller: str | None = None
-    """With Nominate, the UID of the pod's controller, whose new pods wait at the gate."""
+    """With Nominate, the UID of the pod's controller. Its new pods get Respread's scheduling gate
+    during the move."""
     cause: Cause
     """What the move repairs."""
     goals: list[TopologyGoal] = Field(max_length=8)
-    """The goals that the new pod's node has to improve."""
+    """The policy's spread goals when the move was planned. A move for skew has to improve them; a
+    move for load need not."""
     load: dict[str, int] | None = None
     """For the cause Load, how much of each resource the pod adds to its destination: millicores for
     cpu, and whole units such as bytes for the others."""
     source: str
     """The node that the pod leaves."""
     destinations: list[str] = Field(min_length=1, max_length=MAX_DESTINATIONS)
-    """Nodes where the replacement fits and helps, best first. With Nominate, the one chosen."""
+    """Nodes where the replacement fits and helps, best first. With Nominate or a migration, only
+    the chosen node."""
     timeout_seconds: int = Field(ge=1, le=2**31)
     """The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds."""
 
@@ -114,7 +118,8 @@ class SteeringStatus(Schema):
     nodes: list[str] = Field(default=[])
     """The nodes that carry, or carried, the steering taint for this move."""
     until: Time | None = None
-    """When the taints or the gate expire. Absent once steering has ended."""
+    """When this move's steering taints expire, or new pods stop getting the scheduling gate. Absent
+    once steering has ended."""
     note: str | None = None
     """Why the move is unsteered, or why steering failed or ended early."""
 
@@ -132,9 +137,11 @@ class MoveStatus(Schema):
     steering: SteeringStatus | None = None
     """How the replacement is steered."""
     detached_at: Time | None = Field(default=None, alias="releasedAt")
-    """When a surge took the pod from its ReplicaSet."""
+    """When a surge detached the old pod from its ReplicaSet, which then starts a new one. The old
+    pod keeps running."""
     requested_at: Time | None = None
-    """When Respread sent a request to detach, evict or migrate the pod. Cleared on its answer."""
+    """Stored just before Respread asks to detach, evict or migrate the pod. Cleared once the
+    request is known to have worked, or an eviction is refused for now."""
     evicted_at: Time | None = None
     """When the pod was evicted."""
     finished_at: Time | None = None
@@ -142,8 +149,8 @@ class MoveStatus(Schema):
     replacement: Replacement | None = None
     """The new pod."""
     holds_slot: bool = True
-    """Whether the move counts against maxConcurrentMoves. It does until it has ended and the
-    workload has all its replicas available again."""
+    """Whether the move counts against maxConcurrentMoves. It does until it has ended. If it evicted
+    a pod and did not succeed, it does until the workload has all its replicas available again."""
 
     @property
     def steers(self) -> bool:
@@ -202,7 +209,8 @@ class PodMove(Record, frozen=True, kw_only=True):
         return self.status.finished_at or self.created
 
     def is_overdue(self, now: datetime) -> bool:
-        """Whether it is open, or its workload short of a replica, well past its timeout."""
+        """Whether, a minute or more past its timeout, the move is still open or has left its
+        workload short of a replica."""
         status = self.status
         began = status.evicted_at or status.detached_at or self.created
         deadline = began + timedelta(seconds=self.spec.timeout_seconds) + _OVERDUE_AFTER

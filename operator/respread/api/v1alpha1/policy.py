@@ -93,7 +93,9 @@ class LoadGoal(Schema):
     )
 
     node_selector: LabelSelector = LabelSelector()
-    """The pool: the nodes whose load should be even. Absent or empty selects all."""
+    """The pool: the nodes whose load should be even. Absent or empty selects all. Nodes that are
+    unschedulable or tainted unlike the rest, or that are in a higher-priority policy's pool, are
+    left out."""
     resources: list[LabelKey] = Field(default=["cpu", "memory"], min_length=1, max_length=8)
     """The resources to balance."""
     source: LoadSource = LoadSource.REQUESTS
@@ -132,17 +134,20 @@ class Spread(Schema):
     load: LoadGoal | None = None
     """Even out the load of nodes too, without making any workload less spread. Off when absent."""
     stable_for: Duration = lasting("1m")
-    """How long a destination must have been Ready, and the workload unchanged by others."""
+    """Before a move, how long the destination must have been Ready, and the workload unchanged by
+    anyone but Respread."""
     method: PodMethod = MethodName.EVICT
     """How a replica is moved. Evict removes it and lets its controller replace it. Surge starts the
     replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.
     A VM always migrates."""
     steering: SteeringName = SteeringName.AUTO
-    """Nominate puts the replacement on the chosen node, and needs the steering admission policy.
-    SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement. Auto
-    nominates where it can, and taints otherwise. None leaves the choice to the scheduler."""
+    """How the replacement is directed to a better node. Nominate puts it on the chosen node, and
+    needs the steering admission policy. SoftTaint puts a PreferNoSchedule taint on the nodes that
+    would be no improvement. Auto nominates where it can, and taints otherwise. None leaves the
+    choice to the scheduler."""
     max_concurrent_moves: int = Field(default=5, ge=1)
-    """How many workloads of this policy may be short of a replica because of a move."""
+    """How many moves of this policy may be under way at once. One that evicted a pod and did not
+    succeed counts until its workload has all its replicas available again."""
     max_moves_per_hour: int | None = Field(default=None, ge=1)
     """How many moves this policy may begin in any hour. No cap when absent."""
     windows: list[Window] | None = Field(default=None, min_length=1, max_length=16)
@@ -176,10 +181,12 @@ class DriverSpec(Schema):
 
 class Watchdog(Schema):
     allow_software: bool = False
-    """Trust a software watchdog too. It hangs with the kernel, whose disk writes may go on."""
+    """Accept a software watchdog, such as softdog, as proof too. The risk: if the kernel hangs, it
+    may never reset the machine, whose disk writes may go on."""
     allow_virtual: bool = False
-    """Trust the watchdog of a virtual machine too. It is suspended with the machine, which can
-    then resume and write after its pods were released."""
+    """Accept the watchdog of a node that is a virtual machine as proof too. The risk: it is
+    suspended with the machine, which can then resume and write after its pods were
+    force-deleted."""
 
 
 class Fencing(Schema):
@@ -191,19 +198,21 @@ class Fencing(Schema):
     """Power the machine off through its BMC, which the Secret bmc-NODE in Respread's own
     namespace describes."""
     agents: DriverSpec | None = None
-    """Power it off through the fence agents in the Secret fence-NODE, level by level, after
-    Redfish."""
+    """Power the machine off through the fence agents in the Secret fence-NODE, trying its levels in
+    order. If redfish is set too, Redfish is tried first."""
     watchdog: Watchdog | None = None
-    """Have the machine reset itself when it is cut off, so that it is known to be down with no
-    device to ask. Needs the watchdog agents. Off when absent."""
+    """Have the machine reset itself when it is being fenced, or is cut off from both the API server
+    and other nodes. That gives proof with no BMC. Needs Respread's watchdog agent on the nodes. Off
+    when absent."""
     node_selector: LabelSelector = LabelSelector()
-    """The nodes that have a fence device or a watchdog. The outage of any other is still recorded,
-    and waits for another proof. Absent or empty selects all."""
+    """The nodes to fence, by a fence device or a watchdog. Other nodes still fail over, but need
+    another proof that they are off. Absent or empty selects all."""
     power_on: PowerOnMode = PowerOnMode.NEVER
-    """AfterRelease powers a machine that Respread powered off on again, once its pods are gone and
-    their volumes detached. Never leaves that to you."""
+    """With AfterRelease, Respread powers on a machine that it powered off, once the old pods are
+    gone and their volumes detached. With Never, you power it on."""
     timeout: Duration = lasting("2m")
-    """How long each level has to answer, and then to report the new power state."""
+    """How long each fence level (the BMC, or one set of fence agents) has to answer, and then again
+    to report the new power state."""
     allow_control_plane: bool = False
     """Whether control-plane nodes may be powered off, or reset by their watchdog, too."""
 
@@ -239,24 +248,28 @@ class Failover(Schema):
     """The kinds of workload to get off dead nodes: VirtualMachine, StatefulSet, Deployment, or any
     controller as Kind.group."""
     after: Duration = lasting("2m")
-    """How long a node is not Ready before its pods are marked as stranded."""
+    """How long a node must be not Ready before its pods count as stranded. Neither fencing nor
+    force-deletes begin earlier."""
     release: Release = Release.WHEN_FENCED
     """When stranded pods are force-deleted: on proof that the machine is off (WhenFenced), Never,
     or AfterTimeout, which needs no proof and can run a VM twice."""
     allow_shared_volumes: bool = False
     """Let AfterTimeout release pods that write to a shared volume, at the risk of two writers."""
     max_unhealthy_nodes: CountOrPercent = "49%"
-    """If more of the selected nodes than this are not Ready, only a person's confirmation that a
-    machine is off releases its pods. A count or a percentage. Nodes that have never been Ready are
-    left out."""
+    """If more of the selected nodes than this are not Ready, none is fenced, and only a person's
+    confirmation that a machine is off releases its pods. A count or a percentage; one node alone
+    never exceeds a percentage. Nodes that have never been Ready are left out."""
     trust_cloud_shutdown: bool = False
-    """Take any cloud's shutdown taint as proof. Set it only if the nodes are never suspended or
-    hibernated. When false, the taint counts only on clouds that set it only after power-off."""
+    """Take any cloud's shutdown taint as proof that the machine is off. Set it only if the nodes
+    are never suspended or hibernated. When false, the taint counts only on clouds that set it only
+    after power-off."""
     veto: bool = True
-    """If true, then while this policy is in mode Observe, is paused or has release: Never, no other
-    policy may fence or taint a node that has one of this policy's pods."""
+    """If true, then while this policy is in mode Observe, is paused, is invalid or has release:
+    Never, no other policy may fence or taint a node that has one of this policy's VMs or stateful
+    pods."""
     fencing: Fencing | None = None
-    """Get the proof by powering the machine off, or from its watchdog. Off when absent."""
+    """Let Respread itself get the proof that a failed machine is off, by powering it off or by its
+    watchdog. When absent, Respread fences nothing."""
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
@@ -296,8 +309,8 @@ class PolicySpec(Schema):
     failover: Failover | None = None
     """Get VMs and stateful pods off dead nodes. Off when absent."""
     coverage: Coverage | None = None
-    """Report nodes that a DaemonSet does not cover, or would not after a reboot.
-    Off when absent."""
+    """Report nodes on which a DaemonSet has no Ready pod, or whose taints would keep its next pod
+    off. Off when absent."""
 
     @model_validator(mode="after")
     def _has_a_section(self) -> Self:
@@ -310,13 +323,15 @@ class Policy(Record, frozen=True, kw_only=True):
 
     generation: int
     spec: PolicySpec | None
-    """None if this version of Respread cannot parse the spec."""
+    """The parsed spec. For an invalid one (see `fault`), only what could be salvaged, or None if
+    not even its selectors can be read."""
     paused_until: datetime | None
     fault: tuple[PolicyReason, str] | None
     """Why the policy is invalid. An invalid policy acts on nothing."""
     moves_paused_until: datetime | None
     moves_fault: tuple[PolicyReason, str] | None
-    """Why its windows or its pause of moves are invalid. That stops moves, but not failover."""
+    """Why `spread.windows` or the moves-paused-until annotation is invalid. That stops moves, but
+    not failover."""
     status: PolicyStatus | None
 
     @property
@@ -343,10 +358,9 @@ class Policy(Record, frozen=True, kw_only=True):
 
 
 def intent_of(record: Record | None) -> object:
-    """The record for comparing with its earlier version.
+    """The record without a policy's status and resourceVersion, for comparing two versions of it.
 
-    A policy loses its status and resourceVersion, so that Respread's own status updates do not
-    count as changes.
+    Respread's own status updates then do not count as changes. Other records are returned as is.
     """
     if isinstance(record, Policy):
         return msgspec.structs.replace(record, version=0, status=None)
@@ -417,7 +431,8 @@ def _readable_part(spec: Any) -> PolicySpec | None:
 
 
 def _kinds_in(section: Any) -> list[str]:
-    """Every kind of workload that an invalid section may have meant to list."""
+    """The kinds of workload that an invalid spread or failover section keeps from other policies:
+    all built-in kinds, plus each valid name in its `workloads`."""
     kinds: list[str] = list(WorkloadKind)
     with suppress(TypeError, KeyError):
         for name in section["workloads"]:
