@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 A_MOMENT = timedelta(seconds=0.25)
-"""Time for a watch to catch up."""
+"""A short wait before looking again, in which a Kubernetes watch usually delivers a change."""
 
 
 class Clock(Protocol):

@@ -20,7 +20,8 @@ class WorkloadKind(StrEnum):
 
 
 NEVER_MOVED = ("DaemonSet", "Job", "CronJob")
-"""The kinds whose pods are never moved, whatever their API group."""
+"""The kinds that a policy cannot list as workloads, whatever their API group. Their pods are never
+moved to spread them or to balance load."""
 
 _SHORT_NAMES = {
     "Deployment.apps": "Deployment",

@@ -1,6 +1,6 @@
 """Finds placement risks, each with its evidence and its fix.
 
-A check runs only if its kinds were read.
+A check is skipped if a kind of object that it needs, such as Pod, could not be read.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -24,7 +24,7 @@ class Check(NamedTuple):
     needs: tuple[str, ...]
     """The check is skipped if any of these kinds could not be read."""
     looks_at: tuple[str, ...] = ()
-    """The check runs without these kinds, but then covers only a part of the cluster."""
+    """If one of these kinds could not be read, the check still runs, but may miss findings."""
 
 
 # Checks that call `Remedies.relief` come before the checks on spread rules, so that one edit of a

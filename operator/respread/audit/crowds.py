@@ -1,4 +1,4 @@
-"""When a node or a zone holds so many of some pods that it is worth a finding."""
+"""Decides whether so many of a group of pods share one node or zone that the audit reports it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,8 +19,11 @@ class Crowd(NamedTuple):
 
 
 def crowds_of(snapshot: Snapshot, pods: Sequence[Pod]) -> Iterator[Crowd]:
-    """The domains that hold all of the pods, or over a third of them and 1.5 times their fair
-    share."""
+    """Yields the fullest node, and then the fullest zone, if it is crowded.
+
+    Crowded means that the skew is over 1, and that it holds all of the pods, or over a third of
+    them and at least 1.5 times an even share.
+    """
     for topology in Topology.measure(snapshot, pods, _LEVELS) if pods else ():
         if topology.met:
             continue

@@ -1,4 +1,7 @@
-"""The one edit of a workload's template that answers all of its findings."""
+"""Builds the edit that the audit suggests for a workload's spread rules or rollout strategy.
+
+A workload gets at most one such edit, which its findings share. Nothing is applied.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,8 +26,11 @@ _Rules = list[Constraint]
 def spreading_edit(
     snapshot: Snapshot, simulation: FixSimulation, audited: Audited, workload: Workload
 ) -> Fix | None:
-    """The edit for crowded replicas that have no spread rule: the strictest rules that a rollout
-    could still finish with."""
+    """Suggests spread constraints for crowded replicas that have no working spread rule.
+
+    They are the strictest with which a simulated rollout finishes and leaves no node or zone
+    crowded. Returns None unless at least one of them can be hard.
+    """
     kept, repaired = _sound_and_repaired(audited, workload)
     wanted = {each.topology_key: each for each in repaired}
     wanted |= {key: _rule(workload, key) for key in _levels(snapshot, workload)}
@@ -58,9 +64,10 @@ def advising_edit(
 
 
 def freeing_edit(simulation: FixSimulation, audited: Audited, blocked: Blockage) -> Fix:
-    """The edit for a workload whose own rule keeps a replica Pending.
+    """The fix for a workload whose own anti-affinity or spread constraint keeps a replica Pending.
 
-    Only a Deployment replaces its Pending pods by itself.
+    Only a Deployment can get a patch, as only it replaces its Pending pods after an edit. Any other
+    workload gets advice in words.
     """
     workload, rule = audited.editable, "anti-affinity" if blocked.by_anti_affinity else "constraint"
     by_hand = Fix(f"add a node, or soften the {rule} in {audited} and delete its Pending pods")
@@ -148,8 +155,8 @@ def _rule(workload: Workload, key: str, strictness: str = HARD) -> Constraint:
 
 
 def _ever_softer(rules: _Rules) -> Iterator[_Rules]:
-    """Yields ever softer versions of the rules: unchanged, then with the rule over nodes as a
-    preference, then the rules over zones, then all of them."""
+    """Yields four versions of the constraints, to be tried in order: unchanged, with only the
+    hostname one made soft (ScheduleAnyway), with only the others made soft, and with all soft."""
     keys = {each.topology_key for each in rules}
     for soft in (set(), {HOSTNAME}, keys - {HOSTNAME}, keys):
         softened = (each.softened() if each.topology_key in soft else each for each in rules)

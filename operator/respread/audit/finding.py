@@ -1,4 +1,4 @@
-"""What an audit says."""
+"""The types of an audit's results: a finding, with its risk ID, severity and suggested fix."""
 
 from enum import IntEnum, StrEnum
 
@@ -52,9 +52,9 @@ _CRITICAL = (Risk.NO_READY_NODE, Risk.STRANDED, Risk.ALL_ON_ONE_NODE, Risk.BROKE
 
 
 class Step(IntEnum):
-    """The order in which fixes are applied.
+    """The order in which the user should apply fixes, and in which they are printed.
 
-    A PodDisruptionBudget has to be repaired before an eviction can pass.
+    Edits come first: a PodDisruptionBudget has to be repaired before it allows an eviction.
     """
 
     EDIT = 1
@@ -69,9 +69,9 @@ class Fix(Struct, frozen=True):
     Empty if there is none, as when the field to edit belongs to a custom kind.
     """
     manifest: dict[str, object] | None = None
-    """The YAML to merge into the object in Git.
+    """What to put in Git: a patch to merge into the object, or a whole new PlacementPolicy.
 
-    None if the fix is an action, such as an eviction.
+    None if the fix is only a command or advice.
     """
     step: Step = Step.EDIT
 

@@ -1,4 +1,4 @@
-"""Builds fixes, each as a command to paste and as a manifest for Git.
+"""Builds the fixes that the audit suggests, as a command to paste, a manifest for Git, or both.
 
 A patch that adds to a list, such as tolerations, repeats the existing entries, so none is lost.
 """
@@ -52,9 +52,10 @@ def patch(
 
 
 def with_pending_pods_renewed(fix: Fix, workload: Workload) -> Fix:
-    """Adds a command that deletes the Pending pods.
+    """Extends the fix's command so that it also deletes the workload's unscheduled pods.
 
-    If only another pod's anti-affinity kept one off, the scheduler may not retry it for minutes.
+    Their replacements are scheduled at once. A pod that only another pod's anti-affinity kept off a
+    node might otherwise not be retried for minutes.
     """
     labels = ",".join(f"{key}={value}" for key, value in workload.template.labels.items())
     where = "-n", workload.namespace, "-l", labels, "--field-selector=spec.nodeName="
@@ -63,15 +64,15 @@ def with_pending_pods_renewed(fix: Fix, workload: Workload) -> Fix:
 
 
 def awaitable_workload(snapshot: Snapshot, pod: Pod) -> Workload | None:
-    """The pod's workload, if `kubectl wait` can tell when all of its replicas are back."""
+    """The pod's workload, if `kubectl rollout status` can wait until its replicas are back."""
     workload = snapshot.workload_over(pod)
     return workload if workload and adapter_for(workload.kind).rolls_out else None
 
 
 def evict(snapshot: Snapshot, pods: Sequence[Pod], key: str) -> Fix:
-    """A fix that evicts the pods one at a time.
+    """A fix whose command evicts the pods one at a time.
 
-    If a policy could do the same, that policy is the fix's manifest.
+    If a PlacementPolicy could spread their workload instead, the fix's manifest is such a policy.
     """
     pod, steps = pods[0], [_eviction(snapshot, pods[0])]
     for earlier, each in pairwise(pods):

@@ -1,4 +1,5 @@
-"""Checks on nodes: agents kept off, pods stranded, and uneven load."""
+"""Audit checks on nodes: no node is Ready, DaemonSet pods are missing or kept off by taints, VMs
+and stateful pods are stuck on a node that is down, or requests are uneven."""
 
 from collections.abc import Iterator
 
@@ -22,9 +23,10 @@ _EVERYWHERE = LabelSelector()
 
 
 def coverage(scope: Scope) -> Iterator[Finding]:
-    """Finds DaemonSets that are kept off nodes.
+    """Finds DaemonSets that lack a Ready pod on a node, or whose next pod a taint would keep off.
 
-    Without a policy, only nodes where the DaemonSet runs now are checked.
+    If no policy's `coverage` selects a DaemonSet, only the second case is reported, and only for
+    nodes where it has a pod now.
     """
     snapshot = scope.snapshot
     for daemon_set in snapshot.daemon_sets:
@@ -66,9 +68,10 @@ def stranded(scope: Scope) -> Iterator[Finding]:
 
 
 def uneven_load(scope: Scope) -> Iterator[Finding]:
-    """Finds uneven requests in each policy's pool, or among all nodes if there is no pool.
+    """Finds uneven resource requests within each pool, the nodes that one policy balances.
 
-    One finding for each pool.
+    With no pool, all nodes are compared. A pool gets at most one finding, on its worst node. Pools
+    that go by measured usage are skipped, and with -n so is the whole check.
     """
     snapshot = scope.snapshot
     all_nodes = sorted(snapshot.nodes, key=lambda node: node.name)

@@ -38,10 +38,11 @@ def pdbs(scope: Scope) -> Iterator[Finding]:
 
 
 def _is_a_guard(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> bool:
-    """Whether an operator uses this PodDisruptionBudget to protect one pod, such as a primary.
+    """Whether this PodDisruptionBudget seems meant to block the eviction of one pod, such as a
+    database's primary.
 
-    Some operators set no owner on it, so one that selects a single pod among several replicas
-    counts too.
+    It must select exactly one replica. In addition it has an owner, or the pod's controller is of a
+    kind that Respread does not read, or the workload has other replicas.
     """
     owner = top_owner(scope.snapshot, pods[0]) if len(pods) == 1 else None
     if not owner or owner not in scope.replicas:

@@ -1,4 +1,7 @@
-"""Gives each workload one remedy for all its findings, so that the fixes work as a set."""
+"""Chooses the fix to suggest for a workload's placement findings.
+
+Findings on the same workload reuse a fix, so that the suggestions do not conflict.
+"""
 
 import shlex
 from collections import Counter
@@ -51,7 +54,11 @@ class Remedies:
         return self._edits[workload.key]
 
     def relief(self, pods: Sequence[Pod], key: str, domain: str) -> Fix:
-        """The fix that moves some of these pods out of the domain, or the reason why none can."""
+        """The suggested fix for too many of these pods in one domain, such as a node or a zone.
+
+        It is a live migration, an edit of the workload, evictions, or advice in words. A workload
+        keeps the first such fix that it gets, whatever the domain of a later call.
+        """
         there = (pod for pod in pods if self._snapshot.node_labels(pod.node).get(key) == domain)
         crowd = sorted(there, key=lambda pod: pod.recency, reverse=True)
         workload = self._workload_of.get(crowd[0].uid)
@@ -96,7 +103,12 @@ class Remedies:
         return edit
 
     def _victims(self, pods: list[Pod], crowd: list[Pod], key: str) -> list[Pod]:
-        """The pods to evict: one from the crowded domain, and then as many more as are needed."""
+        """The pods to suggest evicting: one from the crowded domain, then more while pods are still
+        crowded or break a rule.
+
+        Each must fit elsewhere in the simulation, so there may be none. There are at most
+        _MOST_EVICTIONS, and only one if the command cannot wait for its replacement.
+        """
         victims, staying = list[Pod](), {pod.uid for pod in pods}
         leaving = [(pod, key) for pod in crowd]
         while len(victims) < _MOST_EVICTIONS:
@@ -116,8 +128,12 @@ class Remedies:
         return victims
 
     def _misplaced(self, pods: list[Pod]) -> list[tuple[Pod, str]]:
-        """The pods that break a rule, from the fullest node first, each with the topology key of
-        the domain that it should leave."""
+        """The pods that could be evicted next, from the fullest node first, each with the topology
+        key of the domain that it should leave.
+
+        They are the pods in a crowded node or zone or, if none is crowded, those that break a
+        required anti-affinity or a hard spread constraint.
+        """
         on_node = Counter(pod.node for pod in pods)
         ordered = sorted(pods, key=lambda pod: (on_node[pod.node], pod.recency), reverse=True)
         for key, domain, _ in crowds_of(self._snapshot, pods):
@@ -145,7 +161,10 @@ def _immovable(snapshot: Snapshot, pod: Pod) -> str | None:
 
 
 def _migration(snapshot: Snapshot, launchers: list[Pod]) -> Fix:
-    """The fix that migrates the first of these VMs that is not known to be unmigratable."""
+    """A fix that live-migrates the first of these VMs that is not known to be unmigratable.
+
+    If all are unmigratable, it advises a restart.
+    """
     why = ""
     for pod in launchers:
         name, vmi = pod.owner.name if pod.owner else "", vmi_of(snapshot, pod)

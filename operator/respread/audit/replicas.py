@@ -1,4 +1,5 @@
-"""Checks on where a workload's replicas lie."""
+"""Audit checks for replicas that crowd a node or zone, or that break their own required
+anti-affinity or hard spread constraints."""
 
 from collections import Counter
 from collections.abc import Iterator

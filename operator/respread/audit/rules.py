@@ -65,8 +65,12 @@ def strict_rules(scope: Scope) -> Iterator[Finding]:
 
 
 def _caps(snapshot: Snapshot, workload: Workload) -> Iterator[tuple[str, int]]:
-    """For each topology key, how many replicas the required rules allow in a domain while another
-    domain is down."""
+    """Yields the topology key of each hard rule that caps the replicas per domain while another
+    domain is down, with that cap.
+
+    The cap is 1 for an anti-affinity, and maxSkew for a spread constraint that still counts tainted
+    nodes.
+    """
     labels, needs = workload.template.labels, workload.template.needs
     for term in needs.anti_affinity:
         if snapshot.covers(term, workload.namespace) and term.selector.matches(labels):

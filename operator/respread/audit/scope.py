@@ -20,5 +20,5 @@ class Scope:
         self.remedies = Remedies(snapshot, self.workloads)
 
     def matching(self, namespace: str, selector: Selector) -> list[Pod]:
-        """The live pods of the namespace that match the selector."""
+        """The namespace's pods that match the selector and are neither terminating nor finished."""
         return [pod for pod in self.snapshot.pods.matching(namespace, selector) if pod.live]

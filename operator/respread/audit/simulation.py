@@ -1,4 +1,5 @@
-"""Simulates the fixes one after the other, so that no two count on the same room."""
+"""Simulates the audit's suggested rollouts and evictions in turn, on one copy of the cluster, so
+that no two count on the same free capacity."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -31,9 +32,11 @@ class FixSimulation:
         *,
         repels: bool = True,
     ) -> bool:
-        """Whether a rollout with these constraints would finish with a good placement.
+        """Whether a simulated rollout with these constraints places every new pod, in a way that
+        `is_good` accepts.
 
-        If so, the simulation keeps that placement.
+        If so, the simulation keeps that placement. With `repels=False`, the new pods have no
+        required anti-affinity.
         """
         model = newest_of(replicas)
         labels = {**model.labels, **dict.fromkeys(adapter_for(workload.kind).match_label_keys, "")}
@@ -58,9 +61,9 @@ class FixSimulation:
         return False
 
     def moved(self, pod: Pod, siblings: Sequence[Pod], key: str) -> Pod | None:
-        """Simulates an eviction.
+        """Simulates moving the pod to a node outside its domain of `key`, and returns the new pod.
 
-        Returns the new pod, if it would land outside the old pod's domain.
+        Returns None if it fits on no such node. The real scheduler may choose another node.
         """
         index, labels = self._snapshot.node_index, self._snapshot.node_labels(pod.node)
         own = index.within(key, [labels.get(key)]) | ~index.labelled(key)
@@ -70,7 +73,11 @@ class FixSimulation:
         return self._place(structs.replace(pod, uid=f"{pod.uid}+"), node)
 
     def broken_by(self, pod: Pod) -> str | None:
-        """The topology key of an affinity or spread rule that the pod breaks where it is now."""
+        """None unless the pod, where it is now, breaks a required anti-affinity or a hard spread
+        constraint.
+
+        Otherwise the topology key of the pod's first such rule, which need not be the broken one.
+        """
         needs, own = pod.needs, self._snapshot.node_index.named(pod.node)
         keys = [each.topology_key for each in needs.anti_affinity]
         keys += [each.topology_key for each in needs.spread]
@@ -79,7 +86,10 @@ class FixSimulation:
         return keys[0] if any(own & nodes for _, nodes in refusals) else None
 
     def _best_node(self, pod: Pod, siblings: Sequence[Pod], avoiding: NodeSet = 0) -> Node | None:
-        """Picks the zone with the fewest other replicas, and in it the node with the fewest."""
+        """A Ready node that the pod fits on, outside `avoiding`, or None.
+
+        It prefers the zone with the fewest other replicas, and in it the node with the fewest.
+        """
         index = self._snapshot.node_index
         on_node = Counter(each.node for each in siblings)
         in_zone = Counter(self._snapshot.node_labels(each.node).get(ZONE) for each in siblings)

@@ -1,4 +1,4 @@
-"""The workloads of an audit, whatever owns them."""
+"""Lists the workloads to audit, including those of custom controllers."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from respread.workloads import replicas_of
 
 
 class Audited(NamedTuple):
-    """A workload to audit. Findings name the object that a person would edit, which is the
-    workload's controller if it has one."""
+    """A workload to audit. Findings name the object that a person would edit: the workload, or the
+    object that controls it, such as an operator's custom resource."""
 
     kind: str
     subject: Record
@@ -21,7 +21,7 @@ class Audited(NamedTuple):
     source: Workload | None
     """The object with the pod template, if it is of a kind that Respread reads."""
     editable: Workload | None = None
-    """The same object, unless a controller would revert an edit of it."""
+    """The same as `source`, or None if another object controls it and would revert an edit."""
     part: str = ""
     """A prefix for the evidence, such as `StatefulSet db: `, if findings name the workload's
     controller. That controller may own several workloads."""

@@ -1,6 +1,8 @@
-"""`respread cleanup` removes Respread's labels, taints and gates.
+"""`respread cleanup` removes what Respread left in the cluster.
 
-They carry its name, so no PodMove or NodeFailover is needed to find them.
+That is its watchdog agents, labels, taints, scheduling gates, finished migrations and ConfigMap of
+trusted fence devices. It also undoes any surge under way. All are found by name or label, so no
+PodMove or NodeFailover is needed. It deletes no CRD, and powers no machine on.
 """
 
 import asyncio
@@ -65,8 +67,11 @@ async def _name_machines_left_off(api: Api) -> None:
 
 
 async def _clean_up(api: Api) -> int:
-    """Repeats until nothing is found: an edit can conflict, and undoing a surge takes several
-    edits."""
+    """Removes Respread's labels, taints, gates and finished migrations, and counts the writes.
+
+    It repeats until nothing is found, as an edit can conflict and undoing a surge takes several
+    edits. It raises after _ROUNDS rounds, or if every write of a round is refused.
+    """
     done, turns = 0, asyncio.Semaphore(_AT_ONCE)
     refusals: list[str] = []
 

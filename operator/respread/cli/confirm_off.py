@@ -74,14 +74,15 @@ async def _confirmable_outage(api: Api, name: str, snapshot: Snapshot) -> Outage
     lease = await api.read(kinds.LEASE, name, NODE_LEASES)
     outage = Outage(Facts(snapshot, node, lease, storm_free={}), records[-1], clock.now())
     if not outage.is_silent:
-        raise RespreadError(f"the kubelet of {name} is alive, so it is not off")
+        raise RespreadError(f"the kubelet of {name} has reported recently, so it may not be off")
     return outage
 
 
 async def _confirm(api: Api, shown: Outage) -> None:
-    """Stores the confirmation.
+    """Sets `spec.confirmedOff` on the NodeFailover.
 
-    The prompt may have been on the screen for a long time, so everything is checked again.
+    The prompt may have been on the screen for a long time, so this first checks that the outage is
+    the same and that the node has sent no heartbeat since. The pods are not read again.
     """
     outage = await _confirmable_outage(api, shown.facts.node.name, Snapshot())
     if (outage.record.uid, outage.life) != (shown.record.uid, shown.life):

@@ -1,6 +1,7 @@
-"""Removes the watchdog agents, so that no machine is reset afterwards.
+"""Removes the watchdog agents in a way that lets each disarm, so that its machine is not reset.
 
-An agent disarms when its pod is deleted, and needs its account for that. So the pods go first.
+An agent disarms when its pod is deleted, and needs its ServiceAccount for that. So the pods go
+first, and only then is the label removed that protects the ServiceAccount from deletion.
 """
 
 import asyncio
@@ -16,13 +17,18 @@ from respread.state.kinds import DAEMON_SET, NAMESPACE, NODE, POD
 from respread.watchdog import lease
 
 DISARM_FIRST = "respread.io/disarm-first"
-"""While the agents' namespace has this label, an admission policy keeps their account in place."""
+"""While the agents' namespace has this label, an admission policy refuses to delete the namespace,
+or the agents' ServiceAccount, Role and RoleBinding."""
 _DAEMON_SET = "respread-watchdog"
 _SECONDS = 180
 
 
 async def remove_agents(api: Api) -> int:
-    """Returns how many objects it has deleted."""
+    """Deletes the agents' DaemonSet, waits for its pods on Ready nodes to end, and then deletes the
+    agents' Leases and removes the label DISARM_FIRST.
+
+    Returns how many objects it has deleted. Does nothing if the namespace lacks that label.
+    """
     namespace = await api.read(NAMESPACE, lease.NAMESPACE)
     if not namespace or DISARM_FIRST not in namespace.labels:
         return 0
@@ -49,7 +55,10 @@ async def remove_agents(api: Api) -> int:
 
 
 async def _nodes_with_agents(api: Api) -> list[str]:
-    """The Ready nodes that still have an agent's pod. That of a dead node never goes."""
+    """The Ready nodes that still have an agent's pod.
+
+    Other nodes are left out, as a pod on a dead node would stay Terminating forever.
+    """
     snapshot = Snapshot()
     await api.load(snapshot, NODE)
     await api.load(snapshot, POD, lease.NAMESPACE)

@@ -1,4 +1,8 @@
-"""What failures would do, as tables or as JSON: one for `plan`, and all for `plan --fail-each`."""
+"""Shows the simulated effects of node or zone failures, as tables or as JSON.
+
+`plan --fail-node` and `--fail-zone` show one failure. `plan --fail-each` simulates the failure of
+each node, or each zone, in turn.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,5 @@
-"""`respread fence-check` asks each device for its power state, and sends no power command."""
+"""`respread fence-check` asks each fence device for its power state, and reads each watchdog
+agent's report from its Lease. It sends no power command."""
 
 import asyncio
 from collections.abc import Sequence
@@ -33,7 +34,8 @@ _EVERY_DRIVER = [driver.field for driver in DRIVERS]
 class DeviceResult(NamedTuple):
     node: str
     passed: bool | None
-    """None for a node that the fencing policies leave out."""
+    """Whether the check passed. None means skipped: the node has no usable fence Secret, and needs
+    none, as the fencing policies leave it out."""
     detail: str
 
 
@@ -78,7 +80,10 @@ async def _check_fences(api: Api, only: str | None, namespace: str | None) -> li
 
 
 def _watchdog(snapshot: Snapshot, node: Node, lease: AgentLease | None) -> list[DeviceResult]:
-    """A result for the node's watchdog, if a policy asks for it."""
+    """Checks the node's watchdog by what its agent last reported in its Lease.
+
+    The list is empty if no policy has `fencing.watchdog` for this node.
+    """
     specs = (each.watchdog_of(node) for each in watchdog_policies(snapshot))
     if not (spec := next(filter(None, specs), None)):
         return []

@@ -1,4 +1,7 @@
-"""The commands and their flags. Each imports its work late, so that --help is instant."""
+"""The commands and their flags.
+
+Each command imports its implementation only when it runs, so that --help is instant.
+"""
 
 import signal
 import sys
@@ -107,7 +110,7 @@ def run(access: "Access", listen: tuple[str, int], no_leader_elect: bool, log_fo
     help="Exit 1 for a finding of this severity or worse. `info` also lists the info findings.",
 )
 def audit(**options: Any) -> int:
-    """Report placement risks with their fixes. Read-only; needs nothing installed."""
+    """Report placement risks with their fixes. Read-only; needs no operator in the cluster."""
     from respread.cli.audit import report_audit
 
     return report_audit(**options)
@@ -122,7 +125,7 @@ def audit(**options: Any) -> int:
 @click.option(
     "--fail-each",
     type=click.Choice(["node", "zone"]),
-    help="Try every single failure instead. Exits 1 if one would not be survived.",
+    help="Only simulate losing each node or zone in turn. Exits 1 if one would not be survived.",
 )
 def plan(fail_each: str | None, fail_node: list[str], fail_zone: list[str], **options: Any) -> int:
     """Show the moves that Respread would make, and why not the others. Read-only."""
@@ -149,7 +152,7 @@ def status(**options: Any) -> int:
 @respread.command()
 @click.argument("reference", metavar="KIND/NAME")
 @click.option(
-    "-n", "--namespace", metavar="NS", help="Default: your context's namespace; in files, all."
+    "-n", "--namespace", metavar="NS", help="Default: your context's namespace; with -f, all."
 )
 @source_options
 @policy_option
@@ -174,7 +177,7 @@ def completion(shell: str) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @cluster_options
 def confirm_off(**options: Any) -> None:
-    """Confirm that a failed node's machine is powered off, so that its pods are released."""
+    """Vouch that a failed node's machine is powered off, so that its pods can be force-deleted."""
     from respread.cli.confirm_off import ask_and_confirm
 
     ask_and_confirm(**options)
@@ -186,11 +189,11 @@ def confirm_off(**options: Any) -> None:
     "-n",
     "--namespace",
     metavar="NS",
-    help="Where the Secrets are. Default: that of your credentials, then respread-system.",
+    help="The namespace of the fence Secrets. Default: your context's, then respread-system.",
 )
 @cluster_options
 def fence_check(**options: Any) -> int:
-    """Test each node's BMC, fence agents and watchdog, as a fence would. Power is never changed."""
+    """Check each node's BMC, fence agents and watchdog by reading only. Power is never changed."""
     from respread.cli.fence_check import report_fences
 
     return report_fences(**options)
@@ -220,7 +223,7 @@ def fence_check(**options: Any) -> int:
     type=_FOLDER,
     default="/run/respread",
     show_default=True,
-    help="A folder that outlasts a restart of the agent.",
+    help="The folder for the agent's state. It must outlast a restart of the agent.",
 )
 @click.option("--device", type=Path, default="/dev/watchdog", show_default=True)
 @click.option(
@@ -228,10 +231,10 @@ def fence_check(**options: Any) -> int:
     type=click.IntRange(5, 600),
     default=30,
     show_default=True,
-    help="The timeout to ask the device for, in seconds. A crashed agent has this long to restart.",
+    help="The timeout to request, in seconds. A watchdog not fed for so long resets the machine.",
 )
 def watchdog(**options: Any) -> None:
-    """Run the node agent, which resets its machine if that is cut off."""
+    """Run the watchdog agent of one node. Once armed, it lets a cut-off machine reset itself."""
     from respread.cli.watchdog import run_agent
 
     run_agent(**options)
@@ -241,7 +244,7 @@ def watchdog(**options: Any) -> None:
 @click.option("--watchdog-only", is_flag=True, help="Only disarm and remove the watchdog agents.")
 @cluster_options
 def cleanup(**options: Any) -> None:
-    """After an uninstall, remove whatever Respread left on pods and nodes."""
+    """After an uninstall, remove Respread's watchdog agents, labels, taints and gates."""
     from respread.cli.cleanup import report_cleanup
 
     report_cleanup(**options)

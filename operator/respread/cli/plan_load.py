@@ -62,7 +62,10 @@ def _rows(before: PoolReport, after: PoolReport, resource: str) -> Iterator[tupl
 
 
 def _bar(share: int, band: Band) -> Text:
-    """As in `#####[##..]...........  35%`, where the brackets hold the band."""
+    """Draws a node's load, as in `#####[##..]...........  35%`.
+
+    The brackets mark the band, the range of load that counts as balanced.
+    """
 
     def cells(amount: int) -> int:
         return max(min(round(amount * _CELLS / WHOLE), _CELLS), 0)

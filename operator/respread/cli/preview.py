@@ -23,7 +23,11 @@ _NO_USAGE = Usage(trouble="load.source: Usage needs a live cluster, as files hav
 
 
 def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | None) -> Inventory:
-    """Reads all namespaces even with -n, since their pods take up room."""
+    """Reads the cluster or the files, and adds the policies in `policy_file` to the snapshot, in
+    place of any with the same name.
+
+    All namespaces are read even with -n, since their pods take up room on the nodes.
+    """
     previewed = read_policies(policy_file) if policy_file else []
     inventory = read_inventory(paths, access)
     require_placement(inventory)
@@ -39,7 +43,8 @@ def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | 
 
 
 def missing_kinds(inventory: Inventory) -> list[tuple[str, str]]:
-    """The missing kinds that could have changed the plan."""
+    """The kinds of object that could not be read and might have changed the plan, each with the
+    reason why it is missing."""
     snapshot = inventory.snapshot
     idle = {"KubeVirt", "HyperConverged", "NodeFailover", "CSIDriver"}
     if not any(True for _ in snapshot.pods_claiming):

@@ -1,4 +1,5 @@
-"""What every report says about its own input, and the exit code that follows from that."""
+"""Reports which input a command read and which it could not, and chooses the exit code: 1 for
+findings, else 2 if the result is in doubt, else 0."""
 
 from collections.abc import Sequence
 
@@ -12,7 +13,8 @@ FINE, FINDINGS, CANNOT_JUDGE = 0, 1, 2
 _MOST_UNREADABLE = 10
 
 Unseen = Sequence[tuple[str, str]]
-"""The missing kinds that could have changed a result, and why each is missing."""
+"""Pairs of a kind of object that could not be read and the reason, for the kinds that might have
+changed the result."""
 
 
 def exit_code(
@@ -27,7 +29,8 @@ def exit_code(
 
 
 def is_partial(inventory: Inventory) -> bool:
-    """Whether some pods, or their owners, may be unseen."""
+    """Whether the input may be incomplete: an object or file was unreadable, or some pods or their
+    owners may be missing."""
     return bool(inventory.unreadable or inventory.caveats or inventory.unseen_owners())
 
 

@@ -1,4 +1,5 @@
-"""`respread sandbox`: a cluster whose nodes are switched from the keyboard."""
+"""`respread sandbox`: a throw-away cluster whose simulated nodes the user powers off, disconnects
+or reboots by typing commands."""
 
 import os
 import shlex

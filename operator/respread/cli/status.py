@@ -1,4 +1,4 @@
-"""`respread status`: one screen, or all of it as JSON."""
+"""`respread status`: the most urgent items and the policies on one screen, or all as JSON."""
 
 from datetime import datetime
 from http import HTTPStatus
@@ -37,7 +37,7 @@ def report_status(access: Access, output: str) -> int:
 
 
 async def _read(api: Api) -> tuple[Snapshot, Lease | None]:
-    """Reads what the operator has stored.
+    """Reads Respread's custom resources, and the leader election Lease.
 
     The Lease is looked for in all namespaces, since the operator may run in any.
     """

@@ -1,4 +1,4 @@
-"""Prints reports. Nothing given to it is read as markup, and control characters are spelt out."""
+"""Prints reports. Text is never parsed as Rich markup, and control characters are escaped."""
 
 import json
 import os
@@ -87,9 +87,9 @@ class Terminal:
 
 
 def _widths(columns: list[list[str]], room: int) -> list[int] | None:
-    """Fits the columns to the terminal.
+    """Column widths that fit in `room`, or None if the columns cannot fit.
 
-    The widest shrink first, and none below its longest word.
+    The widest shrink first, and none below its longest word or _LEAST_FOR_PROSE.
     """
     widths = [max(map(cell_len, column)) for column in columns]
     words = (max(cell_len(word) for text in each for word in text.split()) for each in columns)
@@ -146,9 +146,9 @@ def wrapped_command(command: str, width: int) -> list[str]:
 
 
 def _broken_at_slashes(line: str, width: int) -> list[str]:
-    """Breaks a long path at its slashes.
+    """Breaks an overlong line of a shell command before a slash, unless the line has quotes.
 
-    The shell joins the lines again, so they must not be indented.
+    Each break ends in a backslash. The next line is not indented, as that would split the path.
     """
     cut = line.rfind("/", 0, width - 1)
     if len(line) <= width or cut < 5 or "'" in line or '"' in line:

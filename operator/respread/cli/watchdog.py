@@ -1,4 +1,8 @@
-"""`respread watchdog` runs the node agent until it is told to stop."""
+"""`respread watchdog` runs the watchdog agent of one node.
+
+After SIGTERM or SIGINT, it exits only once it has disarmed and no armed agent needs it as a
+witness.
+"""
 
 import logging
 import signal

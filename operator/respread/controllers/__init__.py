@@ -1,4 +1,4 @@
-"""One reconciler for each loop."""
+"""The operator's controllers, each a reconcile loop. `build_controllers` creates them all."""
 
 from respread.controllers.admission import AdmissionController
 from respread.controllers.arming import ArmingController

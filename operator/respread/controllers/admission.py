@@ -19,7 +19,7 @@ from respread.state.kinds import READ_BY_ALL
 log = structlog.get_logger()
 
 _NAMES = ("nominations", "migrations", "pod-edits", "pod-deletions", "node-edits", "confirmations")
-"""Each is part of the name of a ValidatingAdmissionPolicy."""
+"""The ValidatingAdmissionPolicies that must exist, each by a substring of its name."""
 _AGAIN_IF_WELL = timedelta(minutes=5)
 _AGAIN_IF_NOT = timedelta(seconds=10)
 
@@ -59,9 +59,10 @@ class AdmissionController(ClusterController):
         return None
 
     async def _lets_pass(self) -> str | None:
-        """Tries a forbidden write as a dry run, and returns a message if it is allowed.
+        """Tries, as a dry run, a write that an admission policy should refuse.
 
-        All policies match the account in the same way, so one try is enough.
+        Returns None if the policy refuses it, and a message if it is allowed. All the admission
+        policies match the operator's ServiceAccount in the same way, so only one is tried.
         """
         spec = {"node": {"name": "probe", "uid": "probe"}, "since": timestamp(LONG_AGO)}
         body = {

@@ -1,4 +1,8 @@
-"""Gives each watchdog agent its orders: its terms, whether to arm, and whom to witness for."""
+"""Writes each watchdog agent's orders to its Lease, and deletes the Leases of deleted nodes.
+
+The orders say whether to arm, on what terms the agent may feed its watchdog, and for which other
+agents it is a witness.
+"""
 
 import asyncio
 import secrets
@@ -22,7 +26,8 @@ from respread.watchdog.proof import Sighting, Sightings
 
 _AT_ONCE = 16
 _HURRY_FOR = timedelta(seconds=5)
-"""After a write the agents answer within moments, so the Leases are read every second."""
+"""For this long after orders change, the agents' Leases are read every second, to see their answers
+sooner."""
 
 
 class ArmingController(ClusterController):
@@ -73,7 +78,11 @@ class ArmingController(ClusterController):
             yield
 
     async def _write(self, lease: AgentLease, orders: Orders) -> None:
-        """A conflict is usual, since the agent renews its Lease. The next round tries again."""
+        """Writes the orders to the agent's Lease, or deletes the Lease if its Node is gone.
+
+        A conflict is ignored, and the next reconcile tries again. Conflicts are common, since the
+        agent keeps renewing the same Lease.
+        """
         async with self._turns:
             with ignoring_conflicts():
                 if self.snapshot.nodes.named(lease.node) or self.snapshot.unreadable_about(

@@ -1,6 +1,8 @@
-"""Finds the nodes on which a DaemonSet has no pod, or would have none after a reboot.
+"""Finds Ready nodes on which a DaemonSet lacks a Ready pod, or where a taint would keep its next
+pod off.
 
-It only reports them, in Events, metrics and the policy's status.
+Only DaemonSets that a policy's `coverage` selects are checked. Nothing is repaired: the gaps are
+reported in Events, metrics and the policy's status.
 """
 
 from collections.abc import Iterable
@@ -19,7 +21,8 @@ from respread.state.kinds import DAEMON_SET
 
 _ALL = ""
 _GATHER_SECONDS = 2.0
-"""Long enough to cover the moment in which the DaemonSet controller replaces a pod."""
+"""How long a check waits after a pod or node changes, so that a pod which the DaemonSet controller
+is just replacing is not reported as missing."""
 
 
 class CoverageController(Controller[str]):

@@ -1,4 +1,7 @@
-"""Drives each outage's state machine. It is the only writer of a NodeFailover's status."""
+"""Runs the failover state machine for each failed node, and carries out its decisions.
+
+This controller is the only writer of a NodeFailover's status.
+"""
 
 import asyncio
 from collections.abc import Iterable
@@ -41,12 +44,12 @@ class FailoverController(Controller[str | None]):
         self._announce = FailoverEvents(self.snapshot, self.events, self.totals)
         self._storms, self._agent_leases = context.storms, context.agent_leases
         self._leases: dict[str, Lease | None] = {}
-        """The Leases of the nodes that are not Ready, as last read."""
+        """The kubelets' heartbeat Leases, as last read, for nodes that are not Ready."""
         self._starting_a_fence = asyncio.Lock()
         self._unrecorded: set[str] = set()
-        """The nodes whose NodeFailover could not be written yet.
+        """The failed nodes for which a write of the NodeFailover is due, and has not succeeded yet.
 
-        Nothing else is done on them until it is.
+        The set only feeds a metric.
         """
         self._writes = FailoverWrites(self.client, self.queue, self._fresh_facts)
         self._devices = DeviceCalls(self.client, self.queue)
@@ -128,9 +131,11 @@ class FailoverController(Controller[str | None]):
         return clock.earliest(found.until, again, self._writes.next_look(name))
 
     async def _hear(self, name: str, news: News) -> None:
-        """Feeds a fence device's answer to the state machine.
+        """Feeds news to the state machine: a fence device's answer or refusal, or the request for a
+        last check before a power command.
 
-        If this raises, the answer is kept and fed in again.
+        It stores the result, and starts any next device call. If it raises before that, the news is
+        kept and fed in again.
         """
         if isinstance(news, LastCheck):
             await self.permit.confirm()
@@ -171,7 +176,11 @@ class FailoverController(Controller[str | None]):
         )
 
     async def _fresh_facts(self, name: str) -> Facts:
-        """Reads the node's facts from the API server. Raises if the snapshot is out of date."""
+        """Returns the node's facts, after checking the cache against the API server.
+
+        Raises HeldBackError if the cached policies, Node or open NodeFailovers are out of date. The
+        node's Leases are read anew. Pods and all else come from the cache, unchecked.
+        """
         snapshot, confirms = self.snapshot, self.client.confirms
         checks = (
             self.client.confirms_policies(),
@@ -207,8 +216,11 @@ class FailoverController(Controller[str | None]):
     def _turn_to_fence(
         self, before: FailoverStatus, after: FailoverStatus
     ) -> AbstractAsyncContextManager[None]:
-        """Lets only one node start a fence at a time: other nodes' decisions cannot see a fence
-        until it is stored."""
+        """The lock to hold while storing a status that starts a fence. Other writes need none.
+
+        Other nodes' decisions cannot see a fence until it is stored, so only one may be starting at
+        a time. If the lock is taken, this raises HeldBackError instead of waiting.
+        """
         if before.is_fencing or not after.is_fencing:
             return nullcontext()
         if self._starting_a_fence.locked():

@@ -1,4 +1,5 @@
-"""Calls on fence devices: one at a time for each node, in a task that holds up nothing else."""
+"""Reads and switches power through fence devices, in background tasks, so that a slow device blocks
+no reconcile. Each node has at most one call running."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -28,13 +29,14 @@ class _Line:
 
     is_busy: bool = False
     news: News | None = None
-    """The device's answer.
+    """What the state machine has yet to handle: a device's answer or refusal, or a LastCheck.
 
     It is kept until the state machine has handled it and the result is stored.
     """
     ask: Ask | None = None
     level: Level | None = None
-    """The last question, and the level that it was put to."""
+    """The fence level, a group of devices, whose power state was last read. The next power command
+    goes to it."""
 
 
 class DeviceCalls:
@@ -46,7 +48,11 @@ class DeviceCalls:
         return self._lines[name].news if name in self._lines else None
 
     def start(self, node: Node, call: DeviceCall) -> None:
-        """Starts the next call on the node's devices. Any earlier answer counts as handled."""
+        """Starts a call on the node's fence devices, and drops any earlier answer.
+
+        Does nothing if a call is still running. A LastCheck calls no device: it is only kept as
+        news for the state machine.
+        """
         line = self._lines.setdefault(node.name, _Line())
         if line.is_busy:
             return

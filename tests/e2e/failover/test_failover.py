@@ -96,7 +96,7 @@ def test_unknown_then_false_then_unknown_is_one_outage(cluster, outage):
     outage.until(waitingFor="KubeletAlive")
 
     assert [record["spec"]["since"] for record in outage.records()] == [began]
-    assert "alive" in cluster.respread("confirm-off", "n1", "--yes").stderr
+    assert "reported recently" in cluster.respread("confirm-off", "n1", "--yes").stderr
 
 
 def test_nothing_is_released_in_a_storm_or_as_it_clears(cluster, outage):

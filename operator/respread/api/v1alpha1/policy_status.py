@@ -26,9 +26,9 @@ class PolicyCondition(Schema):
     message: str
     """The reason, as a sentence."""
     observed_generation: int
-    """The generation of the policy that it describes."""
+    """The policy's generation when this condition was worked out."""
     last_transition_time: Time
-    """When the status last changed."""
+    """When this condition last changed between True, False and Unknown."""
 
 
 class UnmetWorkload(Schema):
@@ -43,85 +43,94 @@ class UnmetWorkload(Schema):
     message: str
     """What is unmet, and what would unblock it."""
     deadline: Time | None = None
-    """For a reason that should pass by itself, when the wait is overdue and needs a person."""
+    """The time after which the workload has waited too long, and needs a person. Set only for a
+    reason that should clear by itself."""
 
 
 class Override(Schema):
     policy: str
-    """The policy that wins."""
+    """A higher-ranking policy that selects some of the same workloads, and handles them instead."""
     workloads: int
-    """How many of this policy's workloads it wins."""
+    """How many of the workloads that this policy selects are handled by that policy instead."""
 
 
 class Unhandled(Schema):
     kind: str
-    """The pods' kind of workload, as `workloads` would list it."""
+    """The kind of the pods' workload, spelt as in spread.workloads or failover.workloads."""
     pods: int
-    """How many pods there are of that kind."""
+    """How many selected pods of that kind no policy handles."""
 
 
 class SpreadStatus(Schema):
     workloads: int
     """How many workloads this policy spreads."""
     unmet: int
-    """How many of them have an unmet goal or a broken anti-affinity rule."""
+    """How many of this policy's workloads have an unmet goal or a broken anti-affinity rule."""
     moving: int
-    """How many of them are being moved."""
+    """How many of the unmet workloads have a move under way."""
     steering: str | None = None
-    """The steering in force: Nominate, SoftTaint or None. The condition ExactSteering says why."""
+    """How replacement pods are steered to the chosen node: Nominate, SoftTaint or None. The
+    condition ExactSteering says why."""
     moves_resume_at: Time | None = None
-    """The next time at which moves may begin, given any pause of moves, the windows and
-    maxMovesPerHour."""
+    """When moves may begin again. Set only while a pause, a closed window or maxMovesPerHour holds
+    them back."""
     worst: list[UnmetWorkload]
-    """Up to 20 unmet workloads, worst first."""
+    """Up to 20 workloads with an unmet goal or a broken anti-affinity rule, worst first."""
     unhandled: list[Unhandled] | None = None
-    """The selected pods that no policy spreads, as `workloads` lacks their kind."""
+    """Counts, by kind, of the selected pods that no policy spreads, because spread.workloads lacks
+    their kind."""
     overridden_by: list[Override]
-    """Policies that win workloads which this one also selects."""
+    """Higher-ranking policies that handle some of the workloads that this one selects."""
 
 
 class Veto(Schema):
     policy: str
-    """The policy that blocks the fence or the taint."""
+    """The policy that keeps Respread from fencing the node, or from setting the out-of-service
+    taint on it."""
     namespace: str
-    """The namespace of its pod on the node."""
+    """The namespace of the pod that gives the blocking policy a say on the node."""
     pod: str
-    """That pod's name."""
+    """The name of the pod that gives the blocking policy a say on the node."""
     message: str
-    """Why it does, and how to change that."""
+    """Why the policy blocks the fence or the taint, and how to lift the block."""
 
 
 class VetoSummary(Veto):
     nodes: int
-    """On how many nodes it would block a failover."""
+    """On how many nodes the blocking policy would stop the fence or the taint, if they failed."""
 
 
 class FailoverSummary(Schema):
     workloads: int
     """How many VMs and stateful pods this policy would fail over."""
     stranded: int
-    """How many of them are on a node that is down. The NodeFailovers say what they wait for."""
+    """How many of this policy's VMs and stateful pods are still stuck on a failed node. The
+    NodeFailovers say what they wait for."""
     vetoed_by: list[VetoSummary] | None = None
-    """Policies whose pods share nodes with this one's, and would block the fence or the taint."""
+    """Other policies that have pods on the same nodes as this one, and would keep it from fencing
+    those nodes or from setting the out-of-service taint."""
     unhandled: list[Unhandled] | None = None
-    """The selected pods that no policy fails over, because `workloads` lacks their kind, or because
-    failover.nodeSelector or the label respread.io/exclude leaves out their node."""
+    """Counts, by kind, of the selected VMs and stateful pods that no policy fails over, because
+    failover.workloads lacks their kind, or because failover.nodeSelector or the label
+    respread.io/exclude leaves out their node."""
     unhandled_nodes_down: list[str] | None = None
     """Up to 20 nodes that are not Ready and have pods counted in `unhandled`. Respread will not
     fail those pods over."""
     overridden_by: list[Override]
-    """Policies that win workloads which this one also selects."""
+    """Higher-ranking policies that handle some of the workloads that this one selects."""
 
 
 class CoverageSummary(Schema):
     daemon_sets: int
     """How many DaemonSets this policy checks."""
     gaps: int
-    """How many pairs of a DaemonSet and a node are not covered."""
+    """How many gaps there are. A gap is a Ready node on which one DaemonSet should have a Ready pod
+    and has none, or where a taint would keep its next pod off."""
     worst: list[UnmetWorkload]
-    """Up to 20 DaemonSets with gaps, those with the most first."""
+    """Up to 20 DaemonSets that are missing from nodes, or whose next pod a taint would keep off.
+    The one with the most such nodes comes first."""
     overridden_by: list[Override]
-    """Policies that win DaemonSets which this one also selects."""
+    """Higher-ranking policies that check some of the DaemonSets that this one selects."""
 
 
 class PolicyStatus(Schema):
@@ -135,8 +144,8 @@ class PolicyStatus(Schema):
     )
     """The state of the policy at a glance."""
     spread: SpreadStatus | None = None
-    """The state of the workloads that it spreads."""
+    """The state of the workloads that this policy spreads."""
     failover: FailoverSummary | None = None
-    """The state of the workloads that it fails over."""
+    """The state of the VMs and stateful pods that this policy would fail over."""
     coverage: CoverageSummary | None = None
-    """The state of the DaemonSets that it checks."""
+    """Whether the DaemonSets that this policy selects run on all the nodes that they should."""

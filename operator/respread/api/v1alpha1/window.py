@@ -1,4 +1,4 @@
-"""A recurring span of time in which a policy may move pods."""
+"""A recurring span of time in which a policy may begin moves. It does not limit failover."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -11,15 +11,16 @@ from respread.api.schema import Duration, Schema
 
 _CRON_FIELDS = 5
 _ANY_TIME = datetime(2040, 1, 1, tzinfo=UTC)
-"""The date from which a schedule is tested. It is after all known changes to time zones' rules."""
+"""Validation checks that a schedule fires at least once after this fixed date, which is later than
+all known changes to time zones' rules."""
 _zones = lru_cache(available_timezones)
 
 
 class Window(Schema):
     schedule: str = Field(max_length=200)
-    """When it opens, in the five fields of cron, such as "0 22 * * 1-5"."""
+    """When the window opens, in the five fields of cron, such as "0 22 * * 1-5"."""
     duration: Duration
-    """How long it stays open, in elapsed time."""
+    """How long the window stays open. A daylight saving change does not alter its length."""
     time_zone: str = Field(default="UTC", max_length=64)
     """The IANA time zone of the schedule, such as Europe/Berlin."""
 
