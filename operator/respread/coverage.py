@@ -1,4 +1,5 @@
-"""The nodes that a DaemonSet should cover and does not, or would not after a reboot."""
+"""The nodes on which a DaemonSet should have a Ready pod and has none, or on which a taint would
+keep a replacement of its pod off."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -63,7 +64,7 @@ class DaemonSetCoverage(Assigned, frozen=True, kw_only=True):
 def coverage_of(
     snapshot: Snapshot, daemon_set: DaemonSet, now: datetime
 ) -> DaemonSetCoverage | None:
-    """None if no policy checks the DaemonSet."""
+    """The nodes that the DaemonSet fails to cover. None if no policy with `coverage` selects it."""
     selected = selecting(snapshot, daemon_set.namespace, [daemon_set.pod_labels])
     rivals = [(policy.name, spec.coverage) for policy, spec in selected if spec.coverage]
     if not rivals:

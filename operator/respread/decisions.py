@@ -1,7 +1,7 @@
 """What a decision returns: when to decide again, why to do nothing, or an API write to send.
 
 The writes are plain data, and `kube.writes` sends them. A harmful write has a precondition, so it
-fails if its object has changed since the decision.
+fails if its object has changed since the decision. An eviction may check only the pod's UID.
 """
 
 from dataclasses import dataclass
@@ -65,8 +65,9 @@ class EvictPod:
 class ForceDelete:
     subject: Pod
     evidence: tuple[Evidence, ...]
-    """For a release without proof, the objects which show that no second writer can reach the pod's
-    disks."""
+    """For a force-delete without proof that the machine is off: the PVCs, volumes and other objects
+    which show that no second copy can write to the pod's disks. They are read again before the
+    delete. Empty with proof, or with allowSharedVolumes."""
     done = "force-deleted"
     verb = "deleting pod"
 
@@ -88,7 +89,10 @@ class SetTaint:
 
 @dataclass(frozen=True)
 class CloseLease:
-    """Closes the Lease of a node's watchdog agent, which makes the machine reset itself."""
+    """Marks the Lease of a node's watchdog agent as closed, without deleting it.
+
+    The watchdog device is then no longer fed, so a machine that still runs resets itself.
+    """
 
     subject: Node
     lease: AgentLease
@@ -102,7 +106,7 @@ class LiftGate:
     move: PodMove | None = None
     """The move whose new pod this is, if any.
 
-    Its destination is nominated before the gate is lifted.
+    The pod's nominatedNodeName is set to the move's destination before the gate is lifted.
     """
     escape: "tuple[Write, ...]" = ()
     """The writes to send if the gate cannot be lifted: disarm the PodMoves and evict the gated pod,
@@ -135,7 +139,7 @@ class AskToConfirm:
 @dataclass(frozen=True)
 class Disarm:
     subject: Record
-    """The PodMove to disarm."""
+    """The PodMove whose label GATE is removed, so that no more new pods are gated for it."""
     done = f"removed the label {GATE}"
     verb = "disarming PodMove"
 

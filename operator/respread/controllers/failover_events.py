@@ -43,7 +43,7 @@ class FailoverEvents:
         if status.vetoed_by and not earlier.vetoed_by:
             self._about_node(record, "Vetoed", status.vetoed_by.message, warning=True)
         if status.watchdog_closed_at and not earlier.watchdog_closed_at:
-            closed = "its watchdog agent's Lease is closed, so the machine resets itself"
+            closed = "Respread ordered a watchdog reset; the machine resets if it still has power"
             self._about_node(record, "SelfFencing", closed, warning=False)
         self._on_power(record, status)
         fates = {each.key: each.fate for each in earlier.workloads}

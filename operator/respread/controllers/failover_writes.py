@@ -18,9 +18,9 @@ from respread.runtime.client import CachedClient
 from respread.runtime.queue import WorkQueue
 
 DELETES_IN_FLIGHT = 4
-"""The most force-deletes in flight on one node.
+"""The most force-deletes in flight for one node.
 
-Only these can still land after a pause or a heartbeat is noticed.
+No force-delete but these can still take effect once a paused policy or a heartbeat is noticed.
 """
 _MARKS_IN_FLIGHT = 16
 
@@ -38,7 +38,11 @@ class FailoverWrites:
     def start(
         self, node: str, writes: Sequence[EditPod | FailoverWrite], *, forget_others: bool
     ) -> None:
-        """Takes all the writes that are wanted on the node, and starts those that are due."""
+        """Starts those of the node's wanted writes that are not in flight or backing off, up to the
+        in-flight limits.
+
+        `forget_others` drops the back-off and the errors of writes that are no longer wanted.
+        """
         on_end = partial(self._queue.enqueue, node, first=True)
         calls = self._calls_on.pop(node, None) or Calls(self._queue.spawn, on_end)
         wanted = {Call.of(write): write for write in writes}

@@ -1,4 +1,5 @@
-"""Periodically reads each fence device's power state, to find a broken one before it is needed."""
+"""Periodically reads the power state from the fence devices of Ready nodes, to find a broken device
+before it is needed."""
 
 import asyncio
 from collections.abc import Iterable, Mapping
@@ -141,9 +142,10 @@ class FenceCheckController(Controller[str]):
             self.findings.announce(Topic.FENCES)
 
     def _note(self, node: Node, reports: Mapping[str, Power | Trouble]) -> bool:
-        """Updates the node's trust, and returns whether it changed.
+        """Updates the `Trust` of the node's fence levels from a check, and returns whether it
+        changed.
 
-        A level that gives no answer keeps the trust that it had.
+        A level that gives no answer keeps the `Trust` that it had.
         """
         assert self._trust is not None
         earlier, now = self._trust.get(node.uid, {}), clock.now()

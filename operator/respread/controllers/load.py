@@ -31,7 +31,8 @@ log = structlog.get_logger()
 
 _GATHER_SECONDS = 1.0
 _REST_PER_WORK = 10
-"""After each round the controller rests this many times as long as the round took."""
+"""After a round, a change in the cluster starts the next one only after at least this many times
+the round's duration. Changes of policies, PodMoves and metrics do not wait for that."""
 _LONGEST_EXTRA_REST = 60.0
 _REFUSED_FOR = timedelta(minutes=1)
 _ABOUT_TO_SPREAD = (Unmet.NODE_NOT_STABLE, Unmet.TOO_MANY_MOVES, Unmet.WAITING_FOR_ROOM)

@@ -1,4 +1,5 @@
-"""Takes each PodMove through its steps, and deletes it once it has expired."""
+"""Takes each PodMove through its steps, and deletes a finished one once its retention time is
+over."""
 
 import asyncio
 from collections.abc import Iterable, Iterator
@@ -91,7 +92,10 @@ class PodMoveController(Controller[str]):
         return (move for move in planned if move.spec.steering != SteeringName.NOMINATE)
 
     async def _advance(self, move: PodMove) -> datetime | None:
-        """Takes the move's next step, and returns when to look again. Each write requeues it."""
+        """Takes the move's next step, and returns when to look again.
+
+        Returns None after most writes, since the change that they cause enqueues the move again.
+        """
         step = next_step(self.snapshot, move, clock.now())
         if isinstance(step, AskToConfirm):
             await self.client.apply(step)
@@ -142,7 +146,8 @@ class PodMoveController(Controller[str]):
         return is_confirmed and self.permit.sync.current(kinds)
 
     async def _is_yet_to_migrate(self, move: PodMove) -> bool:
-        """Whether the move's migration has not been created yet. True for a move of a pod."""
+        """Whether fresh reads show that the VMI is unchanged, and that the move's migration does
+        not exist yet. Always True for a move of an ordinary pod."""
         if not (vmi := move.spec.vmi):
             return True
         client, name = self.client, migration_name(move.uid)
@@ -152,7 +157,8 @@ class PodMoveController(Controller[str]):
     async def _write(self, move: PodMove, write: Write) -> None:
         """Sends the write.
 
-        If it fails, the error goes into the move's message, and the move ends at its deadline.
+        A refused migration, or an eviction that is refused for good, ends the move at once. Any
+        other API error goes into the move's message, and is raised so that the step is tried again.
         """
         status = move.status
         try:
@@ -193,8 +199,8 @@ class PodMoveController(Controller[str]):
 def _owner_uids(candidate: Candidate) -> set[str]:
     """The UIDs of the objects from which the desired replica count is read.
 
-    These are the workload's owners. For an owner that is not in the snapshot, such as a custom
-    resource, its ReplicaSets are added.
+    That is the workload itself, or each workload of a group. For one that is not in the snapshot,
+    such as a custom resource, its ReplicaSets are added.
     """
     snapshot, uids = candidate.snapshot, {part.workload.uid for part in candidate.parts}
     unread = (uid for uid in uids if not snapshot.workloads.get(uid))

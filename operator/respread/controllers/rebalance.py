@@ -82,7 +82,8 @@ class RebalanceController(Controller[Key]):
     def _emit(self, candidate: Candidate, reason: str, message: str, *, warning: bool) -> None:
         """Emits an Event on the workload.
 
-        A group is not an object, so the owners of its members get the Event.
+        A group is not an object, so the workloads in it get the Event, up to `_MOST_SUBJECTS` of
+        them.
         """
         for part in candidate.parts[:_MOST_SUBJECTS]:
             if kind := kind_of(part.workload):

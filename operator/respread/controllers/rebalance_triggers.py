@@ -134,9 +134,10 @@ class Triggers:
             self._room_changed()
 
     def _on_small_change(self, pod: Pod, *, is_relabelled: bool) -> None:
-        """Handles a change of a pod's readiness or labels.
+        """Handles a change of a pod's readiness, or of labels that no policy or anti-affinity
+        reads.
 
-        That can unblock a workload, but cannot unbalance one.
+        Such a change can unblock a workload, but cannot unbalance one.
         """
         keys = list(keys_around(self.snapshot, pod))
         groups = (group for key in keys for group in self.assessments.groups_with[key])

@@ -1,5 +1,5 @@
-"""Checks whether exact steering works, and lifts all scheduling gates when this replica stops
-leading."""
+"""Checks whether exact steering works, that is, whether the admission policy can gate a new pod so
+that Respread picks its node. Also lifts Respread's gates when the leader shuts down."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable

@@ -1,4 +1,7 @@
-"""Simulates each single failure in the background, using little CPU. It changes nothing."""
+"""Predicts in the background what the loss of any one node or zone would take down.
+
+The simulation uses little CPU, and changes nothing in the cluster.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime

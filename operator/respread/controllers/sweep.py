@@ -1,5 +1,5 @@
-"""Makes labels, taints and gates match the open PodMoves: it adds what steering needs, and removes
-leftovers."""
+"""Adds the soft taints that open PodMoves need, lifts Respread's scheduling gates, and cleans up
+what ended moves have left: taints, labels, nominations, surge pods and migrations."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
@@ -26,9 +26,9 @@ _GATE_PATIENCE = timedelta(seconds=LIFT_SECONDS)
 
 
 class SweepController(ClusterController):
-    """Adds and removes one kind of label, taint or scheduling gate.
+    """Sends the writes of one steering mode, or those that clean up after ended moves.
 
-    Each kind has its own instance, so a watch that is down stops only those that need it.
+    Each has its own instance, so a watch that is down stops only the instances that need it.
     """
 
     def __init__(

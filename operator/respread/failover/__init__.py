@@ -1,4 +1,4 @@
-"""Gets VMs and stateful pods off dead nodes, without ever running one twice.
+"""Gets VMs and stateful pods off dead nodes, by default only on proof that they no longer run.
 
 Each outage has one NodeFailover record, and that record is the state of one state machine:
 `machine.transition(record, event, now)` returns the next status and the calls to make.
@@ -8,7 +8,9 @@ The invariants, and where each is kept:
 1. No release from a machine that may still run the pod. A force-delete or the taint needs proof
    that is newer than the node's last sign of life, and a device's answer counts for 15 s. Only
    `release: AfterTimeout` force-deletes without proof. (`proofs`, `fence`, `self_fence`, `guards`)
-2. No power-off or reset of a node that is alive, vetoed, in maintenance or in a storm. (`guards`)
+2. No order to power off or reset a node whose kubelet reports, that is vetoed or in maintenance, or
+   while more than maxUnhealthyNodes nodes are down. An armed watchdog still resets a machine that
+   is cut off. (`guards`)
 3. No power-on before the old pods are gone, or of a machine that we did not power off. (`guards`)
 4. Record first, act second. A call is made only on what the stored record says, and is decided
    once more on fresh reads right before it is sent. (`machine`)

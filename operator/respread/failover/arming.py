@@ -1,4 +1,8 @@
-"""Before any outage: which watchdogs are armed, on what terms, and what is wrong with the rest."""
+"""Decides, before any outage, which nodes' watchdogs to arm, and reports those that cannot work.
+
+An armed watchdog resets its machine when that is cut off. Its terms name its witnesses (agents on
+other nodes), and how long it may go without hearing from them or from the API server.
+"""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -23,22 +27,29 @@ from respread.watchdog.proof import Sighting, Sightings, hold_within, next_order
 SILENT_AFTER = 60
 """After this many seconds without a renewal, an agent counts as gone."""
 _HEAD_START = 25
-"""Kubernetes takes at least 30 s to notice a dead node, and only then does `after` begin. The
-operator can take 5 s of them to see the agent's last renewal."""
-NO_AGENT = f"no agent has a Lease for it in {NAMESPACE}; install the agents, or read that one's log"
+"""Seconds added to `failover.after`, to get the time from a failure until the proof is needed.
+
+Kubernetes takes at least 30 s to notice a dead node, and only then does `after` begin. Of those,
+5 s are left out, as the operator can take that long to see the agent's last renewal.
+"""
+NO_AGENT = f"no agent has a Lease for it in {NAMESPACE}; install the agent, or read the agent's log"
 
 
 class WatchdogCheck(NamedTuple):
     detail: str
     works: bool
-    """Whether the watchdog gives proof, or would once its policy lets it be armed."""
+    """Whether the watchdog could prove a reset in an outage.
+
+    Also True for a sound one that is disarmed because Respread would not fence the node now.
+    """
     is_degraded: bool = False
 
 
 def new_orders(
     snapshot: Snapshot, sightings: Sightings, token: Callable[[], str], now: datetime
 ) -> Iterator[tuple[AgentLease, Orders]]:
-    """The orders for every agent. `token` makes a random text, for the IDs and keys of terms."""
+    """What to write into each watchdog agent's Lease: whether to arm, its own witnesses, and whom
+    it is a witness for. `token` makes a random text, for the IDs and keys of `Terms`."""
     wards = wards_by_witness([each.lease for each in sightings.values()])
     agents = {n.name: r for n in snapshot.nodes if (r := _serving(n, sightings.get(n.name)))}
     witnesses = Witnesses(node for node in snapshot.nodes if node.name in agents)
@@ -91,8 +102,8 @@ def check_watchdog(node: Node, sighting: Sighting | None, spec: Watchdog) -> Wat
         return WatchdogCheck("its agent has not armed yet", works=False)
     standing = "armed" if report.armed else "disarmed, as Respread would not fence the node now"
     detail = (
-        f"{device.identity}, {standing}; resets about {terms.hold + device.timeout:g} s after a "
-        f"cut; witnesses {', '.join(sorted(terms.witnesses))}"
+        f"{device.identity}, {standing}; resets about {terms.hold + device.timeout:g} s after "
+        f"it is cut off; witnesses {', '.join(sorted(terms.witnesses))}"
     )
     return WatchdogCheck(detail, works=True)
 
@@ -106,7 +117,10 @@ def distrust(device: Device, spec: Watchdog) -> str | None:
 
 
 def _serving(node: Node, sighting: Sighting | None) -> Report | None:
-    """The report of the node's agent, if that can be a witness."""
+    """The report of the node's watchdog agent, or None if the agent cannot be a witness.
+
+    A witness needs a Ready node, and a Lease that it has renewed lately and in the current boot.
+    """
     report = sighting.lease.report if sighting and sighting.quiet_for <= SILENT_AFTER else None
     return report if report and node.ready and report.boot_id == node.boot_id else None
 
@@ -114,9 +128,10 @@ def _serving(node: Node, sighting: Sighting | None) -> Report | None:
 def _arming_policy(
     snapshot: Snapshot, node: Node, device: Device, now: datetime
 ) -> tuple[FailoverPolicy | None, str]:
-    """The policy that would fence the node by its watchdog, if it failed now.
+    """The policy that would fence the node by its watchdog if the node failed now, or None.
 
-    Also returns the name of a policy that keeps it from that by ranking higher.
+    The second value is empty, unless such a policy is outranked by one that does not use this
+    watchdog. Then the first is None, and the second names the higher policy.
     """
     members = members_on(snapshot, node)
     if node.cordoned or has_another_remediator(node) or standing_veto(members, now):

@@ -19,7 +19,7 @@ class Power(Enum):
 
 
 class Trouble(NamedTuple):
-    """Why a device reported no power state."""
+    """Why a fence device reported no power state, or why a power command failed."""
 
     cause: str
     retryable: bool
@@ -54,21 +54,22 @@ class LevelFacts(NamedTuple):
 
     name: str
     devices: str
-    """A digest of their addresses."""
+    """A digest of the devices' addresses, which identifies the level."""
     cuts_power: bool
     """Whether these devices report Off only for no power, and never for a suspended or unknown
     state."""
     knows_refusals: bool
-    """Whether they can tell a wrong password from a busy device.
+    """Whether the driver can tell a wrong password from a busy device.
 
-    If not, a failed call is not retried, because devices lock accounts.
+    If not, a failed read before the power-off command is not retried, because devices lock
+    accounts.
     """
     trust: Trust
 
     def matches(self, tried: TriedLevel) -> bool:
-        """Whether this is the level that was tried.
+        """Whether this is the level that was tried, going by the digest of its devices.
 
-        Older NodeFailovers have no digest, and go by the name.
+        A NodeFailover written by an older Respread has no digest, so the name is compared instead.
         """
         return tried.devices == self.devices if tried.devices else tried.name == self.name
 

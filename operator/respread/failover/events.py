@@ -40,7 +40,7 @@ class Ask:
     A newer one makes this a different question, and so voids the Answer.
     """
     level: TriedLevel | None = None
-    """If None, the first level that has not been given up on."""
+    """The fence level to ask. If None, the first one that is not in `given_up`."""
     given_up: tuple[tuple[str, str], ...] = ()
     """The levels that have failed in this attempt, by name, each with the cause."""
 
@@ -62,7 +62,7 @@ class Answer:
     at: datetime
     report: Power | Trouble
     level: LevelFacts | None = None
-    """None if the trouble is with the Secrets."""
+    """The level that was asked. None if none could be, as when the Secrets cannot be read."""
     is_last: bool = True
     """Whether no other level is left to try."""
 
@@ -106,7 +106,8 @@ class LastCheck:
 
 @dataclass(frozen=True)
 class RetractConfirmation:
-    """Resets a confirmation that a later heartbeat has voided, so that it can be given again."""
+    """Sets `spec.confirmedOff` back to false, since the node has sent a heartbeat or been powered
+    on after a person confirmed it off. The person can then confirm again."""
 
 
 News = Answer | Refusal | LastCheck
@@ -119,4 +120,7 @@ class Event:
     facts: Facts | None
     """None once the Node has been deleted."""
     news: News | None = None
-    """A device's answer or a last check. None if only the cluster or the time has changed."""
+    """A device's answer, a failed power command or a last check.
+
+    None if only the cluster or the time has changed.
+    """

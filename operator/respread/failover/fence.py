@@ -50,9 +50,9 @@ def undone(fence: Fence) -> Fence:
 
 
 def started_or_called_off(outage: Outage) -> Fence | None:
-    """Starts a fence or calls it off, as the guards say.
+    """Starts a fencing attempt or calls it off, as the guards say, and returns `status.fence`.
 
-    Only a device's answer can end an attempt in Off or Failed.
+    This function never ends an attempt in Off or Failed; that takes a call to a device.
     """
     fence, policy = outage.fence, outage.node_policy
     # After the command only the resends are barred: we go on asking, to learn what it has done.
@@ -129,9 +129,10 @@ def after_answer(outage: Outage, answer: Answer) -> tuple[Fence, bool]:
 
 
 def after_asking_again(outage: Outage, answer: Answer) -> Fence:
-    """Applies the answer of a device that was asked to repeat its Off.
+    """Applies the answer of a device that was asked again, because its Off had grown too old.
 
-    Any other answer voids the proof, and a new attempt starts from the first level.
+    An Off that counts renews the proof. Any other answer, or an error, voids the proof, and a later
+    attempt starts from the first level.
     """
     fence, level = outage.fence, answer.level
     if not level or isinstance(answer.report, Trouble):
@@ -180,9 +181,9 @@ def _doubt(outage: Outage, level: LevelFacts) -> str | None:
 
 
 def _tried(fence: Fence, level: LevelFacts) -> TriedLevel:
-    """The stored entry for this level.
+    """The stored entry for this level if it may have had a power-off command, or else a blank one.
 
-    It is found by its devices, since an edit of the Secret may have reordered the levels.
+    The entry is found by its devices, since an edit of the Secret may have reordered the levels.
     """
     same = [tried for tried in fence.levels or () if level.matches(tried)]
     return next((each for each in same if each.commanded), TriedLevel(name=level.name))

@@ -59,7 +59,11 @@ def drivers_to_check(snapshot: Snapshot) -> dict[str, frozenset[str]]:
 def fence_report(
     snapshot: Snapshot, policy: FailoverPolicy, checks: FenceChecks, watchdogs: Sightings | None
 ) -> FenceReport:
-    """The watchdog counts as one more level. `watchdogs` is None until the Leases are listed."""
+    """Sorts the nodes that the policy would fence by whether their fencing works, as last checked.
+
+    The watchdog counts as one more fence level. `watchdogs` is None until its agents' Leases have
+    been listed.
+    """
     report = FenceReport()
     drivers = policy.failover.fencing.drivers if policy.failover.fencing else ()
     for node in sorted(_fenced_by(snapshot, policy), key=lambda each: each.name):

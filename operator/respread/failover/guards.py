@@ -36,7 +36,7 @@ COMMAND_EXPLAINS_FOR = timedelta(hours=1)
 A later one may have another cause.
 """
 PROBATION = timedelta(days=1)
-"""A machine that fails this soon after a power-on stays off."""
+"""A machine that fails again this soon after Respread powered it on is not powered on again."""
 _PENDING = (Hold.FENCING, Hold.SETTLING)
 _KNOWN_BY_THEIR_PODS = {WorkloadKind.VIRTUAL_MACHINE, WorkloadKind.STATEFUL_SET}
 
@@ -50,7 +50,7 @@ class Action(Flag):
     POWER_OFF = auto()
     POWER_ON = auto()
     RESET = auto()
-    """Closing the Lease of the node's watchdog agent, which makes the machine reset itself."""
+    """Marking the Lease of the node's watchdog agent closed, so that the machine resets itself."""
 
 
 class Lasts(Enum):
@@ -173,7 +173,8 @@ def storm(case: Case) -> Bar:
 
 
 def settling(case: Case) -> Bar:
-    """Bars the action for `failover.after` once a storm or an API server outage has ended.
+    """Bars the action for `failover.after` once a storm has ended, the policy has been created, or
+    Respread has started or reconnected. A person's confirmation skips this wait.
 
     Healthy nodes need that time to report again. A storm is when more than maxUnhealthyNodes nodes
     are down.
@@ -190,8 +191,8 @@ def settling(case: Case) -> Bar:
 
 
 def unrecorded(case: Case) -> Bar:
-    """Bars the action until its proof is stored, so that a later leader can see what this one acted
-    on."""
+    """Bars the action until the NodeFailover has stored the node's last sign of life and the proof,
+    if there is one. So a later leader can see what this one acted on."""
     outage, status = case.outage, case.outage.status
     is_stored = outage.life == status.last_sign_of_life and outage.proof in (None, status.proof)
     return None if is_stored else _no("the NodeFailover is not up to date")
@@ -219,7 +220,12 @@ def no_proof(case: Case) -> Bar:
 
 
 def second_writer(case: Case) -> Bar:
-    """Bars a release without proof if a second copy of the pod could write to the same volume."""
+    """Without proof that the machine is off, bars the force-delete of a pod that must not run
+    twice.
+
+    That is a VM that was migrating or, unless allowSharedVolumes is set, a pod whose second copy
+    could write to the same volume.
+    """
     outage, member, snapshot = case.outage, case.member, case.outage.facts.snapshot
     if outage.proof or not member:
         return None
@@ -404,7 +410,7 @@ GUARDS = (
 # fmt: on
 
 SHOWN = frozenset({Lasts.A_WHILE, Lasts.UNTIL_A_PERSON_ACTS})
-"""The guards whose reasons the NodeFailover shows."""
+"""Selects the guards whose reasons the NodeFailover shows: all but the momentary ones."""
 EVERY = frozenset(Lasts)
 """All guards. A call is made only if none of them bars it."""
 
@@ -447,9 +453,10 @@ def _first(action: Action, case: Case, which: frozenset[Lasts]) -> Bar:
 
 
 def needs_fence(outage: Outage) -> bool:
-    """Whether the node still has to be fenced.
+    """Whether the node's policy asks for a fence that is still to be done.
 
-    Someone else's out-of-service taint does not replace our own fence.
+    A person's confirmation, a device's Off or the watchdog's proof ends the need. Someone else's
+    out-of-service taint does not.
     """
     has_proof = outage.proof_kind in (ProofKind.CONFIRMED_OFF, ProofKind.FENCED, ProofKind.WATCHDOG)
     if outage.is_over or has_proof or not outage.fencing:
@@ -462,7 +469,8 @@ def needs_fence(outage: Outage) -> bool:
 
 
 def has_stale_proof(outage: Outage) -> bool:
-    """Whether a fence device has to repeat its Off. With the watchdog's proof too, it need not."""
+    """Whether the proof is a fence device's Off that is older than FRESH_FOR, so that the device
+    has to be asked again. False if the watchdog also proves a reset."""
     age = outage.now - (outage.fence.answered_at or LONG_AGO)
     return outage.proof_kind == ProofKind.FENCED and abs(age) > FRESH_FOR and not outage.was_reset
 
@@ -473,7 +481,11 @@ def unsynced_members(snapshot: Snapshot) -> Bar:
 
 
 def _why_unfenced(outage: Outage) -> Bar:
-    """What the fence devices and the watchdog wait for, or else why neither can give proof."""
+    """Why the node is not fenced yet, or None if it needs no fence.
+
+    That is what the fence devices or the watchdog are waiting for, or else why neither can give
+    proof.
+    """
     if not (needs_fence(outage) and (spec := outage.fencing)):
         return None
     bars = [_why_not_off(outage)] if spec.drivers else []

@@ -61,7 +61,7 @@ def transition(record: NodeFailover, event: Event, now: datetime) -> Transition:
 
 
 def _next_status(stored: Outage) -> FailoverStatus:
-    """Each step sees what the steps before it have decided."""
+    """Computes the NodeFailover's next status. Each numbered step builds on the ones before."""
     earlier, facts = stored.status, stored.facts
 
     # 1. A sign of life ends all that rested on the node's silence.

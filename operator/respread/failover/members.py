@@ -29,7 +29,7 @@ class FailoverPolicy(NamedTuple):
         return self.failover.looks_after(node.labels)
 
     def fencing_of(self, node: Node) -> Fencing | None:
-        """The policy's `fencing`, or None if it has none or leaves this node out."""
+        """The policy's `fencing`, or None if it has none or its nodeSelector excludes the node."""
         spec = self.failover.fencing
         has_device = spec and spec.node_selector.matches(node.labels)
         return spec if has_device else None
@@ -44,13 +44,17 @@ class FailoverPolicy(NamedTuple):
 
     def has_a_say(self, now: datetime) -> bool:
         """Whether the policy takes part in deciding on the fence and the taint, which affect the
-        whole node."""
+        whole node. One that is paused, only observes or never releases does so only with
+        `failover.veto`."""
         return self.releases(now) or self.failover.veto
 
 
 @dataclass(frozen=True)
 class StatefulMember:
-    """A VM or stateful pod under its policy. All of its pods are held and released together."""
+    """One VM or one stateful pod, with the policy that handles it.
+
+    A VM also has its hotplug pods here, and the guards allow or bar the deletion of all together.
+    """
 
     who: Member
     pods: list[Pod]

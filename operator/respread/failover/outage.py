@@ -113,9 +113,10 @@ class Outage:
 
     @cached_property
     def policies(self) -> list[FailoverPolicy]:
-        """The policies of the node's pods, the highest first.
+        """The policy of each VM and stateful pod on the node, the highest-ranking first.
 
-        Once the pods are gone, the policy that last decided is kept.
+        The policy in `status.policy` comes last, so that one is left to decide once the pods are
+        gone.
         """
         policies = [member.policy for member in self.facts.members]
         earlier = failover_policy(self.facts.snapshot, self.status.policy)
@@ -125,7 +126,10 @@ class Outage:
 
     @cached_property
     def node_policy(self) -> FailoverPolicy | None:
-        """The policy that decides on the fence and the taint, which affect the whole node."""
+        """The policy that decides on the fence and the taint, which affect the whole node.
+
+        That is the first of `policies` that `has_a_say`, or else the first of all.
+        """
         return min(self.policies, key=lambda each: not each.has_a_say(self.now), default=None)
 
     @property

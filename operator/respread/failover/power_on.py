@@ -92,7 +92,8 @@ def after_answer(outage: Outage, answer: Answer) -> tuple[FailoverStatus, bool]:
 def after_trouble(
     status: FailoverStatus, answer: Answer, trouble: Trouble, *, is_late: bool = False
 ) -> FailoverStatus:
-    """A BMC that has just cut the power may not be ready to restore it, so we keep trying."""
+    """Applies an error during a power-on. A retryable one is only noted until the timeout, since a
+    BMC that has just cut the power may not be ready yet. Otherwise the power-on ends as Failed."""
     assert status.power_on
     cause = f"{answer.level.name}: {trouble.cause}" if answer.level else trouble.cause
     if trouble.retryable and not is_late:

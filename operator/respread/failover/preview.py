@@ -1,4 +1,4 @@
-"""What a person's confirmation would do. It uses the same guards as the operator."""
+"""Previews what `respread confirm-off` would do to a node's pods, by the operator's guards."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -12,7 +12,8 @@ from respread.state.nodes import OUT_OF_SERVICE
 
 
 def consequences(outage: Outage) -> Iterator[tuple[Pod, str]]:
-    """What would happen to each pod on the node."""
+    """What would happen to each pod on the node, if a person confirmed now that the machine is
+    off."""
     facts, record = outage.facts, outage.record
     # The API server will date it, and its clock may be ahead of ours.
     at = max(outage.now, outage.life.at, outage.status.power_on_at or outage.now)

@@ -13,7 +13,7 @@ from respread.state.nodes import OUT_OF_SERVICE, SHUTDOWN
 # all along, so we have to call it silent ourselves, later than Kubernetes would.
 SILENT_AGAIN_AFTER = timedelta(seconds=60)
 FRESH_FOR = timedelta(seconds=15)
-"""How long a device's answer counts. Someone may have pressed the power button since."""
+"""How long a fence device's answer may be acted on, since someone may switch the machine on."""
 
 # By the scheme of the providerID. In the source of each of these cloud controllers,
 # InstanceShutdown is true for one state only, which is neither suspended nor still stopping.
@@ -61,10 +61,11 @@ def valid_proof(
     *,
     trusts_cloud: bool,
 ) -> Proof | None:
-    """The first valid proof that the machine is off.
+    """The proof that the machine is off or has been reset, or None if there is none.
 
-    A person's confirmation comes first, since it also counts in a storm. `reset_by` is a time by
-    which the node's watchdog is known to have reset the machine.
+    The kinds are tried in the order below. A person's confirmation comes first, since it also
+    counts while more than maxUnhealthyNodes nodes are down. `reset_by` is a time by which the
+    node's watchdog is known to have reset the machine.
     """
     status, fence = record.status, record.status.fence
     has_stirred = life != status.last_sign_of_life
@@ -109,7 +110,10 @@ def has_others_out_of_service(node: Node) -> bool:
 
 
 def _distrust(node: Node, taint: Taint, trusts_cloud: bool) -> str | None:
-    """Why a machine that still has power could have this taint, or None if it could not."""
+    """Why this shutdown or out-of-service taint is not trusted to mean that the machine is off.
+
+    None if it is trusted. The caller checks the taint's age.
+    """
     # Azure's cloud controller adds an out-of-service taint with no value to its shutdown taint.
     if taint.key == SHUTDOWN or (node.provider == "azure" and not taint.value):
         if trusts_cloud or node.provider in TAINT_ONLY_WHEN_OFF:

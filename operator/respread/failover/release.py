@@ -15,7 +15,7 @@ from respread.state.pods import STRANDED
 
 
 def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint | ForceDelete]:
-    """The taint and the force-deletes that none of these guards bars."""
+    """The out-of-service taint and the force-deletes to send now. `which` selects the guards."""
     node = outage.facts.node
     lacks_taint = outage.status.holds_taint and not node.carries(OUT_OF_SERVICE)
     taints = lacks_taint and not guards.bar_on_taint(outage, which)
@@ -23,9 +23,10 @@ def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint |
 
 
 def holds_taint(outage: Outage, workloads: list[CaughtWorkload]) -> bool:
-    """Whether the out-of-service taint should be on the node.
+    """Whether Respread's out-of-service taint should be on the node.
 
-    It stays until the workloads run again, since it is what detaches their volumes.
+    The taint is wanted while a workload has yet to run again, since it detaches their volumes. Once
+    on, it stays even after they run, for as long as `_keeps_taint` says.
     """
     is_wanted = any(not each.fate.is_final for each in workloads) and not outage.is_over
     return (is_wanted and not guards.bar_on_taint(outage, guards.SHOWN)) or _keeps_taint(outage)
@@ -37,7 +38,8 @@ def has_acted(status: FailoverStatus) -> bool:
 
 
 def was_never_off(outage: Outage) -> bool:
-    """Whether the node came back with its old boot ID.
+    """Whether the proof was false: Respread acted on it, and the node came back with its old boot
+    ID.
 
     Boot IDs are compared only after the Node's status has been updated, since a booting kubelet
     renews its Lease first.
@@ -51,9 +53,11 @@ def was_never_off(outage: Outage) -> bool:
 
 
 def _keeps_taint(outage: Outage) -> bool:
-    """The taint stays until the node has rebooted and the old pods are gone.
+    """Whether Respread's out-of-service taint, once on the node, has to stay.
 
-    It does not wait for Ready, which may need pods that the taint keeps off.
+    The taint stays until the node has rebooted and the old pods are gone, and after a false proof
+    until the NodeFailover is deleted. Its removal does not wait for Ready, which may need pods that
+    the taint keeps off.
     """
     status, facts = outage.status, outage.facts
     if not (status.holds_taint and status.proof and facts.node.carries(OUT_OF_SERVICE)):
@@ -64,10 +68,10 @@ def _keeps_taint(outage: Outage) -> bool:
 
 
 def _deletes(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[ForceDelete]:
-    """The force-deletes that are due.
+    """The force-deletes that are due: only those of the highest pod priority that is left.
 
-    Pods of the highest priority go first, so that their replacements get the capacity that is left
-    on other nodes.
+    So their replacements get the capacity on other nodes first. A pod that a guard holds, or whose
+    namespace has failing requests, does not delay pods of a lower priority.
     """
     facts = outage.facts
     bars = guards.bars_on_deletes(outage, outage.members, which)

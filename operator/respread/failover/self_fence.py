@@ -20,9 +20,9 @@ _FOR_WITNESSES = timedelta(seconds=3 * RENEW_EVERY)
 def doubt(
     node: Node, lease: AgentLease | None, kubelet: Lease | None, spec: Watchdog
 ) -> str | None:
-    """Why the watchdog can give no proof in this outage, however long we wait.
+    """Why the watchdog can give no proof in this outage, however long we wait. None if it can.
 
-    `lease` is the agent's Lease, and `kubelet` the kubelet's.
+    `lease` is the watchdog agent's Lease, and `kubelet` is the kubelet's Lease.
     """
     report = lease and lease.report
     if not (lease and report and report.armed and report.device):
@@ -42,7 +42,11 @@ def doubt(
 def waiting(
     report: Report, sightings: Sightings, closed_at: datetime, now: datetime
 ) -> Blocker[Hold]:
-    """What the proof waits for once the Lease is closed. The wait for witnesses has an end."""
+    """Why the watchdog has given no proof yet, after its agent's Lease was closed at `closed_at`.
+
+    At first the reason is Fencing: the reset takes time. If too few witnesses have confirmed it by
+    the deadline, the reason becomes NoProof, although a late confirmation still counts.
+    """
     assert report.terms
     terms, confirmed = report.terms, confirming(report, sightings)
     end = closed_at + timedelta(seconds=wait_for_reset(report)) + _FOR_WITNESSES

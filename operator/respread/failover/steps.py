@@ -49,11 +49,11 @@ RecordStep = CreateRecord | UpdateStatus | Retract | DeleteRecord
 
 class Steps(NamedTuple):
     first: RecordStep | None = None
-    """Nothing else is done unless this write succeeds."""
+    """A write to a NodeFailover, if one is needed. The rest waits until it succeeds."""
     writes: Sequence[EditPod | FailoverWrite] | None = None
-    """The writes that are wanted, which are independent of each other.
+    """The pod labels, taints, force-deletes and Lease closings that are wanted, in any order.
 
-    None if they are not known yet.
+    None if they were not worked out in this turn; an empty list means that none is wanted.
     """
     device: DeviceCall | None = None
     expired: Sequence[DeleteRecord] = ()
@@ -95,8 +95,8 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
 
 
 def steps_after(news: News, facts: Facts, now: datetime) -> Steps:
-    """The next steps after a fence device has answered, or a power command has had its last
-    check."""
+    """The next steps after a fence device has answered, a power command has failed, or a power
+    command is ready for its last check."""
     if not (record := next((each for each in facts.records if each.is_open), None)):
         return Steps()
     status, effects = transition(record, Event(facts, news), now)
@@ -105,7 +105,10 @@ def steps_after(news: News, facts: Facts, now: datetime) -> Steps:
 
 
 def still_due(write: FailoverWrite, facts: Facts, now: datetime) -> FailoverWrite | None:
-    """The last check of a write, on facts that have just been read. Returns it as it is due now."""
+    """Decides a write again on fresh facts, just before it is sent.
+
+    Returns the up-to-date write, or None if it is no longer needed or allowed.
+    """
     if isinstance(write, SetTaint) and not write.present:
         is_unreadable = facts.snapshot.unreadable_about(facts.node.name)
         return None if is_unreadable else next(_untaint(facts), None)
@@ -117,7 +120,8 @@ def still_due(write: FailoverWrite, facts: Facts, now: datetime) -> FailoverWrit
 def _of_deleted_nodes(
     snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
 ) -> Iterator[RecordStep]:
-    """Deletes the NodeFailovers of a deleted Node, unless its machine may be off on our command."""
+    """Deletes the NodeFailovers of a deleted Node, except those whose machine may be off on our
+    command. Those are updated to say so, and go too once a new Node of that name is Ready."""
     is_back = facts is not None and facts.node.ready
     for record in snapshot.failovers_of(name):
         if facts and record.spec.node.uid == facts.node.uid:
@@ -129,8 +133,8 @@ def _of_deleted_nodes(
 
 
 def _may_yet_go_off(record: NodeFailover, now: datetime) -> bool:
-    """Whether a slow device may still carry out our power-off command, although the node is Ready
-    again or deleted."""
+    """Whether a slow device may still carry out our power-off command: the command is less than an
+    hour old, and no device has reported Off."""
     sent = record.status.fence
     if not sent or not sent.last_command_at or sent.off_at:
         return False

@@ -1,4 +1,7 @@
-"""When many nodes fail at once, the likelier fault is the network or the control plane."""
+"""Detects storms, in which more than a policy's maxUnhealthyNodes nodes are down at once.
+
+The likelier fault is then the network or the control plane, so the guards hold failover back.
+"""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -28,9 +31,9 @@ def is_storm(snapshot: Snapshot, failover: Failover, failing: Iterable[Node] = (
 def count_nodes(
     snapshot: Snapshot, failover: Failover, failing: Iterable[Node] = ()
 ) -> tuple[int, int]:
-    """How many of the selected nodes are down, and how many there are.
+    """How many of the nodes that the policy selects are not Ready, and how many it selects.
 
-    A node that has never been Ready is left out of both.
+    Nodes in `failing` count as not Ready. A node that has never been Ready is left out of both.
     """
     index = snapshot.node_index
     selected = index.meeting(failover.node_selector.parsed.requirements) & ~index.never_ready

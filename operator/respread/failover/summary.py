@@ -51,9 +51,10 @@ def _phase(outage: Outage) -> FailoverPhase:
 
 
 def _deadline(outage: Outage) -> datetime | None:
-    """When the outage is overdue.
+    """When the outage counts as overdue. None if its pods wait only for policies told not to act.
 
-    It counts from when the pods were stranded, so no restart or change of phase postpones it.
+    While pods are stranded, this is when the first should have been force-deleted, and no restart
+    or change of phase postpones it. Afterwards it is when the node should be back.
     """
     status = outage.status
     if status.stranded:

@@ -71,7 +71,7 @@ def fill_in(overview: FailoverOverview, snapshot: Snapshot, now: datetime) -> It
     counted: set[tuple[str, tuple[str, str, str]]] = set()
 
     def count(policy: str, winner: str, member: tuple[str, str, str]) -> None:
-        """A VM that is migrating has two pods, and counts once."""
+        """Counts a workload for the policy only once, although a migrating VM has two pods."""
         if (policy, member) not in counted:
             counted.add((policy, member))
             overview.winners[policy][winner] += 1

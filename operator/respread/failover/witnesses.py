@@ -1,4 +1,5 @@
-"""Which watchdog agents witness for which."""
+"""Chooses each node's witnesses: the watchdog agents on other nodes that it asks whether it is cut
+off, when it cannot reach the API server."""
 
 import hashlib
 from bisect import bisect_right
@@ -26,10 +27,11 @@ class Witnesses:
         self._control_plane = [node for node in ring if is_control_plane(node)]
 
     def of(self, node: Node) -> list[Node]:
-        """Empty if there are too few.
+        """The node's witnesses: up to MOST, or none if fewer than FEWEST can be found.
 
-        Where possible, at least half are workers, and at most half are in any one other zone. So
-        the loss of the control plane's machines, or of a zone, resets no other machine.
+        Where possible, at least half are workers, and at most half are in any one zone other than
+        the node's. If so, the node does not reset itself when the control plane or another zone is
+        lost.
         """
         zones = Counter[str | None]()
         workers = _pick(self._workers, node, MOST, zones)
@@ -39,10 +41,16 @@ class Witnesses:
 
 
 def _pick(ring: list[Node], node: Node, count: int, zones: Counter[str | None]) -> list[Node]:
-    """Takes each witness from the zone that has the fewest so far, and counts it in `zones`."""
+    """Picks up to `count` witnesses among the nodes that follow `node` on the ring.
+
+    Each comes from the zone that `crowding` ranks first. `zones` counts the witnesses picked so far
+    per zone, and is updated.
+    """
 
     def crowding(candidate: Node) -> tuple[int, bool]:
-        """The node's own zone comes right before any other that has half of the witnesses."""
+        """The sort key of a candidate; the lowest is picked. Other zones come first, the least used
+        first, until each has half of MOST witnesses. From then on the node's own zone is
+        preferred."""
         zone = candidate.labels.get(ZONE)
         return (MOST // 2, False) if zone == node.labels.get(ZONE) else (zones[zone], True)
 
@@ -58,5 +66,5 @@ def _pick(ring: list[Node], node: Node, count: int, zones: Counter[str | None]) 
 
 
 def _place(node: Node) -> bytes:
-    """A hash of the name, since names that sort together often share a rack."""
+    """The node's position on the ring: a hash of its name, as similar names often share a rack."""
     return hashlib.sha256(node.name.encode()).digest()
