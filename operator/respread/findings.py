@@ -1,6 +1,7 @@
-"""What the controllers have last found. Status and metrics are built from here.
+"""The controllers' latest results, in memory. Status and metrics are built from them.
 
-A controller writes its own part and announces the topic. None reads another's attributes.
+A controller writes its own part, then calls `announce` to tell the listeners. No controller reads
+another controller's attributes.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -43,7 +44,10 @@ class Findings:
     agent_leases: Sightings | None = None
     """The Leases of the watchdog agents. None while they have not been listed."""
     admission_problem: str | None = None
-    """Why the admission policies do not limit the operator's account."""
+    """Why the admission policies that restrict the operator's own account may not be in force.
+
+    None if they passed the last test, or have not been tested yet.
+    """
     listeners: Sequence[Callable[[Topic, str], None]] = ()
 
     def announce(self, topic: Topic, policy: str = "") -> None:

@@ -1,4 +1,4 @@
-"""What users read: the one kind of error, and phrases that messages share."""
+"""The base class of errors that users read, and helpers that format the text of messages."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ class RespreadError(Exception):
 
 
 def some_of(names: Iterable[str], most: int = MOST_NAMED, of: int = 0) -> str:
-    """Lists a few names, as in `a, b, c and 4 more`.
+    """Sorts the names and lists the first few, as in `a, b, c and 4 more`.
 
     `of` is the total, if `names` is only the start of a longer list.
     """
@@ -29,7 +29,7 @@ def no_view_of(plurals: Iterable[str]) -> str:
 
 
 def harmless(text: str) -> str:
-    """Spell out whatever could move the cursor, change colours or reorder the line."""
+    """Escapes unprintable characters, line breaks included, so that text is safe in a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,6 +1,7 @@
-"""Whether a second copy of a workload could write to its disks.
+"""Whether a workload's storage would let copies on two nodes write to it at the same time.
 
-When in doubt, the answer is yes.
+If so, failing the workload over normally needs proof that its old node is off. When in doubt, the
+answer is yes.
 """
 
 from collections.abc import Iterator
@@ -27,7 +28,11 @@ def shared_storage(snapshot: Snapshot, member: StatefulMember) -> str | None:
 
 
 def evidence_on(snapshot: Snapshot, member: StatefulMember) -> Iterator[Evidence]:
-    """The objects that have to be read afresh before the member is released without proof."""
+    """The objects that show whether this VM's or pod's storage is shared, such as PVCs and PVs.
+
+    Before a force-delete without proof that the node is off, they are read again from the API
+    server, in case the cached copies are stale.
+    """
     namespace = member.who.namespace
     yield from _disks(snapshot, member).evidence
     for name in _written_claims(snapshot, member):
@@ -49,9 +54,10 @@ def _written_claims(snapshot: Snapshot, member: StatefulMember) -> list[str]:
 
 
 def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None:
-    """Why another node could write to this PVC, if it could.
+    """Why a second node could write to this PVC at the same time, or None if it could not.
 
-    Access modes are enforced only for volumes that get attached.
+    Access modes are enforced only for volumes that get attached. A PVC or PV that is not in the
+    snapshot counts as open to other nodes.
     """
     claim = snapshot.pvcs.named(name, namespace)
     if not claim or not (volume := snapshot.pvs.named(claim.volume)):
@@ -69,6 +75,7 @@ def _open_to_others(snapshot: Snapshot, namespace: str, name: str) -> str | None
 def _selected(snapshot: Snapshot, affinity: NodeAffinity) -> int:
     """How many nodes a `local` volume's affinity selects.
 
-    If there are several, its path may be a SAN or a cluster file system.
+    If there are several, the volume's path may be on a SAN or a cluster file system, so the volume
+    counts as shared.
     """
     return snapshot.node_index.matching(affinity).bit_count()

@@ -18,9 +18,10 @@ _NO_RELEASES = "type!=helm.sh/release.v1"  # They are large.
 
 
 def secret_names(node: Node, fields: Collection[str]) -> dict[str, Driver]:
-    """The names of the node's fence Secrets.
+    """The Secret name to look for, for each driver that `fields` turns on, with that driver.
 
-    Only the Node's name is used, since a kubelet can edit the rest of its Node.
+    A name is the driver's prefix and the Node's name. Nothing else of the Node is used, since its
+    kubelet can edit the rest.
     """
     return {each.secret_prefix + node.name: each for each in DRIVERS if each.field in fields}
 
@@ -45,9 +46,10 @@ def no_secret(node: Node, fields: Collection[str], namespaces: Collection[str]) 
 async def read_secrets(
     api: Api, namespace: str, node: Node, fields: Collection[str]
 ) -> dict[str, Json]:
-    """Reads the node's fence Secrets.
+    """Reads the node's fence Secrets, by name. One that does not exist is left out.
 
-    If it has fence agents, those of all nodes are read, to check that no device is shared.
+    If the node has a Secret for fence agents, the fence Secrets of all other nodes are returned
+    too, so that the caller can check that no device is shared.
     """
     secrets = {}
     for name, driver in secret_names(node, fields).items():

@@ -29,9 +29,10 @@ class Address:
     details: Mapping[str, str]
 
     def may_be(self, other: "Address") -> bool:
-        """Whether the two could be the same device.
+        """Whether the two addresses could be the same device.
 
-        An option that only one of them sets may be the other's default.
+        The hosts must be equal. A plug or option that only one address sets does not tell them
+        apart, as the other may have that value by default.
         """
         if self.host != other.host or (self.plugs and other.plugs and not self.plugs & other.plugs):
             return False
@@ -46,7 +47,7 @@ def address_of(call: AgentCall) -> Address:
 
 
 def sharer(call: AgentCall, target: Target) -> str | None:
-    """Another node whose Secret names this device."""
+    """The name of another node whose fence Secret may name the same device as `call`, or None."""
     own = address_of(call)
     for node in target.snapshot.nodes:
         if node.name != target.node.name and any(map(own.may_be, _of(node.name, target, own))):
@@ -64,9 +65,9 @@ def _of(node: str, target: Target, own: Address) -> Iterator[Address]:
 
 @lru_cache(maxsize=8192)
 def _of_agents(levels: str) -> tuple[Address, ...]:
-    """The devices in a Secret's `levels`.
+    """The addresses of the devices in a Secret's base64-encoded `levels`.
 
-    An unreadable Secret has none here, and is reported for its own node.
+    Empty if it cannot be parsed. That error is reported when the Secret's own node is checked.
     """
     with suppress(FenceError):
         return tuple(address_of(call) for level in parse_levels(levels) for call in level)

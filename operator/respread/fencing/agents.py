@@ -1,4 +1,4 @@
-"""ClusterLabs' fence agents: programs that take their options on standard input."""
+"""Fences through ClusterLabs' fence agents: programs that take options on standard input."""
 
 import asyncio
 import os
@@ -81,7 +81,7 @@ class AgentDriver:
 class Agent:
     call: AgentCall
     earlier: Sequence[AgentCall]
-    """The devices that come before this one in its level."""
+    """The devices listed before this one in its level, to detect a device that is listed twice."""
     target: Target
 
     @property
@@ -162,7 +162,7 @@ class Agent:
 
     def _failure(self, answer: _Answer) -> FenceError:
         known = (cause for words, cause in _KNOWN_FAILURES.items() if words in answer.output)
-        cause = next(known, f"reports no power state, and exits with {answer.code}")
+        cause = next(known, f"gives no usable answer, and exits with {answer.code}")
         return FenceError(f"{self.call.agent} {cause}", retryable=True)
 
 

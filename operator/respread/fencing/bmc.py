@@ -1,4 +1,4 @@
-"""How to reach a node's BMC, and whether its machine is the node's."""
+"""Parses a BMC's Secret, and checks that the machine behind the BMC is the node to fence."""
 
 import base64
 from dataclasses import dataclass, field
@@ -88,7 +88,7 @@ def unfit_to_fence(snapshot: Snapshot, node: Node, bmc: Bmc, system: System) -> 
 
 
 def _forms(text: str) -> set[UUID]:
-    """The UUID in both byte orders.
+    """The UUID in both byte orders, or nothing if it is invalid or a firmware placeholder.
 
     SMBIOS and BMCs can disagree on the order of the first three groups.
     """

@@ -1,4 +1,4 @@
-"""The interface that a kind of fence device implements."""
+"""The interfaces of fence drivers and devices, and `Level`, which switches devices as a group."""
 
 import asyncio
 import hashlib
@@ -15,10 +15,10 @@ T = TypeVar("T")
 
 
 class FenceError(RespreadError):
-    """A fence device failed.
+    """A fence device failed or was refused, or its Secret is missing, unreadable or invalid.
 
-    The text goes into NodeFailovers and Events, so it must quote neither a Secret nor the device's
-    answer.
+    The text goes into NodeFailovers and Events, so it must quote neither a Secret's values nor the
+    device's answer.
     """
 
     def __init__(self, message: str, *, retryable: bool = False) -> None:
@@ -36,7 +36,7 @@ class Target(NamedTuple):
     node: Node
     snapshot: Snapshot
     secrets: Mapping[str, Json]
-    """The Secrets by name. If the node has fence agents, this has those of all nodes."""
+    """Fence Secrets by name. If the node uses fence agents, those of all nodes are here."""
     seconds: float
     """The time limit for each call."""
 
@@ -50,12 +50,17 @@ class Device(Protocol):
 
     @property
     def cuts_power(self) -> bool:
-        """Whether its Off is known to mean no power, and never suspended or unknown."""
+        """Whether the device is known to report Off only when the machine has no power.
+
+        Other devices can also switch the power, but may report Off for a suspended machine or an
+        unknown state.
+        """
 
     async def is_off(self) -> bool:
         """Whether the device reports Off.
 
-        Raises if anything suggests that it belongs to another machine.
+        Raises FenceError if it gives no usable answer, is misconfigured, or may belong to another
+        machine.
         """
 
     async def switch(self, power: Power) -> None:
@@ -68,30 +73,33 @@ class Device(Protocol):
 class Driver(Protocol):
     @property
     def field(self) -> str:
-        """The field of a policy's `fencing` that turns it on."""
+        """The field under a policy's `fencing` that turns this driver on, such as `redfish`."""
 
     @property
     def secret_prefix(self) -> str:
-        """This prefix and the node's name make the name of the Secret that describes its
-        devices."""
+        """This prefix and a node's name make the name of that node's Secret for this driver."""
 
     @property
     def knows_refusals(self) -> bool:
-        """Whether it can tell a wrong password from a busy device.
+        """Whether this driver can tell a wrong password from a busy device.
 
-        If not, a failed call is not retried, because devices lock accounts.
+        If not, a status call that fails before the power-off is not repeated within that fence
+        attempt, because devices lock accounts.
         """
 
     def levels(self, secret: Json, target: Target) -> dict[str, Sequence[Device]]:
-        """The devices of each level, by the level's name, in the order in which they are tried.
+        """The devices of each level in the Secret, by level name. Levels are tried in this order.
 
-        Raises FenceError.
+        Raises FenceError if the Secret is invalid.
         """
 
 
 @dataclass
 class Level:
-    """Devices that between them carry all of a machine's power."""
+    """One way to power a machine off: a group of devices that must all be Off for it to be off.
+
+    An example is one PDU outlet for each power supply. A node's levels are tried in order.
+    """
 
     name: str
     driver: Driver
@@ -105,9 +113,9 @@ class Level:
         return hashlib.sha256(repr(addresses).encode()).hexdigest()[:16]
 
     def facts(self, trust: Mapping[str, Trust]) -> LevelFacts:
-        """What decisions need to know of this level.
+        """A summary of this level for the failover logic. No device is contacted.
 
-        `trust` is keyed by the digests of the node's levels.
+        `trust` is what each of the node's levels reported while the node was up, by level digest.
         """
         return LevelFacts(
             self.name,
@@ -132,7 +140,10 @@ class Level:
         return Power.OFF if all(answers) else Power.PARTLY_OFF if any(answers) else Power.ON
 
     async def switch(self, power: Power) -> Trouble | None:
-        """Sends the command to the devices that have just reported the opposite state."""
+        """Switches the devices that the last `read` found in the opposite state.
+
+        Returns the failure, if there is one.
+        """
         due = [device for device, is_off in self._last_read if is_off == (power is Power.ON)]
         answers = await _each(device.switch(power) for device in due)
         if not isinstance(answers, Trouble):
@@ -142,8 +153,10 @@ class Level:
 
 
 async def _each(calls: Iterable[Awaitable[T]]) -> list[T] | Trouble:
-    """Runs the calls side by side and waits for all, so that none is still running when the next
-    step begins."""
+    """Runs the calls side by side, and returns their results or the first failure in the list.
+
+    It waits for all even if one fails, so that none is still running when the next step begins.
+    """
     answers = await asyncio.gather(*calls, return_exceptions=True)
     for number, answer in enumerate(answers, 1):
         if isinstance(answer, FenceError):

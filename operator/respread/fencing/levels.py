@@ -1,4 +1,4 @@
-"""The key `levels` of a Secret: which agents to run, with which options."""
+"""Parses and checks a fence Secret's `levels` key: which agents to run, with which options."""
 
 import base64
 import re
@@ -59,7 +59,7 @@ def parse_levels(encoded: str) -> list[list[AgentCall]]:
 
 
 def refusal(call: AgentCall) -> str | None:
-    """Why this call is refused, as far as that can be told without running the agent."""
+    """Why this agent name or one of its options is not allowed, or None. The agent is not run."""
     if not _AGENT.fullmatch(call.agent):
         kind = "a path" if "/" in call.agent else "another name"
         return f"agent must be the name of an installed fence_* program, not {kind}"

@@ -150,10 +150,10 @@ class Redfish:
         raise FenceError("the BMC redirects in circles")
 
     async def _unreachable(self, error: aiohttp.ClientConnectorError) -> FenceError:
-        """Explains a failed connection.
+        """The error to raise for a failed connection to the BMC.
 
-        A BMC that shares no cipher with us may just hang up, so this tests whether that is the
-        cause.
+        A BMC that shares no cipher with us may just hang up. So after a TLS error or a reset, this
+        tries further handshakes to see whether legacy ciphers would work.
         """
         cause = error.os_error
         if isinstance(error, aiohttp.ClientConnectorDNSError):

@@ -16,7 +16,11 @@ _LEGACY_CIPHERS = "DEFAULT:@SECLEVEL=1"
 
 
 class Verification(NamedTuple):
-    """One way to verify a BMC's certificate."""
+    """The TLS settings for one try at connecting to a BMC.
+
+    The certificate is checked by `context`, or against the fingerprint `pin`, or, for an insecure
+    BMC, not at all.
+    """
 
     context: ssl.SSLContext
     pin: aiohttp.Fingerprint | None = None
@@ -24,10 +28,10 @@ class Verification(NamedTuple):
 
 @lru_cache(maxsize=16)  # Loading the system's trust store holds the event loop.
 def verifications(ca: str, insecure: bool, legacy_ciphers: bool) -> list[Verification]:
-    """The ways to verify a BMC, in order.
+    """The TLS settings to try for a BMC, in order. With `insecure`, nothing is verified.
 
-    A BMC's own certificate is often expired or for another name, so `ca` is also tried as a pinned
-    certificate.
+    `ca` is first used as a CA. A BMC's own certificate is often expired or for another name, so the
+    first certificate in `ca` is then tried as an exact match.
     """
     unverified = _unverified(legacy_ciphers)
     if insecure:

@@ -1,7 +1,8 @@
-"""Keeps what each node's devices reported while the node was up, so that it outlasts a restart.
+"""Stores the power states that each node's fence devices reported while the node was up.
 
-It is a ConfigMap in the operator's namespace, with one key for each Node's UID. A machine that
-joins under an old name therefore starts with no trust.
+This history, called trust, decides whether a later Off is believed. To outlast an operator restart,
+it is kept in a ConfigMap in the operator's namespace, with one key for each Node's UID. A machine
+that joins under an old name therefore starts with no trust.
 """
 
 from collections.abc import Mapping
@@ -16,11 +17,14 @@ from respread.kube.errors import ApiError
 from respread.state.kinds import TRUST_RECORD
 
 TrustByLevel = Mapping[str, Trust]
-"""The trust of one node's levels, by the digest of each level's devices."""
+"""What each fence level of one node reported while the node was up, by the level's digest."""
 
 
 async def read_trust(api: Api, only: str | None = None) -> dict[str, TrustByLevel]:
-    """Reads the stored trust, by node UID. A node whose entry cannot be read has none."""
+    """Reads what each node's fence levels reported while it was up, by node UID.
+
+    `only` limits this to one UID. A node whose entry cannot be parsed is left out.
+    """
     try:
         stored = (await api.request("GET", trust_path(api.namespace))).get("data") or {}
     except ApiError as error:

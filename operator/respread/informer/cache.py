@@ -24,7 +24,7 @@ class Informer:
     def __init__(self) -> None:
         self.snapshot = Snapshot()
         self.received = Counter[str]()
-        """Events and listed objects, by kind."""
+        """How many watch events and listed objects have been received, by kind."""
         self._known: dict[str, dict[str, Record]] = defaultdict(dict)
         self._listeners: tuple[Listener, ...] = ()
 
@@ -51,10 +51,10 @@ class Informer:
         self.accept(kind, record, listed=listed)
 
     def accept(self, kind: Kind[Any], record: Record, *, listed: bool = False) -> None:
-        """Stores a record, unless a newer version is known.
+        """Stores a record, and tells the listeners if more than its resourceVersion changed.
 
-        Our own writes arrive here before the watch reports them, and an older event must not undo
-        them.
+        A record older than the known one is dropped, unless it comes from a listing. Our own writes
+        arrive here before the watch reports them, and an older event must not undo them.
         """
         earlier = self._known[kind.name].get(record.uid)
         if earlier and record.version < earlier.version and not listed:

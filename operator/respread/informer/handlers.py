@@ -24,26 +24,26 @@ async def log_in(memo: kopf.Memo, **_: Any) -> kopf.AiohttpSession:
 
 @kopf.on.event("v1", "nodes", registry=registry)
 async def on_node(event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
-    """A node that stops being Ready starts an outage, and one that returns is refilled."""
+    """Puts a Node's change in the snapshot. Controllers may then fail it over, or refill it."""
     memo.informer.on_event(NODE, event["type"], event["object"])
 
 
 @kopf.on.event("v1", "pods", registry=registry)
 async def on_pod(event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
-    """A pod's change can unbalance its workload, make room for another, or advance a move."""
+    """Puts a pod's change in the snapshot. Controllers may then start or advance a move."""
     memo.informer.on_event(POD, event["type"], event["object"])
 
 
 @kopf.on.event("respread.io", "v1alpha1", "placementpolicies", registry=registry)
 async def on_policy(event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
-    """When a policy changes, every workload is judged again."""
+    """Puts a policy's change in the snapshot. Controllers may then judge workloads again."""
     memo.informer.on_event(POLICY, event["type"], event["object"])
 
 
 def _register(kind: Kind[Any]) -> None:
     @kopf.on.event(kind.group, kind.version, kind.plural, id=kind.plural, registry=registry)
     async def on_other(event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
-        """Workloads, PodDisruptionBudgets, volumes, VMs and the operator's own resources."""
+        """Puts a change of any other watched kind in the snapshot, such as a PVC or a VM."""
         memo.informer.on_event(kind, event["type"], event["object"])
 
 

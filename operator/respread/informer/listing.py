@@ -1,4 +1,4 @@
-"""Reads a listing straight into the informer.
+"""Reads the pages of a LIST response straight into the informer, bypassing Kopf's handlers.
 
 Kopf does not tell its handlers when a listing is complete, and only a complete one shows which
 objects were deleted while a watch was down. Kopf would also take several times longer.

@@ -15,14 +15,18 @@ CATCH_UP_SECONDS = 0.5
 """After an interruption, how long a watch gets to replay what it missed before it is trusted
 again."""
 UNSYNCED_AFTER_SECONDS = 3.0
-"""Watches are renewed all the time; only a longer gap is worth reporting."""
+"""A watch that is down for longer than this counts as unsynced. Routine renewals are shorter."""
 LOST_SIGHT_SECONDS = 10.0
 """A watch that is down for longer than this has had a long gap.
 
-Healthy nodes may then look dead, so failover waits for `failover.after` again.
+Healthy nodes may then look dead, so failover waits for `failover.after` again, counted from when
+the watch recovers.
 """
 WATCH_SECONDS = 20
-"""The API server ends each watch after this long. One that stays open longer has stalled."""
+"""The timeout that each watch request asks of the API server. The watch is then renewed.
+
+A watch that stays open longer is taken to have stalled.
+"""
 
 
 class Stream(Protocol):
@@ -44,11 +48,11 @@ class Watch:
     _stream: Stream | None = None
     _trusted_from: float = math.inf
     _lost_at: float = -math.inf
-    """When its last stream ended."""
+    """When the last watch stream was found to have ended, normally or not, in monotonic seconds."""
     _answered_at: float = -math.inf
     """The last moment at which the server is known to have served this kind."""
     _regained: datetime = LONG_AGO
-    """When the last long gap ended."""
+    """When the watch last recovered from a gap of more than LOST_SIGHT_SECONDS."""
 
     @property
     def current(self) -> bool:
@@ -57,9 +61,9 @@ class Watch:
 
     @property
     def unsynced(self) -> bool:
-        """Whether the watch has been down for more than a moment.
+        """Whether the watch has not yet synced, or has been down for over UNSYNCED_AFTER_SECONDS.
 
-        A stream that the server ended normally still counts while it is being read.
+        A stream that the server ended normally counts as up while its last events are being read.
         """
         is_draining = self._stream and self._trusted_from < math.inf and self._stream.ended_well
         is_long_lost = self._lost_at < self.clock.monotonic() - UNSYNCED_AFTER_SECONDS
@@ -76,7 +80,10 @@ class Watch:
 
     @property
     def has_lost_sight(self) -> bool:
-        """Whether the present gap is a long one. Meaningful only while there is no stream."""
+        """Whether the server last served this kind more than LOST_SIGHT_SECONDS ago, or never has.
+
+        Meaningful only while no watch stream is open.
+        """
         return self.clock.monotonic() > self._answered_at + LOST_SIGHT_SECONDS
 
     def on_request(self) -> None:
@@ -112,7 +119,7 @@ class Watch:
 class SyncState:
     """The sync state of all watches.
 
-    A method that is given no kinds looks at those that every cluster has.
+    Where `of` may be left out, it defaults to the kinds that are not optional.
     """
 
     def __init__(self, kinds: Kinds, clock: Clock) -> None:
@@ -125,11 +132,15 @@ class SyncState:
         return all(self.watches[kind.plural].current for kind in of)
 
     def seeing_since(self, of: Kinds) -> datetime:
-        """When the last long gap in any of these watches ended."""
+        """Since when none of these watches has had a gap of more than LOST_SIGHT_SECONDS.
+
+        During such a gap, this is the current time.
+        """
         return max(self.watches[kind.plural].seeing_since for kind in of)
 
     def unsynced(self, of: Kinds | None = None) -> list[str]:
-        """The plurals of the kinds whose watch has been down for more than a moment."""
+        """The plurals of the kinds whose watch has not yet synced, or has been down for over
+        UNSYNCED_AFTER_SECONDS."""
         return [kind.plural for kind in of or self._required if self.watches[kind.plural].unsynced]
 
     async def until_current(self, of: Kinds | None = None) -> None:

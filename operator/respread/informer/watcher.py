@@ -1,4 +1,4 @@
-"""Runs Kopf, and follows its requests to know whether each watch is up.
+"""Runs Kopf, and observes its HTTP requests to know whether each watch is up.
 
 Kopf tells its handlers neither when a listing ends nor when a watch is down, and the operator must
 not act on a stale view. tests/e2e/informer/test_kopf_contract.py checks what this assumes of Kopf.
@@ -79,7 +79,7 @@ def _settings() -> kopf.OperatorSettings:
 
 
 class _NoDiffs(kopf.DiffBaseStorage):
-    """Spares Kopf a deep copy of every object, for diffs that no handler asks for."""
+    """A diff store that does nothing. Kopf's own would copy every object, for unused diffs."""
 
     def build(self, **_: Any) -> kopf.BodyEssence:
         return {}
@@ -112,7 +112,10 @@ class _Requests:
     async def follow(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        """The middleware on Kopf's session."""
+        """The middleware on Kopf's session: records each list and watch request in the sync state.
+
+        Listed objects go straight to the informer, and Kopf gets an empty page in their place.
+        """
         path, query = request.url.path, request.url.query
         if not query:  # Discovery.
             return await send(request)
@@ -136,10 +139,10 @@ class _Requests:
 async def _send_or_back_off(
     watch: Watch, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """Sends the request.
+    """Sends a list or watch request once. If it fails, waits, then raises a connection error.
 
-    Kopf stops at most errors but reconnects after a broken connection, so every error is raised as
-    a broken connection.
+    Kopf stops at most errors, but reconnects after a broken connection. Only a watch's 410 Gone is
+    passed on to Kopf as it is.
     """
     asked_to_wait = 0.0
     try:

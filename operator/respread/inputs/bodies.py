@@ -1,4 +1,4 @@
-"""Finds the objects in a document, and reads them as the API server would have stored them."""
+"""Finds the Kubernetes objects in a parsed YAML or JSON document, and turns them into records."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,10 @@ class FoundObject(NamedTuple):
     kind: Kind[Any] | None
     """None for a kind that Respread does not read."""
     body: Json | None
-    """None for a list of that kind. Even an empty list shows that the kind was collected."""
+    """The object, or None if this entry only marks that a list was found; its items follow.
+
+    Even an empty list shows that the kind was collected.
+    """
 
 
 def mentions_our_kinds(text: str) -> bool:
@@ -30,9 +33,10 @@ def mentions_our_kinds(text: str) -> bool:
 
 
 def may_hold_our_kinds(text: str) -> bool:
-    """Whether a file that cannot be parsed may hold objects that matter.
+    """Guesses from its text whether a file that cannot be parsed holds a kind that Respread reads.
 
-    Other API groups reuse the same kind names.
+    The API group has to match too, if the text names any, as other groups reuse the same kind
+    names.
     """
     groups = set(_GROUP.findall(text))
     return any(not groups or _BY_NAME[name].group in groups for name in set(_KIND.findall(text)))
@@ -65,7 +69,10 @@ def objects_in(document: Any, implied: Kind[Any] | None) -> Iterator[FoundObject
 
 
 def has_never_run(record: Record, body: Json) -> bool:
-    """Whether this is a plain manifest with no status, which says nothing about where pods are."""
+    """Whether this is a Node, Pod or DaemonSet manifest that never came from a cluster.
+
+    It has no UID, owner or status, and so says nothing about where pods are. False for other kinds.
+    """
     metadata = body.get("metadata")
     was_stored = isinstance(metadata, dict) and (
         metadata.get("uid") or metadata.get("ownerReferences")
@@ -122,7 +129,7 @@ def _strict_policy(body: Json) -> Policy:
 
 
 def _tidied(value: Any) -> Any:
-    """Undoes what a pass through other tools leaves: nulls, and 2.0 for 2."""
+    """A copy without null fields, and with 2 for 2.0. Tools that rewrite a dump leave both."""
     if isinstance(value, dict):
         return {key: _tidied(each) for key, each in value.items() if each is not None}
     if isinstance(value, list):

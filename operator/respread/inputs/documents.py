@@ -1,4 +1,4 @@
-"""Turns the text of a file into documents."""
+"""Parses the text of a file into JSON or YAML documents."""
 
 import json
 import re
@@ -99,7 +99,7 @@ def _item(name: str, raw: msgspec.Raw) -> Any:
 def _yaml(name: str, text: str) -> Iterator[tuple[int, Any]]:
     if len(text) > LARGEST_YAML:
         limit = f"{LARGEST_YAML >> 20} MiB"
-        raise RespreadError(f"{name}: YAML is read up to {limit}; dump with -o json")
+        raise RespreadError(f"{name}: YAML over {limit} is refused; dump with -o json")
     line = 1
     try:
         _check_limits(name, text)
@@ -120,7 +120,7 @@ def _yaml(name: str, text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _check_keys(name: str, document: yaml.Node) -> None:
-    """Refuses duplicate keys.
+    """Refuses a document with a duplicate top-level key. Nested keys are not checked.
 
     After `kubectl get -o yaml >> dump`, only the last list would otherwise be read.
     """
@@ -133,7 +133,7 @@ def _check_keys(name: str, document: yaml.Node) -> None:
 
 
 def _check_limits(name: str, text: str) -> None:
-    """Checks nesting and aliases on the parser's events, before any object is built."""
+    """Refuses YAML that nests too deeply or whose aliases expand too far, before it is loaded."""
     sizes: dict[str, int] = {}
     unclosed: list[tuple[str | None, int]] = []
     nodes = aliased = 0

@@ -68,7 +68,7 @@ class _Reader:
         self._inventory = Inventory(files=self.counts)
         self.seen: set[Kind[Any]] = set()
         self.serving: set[tuple[str, str]] = set()
-        """The kind and the path of each workload that says it has Ready pods."""
+        """The kind and `namespace/name` of each object with `status.readyReplicas` above 0."""
 
     def read(self, paths: Sequence[str]) -> Inventory:
         for file in (each for path in paths for each in files_at(path)):
@@ -85,9 +85,10 @@ class _Reader:
         return self._inventory
 
     def _read_file(self, file: File) -> bool:
-        """Returns whether the file has objects that matter.
+        """Reads a file's objects. Returns whether it held a kind that Respread reads, and no error.
 
-        In a bundle, a broken file does not stop the others from being read.
+        An error is raised only for a file that the user named. A broken file in a folder or an
+        archive does not stop the others from being read.
         """
         name, text, is_named = file
         if text is None:

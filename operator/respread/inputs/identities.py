@@ -1,4 +1,8 @@
-"""Tells objects apart by name, since in a sanitised dump UIDs repeat or are missing."""
+"""Identifies objects by kind, namespace and name, since a sanitised dump's UIDs may be unusable.
+
+An object with a missing or repeated UID gets a made-up UID, and owner references are changed to
+match.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -22,11 +26,14 @@ class Catalogue:
         self._records: dict[_Name, tuple[Record, str]] = {}
         """Each record, with the file that it came from."""
         self._bearers: dict[str, _Name | None] = {"": None}
-        """The object with each UID, or None if several objects have that UID."""
+        """For each UID, the name of its object. None if the UID is empty or not unique."""
         self.clashes: set[str] = set()
 
     def add(self, kind: Kind[Any], record: Record, file: str) -> None:
-        """Adds an object. Bundles hold some objects twice, and then the later version is kept."""
+        """Adds an object. If its name is already known, the higher resourceVersion is kept.
+
+        Two different objects of one name in the same file are also noted in `clashes`.
+        """
         name = _Name(kind.group, kind.name, record.namespace, record.name)
         self._note(record.uid, name)
         if owner := _controller_of(record):
@@ -39,8 +46,7 @@ class Catalogue:
             self._records[name] = record, file
 
     def records(self) -> Iterator[tuple[str, Record]]:
-        """The records with their kinds, in an order that does not depend on the order of the
-        files."""
+        """The records with their kinds, sorted, and with missing or repeated UIDs replaced."""
         for name, (record, _) in sorted(self._records.items(), key=lambda each: each[0]):
             with_uid = structs.replace(record, uid=self._uid(name, record.uid))
             yield name.kind, self._relinked(with_uid)

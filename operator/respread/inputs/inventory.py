@@ -1,4 +1,4 @@
-"""A snapshot that was read once, and what could not be read into it."""
+"""The cluster as a command reads it once, with no watch, and what could not be read of it."""
 
 import asyncio
 from collections import Counter
@@ -30,7 +30,8 @@ class FileCounts:
     files_read: int = 0
     files_passed_over: int = 0
     objects_passed_over: int = 0
-    """How many objects were of other kinds, or were manifests that have never run."""
+    """How many objects were skipped: kinds that Respread does not read, and Node, Pod or DaemonSet
+    manifests that never came from a cluster."""
 
 
 @dataclass
@@ -53,21 +54,24 @@ class Inventory:
             self.counts[kind] += 1
 
     def add_neighbour(self, record: Record) -> None:
-        """Adds a pod from a namespace outside of -n. It takes up room, but is not audited."""
+        """Adds a pod from outside the namespace given with -n. Any other kind of record is ignored.
+
+        The pod takes up room on its node, but loses its owner, so it is not audited or moved.
+        """
         if isinstance(record, Pod):
             self.snapshot.put(structs.replace(record, owner=None, detached_from=None))
 
     def fatal_gaps(self) -> Iterator[str]:
-        """What is missing that makes it impossible to tell where pods run."""
+        """Yields a message if nodes or pods are missing, as nothing can be judged without them."""
         snapshot, missing = self.snapshot, self.missing
         yield from (missing[kind] for kind in ("Node", "Pod") if kind in missing)
         if not snapshot.nodes and "Node" not in missing:
             yield "there is no node"
         if not snapshot.pods and snapshot.unreadable_of["Pod"]:
-            yield "no pod can be read"
+            yield "none of the pods can be parsed"
 
     def unseen_owners(self) -> list[str]:
-        """Why some workloads are known only by their pods."""
+        """A message for each kind that owns pods here but was not read, such as Deployments."""
         references = filter(None, (pod.owner for pod in self.snapshot.pods))
         owners = {each.kind for each in references if each.api_version == "apps/v1"}
         owners |= {"Deployment" for each in self.snapshot.workloads if each.parent}
@@ -86,8 +90,10 @@ class Inventory:
         return causes
 
     def assume_namespaces(self) -> None:
-        """Adds a stand-in for each namespace that was not read, with the one label that every
-        namespace has."""
+        """Adds a stand-in for each namespace that has pods or workloads but no Namespace object.
+
+        Its only label is `kubernetes.io/metadata.name`, which every namespace has.
+        """
         snapshot = self.snapshot
         agents = (daemon_set.namespace for daemon_set in snapshot.daemon_sets)
         for name in {*snapshot.pods_in, *snapshot.workloads_in, *agents}:
@@ -102,7 +108,11 @@ async def read_cluster(
     on_read: OnRead | None = None,
     wanted: Sequence[Kind[Any]] = READ,
 ) -> Inventory:
-    """Lists the cluster page by page, a few kinds at a time. It writes nothing."""
+    """Lists the objects of the wanted kinds into an Inventory. It writes nothing to the cluster.
+
+    A kind that RBAC forbids is noted in `missing`. Given a namespace, the pods of other namespaces
+    are still read, as they take up room on the nodes.
+    """
     inventory, turns = Inventory(), asyncio.Semaphore(_KINDS_AT_ONCE)
 
     async def read(kind: Kind[Any]) -> None:

@@ -41,8 +41,10 @@ def is_named_for_objects(path: str) -> bool:
 
 
 def kind_not_collected(path: str) -> Kind[Any] | None:
-    """The kind that failed to be collected, if this is the file in which a support bundle lists
-    such errors."""
+    """The kind whose collection errors this file lists, going by its path in a support bundle.
+
+    None for any other file. The list of errors may be empty.
+    """
     match _parts(path):
         case [*_, "cluster-resources", name] if name.endswith("-errors"):
             return _IN_SUPPORT_BUNDLES.get(name.removesuffix("-errors"))

@@ -48,9 +48,9 @@ _DAMAGED = (
 class File(NamedTuple):
     name: str
     text: str | None
-    """None for a file that is skipped because of its name."""
+    """None for a skipped file: one that is hidden, special, or not .json, .yaml or .yml."""
     is_named: bool = False
-    """Whether the user gave it, rather than a folder or an archive that it is in."""
+    """True if the user gave this file itself, and False if it is in a folder or an archive."""
 
 
 def files_at(path: str) -> Iterator[File]:
@@ -76,8 +76,10 @@ class _Limits:
         self._entries = self._declared = 0
 
     def admit(self, size: int) -> None:
-        """Checks the size that an archive entry declares, so that an oversized one is refused
-        before it is read."""
+        """Counts one more entry of an archive or a folder, with the size that it declares.
+
+        Raises if there are now too many entries, or their total size is too large.
+        """
         self._entries, self._declared = self._entries + 1, self._declared + max(size, 0)
         if self._entries > MOST_ENTRIES:
             raise RespreadError(f"{self._name}: it has over {MOST_ENTRIES:,} entries")
@@ -182,15 +184,15 @@ def _is_hidden(part: str) -> bool:
 
 
 def _text(name: str, size: int, open_it: Callable[[], AbstractContextManager[Any]]) -> str:
-    """Reads a file in chunks.
+    """Reads a whole file as text, and refuses one larger than LARGEST_FILE.
 
-    One read of the size limit would reserve that much address space at once.
+    It reads in chunks, as a single `read(LARGEST_FILE)` would reserve that much address space.
     """
     content = bytearray()
     with open_it() as stream:
         while max(size, len(content)) <= LARGEST_FILE and (chunk := stream.read(_CHUNK)):
             content += chunk
     if max(size, len(content)) > LARGEST_FILE:
-        raise RespreadError(f"{name}: a file is read up to {LARGEST_FILE >> 30} GiB; split it")
+        raise RespreadError(f"{name}: a file over {LARGEST_FILE >> 30} GiB is refused; split it")
     # All that matters in an object is ASCII, and the logs in a dump can hold any bytes.
     return content.decode(json.detect_encoding(content), errors="replace")

@@ -19,10 +19,10 @@ from respread.state import Snapshot
 
 READ_SECONDS = 10
 WRITE_SECONDS = 35
-"""Outlasts a webhook that hangs and fails open, which can take 30 s."""
+"""The timeout of a write. An admission webhook that hangs and fails open can delay one by 30 s."""
 PAGE_SIZE = 500
 AT_A_STRETCH = 25
-"""How many listed objects are read before other tasks get a turn."""
+"""How many listed objects are parsed before other asyncio tasks get a turn."""
 JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -53,7 +53,7 @@ class Api:
     def checked_by(self, check: Callable[[], None]) -> "Api":
         """A copy of the client that calls `check` just before each write.
 
-        The check may raise to stop it.
+        The check may raise to stop the write.
         """
         return replace(self, before_write=check)
 
@@ -118,7 +118,7 @@ class Api:
     async def pages(self, path: str, query: Mapping[str, str]) -> AsyncIterator[Page]:
         """Yields the pages of a listing.
 
-        The next page is fetched while the caller reads the last.
+        The next page is fetched while the caller reads the current one.
         """
         query = {"limit": str(PAGE_SIZE), **query}
         page = await self.request("GET", path, query=query, into=Page)
@@ -170,13 +170,15 @@ class Api:
         part: str = "",
         style: str = MERGE_PATCH,
     ) -> None:
-        """A merge patch with only the UID as its precondition, for a change that is right whatever
-        else has changed."""
+        """A merge patch that applies even if the object has changed since the record was made.
+
+        It still fails if the object was deleted, or replaced by one with another UID.
+        """
         body = {**changes, "metadata": {**changes.get("metadata", {}), "uid": record.uid}}
         await self.request("PATCH", kind.path_of(record) + part, body, content_type=style)
 
     async def delete(self, kind: Kind[R], record: R, **options: object) -> None:
-        """Fails if the object has changed since the record was made."""
+        """Deletes the object. Fails if it has changed since the record was made."""
         body = {"kind": "DeleteOptions", "preconditions": _preconditions(record)}
         await self.request("DELETE", kind.path_of(record), body | options | {"apiVersion": "v1"})
 
@@ -187,7 +189,7 @@ def open_session(
     response_class: type[aiohttp.ClientResponse] = aiohttp.ClientResponse,
 ) -> aiohttp.ClientSession:
     """Opens a session with no limit on connections, so that calls which hang cannot block the
-    renewal of the Lease."""
+    renewal of the leader election Lease."""
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(ssl=credentials.tls, limit=0),
         middlewares=(*middlewares, credentials.sign),

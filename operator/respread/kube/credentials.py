@@ -60,7 +60,10 @@ class Credentials:
     async def sign(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        """A middleware for any session with the API server."""
+        """An aiohttp middleware that adds the credentials to a request to the API server.
+
+        After a 401 they are reloaded for the next request. The refused one is not sent again.
+        """
         await self.renew_if_expired()
         login = self._login
         request.headers.update(login.headers)
@@ -120,8 +123,10 @@ def _refuse_what_is_not_honoured(context: KubeContext) -> None:
 
 
 async def _resolved_user(context: KubeContext) -> tuple[Json, datetime | None]:
-    """The kubeconfig's user with its token file read or its plugin run, and the time at which to
-    repeat that."""
+    """The kubeconfig's user entry, with credentials from its token file or exec plugin filled in.
+
+    Also returns when to fetch them again, or None if no such time is known.
+    """
     user = {key: value for key, value in context.user.items() if key not in ("exec", "tokenFile")}
     if file := context.user.get("tokenFile"):
         token = await asyncio.to_thread(Path(file).read_text)
@@ -133,7 +138,7 @@ async def _resolved_user(context: KubeContext) -> tuple[Json, datetime | None]:
 
 
 async def _configuration(cluster: Json, user: Json) -> Configuration:
-    """Certificates, passwords and OIDC are left to the client library."""
+    """Has the Kubernetes client library load the certificates, token, password or OIDC login."""
     parts = {"cluster": cluster, "user": user, "context": {"cluster": "only", "user": "only"}}
     document = {f"{part}s": [{"name": "only", part: body}] for part, body in parts.items()}
     configuration = Configuration()
@@ -144,7 +149,7 @@ async def _configuration(cluster: Json, user: Json) -> Configuration:
 
 
 def _ambient_proxy(server: str) -> str | None:
-    """The proxy from the environment.
+    """The proxy that the environment sets for this server. None for localhost and NO_PROXY hosts.
 
     aiohttp's own lookup would also read ~/.netrc, and send its passwords.
     """

@@ -16,7 +16,10 @@ _LONGEST_BACKOFF = 15.0
 
 
 class ApiError(RespreadError):
-    """A request failed. If there was no answer, status is 0 and it may have taken effect."""
+    """A request to the API server failed.
+
+    `status` is the HTTP status, or 0 if there is none. With 0, a write may still have taken effect.
+    """
 
     def __init__(
         self, message: str, status: int = 0, retry_after: float = 0, causes: tuple[str, ...] = ()
@@ -28,14 +31,21 @@ class ApiError(RespreadError):
 
     @property
     def is_conflict(self) -> bool:
-        """Whether the object was changed or deleted meanwhile. The watch will report which."""
+        """Whether the error means that our view may be stale, so the decision should be made again.
+
+        The object was changed, is gone or already exists, or the operator held the write back.
+        """
         # A JSON patch whose path has gone fails before its preconditions are looked at.
         is_stale_path = self.status == HTTPStatus.UNPROCESSABLE_ENTITY and not self.causes
         return self.status in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT) or is_stale_path
 
 
 class HeldBackError(ApiError):
-    """The write was never sent, because this replica does not lead or a watch is down."""
+    """The operator itself stopped a write, so it was never sent.
+
+    For example, this replica is not the leader, a watch is down, or a fresh read shows that the
+    write is no longer right. It counts as a conflict.
+    """
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"held back, because {cause}", HTTPStatus.CONFLICT)
@@ -84,7 +94,7 @@ def decode(status: int, headers: Mapping[str, str], content: bytes, into: Any) -
 
 
 def backoff(failures: int, retry_after: float = 0) -> float:
-    """How many seconds to wait: doubled with each failure, with jitter, and never less than the
-    server's Retry-After."""
+    """How many seconds to wait: the server's Retry-After, plus a delay with jitter that doubles
+    with each failure, up to 15 s."""
     ceiling: float = min(_FIRST_BACKOFF * 2 ** min(failures, 10), _LONGEST_BACKOFF)
     return retry_after + random.uniform(ceiling / 2, ceiling)

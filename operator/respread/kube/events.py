@@ -22,10 +22,11 @@ _LONGEST_MESSAGE = 1024
 
 
 class Recorder:
-    """Sends Events. An Event's name is a hash of its content, so the API server drops any repeat.
+    """Sends Events. An Event's name is a hash of its subject, reason and message, so the API server
+    refuses a repeat until the first has expired.
 
-    Events are best effort: one that cannot be sent is lost, and delays only those of its own
-    namespace.
+    Events are best effort: one that cannot be sent is lost. Each of four senders serves one
+    namespace at a time, so one slow namespace does not delay the others.
     """
 
     def __init__(self, api: Api) -> None:

@@ -1,6 +1,6 @@
-"""Reads a kubeconfig as kubectl does.
+"""Reads and merges kubeconfig files as kubectl does, or falls back to the pod's service account.
 
-The client library silently ignores too many of its fields.
+The Kubernetes client library is not used for this, as it silently ignores too many fields.
 """
 
 import os
@@ -46,7 +46,10 @@ class Access:
 
 
 def _merged(files: list[Path], name: str | None) -> KubeContext:
-    """Merges the kubeconfig files. The first file that sets something wins."""
+    """Merges the kubeconfig files, and returns the context `name`, or else the current context.
+
+    A context, cluster or user comes whole from the first file that has one of that name.
+    """
     documents = [(file, _document(file)) for file in files]
 
     def entry(part: str, wanted: object) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Creates a live migration, and only one that is restricted to the chosen node."""
+"""Creates a KubeVirt live migration to a chosen node, and never one that could land elsewhere."""
 
 from http import HTTPStatus
 
@@ -13,13 +13,17 @@ _CLEAR_NO = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSA
 
 
 class MigrationRefusedError(ApiError):
-    """The API server refused the migration, so it certainly does not exist."""
+    """The migration was certainly not created.
+
+    Either the API server refused it, or a dry run showed that its target node would be ignored.
+    """
 
 
 async def create_migration(api: Api, move: PodMove, hostname: str) -> Migration:
-    """Tries a dry run first.
+    """Creates the live migration of the PodMove's VM to the node with this hostname label.
 
-    An older KubeVirt lacks addedNodeSelector, and the API server would silently drop it.
+    A dry run comes first: an older KubeVirt lacks addedNodeSelector, and the API server would
+    silently drop it. In that case this raises MigrationRefusedError.
     """
     metadata = {
         "name": migration_name(move.uid),

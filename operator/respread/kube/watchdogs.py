@@ -8,7 +8,10 @@ from respread.watchdog.lease import LEASES, AgentLease, Orders, parse_lease
 
 
 async def list_leases(api: Api, only: str | None = None) -> list[AgentLease]:
-    """Empty if the agents are not installed: the right to read their Leases comes with them."""
+    """Lists the watchdog agents' Leases, or only that of the node `only`.
+
+    A 403 gives an empty list: the right to read the Leases is installed with the agents.
+    """
     query = {"fieldSelector": f"metadata.name={only}"} if only else {}
     try:
         return [parse_lease(body) async for body in api.list(LEASES, query)]

@@ -77,7 +77,10 @@ async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
 
 
 async def armed_moves(api: Api) -> list[Record]:
-    """Lists the armed PodMoves, including those that this version cannot parse."""
+    """Lists the PodMoves that have the label respread.io/steer, even those that cannot be parsed.
+
+    The label makes the steering admission policy put a scheduling gate on the replacement pod.
+    """
     with ignoring_conflicts():  # The CRD may be gone.
         return [MOVE.read(each) async for each in api.list(MOVE.path(), {"labelSelector": GATE})]
     return []
@@ -89,10 +92,10 @@ async def gated_pods(api: Api, namespace: str = "") -> list[Pod]:
 
 
 async def _lift_gate(api: Api, pod: Pod, move: PodMove | None) -> None:
-    """Nominates the node and lifts the gate.
+    """Removes Respread's scheduling gate from the pod.
 
-    The gate is lifted even if the nomination fails, since a pod on a worse node is better than a
-    Pending one.
+    Given a PodMove, it first sets the pod's nominatedNodeName to the move's best destination. The
+    gate is removed even if that fails, since a pod on a worse node is better than a Pending one.
     """
     failure = None
     if move and pod.nominated_node != (node := move.spec.destinations[0]):
@@ -123,7 +126,7 @@ async def _edit(api: Api, pod: Pod, metadata: Json) -> Pod:
 
 
 def _taint_operation(node: Node, taint: Taint, present: bool) -> Json:
-    """Touches one entry of the list, and leaves the others as their writers wrote them."""
+    """The JSON patch operation that adds or removes one taint, and leaves the others alone."""
     if not present:
         place = next(place for place, each in enumerate(node.taints) if each.is_like(taint))
         return {"op": "remove", "path": f"/spec/taints/{place}"}

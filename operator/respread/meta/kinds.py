@@ -11,9 +11,10 @@ from respread.meta.objects import Json, Record
 
 
 class Unreadable(Record, frozen=True, kw_only=True):
-    """An object that cannot be parsed.
+    """Stands in for an object that exists but cannot be parsed.
 
-    It is not treated as deleted, so the taints and labels that it may explain are left alone.
+    It is not treated as deleted, so Respread does not clean up taints and labels that may belong to
+    it.
     """
 
     kind: str
@@ -22,9 +23,9 @@ class Unreadable(Record, frozen=True, kw_only=True):
     """The node's name, if this is a Node or a NodeFailover."""
     may_be_fencing: bool
     workload: str
-    """The UID of the workload, if this is a PodMove."""
+    """If this is a PodMove, the UID of the workload that it moves. Otherwise empty."""
     policy: str
-    """If this is a PodMove, the policy against whose maxConcurrentMoves it may count."""
+    """For a PodMove that may count against a policy's maxConcurrentMoves, that policy's name."""
     steered: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -40,7 +41,7 @@ class Kind(Generic[R_co]):
     name: str
     plural: str
     parse: Callable[[Json], R_co]
-    """Raises ValueError for an object that makes no sense."""
+    """Turns an object's JSON into its record. Raises ValueError if the object is malformed."""
     namespaced: bool = True
     optional: bool = False
     """Whether a cluster may lack this kind. Such a kind is watched only while it is served."""

@@ -78,7 +78,8 @@ class Metadata(Wire, frozen=True):
         return next((_shared(owner) for owner in self.owner_references if owner.controller), None)
 
     def manager(self) -> str | None:
-        """The tool or controller that manages the object, and may revert a direct edit."""
+        """Who may revert a direct edit: the object's first owner, or else the tool that its
+        `app.kubernetes.io/managed-by` or `olm.owner` label names."""
         if owner := next(iter(self.owner_references), None):
             return f"{owner.kind} {owner.name}"
         return self.labels.get("app.kubernetes.io/managed-by") or self.labels.get("olm.owner")
@@ -88,7 +89,10 @@ class Metadata(Wire, frozen=True):
         return bounded(self.creation_timestamp or LONG_AGO)
 
     def last_write(self) -> datetime:
-        """When the object was last written, by the API server's clock, in whole seconds."""
+        """The latest time in `managedFields`, or else the creation time.
+
+        Both are by the API server's clock, in whole seconds.
+        """
         times = (entry.time for entry in self.managed_fields if entry.time)
         return bounded(max(times, default=self.created))
 
@@ -113,7 +117,8 @@ def ready_condition(conditions: tuple[Condition, ...]) -> Condition:
 class Record(Struct, frozen=True, kw_only=True, gc=False):
     """What the snapshot keeps of one API object.
 
-    Records form no reference cycles, so the garbage collector does not track them.
+    Python's cycle collector does not track records (`gc=False`), so they must form no reference
+    cycles.
     """
 
     uid: str
@@ -128,13 +133,14 @@ class Record(Struct, frozen=True, kw_only=True, gc=False):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     def same_as(self, other: "Record | None") -> bool:
-        """Whether the two are equal in everything that a decision can see."""
+        """Whether the two records are equal in all but their resourceVersion."""
         return other is not None and structs.replace(self, version=other.version) == other
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """Returns this record with what can be learnt from the previous one.
+        """A hook for subclasses to carry timestamps over from the object's previous record.
 
-        `gap` means that updates in between were missed.
+        By default it returns this record unchanged. `gap` means that updates in between may have
+        been missed.
         """
         return self
 

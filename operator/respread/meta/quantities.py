@@ -1,4 +1,4 @@
-"""Resource amounts, rounded the way kube-scheduler rounds them."""
+"""Parses and combines resource quantities exactly, and rounds them as kube-scheduler does."""
 
 import math
 from collections.abc import Iterable, Mapping

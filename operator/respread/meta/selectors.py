@@ -57,8 +57,8 @@ class Selector(Struct, frozen=True, gc=False):
     def anchors(self) -> list[tuple[str, str] | None]:
         """The labels under which to index this selector: each matching object has one of them.
 
-        `[None]` means that the selector requires no particular label value, so it has to be tried
-        on every object.
+        `[None]` means that the selector has no `In` or matchLabels requirement, so it has to be
+        tried on every object.
         """
         exact = next((each for each in self.requirements if each.operator == "In"), None)
         return [(exact.key, value) for value in dict.fromkeys(exact.values)] if exact else [None]

@@ -1,4 +1,5 @@
-"""All that can be said of one workload: what moves next or why not, and what a failure would do."""
+"""Builds the answer of `respread explain` for one workload: what moves next or why nothing does,
+and what the failure of its nodes would do."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -42,10 +43,13 @@ class Explanation:
     remedy: str | None = None
     move: MoveSpec | None = None
     better_nodes: dict[str, list[str]] = field(default_factory=dict)
-    """The nodes that have fewer replicas, grouped by what keeps a replica off them."""
+    """The nodes to which a move would improve the spread, grouped by verdict.
+
+    The verdict is what keeps a replica off the node, or else `a replacement fits`.
+    """
     moves: list[PodMove] = field(default_factory=list)
     fates: dict[str, str] = field(default_factory=dict)
-    """For each node of the workload, what would happen if that node failed."""
+    """What would happen to the workload if a node failed, for up to ten of its nodes."""
 
 
 class _PoolBlocker(NamedTuple):
@@ -90,8 +94,8 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
 
 
 def _word_of_the_operator(candidate: Candidate) -> tuple[Unmet, str] | None:
-    """A blocker from the policy's status that only the operator can know of: a stale watch, or a
-    recent change of the replica count."""
+    """The workload's blocker in the policy's status, if it is one that only the running operator
+    can know of: a stale watch, or a wait for the workload to settle after a change."""
     status, workload = candidate.policy.status, candidate.workload
     for each in status.spread.worst if status and status.spread else ():
         is_own = (each.kind, f"{each.namespace}/{each.name}") == (workload.kind, workload.path)
@@ -110,9 +114,10 @@ def _victim(candidate: Candidate, found: Explanation) -> Pod | None:
 def _better_nodes(
     candidate: Candidate, victim: Pod, placement: dict[str, int]
 ) -> dict[str, list[str]]:
-    """The nodes with fewer replicas.
+    """The nodes to which moving `victim` would improve the spread, grouped by what prevents that.
 
-    Ineligible ones are included, since a taint or a selector may be the only obstacle.
+    Nodes with no obstacle are under `a replacement fits`. Nodes that the pod may not use are
+    included, since a taint or a selector may be the only obstacle.
     """
     if not request_for(candidate) and placement[victim.node] < 2:
         return {}
@@ -133,9 +138,9 @@ def _better_nodes(
 
 
 def _add_load(found: Explanation, candidate: Candidate) -> None:
-    """Adds what load balancing would do with this workload.
+    """Adds to the explanation what load balancing would do with this workload.
 
-    That is decided for the whole pool, not for each workload.
+    Load moves are chosen for a whole pool of nodes at once, so this simulates the whole plan.
     """
     snapshot, uid = candidate.snapshot, candidate.workload.uid
     holds = {pool.policy: _held_in(pool, candidate) for pool in pools_of(snapshot)}
@@ -160,9 +165,10 @@ def _add_load(found: Explanation, candidate: Candidate) -> None:
 
 
 def _held_in(pool: Pool, candidate: Candidate) -> _PoolBlocker | None:
-    """What blocks this workload from moving to balance the pool's load, if anything.
+    """What blocks this workload from moving to balance the pool's load.
 
-    The balancer is run with this workload as its only choice.
+    The balancer is run with this workload as its only choice. None if the workload can move, if no
+    move of it would help, or if the pool's load cannot be judged.
     """
     snapshot, now, uid = candidate.snapshot, candidate.now, candidate.workload.uid
     if isinstance(shares := shares_of(snapshot, pool, now), str):
@@ -191,7 +197,7 @@ def _why_unhandled(snapshot: Snapshot, subject: Subject) -> tuple[str, str | Non
 
 
 def _peers(found: Explanation, snapshot: Snapshot) -> list[Pod]:
-    """The other replicas, when the user has named a single pod or VM."""
+    """All pods of the workload, the subject's included, even if the subject is one pod or VM."""
     subject = found.subject
     if subject.kind not in _ONE_REPLICA:
         return subject.pods

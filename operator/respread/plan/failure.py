@@ -1,4 +1,4 @@
-"""The cluster after a failure, for planning the moves that would follow it."""
+"""Simulates the cluster after some nodes fail, for planning the moves that would follow."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -14,7 +14,8 @@ from respread.survival.capacity import Capacity
 def fail(
     snapshot: Snapshot, nodes: Collection[Node], now: datetime, namespace: str | None = None
 ) -> tuple[Damage, Snapshot]:
-    """The damage, and the cluster as it would be once Kubernetes has replaced what it can."""
+    """Simulates the failure of these nodes. Returns the damage, and a view of the snapshot as it
+    would be once Kubernetes has replaced the pods that it can."""
     damage = damage_of(Capacity(snapshot), nodes, now, namespace)
     after = snapshot.what_if()
     for node in nodes:

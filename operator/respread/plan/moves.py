@@ -37,32 +37,45 @@ class PlannedMove:
     workload: Workload
     spec: MoveSpec
     enforced: bool
-    """False if the policy only observes, is paused or is outside its windows."""
+    """Whether the operator would really make this move now.
+
+    False if the workload's policy, or for a load move the pool's, only observes, is paused or is
+    outside its windows.
+    """
 
 
 @dataclass
 class Plan:
     after: Snapshot
-    """The cluster once all moves are made."""
+    """The simulated cluster after all planned moves, including those that are not enforced."""
     namespace: str | None = None
     workloads: int = 0
     moves: list[PlannedMove] = field(default_factory=list)
     unmet: list[Assessment] = field(default_factory=list)
-    """What the operator would go on reporting."""
+    """The workloads whose spread the operator would still report as unmet after its moves.
+
+    Under a policy that may not move pods now, that includes those which the simulated moves fix.
+    """
     pictures: dict[str, tuple[Workload, Placement, Placement]] = field(default_factory=dict)
-    """For each workload that moves, its replicas per node before and after."""
+    """By UID, each workload that moves, with its replicas per node before and after all moves."""
     reach: dict[str, SelectedPods] = field(default_factory=dict)
     pools: list[tuple[PoolReport, PoolReport]] = field(default_factory=list)
-    """The report of each pool, before and after the moves."""
+    """The load report of each pool of nodes, before and after the moves."""
     idle: dict[str, str] = field(default_factory=dict)
-    """For each policy with a selector that matches nothing, a message that names the selector."""
+    """By policy name, why a policy selects no namespace, node or pod.
+
+    Empty in a plan for one namespace.
+    """
 
     def covers(self, namespace: str) -> bool:
         return self.namespace in (None, namespace)
 
 
 def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) -> Plan:
-    """Simulates all moves. Given a namespace, only the workloads of that namespace move."""
+    """Simulates the moves for spread and load, as if every policy were enforced now.
+
+    Given a namespace, only the workloads of that namespace move.
+    """
     snapshot = as_the_operator_sees(snapshot)
     plan = Plan(snapshot, namespace)
     _survey(snapshot, plan)
@@ -104,7 +117,7 @@ def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
 
 
 def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolReport:
-    """Simulates the moves for load.
+    """Simulates the moves that balance one pool's load, and returns the pool's report after them.
 
     A pod may move again in a later round, as it may under the operator after retryAfter.
     """
@@ -139,16 +152,19 @@ def _survey(snapshot: Snapshot, plan: Plan) -> None:
 
 
 def as_the_operator_sees(snapshot: Snapshot) -> Snapshot:
-    """An overlay on the snapshot, with exact steering as the operator last reported it."""
+    """A copy-on-write view of the snapshot, with `exact_steering` set from the policies' status.
+
+    Exact steering means that the operator can put a replacement pod on the very node that it chose.
+    """
     what_if = snapshot.what_if()
     what_if.exact_steering = _reported_steering(snapshot)
     return what_if
 
 
 def _reported_steering(snapshot: Snapshot) -> ExactSteering:
-    """Whether exact steering works, according to the policies' status.
+    """Whether replacement pods can be steered to an exact node: yes if any policy's status says so.
 
-    Testing it would need a write.
+    Testing it directly would need a write.
     """
     conditions = (c for each in snapshot.policies if each.status for c in each.status.conditions)
     if any((each.type, each.status) == (EXACT_STEERING, "True") for each in conditions):

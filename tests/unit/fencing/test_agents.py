@@ -154,8 +154,8 @@ def test_levels_as_windows_saves_them(encoding):
     ("code", "expected"),
     [
         ("echo a warning >&2; echo Status: OFF; exit 2", Power.OFF),
-        ("cat input; exit 2", "fence_sh reports no power state, and exits with 2"),
-        ("echo Status: OFF", "fence_sh reports no power state, and exits with 0"),
+        ("cat input; exit 2", "fence_sh gives no usable answer, and exits with 2"),
+        ("echo Status: OFF", "fence_sh gives no usable answer, and exits with 0"),
         ("echo Unable to connect/login >&2; exit 1", "fence_sh cannot connect or log in"),
     ],
 )

@@ -83,7 +83,7 @@ def test_a_tar_that_ends_between_two_entries_is_refused(run):
     [
         ("MOST_ENTRIES", 5, "it has over 5 entries"),
         ("LARGEST_ARCHIVE", 1 << 20, "it unpacks to over"),
-        ("LARGEST_FILE", 1 << 20, "a file is read up to"),
+        ("LARGEST_FILE", 1 << 20, "GiB is refused"),
         ("ANY_EXPANSION_UP_TO", 0, "over 500 times its size"),
     ],
 )

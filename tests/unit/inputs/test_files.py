@@ -151,7 +151,7 @@ def test_bad_input_is_named_and_never_fine(run, content, complaint):
 
 def test_a_file_past_the_limit_is_refused(run, monkeypatch):
     monkeypatch.setattr(sources, "LARGEST_FILE", 100)
-    assert "is read up to" in run(YAML)[2]
+    assert "GiB is refused" in run(YAML)[2]
 
 
 def test_pods_on_a_node_that_is_not_in_the_input_are_pointed_out(run):
