@@ -1,4 +1,7 @@
-"""What a person has to know now, most urgent first, from what the operator has written down."""
+"""Lists the problems and the work under way for `respread status`, the most urgent first.
+
+The list comes from the stored NodeFailovers, PodMoves and policy statuses.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -47,7 +50,11 @@ def no_leader(lease: Lease | None) -> Item:
 
 
 def pause_of(policy: Policy, now: datetime) -> str | None:
-    """Describes the pause that holds the policy now, if any."""
+    """Says what the policy holds back now and until when, or None if nothing.
+
+    `all until T` is a pause of the whole policy. `moves until T` is a pause of moves only, a closed
+    window, or maxMovesPerHour.
+    """
     if policy.paused_until and now < policy.paused_until:
         return f"all until {timestamp(policy.paused_until)}"
     resumes = policy.status and policy.status.spread and policy.status.spread.moves_resume_at

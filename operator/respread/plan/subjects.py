@@ -1,4 +1,4 @@
-"""What `KIND/NAME` stands for, with the names that kubectl takes."""
+"""Resolves a command's `KIND/NAME` argument, such as deploy/web, to an object and its pods."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -23,7 +23,7 @@ SHORT_NAMES = {
     "vmis": "virtualmachineinstance",
 }
 _DEEPEST = 4
-"""How many owners above a pod are followed. In a file, owner references may form a cycle."""
+"""How many owners above a pod are followed. In a cluster dump, the owners may form a cycle."""
 
 
 class Subject(NamedTuple):
@@ -32,7 +32,10 @@ class Subject(NamedTuple):
     name: str
     pods: list[Pod]
     keys: list[str]
-    """The keys of the workloads that the subject may be or belong to, the largest first."""
+    """The keys of the workloads that the subject may be or belong to.
+
+    The keys of `groupBy` groups come first, and then the UIDs of controllers.
+    """
 
 
 def find_subject(
@@ -75,9 +78,10 @@ def owner_versions(snapshot: Snapshot, namespace: str) -> set[str]:
 
 
 def _owners_in(snapshot: Snapshot, namespace: str) -> Iterator[tuple[Owner, Pod | None]]:
-    """Each pod of the namespace and each of its owners, paired with that pod.
+    """Yields (owner, pod) for each pod of the namespace and each owner in the chain above it.
 
-    Workloads that have no pod come too.
+    The pod itself and its `groupBy` groups count as owners. Every workload and VM is also yielded
+    once with None, so that one with no pod can be found.
     """
     for pod in snapshot.pods_in[namespace]:
         yield _as_owner("v1", "Pod", pod.name, pod.uid), pod

@@ -1,4 +1,7 @@
-"""What was last found for each workload. Status and metrics are read from here."""
+"""The latest verdict on each workload's spread: whether its goals are met, and if not, why.
+
+The policies' status and the metrics are built from these.
+"""
 
 from dataclasses import replace
 from datetime import datetime
@@ -15,13 +18,13 @@ from respread.state.selection import Assigned, Assignments
 class Assessment(Assigned, frozen=True, kw_only=True):
     kind: str
     reason: Unmet | None = None
-    """None if its goals are met."""
+    """Why the workload is not settled yet. None if its goals are met and no move is under way."""
     message: str = ""
     skews: tuple[tuple[str, int], ...] = ()
     broken_pairs: int = 0
     unmet_since: datetime | None = None
     owners: tuple[str, ...] = ()
-    """For a group, the UIDs of its members' owners."""
+    """For a `groupBy` group, the UIDs of the controllers that have pods in it."""
     minds_other_vms: bool = False
     count: int | None = None
     """The number of replicas, for a controller whose wanted count cannot be read."""
@@ -29,7 +32,10 @@ class Assessment(Assigned, frozen=True, kw_only=True):
 
     @property
     def severity(self) -> tuple[bool, bool, int, int, str, str]:
-        """Sorts the worst first."""
+        """A sort key that puts the worst workload first.
+
+        Those that need a person lead, then broken anti-affinity. Reason and skew break ties.
+        """
         skew = max((skew for _, skew in self.skews), default=0)
         place = list(Unmet).index(self.reason) if self.reason else len(Unmet)
         can_wait = not (self.reason and self.reason.needs_a_person)

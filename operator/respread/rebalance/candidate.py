@@ -1,4 +1,7 @@
-"""One workload under the policy that spreads it."""
+"""A Candidate is one workload with its replicas and the policy that spreads it.
+
+Every such workload is a Candidate, whether or not it needs a move.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -32,7 +35,7 @@ class Candidate:
     pod_selector: LabelSelector
     spread: Spread
     overridden: tuple[str, ...]
-    """The policies that select the workload too, and lose."""
+    """The names of the other policies that select the workload, but are outranked by `policy`."""
     group: GroupKey | None = None
     recounted_at: datetime = LONG_AGO
     """When the replica count last changed, for a controller whose wanted count cannot be read."""
@@ -43,9 +46,9 @@ class Candidate:
 
     @cached_property
     def history(self) -> list[PodMove]:
-        """The workload's PodMoves, oldest first.
+        """The workload's stored PodMoves, open and ended, oldest first.
 
-        A group's history has all moves of its members' owners.
+        For a `groupBy` group, that includes every move of a controller with pods in the group.
         """
         moves = [m for part in self.parts for m in self.snapshot.moves_of(part.workload.uid)]
         if not self.group:
@@ -64,13 +67,18 @@ class Candidate:
         return template_of(self.snapshot, self.part_with(victim).workload, victim)
 
     def replacement_delay(self, victim: Pod) -> timedelta:
-        """How long after the eviction the controller may take to create the new pod."""
+        """How long after the eviction the controller may take to create the new pod.
+
+        That is the old pod's grace period if the controller may wait for it to go, or else 0.
+        """
         waits = adapter_for(self.part_with(victim).workload.kind).waits_for_old_pod
         return timedelta(seconds=min(max(victim.needs.grace_seconds, 0), 2**31) if waits else 0)
 
     def crowds_its_owner(self, victim: Pod, node: Node) -> bool:
-        """Whether this move of a group's member would make the spread of that pod's own controller
-        worse."""
+        """Whether moving `victim` to `node` would worsen the spread of its own controller's pods.
+
+        Always False unless the workload is a `groupBy` group.
+        """
         if not (own := self.balances_of_owners.get(self.part_with(victim).workload.uid)):
             return False
         source = self.snapshot.node_labels(victim.node)
@@ -94,9 +102,10 @@ class Candidate:
 
 
 def candidate_of(snapshot: Snapshot, key: str, now: datetime) -> Candidate | None:
-    """The workload with this key, which is a controller's UID or a GroupKey.
+    """The workload with this key, which is a controller's UID or a `GroupKey.uid`.
 
-    None if no policy spreads it.
+    None if the workload is gone, no policy spreads it, or its namespace is being deleted. Also None
+    for a controller whose pods are all in `groupBy` groups.
     """
     group = GroupKey.parse(key)
     found = _of_group(snapshot, group, now) if group else _of_controller(snapshot, key, now)

@@ -35,7 +35,10 @@ class SpreadPolicy(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The pods of one controller. A workload is one part, unless it is a group."""
+    """One controller with its pods.
+
+    An ordinary workload has one Part. A `groupBy` group has one for each of its controllers.
+    """
 
     workload: Workload
     replicas: list[Pod]
@@ -77,7 +80,10 @@ class GroupKey(NamedTuple):
 
 
 def part_of(snapshot: Snapshot, uid: str) -> Part | None:
-    """The pods of the controller with this UID. The Part has no policies if none spreads it."""
+    """The controller with this UID, its pods, and the policies that spread it, which may be none.
+
+    None if the controller is unknown, is being deleted, or is a ReplicaSet of a Deployment.
+    """
     workload = workload_of(snapshot, uid)
     if not workload or workload.parent or workload.deleting:
         return None
@@ -114,7 +120,7 @@ def key_of(move: PodMove) -> str:
 
 
 def pool_policy_of(snapshot: Snapshot, node: str) -> Policy | None:
-    """The policy whose pool the node belongs to: the highest one whose `load` selects it."""
+    """The highest-priority policy whose load.nodeSelector selects the node, if any."""
     labels, policies = snapshot.node_labels(node), snapshot.policies
     goals = ((each, each.spread and each.spread.load) for each in policies)
     matching = (each for each, goal in goals if goal and goal.node_selector.matches(labels))
@@ -122,7 +128,8 @@ def pool_policy_of(snapshot: Snapshot, node: str) -> Policy | None:
 
 
 def keys_around(snapshot: Snapshot, pod: Pod) -> Iterator[str]:
-    """The keys of all workloads that this pod may be a replica of."""
+    """The keys of all workloads that this pod may be a replica of: the UIDs of its controllers, and
+    then the keys of its `groupBy` groups."""
     yield from workload_uids(snapshot, pod)
     for policy in snapshot.policies_over(pod.namespace):
         if keys := policy.spread and policy.spread.group_by:
@@ -174,9 +181,9 @@ def _group_uid(move: PodMove) -> list[str]:
 
 @cache
 def _having(key: str) -> Callable[[Pod | VirtualMachineInstance | Workload], list[tuple[str, str]]]:
-    """A key function that indexes pods by one label.
+    """Returns a function that indexes pods, VMIs or workloads by namespace and this label's value.
 
-    It is cached, so the index is built only once.
+    The function is cached, so the index is built only once.
     """
 
     def keys_of(each: Pod | VirtualMachineInstance | Workload) -> list[tuple[str, str]]:

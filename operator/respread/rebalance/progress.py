@@ -1,7 +1,8 @@
-"""The next step of a stored PodMove. Every replica of the operator computes the same step.
+"""Computes the next step of a stored PodMove.
 
-This module does not know why the move was chosen. It only asks the planner and the arbiter whether
-the move is still wanted.
+The step depends only on the snapshot and the time, so a new leader can carry the move on. This
+module does not know why the move was chosen. It only asks the planner and the arbiter whether the
+move is still wanted.
 """
 
 from collections.abc import Iterator
@@ -51,12 +52,16 @@ def next_step(snapshot: Snapshot, record: PodMove, now: datetime) -> MoveStep:
 
 
 def undo_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
-    """The writes that undo a method's labels on pods that no open PodMove names."""
+    """The writes that clean up after surges and migrations that no open PodMove needs any more.
+
+    They edit or evict pods, and delete unfinished migrations.
+    """
     return (write for method in METHODS.values() for write in method.undo(snapshot))
 
 
 def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
-    """The writes of `undo_writes`, and those that make taints and gates match the PodMoves."""
+    """The writes of `undo_writes`, and those that add or remove steering taints and lift scheduling
+    gates, as the PodMoves require."""
     for steering in STEERINGS.values():
         yield from steering.writes(snapshot, now)
     yield from undo_writes(snapshot, now)
@@ -65,7 +70,8 @@ def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
 def may_evict_to_undo(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
     """Whether a leftover pod of a surge may be evicted.
 
-    Unlike the rest of an undo this ends a pod, so it needs a policy that enforces.
+    A finished pod always may. Any other needs a policy that enforces and whose moves are not
+    paused, as this is the only part of an undo that evicts.
     """
     candidates = filter(None, (_enforced(snapshot, k, now) for k in keys_around(snapshot, pod)))
     return pod.finished or any(not timetable.frozen(each.policy, now) for each in candidates)
@@ -146,10 +152,10 @@ def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | N
 
 
 def _blocks_others(move: Move, candidate: Candidate) -> bool:
-    """Whether a move whose eviction keeps being refused should be withdrawn.
+    """Whether to withdraw a move because its first API call, such as the eviction, is refused.
 
-    It is withdrawn if maxConcurrentMoves is reached, so that another move can start. No pod has
-    been evicted yet, so nothing is lost.
+    True if the move is `_REFUSED_FOR` old and maxConcurrentMoves is reached, so that another move
+    can start. No pod has been evicted yet, so nothing is lost.
     """
     is_refused = move.status.message is not None and not move.status.requested_at
     has_waited = move.now >= move.record.created + _REFUSED_FOR

@@ -86,7 +86,7 @@ def test_an_only_replica_is_not_evicted():
             {"podAffinity": kept_apart("cache", required=False)["podAntiAffinity"]},
             "preferred affinity",
         ),
-        (kept_apart("any", ZONE, required=False), f"crowd its workload on {ZONE}"),
+        (kept_apart("any", ZONE, required=False), f"its workload's spread by {ZONE}"),
     ],
     ids=["node", "company", "zone"],
 )

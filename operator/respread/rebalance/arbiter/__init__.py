@@ -26,7 +26,10 @@ from respread.state import Pod
 from respread.state.kinds import READ_FOR_PVCS
 
 _Checks = Iterable[Blocker[Unmet] | None]
-"""The results of checks, in order. A generator runs none beyond the first that blocks."""
+"""The results of checks, in order: a Blocker, or None for a check that passed.
+
+Callers stop at the first that blocks, so a generator's later checks do not run.
+"""
 
 
 def grant(request: MoveRequest) -> MoveSpec | Blocker[Unmet]:
@@ -81,7 +84,10 @@ def _before_search(request: MoveRequest) -> _Checks:
 
 
 def _after_search(request: MoveRequest, choice: Choice) -> _Checks:
-    """Reasons to wait come last, so that the status can name the move that is waiting."""
+    """The checks once a move is chosen: stableFor, policy mode, timetable and maxConcurrentMoves.
+
+    They run after the search, so that the status can name the move that is held back.
+    """
     candidate, now = request.candidate, request.candidate.now
     yield health.settling(candidate)
     yield from (_not_enforced(p, now, choice) for p in request.policies if not p.enforces(now))
@@ -111,7 +117,10 @@ def _before_start(request: MoveRequest, move: MoveSpec) -> _Checks:
 
 
 def _choose(request: MoveRequest) -> Choice | Blocker[Unmet]:
-    """VMs migrate, and pods use the policy's method. In a tie a VM moves, as it keeps running."""
+    """Picks the best move among the workload's VMs and ordinary pods, or says what blocks all.
+
+    VMs migrate, and pods use the policy's method. In a tie a VM moves, as it keeps running.
+    """
     candidate, options, found = request.candidate, request.options(), []
     if vms := _only(options, launchers=True):
         found.append(best_move(request, vms, [MIGRATE], BY_MIGRATION))

@@ -28,9 +28,11 @@ class EquivalentPods:
         )
 
     def _labels_that_count(self, pod: Pod) -> Hashable:
-        """The pod's labels that some scheduling rule reads.
+        """A key for the part of the pod's labels that could affect its move.
 
-        Many controllers give each pod a unique label, which would put each in its own group.
+        It holds the pod's PodDisruptionBudgets, which of its own rules match it, and the labels
+        that another replica shares or an anti-affinity selects. Other labels are left out: many
+        controllers give each pod a unique one, which would make no two pods equivalent.
         """
         pods = self._snapshot.pods
         return (

@@ -66,12 +66,15 @@ class Reservations:
 
     @cached_property
     def expected(self) -> list[Pod]:
-        """The other moves' replacements, on each node where they may land."""
+        """Stand-ins for the pods that other workloads' PodMoves are about to create.
+
+        A replacement has one stand-in on each node where it may land.
+        """
         return [pod for move in self._awaited for pod in self._arrivals(move)]
 
     @cached_property
     def _awaited(self) -> list[PodMove]:
-        """The other moves whose replacement has no node yet."""
+        """The PodMoves of other workloads whose replacement has no node yet."""
         unplaced = (m for m in self.snapshot.moves_with_slots() if not m.status.replacement)
         own = {part.workload.uid for part in self.candidate.parts}
         return [move for move in unplaced if move.spec.workload.uid not in own]
@@ -108,7 +111,8 @@ class Reservations:
 
 
 def replacement_for(pod: Pod, template: Template) -> Pod:
-    """The pod as it was admitted, with the larger of its own and the template's requests."""
+    """Predicts the replacement: a copy of `pod` in which each resource request is the larger of the
+    pod's and the template's."""
     requests = dict(template.needs.requests)
     for resource, amount in pod.needs.requests:
         requests[resource] = max(amount, requests.get(resource, 0))

@@ -66,7 +66,7 @@ def best_move(
 ) -> Choice | Blocker[Unmet]:
     """The best move that can be made now, or what blocks all of them.
 
-    A later method is used only where an earlier one is impossible.
+    The next of `methods` is tried only if the search ends in CannotSurge or DoesNotFit.
     """
     for method in methods:
         choice = _Search(request, method, steering).best_of(options)
@@ -108,7 +108,10 @@ class _Search:
     def _try_unless_repeat(
         self, option: Option, victim: Pod, tried: Counter[Hashable]
     ) -> Choice | Blocker[Unmet] | None:
-        """Tries to move this pod. None if equivalent pods have been tried often enough."""
+        """Checks, without moving anything, whether and where this pod could move.
+
+        None if the pod is skipped, as enough equivalent pods have been checked.
+        """
         if tried[group := self._equivalent.likeness(victim)] >= _MOST_TRIES_PER_GROUP:
             return None
         result = self._try(option, victim)
@@ -185,7 +188,7 @@ class _Search:
             return None
         why = doubt or "that node is labelled respread.io/exclude, so it gets no steering taint"
         message = (
-            f"the replacement could land on {node.name}, which would do harm ({why}); "
+            f"the replacement could land on {node.name} ({why}), which would do harm; "
             "use exact steering, or method Surge"
         )
         return Blocker(Unmet.COULD_LAND_WORSE, message)

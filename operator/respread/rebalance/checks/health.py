@@ -1,4 +1,8 @@
-"""Only healthy, quiet workloads move."""
+"""Checks that block a move while the workload is unhealthy or changing.
+
+That covers a VM migration, a rollout, an unavailable replica, a replica on a cordoned node, and a
+change within stableFor.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -19,7 +23,10 @@ _CLOCK_SLACK = timedelta(seconds=1)
 
 
 def available_at(snapshot: Snapshot, workload: Workload, pod: Pod) -> datetime | None:
-    """When the pod counts as available. None unless both the pod and its node are Ready."""
+    """When the pod became or will become available: the time it turned Ready, plus minReadySeconds.
+
+    None unless both the pod and its node are Ready.
+    """
     node = snapshot.nodes.named(pod.node)
     if pod.ready_since is None or node is None or not node.ready:
         return None

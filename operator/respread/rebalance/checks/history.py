@@ -17,10 +17,10 @@ _DOUBLINGS_TO_LONGEST = 17  # From the shortest retryAfter, one second.
 
 
 def backing_off(request: MoveRequest, vmi: str | None = None) -> Blocker[Unmet] | None:
-    """Blocks a move after failed ones.
+    """Blocks a move for retryAfter after a failed one, doubled for each further failure in a row.
 
-    A failed migration costs no downtime, so only that VM backs off, and the workload's other VMs
-    may move.
+    With `vmi`, only that VM's migrations count, so the workload's other VMs may still move. Without
+    it, only the moves of ordinary pods count.
     """
     candidate, failures = request.candidate, _failures_in_a_row(request.earlier_moves, vmi)
     if not failures:
@@ -31,7 +31,7 @@ def backing_off(request: MoveRequest, vmi: str | None = None) -> Blocker[Unmet] 
         return None
     message = (
         f"PodMove {last.name} {how}: {last.status.message}; "
-        f"next try at {timestamp(until)}, or once those PodMoves are deleted"
+        f"next try at {timestamp(until)}, or once the unsuccessful PodMoves are deleted"
     )
     return Blocker(Unmet.BACKING_OFF, message, until)
 
@@ -56,9 +56,10 @@ def repacked(request: MoveRequest) -> Blocker[Unmet] | None:
 
 
 def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:
-    """When each PodMove may be deleted.
+    """When each of a workload's ended PodMoves may be deleted.
 
-    The oldest go first: deleting a success between two failures would lengthen the back-off.
+    The list stops at the first that is open or still counts against maxConcurrentMoves. None goes
+    before an older one: deleting a success between two failures would lengthen the back-off.
     """
     runs = (_failures_in_a_row(history, vmi) for vmi in set(map(_vmi, history)))
     resting = {move.uid: run[-1].ended for run in runs for move in run[-KEPT_PER_WORKLOAD:]}
@@ -88,7 +89,8 @@ def _departure(move: PodMove) -> datetime | None:
 def _failures_in_a_row(history: Sequence[PodMove], vmi: str | None) -> list[PodMove]:
     """The moves that have failed since the last successful one.
 
-    A move that was cancelled after it began counts as failed too, except for the first such move.
+    Only the migrations of `vmi` count, or with None only the moves of ordinary pods. A move that
+    was cancelled after it began counts as failed too, except for the first such move.
     """
     failures: list[PodMove] = []
     forgiven = False

@@ -1,4 +1,4 @@
-"""Pods that never move, or cannot have a second copy beside them."""
+"""Checks that keep a pod from being moved, and whether a ResourceQuota allows an extra pod."""
 
 from respread.api import Unmet
 from respread.decisions import Blocker
@@ -39,7 +39,10 @@ def _asked_to_stay(pod: Pod) -> str | None:
 
 
 def tied_down(snapshot: Snapshot, pod: Pod) -> str | None:
-    """Why this pod must not be evicted, whatever its workload."""
+    """Why Respread must not evict this pod, judging by the pod and its volumes alone, or None.
+
+    The reasons are an opt-out annotation, a VM, a written hostPath, and a shared ReadWriteOnce PVC.
+    """
     if why := _asked_to_stay(pod):
         return why
     if pod.is_launcher:

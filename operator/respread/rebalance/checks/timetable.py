@@ -22,9 +22,9 @@ def held(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Unmet] | 
 
 
 def closed(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
-    """Blocks moves during a pause or outside the windows.
+    """Blocks new moves outside the policy's windows, and whenever `frozen` does.
 
-    This also withdraws a move that has not begun.
+    A PodMove that is still Planned is then withdrawn.
     """
     if blocker := frozen(policy, now):
         return blocker
@@ -35,7 +35,11 @@ def closed(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
 
 
 def frozen(policy: Policy, now: datetime) -> Blocker[Unmet] | None:
-    """Blocks moves during a pause. This also undoes a surge that is under way."""
+    """Blocks moves while the policy's moves are paused, or that pause or a window is invalid.
+
+    A surge that has not yet evicted the old pod is then undone. The pause of the whole policy is
+    not checked here, but in `Policy.enforces`.
+    """
     if policy.moves_fault:
         message = f"policy {policy.name} is invalid: {policy.moves_fault[1]}"
         return Blocker(Unmet.MOVES_PAUSED, message)
@@ -98,7 +102,10 @@ def _over_limit(snapshot: Snapshot, policy: Policy, now: datetime) -> Blocker[Un
 
 
 def _moves_under(snapshot: Snapshot, policy: Policy) -> Iterator[PodMove]:
-    """The PodMoves of the policy's workloads, and those made for the load of its pool."""
+    """The PodMoves that count against the policy's maxMovesPerHour, of any age.
+
+    These are the moves of its workloads, and the moves for load off the nodes of its pool.
+    """
     charged = snapshot.moves.index(_charged_to)
     yield from charged[policy.name]
     for move in charged[_A_POOL]:
@@ -107,9 +114,10 @@ def _moves_under(snapshot: Snapshot, policy: Policy) -> Iterator[PodMove]:
 
 
 def _charged_to(move: PodMove) -> list[str]:
-    """The policies whose hourly limit this move counts against.
+    """The names of the policies whose hourly limit this move counts against.
 
-    A move that ended before it touched a pod counts against none.
+    A move for load also gets `_A_POOL`, which stands for the policy of its source node's pool. A
+    move that ended before it touched a pod counts against none.
     """
     status = move.status
     has_migrated = move.spec.vmi and status.outcome != Outcome.WITHDRAWN

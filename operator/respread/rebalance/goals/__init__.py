@@ -10,7 +10,7 @@ from respread.rebalance.goals.topology import Topology
 from respread.state import Pod, Snapshot
 
 GOALS: tuple[type[Goal], ...] = (AntiAffinity, Clashes, Topology)
-"""The goals, the most important first."""
+"""The types of goal, the most important first."""
 
 
 def balance_of(

@@ -104,9 +104,9 @@ def _nearby(
 
 
 def _stays(snapshot: Snapshot, pod: Pod) -> bool:
-    """Whether the pod will stay on its node.
+    """Whether the pod is the launcher of a VM that is not migrating away. False for other pods.
 
-    If one of two clashing VMs is migrating away, the other need not move.
+    If one of two VMs that break an anti-affinity rule is leaving, the other need not move.
     """
     if not pod.is_launcher or not (vmi := pod.owner) or not runs_its_vm(snapshot, pod):
         return False

@@ -1,5 +1,5 @@
-"""Groups nodes on which a new pod would change the balance in the same way, so that one node of
-each group is evaluated."""
+"""Groups the nodes on which a new pod would affect a workload's spread goals in the same way, so
+that only one node of each group has to be evaluated."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -11,7 +11,8 @@ from respread.state.node_index import NodeIndex, NodeSet, union
 
 
 def alike_nodes(snapshot: Snapshot, replicas: Sequence[Pod], balance: Balance) -> list[NodeSet]:
-    """Splits all nodes into groups, within which a landing changes the balance in the same way."""
+    """Splits all nodes into groups, such that a new replica has the same effect on the workload's
+    goals on any node of a group."""
     index, occupied = snapshot.node_index, defaultdict[Hashable, NodeSet](int)
     for name in sorted({pod.node for pod in replicas}):
         occupied[place_of(snapshot, balance, name)] |= index.named(name)

@@ -57,13 +57,18 @@ def count_by(snapshot: Snapshot, replicas: Sequence[Pod], key: str) -> dict[str,
 
 
 def model_key(snapshot: Snapshot, pod: Pod) -> str:
-    """A key that is equal for pods known to come from the same template."""
+    """The UID of the pod's controller or Deployment, or the pod's own UID if it has none.
+
+    Pods with the same key are assumed to come from one template.
+    """
     return snapshot.workload_uid(pod) or pod.uid
 
 
 def models_of(snapshot: Snapshot, replicas: Sequence[Pod]) -> dict[str, Pod]:
-    """The newest pod of each template, which is the best guide to what the next pod will look
-    like."""
+    """The newest replica of each controller, by `model_key`.
+
+    That pod is the best guide to what the controller's next pod will look like.
+    """
     return {model_key(snapshot, pod): pod for pod in sorted(replicas, key=lambda p: p.recency)}
 
 
@@ -83,9 +88,9 @@ class Goal(Protocol):
 
     @property
     def spreads(self) -> Sequence[DomainCounts]:
-        """The replica counts that the goal depends on.
+        """The replica counts per domain that the goal depends on, one for each topology key.
 
-        Nodes that are equal in these are evaluated once.
+        The planner uses them to group equivalent nodes, and evaluates one node of each group.
         """
 
     @property
@@ -133,9 +138,9 @@ class Balance:
 
     @cached_property
     def cost(self) -> tuple[int, ...]:
-        """The cost of each goal, in order.
+        """For each goal in order: 0 if it is met, or else its crowding.
 
-        Every move lowers this tuple, so moves cannot go on for ever.
+        Every move for spread lowers this tuple, so such moves cannot go on for ever.
         """
         return tuple(0 if goal.met else goal.crowding for goal in self.goals)
 
@@ -149,7 +154,11 @@ class Balance:
         return Balance(tuple(goal.moved(pod, source, destination) for goal in self.goals))
 
     def if_helped(self, pod: Pod, source: Labels, destination: Labels) -> "Balance | None":
-        """The balance after such a move, if it is a better one."""
+        """The Balance after moving the pod between nodes with these labels, or None if no better.
+
+        Better means that the most important goal whose cost changes gets less crowded. Less
+        important goals may get worse.
+        """
         if self._leaves_all_domains(source, destination):
             return None
         after = self.moved(pod, source, destination)
@@ -167,7 +176,7 @@ class Balance:
         return is_visible and not self.moved(pod, source, destination).unmet
 
     def _leaves_all_domains(self, source: Labels, destination: Labels) -> bool:
-        """Whether the destination lacks a goal's label.
+        """Whether the destination lacks a goal's topology label that the source has.
 
         Such a node is in no domain, so moving there would only hide the replica from the count.
         """

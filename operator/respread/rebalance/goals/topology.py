@@ -1,4 +1,7 @@
-"""One of a policy's `goals`: replicas lie evenly over the domains of a topology key."""
+"""One of a policy's `goals`: spread the replicas over the domains of a topology key.
+
+The goal is met if the skew is at most maxSkew, or the replicas span enoughDomains domains.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

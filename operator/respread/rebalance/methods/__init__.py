@@ -1,4 +1,7 @@
-"""The ways to move a pod: a PodMove's steps, and their undo."""
+"""The ways to move a pod: Evict, Surge and Migrate.
+
+Each gives the next step of a PodMove, and cleans up after one that was abandoned.
+"""
 
 import re
 

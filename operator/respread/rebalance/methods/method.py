@@ -34,7 +34,7 @@ class Move:
 
     @property
     def victim(self) -> Pod | None:
-        """The pod to move. None once it is terminating or gone."""
+        """The pod to move. None once it is terminating, finished or gone."""
         pod = self.snapshot.pods.get(self.record.spec.pod.uid)
         return pod if pod and pod.live else None
 
@@ -47,15 +47,19 @@ class Move:
         return self.status.ended(outcome, message, self.now)
 
     def announced(self, write: Write) -> MoveStep:
-        """Returns a status with `requestedAt` first, and `write` only once that status is stored.
+        """Makes sure that `requestedAt` is stored in the PodMove before `write` is sent.
 
-        After a crash, `requestedAt` tells Respread's own eviction from someone else's delete.
+        Returns the status to store if it lacks `requestedAt`, and otherwise `write`. After a crash,
+        `requestedAt` tells Respread's own eviction from someone else's delete.
         """
         return write if self.status.requested_at else self.status.replace(requested_at=self.now)
 
     def follow_replacement(self) -> MoveStatus | Wait:
-        """The next step after the eviction: wait until the new pod is available on a better node,
-        or fail."""
+        """The next step once the old pod is evicted, or detached by a surge.
+
+        The move succeeds when the new pod is available on a better node. It fails on any other node
+        or at the deadline, and is interrupted if the workload's spec changes.
+        """
         status, spec, now = self.status, self.record.spec, self.now
         if self.workload.generation != spec.workload.generation:
             return self.end(Outcome.INTERRUPTED, "the workload was changed during the move")
@@ -76,9 +80,9 @@ class Move:
         return self.wait(f"no replacement was {stage} in time{why}", available)
 
     def wait(self, for_what: str, until: datetime | None = None) -> MoveStatus | Wait:
-        """Waits until `until` or the move's deadline, whichever is first.
+        """Returns a Wait that lasts until `until` or the move's deadline, whichever is first.
 
-        Once the deadline has passed, the move ends as timed out, with `for_what` as its message.
+        Once the deadline has passed, returns a TimedOut status with `for_what` as its message.
         """
         if self.now >= self.deadline:
             return self.end(Outcome.TIMED_OUT, for_what)
@@ -113,9 +117,9 @@ class Method(Protocol):
     evicts: bool = True
     """Whether the method evicts, and so has to respect PodDisruptionBudgets."""
     keeps_serving: bool = False
-    """Whether it costs no downtime, so that even an only replica may move."""
+    """Whether the old pod serves until the new one does, so that a lone replica may move too."""
     takes_back_a_miss: bool = False
-    """Whether the old pod stays if the replacement lands badly."""
+    """Whether the move is undone, and the old pod kept, if the new pod lands on a wrong node."""
     label: str | None = None
     """The label that the method puts on pods, by which leftovers are found without a PodMove."""
 
@@ -135,9 +139,9 @@ class Method(Protocol):
         return simulation
 
     def observe(self, move: Move) -> MoveStep | None:
-        """Follows up on what has already been done.
+        """The step that follows from what the move has already done, or None to go on to `act`.
 
-        It is called first, even if the policy no longer allows the move.
+        This is called even if the policy no longer allows the move.
         """
         if move.status.phase == MovePhase.REPLACING:
             return move.follow_replacement()
@@ -153,12 +157,18 @@ class Method(Protocol):
         return ()
 
     def undo(self, snapshot: Snapshot) -> Iterable[Write]:
-        """The next writes that remove this method's labels from pods that no open PodMove names."""
+        """The next writes that clean up what this method left behind and no open PodMove needs.
+
+        Surge hands a detached pod back or evicts it, and Migrate deletes its unfinished migration.
+        """
         return ()
 
 
 class Evict(Method):
-    """Planned -(evict)-> Replacing -> an outcome."""
+    """Evicts the pod, and waits for its controller to replace it.
+
+    The PodMove is Planned until the eviction, and then Replacing until it ends.
+    """
 
     name = MethodName.EVICT
 

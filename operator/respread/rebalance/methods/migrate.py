@@ -31,7 +31,10 @@ from respread.workloads.launchers import (
 
 
 class Migrate(Method):
-    """Planned -(create a migration)-> Migrating -> an outcome."""
+    """Moves a VM by creating a KubeVirt live migration to the chosen node.
+
+    The PodMove is Planned until the migration exists, and then Migrating until it ends.
+    """
 
     name = MethodName.MIGRATE
     reads = (*READ_FOR_VMS, QUOTA)

@@ -21,7 +21,10 @@ from respread.state.pods import SURGE, TEMPLATE_HASH
 
 
 class Surge(Method):
-    """Planned -(detach)-> Surging -(evict)-> Replacing -> an outcome."""
+    """Detaches a pod from its ReplicaSet, and evicts it once the replacement is available.
+
+    The PodMove is Planned, then Surging after the detach, then Replacing after the eviction.
+    """
 
     name = MethodName.SURGE
     reads = READ_FOR_SURGE
@@ -91,7 +94,7 @@ def _look_alike(candidate: Candidate, pod: Pod) -> str | None:
 
 def _single_writer(candidate: Candidate, pod: Pod) -> str | None:
     claims = candidate.snapshot.pvcs_named(pod.claims, pod.namespace)
-    return next((f"its PVC {c.name} allows only one writer" for c in claims if c.single_node), None)
+    return next((f"its PVC {c.name} is limited to one node" for c in claims if c.single_node), None)
 
 
 def _hash_selector(candidate: Candidate, pod: Pod) -> str | None:

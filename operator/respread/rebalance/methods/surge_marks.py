@@ -14,9 +14,9 @@ from respread.workloads.apps import DEPLOYMENT
 
 
 def detach(pod: Pod, deployment: Workload) -> EditPod:
-    """Take the pod from its ReplicaSet, which then starts a replacement.
+    """The edit that takes a running pod from its ReplicaSet, which then starts a replacement.
 
-    The Deployment becomes an owner in the same write, so the pod cannot outlive it.
+    The same write makes the Deployment an owner, so that deleting the Deployment deletes the pod.
     """
     labels = {TEMPLATE_HASH: None, SURGE: pod.labels[TEMPLATE_HASH]}
     owners = [DEPLOYMENT.reference(deployment)]

@@ -23,7 +23,10 @@ def request_for(candidate: Candidate) -> MoveRequest | None:
 
 
 def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
-    """The workload's next move, or what blocks it. None if there is nothing to repair."""
+    """The workload's next move for spread, or what blocks it, such as a move under way.
+
+    None if there is nothing to repair. Moves for load are decided by `PoolBalancer` instead.
+    """
     request = request_for(candidate)
     return arbiter.grant(request) if request else arbiter.move_under_way(candidate)
 

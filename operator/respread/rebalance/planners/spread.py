@@ -37,7 +37,7 @@ class SpreadPlanner(Planner):
 
 
 class SpreadRequest(MoveRequest):
-    """Any replica may go to any node that improves the balance, and the best gain wins."""
+    """Asks to move one replica, whichever improves the workload's goals most, to any node."""
 
     @property
     def earlier_moves(self) -> list[PodMove]:

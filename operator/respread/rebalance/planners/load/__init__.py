@@ -16,7 +16,7 @@ class LoadPlanner(Planner):
     causes = (Cause.LOAD,)
 
     def request(self, candidate: Candidate) -> None:
-        """Never asks for one workload alone.
+        """Always None: load is not judged one workload at a time.
 
         `PoolBalancer` makes the requests, for a whole pool.
         """
@@ -31,7 +31,7 @@ class LoadPlanner(Planner):
             if isinstance(shares, str) or not shares.nodes.keys() >= set(ends):
                 break
             if not shares.cost:
-                return "the goals are met without this move"
+                return "the load is within load.tolerance without this move"
             size = pool.size(spec.load or {})
             return load_request(candidate, pool, shares, spec.pod.uid, size, *ends)
-        return "the load of its nodes can no longer be measured"
+        return "its source or destination is no longer eligible, or the load cannot be measured"

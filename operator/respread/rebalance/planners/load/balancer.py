@@ -31,7 +31,8 @@ from respread.workloads.owners import keeps_replicas
 
 _PARTNERS_AT_ONCE = 12
 _MOST_REFUSALS = 200
-"""How many refused moves are tried for one node, before turning to the next node."""
+"""After this many moves for one node are refused because of their destination, the balancer turns
+to the next node."""
 _MOST_TENTATIVE = 10
 # A move that is blocked only for these reasons is tentative: it is counted as if it had been made.
 # Otherwise a worse move would be granted in its place.
@@ -76,7 +77,10 @@ class PoolBalancer:
         prepare: Callable[[Candidate], Candidate | None],
         passing: Collection[str] = (),
     ) -> None:
-        """`passing` names the nodes that have been outside the band for less than stableFor."""
+        """`passing` names the nodes that have been outside the band for less than stableFor.
+
+        That may be a brief spike, so no pod is moved to or from them.
+        """
         self._snapshot, self._pool, self._shares, self._now = snapshot, pool, shares, now
         self._prepare, self._movable = prepare, MovablePods(snapshot, pool, now)
         self._passing = set(passing)
@@ -90,9 +94,10 @@ class PoolBalancer:
         ]
         self._left = {move.source for move in recent}
         self._reached = {move.destinations[0] for move in recent}
-        """The nodes that recently received a pod. `_left` has those that recently gave one up.
+        """The destinations of moves for load, in this round or within retryAfter.
 
-        Moving a pod off a node in `_reached`, or onto one in `_left`, is a last resort.
+        `_left` has their sources. Moving a pod off a node in `_reached`, or onto one in `_left`, is
+        a last resort.
         """
         self._set_aside: set[str] = set()
         """The workloads that are not tried again in this round."""
@@ -109,7 +114,7 @@ class PoolBalancer:
     def grants(self) -> Iterator[Grant | None]:
         """Yields each granted move, which the caller has to record before asking for the next.
 
-        A None lets the caller pause.
+        A None is neither a move nor the end: it lets the caller do other work in a long search.
         """
         if blocker := _unsettled(self._snapshot, self._pool, self._shares, self._now):
             self._note(blocker)
@@ -134,7 +139,8 @@ class PoolBalancer:
     def _goes_on(self) -> bool:
         """Whether to look for more moves.
 
-        If the pool's policy does not enforce, one example move is enough for the status.
+        The search stops once `_MOST_TENTATIVE` moves wait their turn. If the pool's policy only
+        observes, is paused or is outside its windows, one example move is enough for the status.
         """
         has_example = self._most_disruptive < Disruption.NOT_ENFORCED
         has_told = has_example and not may_move(self._pool.record, self._now)
@@ -159,7 +165,10 @@ class PoolBalancer:
         return Blocker(Unmet.NO_HELPFUL_MOVE, message)
 
     def _help(self, node: str) -> Generator[Grant | None, None, bool]:
-        """Tries to find one move to or from this node, and returns whether it did."""
+        """Looks for one move to or from this node, and yields it if it is granted.
+
+        Returns whether it found one. A move that only has to wait its turn counts as found.
+        """
         refusals = 0
         for option in self._options(node):
             if not option:
@@ -180,9 +189,10 @@ class PoolBalancer:
         return False
 
     def _options(self, node: str) -> Iterator[_Option | None]:
-        """Yields the moves to or from this node, the best first.
+        """Yields the moves to or from this node that would lower the cost, in batches.
 
-        Other nodes are considered a few at a time, starting with those whose load differs most.
+        A batch covers a few other nodes, starting with those whose load differs most. Its best move
+        comes first, and a None marks its end.
         """
         shares, nodes = self._shares, self._shares.nodes
         for pairs in self._pairs(node):
@@ -215,9 +225,10 @@ class PoolBalancer:
         return source in self._reached or destination in self._left
 
     def _pairs(self, node: str) -> Iterator[list[tuple[str, str]]]:
-        """Yields batches of (source, destination) pairs.
+        """Yields batches of (source, destination) pairs, with this node as one of the two.
 
-        No source is below the band, and no destination is above it.
+        Pairs are made for each resource for which the node is outside the band. For that resource,
+        no source is below the band, and no destination is above it.
         """
         shares = self._shares
         distances = {each: shares.distance(each, node) for each in range(len(shares.resources))}
@@ -289,8 +300,11 @@ class PoolBalancer:
 def _unsettled(
     snapshot: Snapshot, pool: Pool, shares: Shares, now: datetime
 ) -> Blocker[Unmet] | None:
-    """Blocks the whole pool while something else is about to change its load: a drain, a move for
-    spread, or a node that has just returned."""
+    """Blocks all moves for load in the pool while its load is about to change anyway.
+
+    That is during a drain or a move for spread, or while a node that is outside the band has been
+    Ready for less than stableFor.
+    """
     for node in pool.nodes:
         pods = snapshot.pods_on[node.name] if node.ready and _is_draining(node) else ()
         if any(keeps_replicas(pod.owner) for pod in pods):
@@ -298,7 +312,7 @@ def _unsettled(
             return Blocker(Unmet.DRAINING, f"{message}; waiting for the drain")
     for move in snapshot.moves_with_slots():
         if move.is_open and not move.spec.load and move.spec.source in shares.nodes:
-            return Blocker(Unmet.MOVING, "moves for a more important goal are under way")
+            return Blocker(Unmet.MOVING, "moves for spread or anti-affinity are under way")
     for name in shares.costs:
         if shares.nodes[name].since + pool.spread.stable_for > now:
             return not_stable(shares.nodes[name], pool.spread)

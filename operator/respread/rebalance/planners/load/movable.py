@@ -1,4 +1,7 @@
-"""The replicas on each node that a move for load could take, grouped by their size."""
+"""Lists the replicas on each node that are candidates for a move for load.
+
+They are grouped by disruption, size and node rules. The arbiter may still refuse any of them.
+"""
 
 from collections import defaultdict
 from datetime import datetime
@@ -19,7 +22,10 @@ from respread.state.needs import NodeRules
 
 
 class Disruption(IntEnum):
-    """What a move costs the workload. Lower is preferred."""
+    """How much a move would disturb the workload. Lower is preferred.
+
+    NOT_ENFORCED comes last: the workload's policy allows no move now.
+    """
 
     NO_DOWNTIME = 0
     EVICTION = 1
@@ -53,16 +59,19 @@ class MovablePods:
         self._items: dict[str, dict[Movable, PodClass]] = {}
         self._groups: dict[tuple[str | None, ...], dict[PodClass, list[Movable]]] = {}
         self._wide_keys: list[str] = []
-        """The topology keys that matter, other than the hostname."""
+        """The topology keys over which the pods seen so far must stay spread, except hostname."""
         self._candidates: dict[str, tuple[Candidate | None, dict[str, Pod]]] = {}
         self._spreads: dict[str, dict[object, list[DomainCounts]]] = defaultdict(dict)
         self.lacks_metrics = False
         self.kept_for_spread: str | None = None
-        """A message about the first pod that was ruled out because it would crowd its workload."""
+        """A message about the first pod that was ruled out as its move would worsen its spread."""
 
     def towards(self, source: Node, destination: Node) -> dict[PodClass, list[Movable]]:
-        """The source's pods that could move to the destination's zone without crowding their
-        workload. The result is cached, so some may have been taken since."""
+        """The source's pods whose spread allows a move to the destination's zone or other domain.
+
+        The spread by hostname is not checked here. The result is cached, so some of the pods may
+        have been picked or ruled out since.
+        """
         items = self._on(source.name)
         place = source.name, *map(destination.labels.get, self._wide_keys)
         if (classes := self._groups.get(place)) is None:
@@ -77,12 +86,12 @@ class MovablePods:
         return item in self._items[item.node]
 
     def keeps_its_spread(self, item: Movable, source: Labels, destination: Labels) -> bool:
-        """Whether the move keeps the workload as spread as it is.
+        """Whether the move leaves the pod's workload at least as evenly spread as it is now.
 
         The arbiter checks this too, but this is much cheaper.
         """
         if key := crowded_by(self._spreads_of(item), source, destination):
-            why = f"pod {item.name} would crowd its workload on {key}"
+            why = f"moving pod {item.name} would worsen its workload's spread by {key}"
             self.kept_for_spread = self.kept_for_spread or why
         return not key
 

@@ -1,4 +1,4 @@
-"""Groups nodes into pools, and computes each node's load as it will be after the open PodMoves.
+"""Groups nodes into pools, and computes each node's load as if the open moves for load were done.
 
 A pool is the nodes that one policy's load.nodeSelector selects, less those that a policy of higher
 priority has taken. Load is balanced only within a pool.
@@ -29,10 +29,7 @@ _Change = tuple[str, Mapping[str, int], int]
 @dataclass(frozen=True)
 class Pool:
     record: Policy | None
-    """The highest policy that selects the pool's nodes, whose settings apply.
-
-    In an audit there may be none.
-    """
+    """The policy whose load settings define the pool. In an audit there may be none."""
     spread: Spread
     goal: LoadGoal
     nodes: list[Node]
@@ -47,9 +44,10 @@ class Pool:
 
     @property
     def eligible(self) -> list[Node]:
-        """The schedulable nodes that have no taint.
+        """The pool's nodes that take part in balancing: Ready, uncordoned and without taints.
 
-        If every node has taints, those with the most common set of taints.
+        If all such nodes are tainted, those with the most common set of taints take part. Pressure
+        taints and the steering taint are ignored.
         """
         taints = {node.name: _taints(node) for node in self.nodes if node.takes_pods}
         counts = Counter(taints.values())
@@ -60,7 +58,10 @@ class Pool:
         return tuple(amounts.get(resource, 0) for resource in self.goal.resources)
 
     def size_of(self, snapshot: Snapshot, pod: Pod, now: datetime) -> Size | None:
-        """How much of each resource the pod requests or uses. None if it has no current metrics."""
+        """How much of each of the pool's resources the pod requests, or with source Usage, uses.
+
+        None if its usage is needed and it has no current metrics.
+        """
         if not self.is_measured:
             return self.size(_asked(pod))
         reading = snapshot.usage.pods.get(pod.path)
@@ -91,9 +92,9 @@ def pools_of(snapshot: Snapshot) -> list[Pool]:
 def shares_of(
     snapshot: Snapshot, pool: Pool, now: datetime, without: str | None = None
 ) -> Shares | str:
-    """The pool's shares, or a message that says why there are none.
+    """How full each of the pool's eligible nodes is, or a message that says why that is unknown.
 
-    `without` is the path of a PodMove to leave out.
+    Moves for load count as done, except for the PodMove whose namespace/name is `without`.
     """
     nodes = pool.eligible
     for resource in pool.goal.resources:
@@ -152,8 +153,8 @@ def with_readings(snapshot: Snapshot, nodes: Mapping[str, Reading]) -> Usage:
 
 
 def _overlaps(snapshot: Snapshot, move: PodMove, reading: Reading) -> bool:
-    """Whether the reading was taken during the move, or within stableFor of its end, while the new
-    pod warms up."""
+    """Whether the reading covers any time from the start of the move until stableFor after its end,
+    while the new pod warms up."""
     policy = snapshot.policies.named(move.spec.policy)
     warm = move.ended + ((policy and policy.spread) or Spread()).stable_for
     return move.created <= reading.end and (move.is_open or reading.start < warm)
@@ -177,8 +178,9 @@ def _trouble(snapshot: Snapshot, pool: Pool, nodes: list[Node], now: datetime) -
 def _has_caught_up(snapshot: Snapshot, node: str) -> bool:
     """Whether the node's usage can be worked out despite recent moves.
 
-    That needs a recent settled reading, taken after every spread move to or from the node. Moves
-    for load may be newer: their PodMoves record the pod's size, so the reading can be corrected.
+    That needs a recent reading in `Usage.settled`, taken after every spread move to or from the
+    node. Moves for load may be newer: their PodMoves record the pod's size, so the reading can be
+    corrected.
     """
     settled, latest = snapshot.usage.settled.get(node), snapshot.usage.nodes[node]
     if not settled or latest.end - settled.end > STALE_AFTER:
@@ -188,7 +190,7 @@ def _has_caught_up(snapshot: Snapshot, node: str) -> bool:
 
 
 def _unmeasured(snapshot: Snapshot, names: list[str], without: str | None) -> Iterator[_Change]:
-    """The moves that each node's reading does not include yet."""
+    """Corrections to each node's usage reading, for the moves for load that began after it."""
     for name in names:
         read_at = snapshot.usage.settled[name].end.replace(microsecond=0)
         for move in load_moves_at(snapshot, name):
@@ -198,7 +200,11 @@ def _unmeasured(snapshot: Snapshot, names: list[str], without: str | None) -> It
 
 
 def _in_flight(snapshot: Snapshot, without: str | None) -> Iterator[_Change]:
-    """Corrections for moves under way, so that each pod counts once, at its destination."""
+    """Corrections to the nodes' summed requests, so that a moving pod counts only once.
+
+    The pod of an open move for load counts at its destination. Any other migrating VM counts on the
+    node where it runs now.
+    """
     launchers = ((pod, vmi_of(snapshot, pod)) for pod in snapshot.launchers[True])
     copies = {pod.uid: pod for pod, vmi in launchers if vmi and vmi.node not in ("", pod.node)}
     for move in _once_each(snapshot.moves_with_slots()):
@@ -250,7 +256,10 @@ def _requests(pod: Pod) -> Iterable[tuple[tuple[str, str], int]]:
 
 
 def _taints(node: Node) -> tuple[str, ...]:
-    """The node's taints, without those for memory, disk or PID pressure: such a node needs relief
-    most of all."""
+    """The taints that decide whether the node is eligible for load balancing.
+
+    Respread's steering taint is left out. So are the taints for memory, disk or PID pressure, as
+    such a node needs relief most of all.
+    """
     lasting = (t for t in node.taints if not t.is_like(STEER) and t.key not in PRESSURE)
     return tuple(sorted(map(str, lasting)))

@@ -1,4 +1,7 @@
-"""What was last found for each pool. Status, metrics and `plan` are read from here."""
+"""The latest load of each pool's nodes, and why the pool is not balanced yet.
+
+The policies' status, the metrics and `respread plan` are built from these reports.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,10 +20,14 @@ class PoolReport:
     """Why the pool could not be measured, if it could not."""
     bands: Mapping[str, Band] = field(default_factory=dict)
     shares: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
-    """Each node's share, by resource and then by node name."""
+    """How full each node is, in millionths of its allocatable, by resource and then by node
+    name."""
     outside: Sequence[str] = ()
     blocker: Blocker[Unmet] | None = None
-    """Why the pool is not balanced yet. None if every node is in the band and no move is open."""
+    """Why the pool is not balanced yet.
+
+    None if every node is in the band and no move for load is open, and also if `trouble` is set.
+    """
 
     @property
     def summary(self) -> str:

@@ -69,9 +69,10 @@ def load_request(
 
 
 def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Blocker[Unmet] | None:
-    """Backs off from a destination node that recent moves for load failed to reach.
+    """Blocks moves for load to this node for a while, after such moves to it have failed.
 
-    Otherwise the pods of one workload after another would be evicted for the same bad node.
+    A move failed if it timed out, its migration failed, or its pod landed elsewhere. Without this
+    back-off, the pods of one workload after another would be evicted for the same bad node.
     """
     failures: list[PodMove] = []
     aimed = (m for m in load_moves_at(snapshot, node) if m.spec.destinations == [node])
@@ -89,8 +90,11 @@ def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Bloc
 
 
 def spreads_to_keep(candidate: Candidate, pod: Pod) -> list[DomainCounts]:
-    """The replica counts that a move for load must not make worse: those of the policy's goals, and
-    of the pod's own soft rules."""
+    """The replica counts per domain that a move for load must not make less even.
+
+    They cover the topology keys of the policy's goals, and of the pod's own spread constraints and
+    preferred anti-affinity.
+    """
     keys = {goal.topology_key for goal in candidate.spread.goals} | pod.needs.soft_rules.apart_on
     snapshot = candidate.snapshot
     owners = [candidate.part_with(pod).replicas] if candidate.group else []
@@ -102,7 +106,8 @@ def spreads_to_keep(candidate: Candidate, pod: Pod) -> list[DomainCounts]:
 
 
 def crowded_by(spreads: Iterable[DomainCounts], source: Labels, destination: Labels) -> str | None:
-    """The key on which such a move would leave the replicas closer together."""
+    """The first topology key on which a move between nodes with these labels would spread the
+    replicas less evenly, or None if there is none."""
     for per_domain in spreads:
         left, reached = source.get(per_domain.key), destination.get(per_domain.key)
         counts = per_domain.counts
@@ -134,7 +139,7 @@ def _harm(candidate: Candidate, victim: Pod, source: Node, destination: Node) ->
     if candidate.balance.unmet:
         return "belongs to a workload whose spread or anti-affinity has to be repaired first"
     if key := crowded_by(spreads_to_keep(candidate, victim), source.labels, destination.labels):
-        return f"would crowd its workload on {key}"
+        return f"would worsen its workload's spread by {key} if it moved"
     soft_rules, simulation = victim.needs.soft_rules, Simulation(candidate.snapshot, victim)
     if soft_rules.weight_of(destination) < soft_rules.weight_of(source):
         return f"prefers {source.name} to {destination.name}"

@@ -55,7 +55,7 @@ class Shares:
         return Shares(self._goal, list(self.nodes.values()), self._used)
 
     def gain(self, size: Size, source: str, destination: str) -> int:
-        """By how much that move would lower the cost."""
+        """By how much moving a pod of this size would lower the pool's cost. Negative if worse."""
         return -self._change(source, size, -1) - self._change(destination, size, +1)
 
     def shift(self, size: Size, source: str, destination: str) -> None:
