@@ -1,4 +1,7 @@
-"""How a planner asks for a move. The arbiter knows nothing of planners but this."""
+"""How a planner, which finds a problem, asks the arbiter to grant a move.
+
+The arbiter knows a planner only by its MoveRequest.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -73,7 +76,11 @@ class MoveRequest:
         return eligible & ~self.destinations
 
     def harmful_nodes(self, pod: Pod) -> NodeSet:
-        """The nodes where a landing would be worse than no move. Steering has to rule them out."""
+        """The nodes where the replacement would make things worse than no move at all.
+
+        The move is refused if the replacement could still land on one despite steering, unless the
+        method can undo a bad landing, as a surge can.
+        """
         return self.unhelpful_nodes(pod)
 
     def complete(self, spec: MoveSpec, rank: Rank) -> MoveSpec:

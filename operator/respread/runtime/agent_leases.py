@@ -1,7 +1,8 @@
-"""The Leases of the watchdog agents, as every replica follows them.
+"""Keeps the watchdog agents' Leases in every replica of the operator, with when each changed.
 
-A proof counts the time since an agent's last renewal, so a standby has to have counted too. The
-Leases are listed and not watched, since on a large cluster they change a hundred times a second.
+A machine is proven to have reset only after its Lease has gone unrenewed for long enough, so a
+standby has to time that too, in case it takes over. The Leases are listed and not watched, since on
+a large cluster they change a hundred times a second.
 """
 
 import asyncio
@@ -25,7 +26,10 @@ class AgentLeases:
         self._api, self._snapshot = api, snapshot
         self._one_at_a_time = asyncio.Lock()
         self.sightings: dict[str, Sighting] = {}
-        """By node name. A read replaces the whole dictionary."""
+        """The last seen Lease of each node's agent, with its timing, by node name.
+
+        Each read builds a new dictionary, so one that a caller holds never changes.
+        """
 
     async def read(self, only: str | None = None) -> dict[str, Sighting]:
         """Reads all Leases, or one node's, and returns those that it found."""
@@ -38,7 +42,8 @@ class AgentLeases:
             return found
 
     async def follow(self, is_leading: Callable[[], bool]) -> NoReturn:
-        """For a standby. The leader reads them to arm the agents."""
+        """Lists the Leases every few seconds while this replica is a standby and a policy uses the
+        watchdog. On the leader, ArmingController lists them instead."""
         while True:
             if not is_leading() and watchdog_policies(self._snapshot):
                 with suppress(ApiError):

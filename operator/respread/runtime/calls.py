@@ -1,6 +1,6 @@
-"""Sends writes to objects that Respread does not own, such as pods and nodes.
+"""Sends API writes in the background, such as those to pods and nodes, and tracks their back-off.
 
-Each write runs in its own task, so one that hangs delays no other.
+Each write runs in its own task, so one that hangs does not block its controller.
 """
 
 from collections import Counter
@@ -89,7 +89,7 @@ class Calls:
         self._spawn(self._run(call, state, make))
 
     def has_failed_for(self, call: Call, duration: timedelta) -> bool:
-        """Whether the call is failing now, and has been for that long."""
+        """Whether the call has been failing, or waiting for its answer, for at least that long."""
         state = self._states[call]
         return (state.failing_since or state.started or clock.now()) + duration <= clock.now()
 
@@ -101,7 +101,8 @@ class Calls:
                 yield call, f"{call}: no answer yet; an admission webhook may be slow or down"
 
     def next_look(self) -> datetime | None:
-        """When a call becomes overdue, or may be tried again."""
+        """The next time at which a call in flight counts as hanging, or a finished one may be sent
+        again. None if there is no such time."""
         states = self._states.values()
         times = (s.started + PATIENCE if s.started else s.rests_until for s in states)
         return min((time for time in times if time > clock.now()), default=None)

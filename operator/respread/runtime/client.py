@@ -24,9 +24,9 @@ from respread.state.kubevirt import Migration
 
 @dataclass(frozen=True)
 class WritePermit:
-    """Allows a write only while this replica leads and its watches are current.
+    """Allows a write only while this replica leads and the watches of `reads` are current.
 
-    Only Events and the Lease bypass it.
+    Only Events and the leader election's Lease bypass it.
     """
 
     sync: SyncState
@@ -88,9 +88,10 @@ class CachedClient:
             self.note(kind, await self.api.set_status(kind, record, status.to_json()))
 
     async def apply(self, write: Write) -> None:
-        """Sends the write, and stores its result in the snapshot.
+        """Sends the write. If it returns a pod, PodMove or migration, that goes into the snapshot.
 
-        A taint is left to the watch: once our watch shows it, the scheduler has seen it too.
+        A taint is left to the watch: once our watch shows it, the scheduler has most likely seen it
+        too.
         """
         if isinstance(write, DeleteMigration):
             with self._unless_gone(MIGRATION, write.subject):
@@ -101,9 +102,11 @@ class CachedClient:
             self.note(POD if isinstance(answer, Pod) else MOVE, answer)
 
     async def confirms(self, kind: Kind[Any], *records: Record | None, **query: str) -> bool:
-        """Whether a fresh read agrees with these records of one namespace.
+        """Whether the API server still has all these objects, and the snapshot is not behind on
+        any.
 
-        A watch can stall unnoticed.
+        A watch can stall unnoticed. The records must share a namespace. To check more than one,
+        pass a `query` that lists them all.
         """
         if not (known := [record for record in records if record]):
             return True

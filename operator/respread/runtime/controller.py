@@ -36,9 +36,10 @@ class Context:
 
 
 class Controller(ABC, Generic[K]):
-    """Reconciles one kind of key.
+    """Reconciles the keys in its own work queue, such as node names or workloads.
 
-    It keeps no state but the snapshot, so any replica can take over at any moment.
+    Whatever has to outlast a change of leader is stored in the cluster and not in the controller,
+    so any replica can take over at any moment.
     """
 
     reads: Kinds
@@ -63,7 +64,10 @@ class Controller(ABC, Generic[K]):
         return
 
     async def caught_up(self) -> None:
-        """Returns once every key that is due now has been taken from the queue."""
+        """Returns once every key that is due now has been started, though maybe not finished.
+
+        Returns early if a watch is down.
+        """
         await self.queue.caught_up()
 
     @abstractmethod
@@ -74,9 +78,10 @@ class Controller(ABC, Generic[K]):
         return ()
 
     async def on_exit(self) -> None:
-        """Called when this replica stops leading, after the queue has stopped.
+        """Called when this replica gives up the lead, after the queue has stopped.
 
-        It has a few seconds.
+        The call is cut off after a few seconds. It is skipped if the lead was lost already, such as
+        by a Lease that could not be renewed.
         """
         return
 

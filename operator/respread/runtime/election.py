@@ -15,7 +15,8 @@ from respread.state.kinds import LEASE
 LEASE_NAME = "respread"
 LEASE_SECONDS = 15
 ACT_SECONDS = 10
-"""A leader stops this long after its last renewal, well before anyone may take over."""
+"""A leader stops acting this long after it last renewed the Lease, well before another replica may
+take over."""
 STAND_BACK_SECONDS = 5
 """How long a replica that has resigned leaves the Lease to the standby, which looks every
 second."""
@@ -54,8 +55,11 @@ class Tenure:
         self._renewed_at, self._stands_back = asked_at, False
 
     def end(self) -> None:
-        """Ends this term, and stands back for a while: whatever caused it, such as an overloaded
-        node, may happen again."""
+        """Stops leading, and delays this replica's next try for the Lease so that a standby gets
+        it.
+
+        Whatever ended the term, such as an overloaded node, may happen again.
+        """
         self._renewed_at, self._stands_back = -math.inf, True
 
 
@@ -77,9 +81,10 @@ class Election:
             self._tenure.renew(written, started)
 
     async def confirm(self) -> None:
-        """Checks with the API server that this replica still holds the Lease.
+        """Raises ApiError unless a fresh read shows that this replica still holds the Lease.
 
-        It is for power commands, which have no precondition.
+        This guards power commands to fence devices, which, unlike API writes, cannot be made
+        conditional on a resourceVersion.
         """
         lease = await self._api.read(LEASE, LEASE_NAME, self._api.namespace)
         if not lease or lease.holder != self._identity:

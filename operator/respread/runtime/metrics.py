@@ -67,7 +67,7 @@ def replica_metrics(leads: bool, sees: bool, received: Mapping[str, int]) -> Ite
 
 
 def admission_gauges(is_unguarded: bool) -> Iterator[Metric]:
-    meaning = "1 while the admission policies do not restrict the operator's account."
+    meaning = "1 while the admission policies do not restrict the operator, or cannot be tested."
     yield GaugeMetricFamily("respread_unguarded", meaning, is_unguarded)
 
 
@@ -105,7 +105,7 @@ def policy_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
     conditions = ((name, c) for name, status in statuses.items() for c in status.conditions)
     holding = ((n, c) for n, c in conditions if (c.type, c.status) == (MOVES_ALLOWED, "False"))
     held = {(name, condition.reason): 1 for name, condition in holding}
-    meaning = "1 while a pause, a time window or the hourly limit blocks a policy's moves."
+    meaning = "1 while a pause of moves, a time window or the hourly limit blocks a policy's moves."
     yield _gauge("respread_moves_held", meaning, ["policy", "reason"], held)
     unreadable = Counter((each.kind,) for each in snapshot.unreadable)
     meaning = "Objects that this version cannot parse."
@@ -143,13 +143,13 @@ def load_gauges(reports: Collection[PoolReport]) -> Iterator[Metric]:
             ("highest", max(of_nodes.values())),
         )
     }
-    meaning = "The load of a pool's nodes, as a fraction of their allocatable."
+    meaning = "The lowest, mean and highest node load in a pool, as a fraction of allocatable."
     yield _gauge("respread_load_share", meaning, ["policy", "resource", "of"], shares)
     outside = {(each.pool.policy,): len(each.outside) for each in reports if not each.trouble}
     meaning = "Nodes whose load is further from their pool's mean than the policy tolerates."
     yield _gauge("respread_load_nodes_outside_band", meaning, ["policy"], outside)
     unknown = {(each.pool.policy,): bool(each.trouble) for each in reports}
-    meaning = "1 for a pool whose metrics are missing or stale."
+    meaning = "1 for a pool whose metrics are missing or stale, or whose nodes all lack a resource."
     yield _gauge("respread_load_unknown", meaning, ["policy"], unknown)
 
 
@@ -182,7 +182,7 @@ def failover_gauges(
     meaning = "Workloads whose pods are being force-deleted."
     yield _gauge("respread_releasing_workloads", meaning, _OUTAGE, releasing)
     false = {outage: 1 for outage, status in outages.items() if status.false_proof}
-    meaning = "1 for a node that came back without having been off."
+    meaning = "1 for a node that was failed over as powered off, but came back with no reboot."
     yield _gauge("respread_false_proof", meaning, _OUTAGE, false)
     still_open = {o: s for o, s in outages.items() if s.phase != FailoverPhase.RECOVERED}
     overdue = {o: 1 for o, s in still_open.items() if s.stranded and s.is_overdue(now)}
@@ -196,7 +196,7 @@ def failover_gauges(
     meaning = "1 for an outage whose last fence failed."
     yield _gauge("respread_fencing_failed", meaning, _OUTAGE, failed)
     away = {(*outage, s.power_on.phase): 1 for outage, s in still_open.items() if s.power_on}
-    meaning = "1 for a fenced machine with a power-on in this phase, until its node is Ready."
+    meaning = "1 for the current phase of powering a fenced machine on, until its node is Ready."
     yield _gauge("respread_power_on", meaning, [*_OUTAGE, "phase"], away)
     obstructed = {outage: 1 for outage, status in outages.items() if status.obstacle}
     meaning = "1 for an outage in which a force-delete, taint or label request fails or hangs."
@@ -217,7 +217,7 @@ def fence_gauges(
             ("Unchecked", report.unchecked),
         ):
             states |= {(policy.name, node, state): 1 for node in nodes}
-    meaning = "1 for a node with a broken or unchecked fence level."
+    meaning = "1 for a node whose fencing is missing, wholly or partly broken, or unchecked."
     yield _gauge("respread_fence_trouble", meaning, ["policy", "node", "state"], states)
     armed = {(node,): 1 for node, each in (watchdogs or {}).items() if each.lease.is_armed}
     meaning = "1 for a node that resets itself if it is cut off."
@@ -226,10 +226,10 @@ def fence_gauges(
 
 def survival_gauges(verdicts: Mapping[str, Verdict]) -> Iterator[Metric]:
     fatal = {(name, of): each.fatal[of] for name, each in verdicts.items() for of in each.tried}
-    meaning = "Nodes or zones whose loss would take all replicas of a workload, or leave no room."
+    meaning = "Nodes or zones whose loss takes down a multi-replica workload, or leaves no room."
     yield _gauge("respread_fatal_failures", meaning, ["policy", "of"], fatal)
     in_doubt = {(name,): bool(each.doubt) for name, each in verdicts.items()}
-    meaning = "1 for a policy with a workload whose survival cannot be predicted."
+    meaning = "1 for a policy for which the effect of losing a node or zone is not fully known."
     yield _gauge("respread_survival_unknown", meaning, ["policy"], in_doubt)
 
 
@@ -241,7 +241,7 @@ def coverage_gauges(found: Iterable[DaemonSetCoverage]) -> Iterator[Metric]:
 
 
 def _gauge(name: str, meaning: str, labels: list[str], series: Mapping[Any, float]) -> Metric:
-    """A series is keyed by the values of its labels."""
+    """Builds a gauge. `series` maps each tuple of label values to its number."""
     gauge = GaugeMetricFamily(name, meaning, labels=labels)
     for values, amount in series.items():
         gauge.add_metric(values, amount)

@@ -33,7 +33,7 @@ class Permission(NamedTuple):
 
 
 def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permission]:
-    """All that the operator needs."""
+    """The RBAC permissions that the operator needs, apart from those on the watchdog's Leases."""
     watched = [(kind.group, kind.plural) for kind in WATCHED]
     for group, resource in (*watched, ("apiextensions.k8s.io", "customresourcedefinitions")):
         yield Permission("list", group, resource)

@@ -1,4 +1,4 @@
-"""A work queue: each key is handled once, however often it was enqueued."""
+"""A work queue in which a key that is enqueued several times while it waits is handled once."""
 
 import asyncio
 import math
@@ -24,11 +24,11 @@ K = TypeVar("K", bound=Hashable)
 
 
 class WorkQueue(Generic[K]):
-    """Handles keys in order, while the write permit is open. A handler that waits does not delay
-    other keys.
+    """Starts a handler for each key in order, while the permit's watches are current.
 
-    The handler returns when it wants the key again. If it raises, the key is retried after a
-    back-off, which enqueueing does not shorten. A key is never handled twice at once.
+    Up to `_MOST_AT_ONCE` handlers run concurrently, but never two for one key. A handler returns
+    the time at which to handle its key again, or None. If it raises, the key is retried after a
+    back-off, which enqueueing does not shorten.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class WorkQueue(Generic[K]):
             self._add(key, first)
 
     def enqueue_within(self, key: K, seconds: float) -> None:
-        """Enqueues the key after at most that many seconds.
+        """Enqueues the key after at most that many seconds, unless it is backing off from an error.
 
         Repeated calls in that time cause one reconcile.
         """

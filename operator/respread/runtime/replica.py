@@ -45,7 +45,10 @@ class Replica:
             await _briefly(election.resign())
 
     def collect(self) -> Iterator[Metric]:
-        """Only the leader reports on the cluster, so that nothing is counted twice."""
+        """This replica's own metrics, and its controllers' metrics if it leads.
+
+        Only the leader reports on the cluster, so that nothing is counted twice.
+        """
         acting = self._controllers if self._permit.leading else ()
         sees = not self._permit.sync.unsynced()
         yield from metrics.replica_metrics(bool(acting), sees, self._informer.received)
@@ -107,8 +110,10 @@ class Replica:
 
 
 async def _briefly(call: Awaitable[None], failure: str = "the Lease cannot be reached") -> None:
-    """Runs a call with a short time limit, so that one request that hangs cannot use up the time
-    for renewing the Lease."""
+    """Awaits a call with a short time limit. A timeout or an API error is logged, not raised.
+
+    So one request that hangs cannot use up the time for renewing the Lease.
+    """
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await call

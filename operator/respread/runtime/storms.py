@@ -1,4 +1,7 @@
-"""Tracks storms in every replica, so that a new leader knows how long ago the last one ended."""
+"""Tracks storms: times when more nodes are down than a policy's maxUnhealthyNodes allows.
+
+Standbys track them too, so that a new leader knows how long ago the last one ended.
+"""
 
 import asyncio
 from typing import NoReturn
@@ -27,7 +30,10 @@ class StormWatch:
         return self._free_since
 
     async def run(self) -> NoReturn:
-        """Counts failed nodes periodically. Counting on each change would slow down a listing."""
+        """Counts the failed nodes again twice a second, if a node or a policy has changed.
+
+        Counting on each change would slow down the loading of a full list of nodes.
+        """
         with self._informer.notifying(self._on_change):
             while True:
                 self.free_since()

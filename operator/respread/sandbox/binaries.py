@@ -41,7 +41,8 @@ def programs(name: str, packages: list[str]) -> Path:
 
 
 def _fetch(packages: list[str], home: Path) -> None:
-    """The directory appears whole or not at all, also when two processes fetch at once."""
+    """Installs the packages in `home`, which appears whole or not at all, even if two processes
+    fetch at once."""
     home.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".fetching-", dir=home.parent))
     try:

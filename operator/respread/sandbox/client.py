@@ -112,7 +112,8 @@ class Client:
         return self._pool.request("GET", url, headers=headers).data
 
     def follow(self, kind: str, on_change: Callable[[Object], None], stop: threading.Event) -> None:
-        """Pass on every object and each change. After any trouble, all are passed on again."""
+        """Watches the kind until `stop` is set, and calls `on_change` with each existing object and
+        each change, deletions included. Whenever the watch restarts, all objects are sent again."""
         url = f"{self._server}{path_of(kind)}?watch=true&resourceVersion=0"
         while not stop.is_set():
             with suppress(urllib3.exceptions.HTTPError, RequestError):

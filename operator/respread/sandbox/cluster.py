@@ -1,4 +1,4 @@
-"""The sandbox as a whole."""
+"""Starts a sandbox (a real control plane with simulated kubelets), and puts workloads on it."""
 
 import json
 import tempfile
@@ -47,7 +47,7 @@ class Sandbox:
         return [pod for pod in kept if pod["status"]["phase"] not in _ENDED]
 
     def placement(self, namespace: str, app: str) -> list[int]:
-        """Ready replicas per node."""
+        """How many Ready pods the app has on each node, in the order in which the nodes joined."""
         nodes = [pod["spec"]["nodeName"] for pod in self.pods(namespace, app) if is_ready(pod)]
         return [nodes.count(name) for name in self.kubelets.machines]
 

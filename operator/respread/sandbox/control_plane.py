@@ -118,8 +118,8 @@ class ControlPlane:
         return result.stdout
 
     def environment(self) -> dict[str, str]:
-        """Environment variables that point kubectl and respread at this cluster, and at none of the
-        user's files."""
+        """This process's environment, changed so that kubectl and respread use this cluster and not
+        the user's kubeconfig, kuberc or kubectl cache."""
         return os.environ | {
             "PATH": f"{self.programs}{os.pathsep}{os.environ.get('PATH', '')}",
             "KUBECONFIG": str(self.kubeconfig),

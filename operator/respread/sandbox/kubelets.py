@@ -89,7 +89,7 @@ class Kubelets:
             machine.boot_id = str(uuid.uuid4())
 
     def disconnect(self, name: str) -> None:
-        """Cut its network. Its pods run on, and it keeps its boot ID."""
+        """Cuts the machine's network. Its pods run on, and it keeps its boot ID."""
         with self.changing(name) as machine:
             machine.connected = False
 
@@ -99,7 +99,8 @@ class Kubelets:
 
     @contextmanager
     def changing(self, name: str) -> Iterator[Machine]:
-        """Change a machine, whose kubelet then reports at once if it can."""
+        """Yields the machine for the `with` block to change. Then its kubelet reports at once, if
+        it is up, powered and connected."""
         with self._lock:
             if name not in self.machines:
                 raise RespreadError(f"no node {name}; there are {', '.join(self.machines)}")
@@ -114,7 +115,8 @@ class Kubelets:
 
     @contextmanager
     def stalled(self, namespace: str) -> Iterator[None]:
-        """Meanwhile no pod of the namespace starts, recovers or finishes terminating."""
+        """During the `with` block, no pod of the namespace starts, recovers or finishes
+        terminating."""
         with self._lock:
             self._stalled.add(namespace)
         try:
@@ -126,7 +128,8 @@ class Kubelets:
                 self._tend(pod)
 
     def hand_over(self, source: Object, target: Object) -> None:
-        """What ran in one pod goes on in the other, as at the end of a live migration."""
+        """Records that the VM now runs in the target pod and no longer in the source, as at the end
+        of a live migration. No API object changes."""
         with self._lock:
             left, reached = (self.machines[pod["spec"]["nodeName"]] for pod in (source, target))
             uid = source["metadata"]["uid"]
@@ -134,7 +137,7 @@ class Kubelets:
             self._run(reached, target["metadata"]["uid"], identity)
 
     def _later(self, subject: str, seconds: float, step: Callable[[], None]) -> None:
-        """Each node and each pod has at most one next step: a later one replaces it."""
+        """Runs `step` after `seconds`, instead of any step that is pending for that node or pod."""
 
         def run() -> None:
             with self._lock, suppress(RequestError):
@@ -241,9 +244,10 @@ class Kubelets:
 
 
 def _identity(pod: Object) -> str:
-    """The name of what runs in the pod, to detect two copies.
+    """The namespace and name of the VM that the pod runs, or else of the pod itself.
 
-    A migration's target runs the VM only after the hand-over.
+    Two running pods with one identity are an overlap. A migration's target pod goes by its own
+    name, since it runs the VM only after the hand-over.
     """
     metadata = pod["metadata"]
     is_target = "kubevirt.io/migrationJobUID" in metadata.get("labels", {})

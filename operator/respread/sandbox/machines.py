@@ -11,7 +11,7 @@ from respread.sandbox.client import Object
 
 
 class Return(IntEnum):
-    """The steps in which a real node comes back."""
+    """How far a simulated node is in coming back from an outage. The steps mimic a real node's."""
 
     LEASE = 1
     """The Lease is renewed. A kubelet that has just booted also reports Ready=False."""
@@ -34,7 +34,11 @@ class Machine:
     """If False, the kubelet is alive but reports Ready=False."""
     returned: Return = Return.PODS
     has_power: Callable[[], bool] = lambda: True
-    """Lets a BMC cut the power."""
+    """Lets a test's emulated BMC say that the machine is off.
+
+    Only the check for overlaps asks: it then ignores what is in `running`. The kubelet goes by
+    `powered`.
+    """
     running: dict[str, str] = field(default_factory=dict)
     """What really runs here, whatever the API says: by pod UID, the pod's or the VM's name."""
 
@@ -61,7 +65,7 @@ class Machine:
 
 
 def running_status(pod: Object, boot_id: str = "") -> Object:
-    """After a reboot a pod keeps its UID, and its restart count rises."""
+    """The status of a Running and Ready pod. Its restart count rises if the boot ID has changed."""
     now, container_id = timestamp(datetime.now(UTC)), f"sandbox://{boot_id}"
     before = pod["status"].get("containerStatuses", ())[:1]
     restarts = sum(c["restartCount"] + (c.get("containerID") != container_id) for c in before)

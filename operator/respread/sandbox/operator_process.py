@@ -26,7 +26,10 @@ class OperatorProcess:
         return group.start([sys.executable, "-m", "respread", *arguments], self.log, env)
 
     def page(self, path: str) -> str | None:
-        """Fetches one of the operator's HTTP routes. None unless the answer is 200."""
+        """Fetches one of the operator's HTTP routes. None unless the answer is 200.
+
+        Raises if the operator's process has exited.
+        """
         if self.process.poll() is not None:
             last_line = self.log.read_text().strip().rpartition("\n")[2]
             raise RespreadError(f"the operator stopped: {last_line[-1000:]}")

@@ -1,4 +1,4 @@
-"""Draws the nodes and their pods."""
+"""Prints a table of the sandbox's nodes and their pods in the terminal."""
 
 from rich import box
 from rich.console import Console

@@ -33,7 +33,7 @@ def virtual_machine(
 
 
 def vmi_template(labels: dict[str, str], **spec: object) -> Object:
-    """With the defaults that KubeVirt's webhook would fill in."""
+    """A VM's `spec.template`, with the defaults that KubeVirt's webhook would fill in."""
     domain = {
         "cpu": {"model": "host-model"},
         "machine": {"type": "q35"},

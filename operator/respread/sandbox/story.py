@@ -65,7 +65,7 @@ class Story:
         self._step("n2 is back, and nothing moves. Losing n1 would now take every replica.")
         self._kubelets.reconnect("n2")
         self._kubelets.until_schedulable()
-        wait_for("its old pods to end", lambda: len(self._client.all("Pod", _NAMESPACE)) == 4)
+        wait_for("n2's old pods to end", lambda: len(self._client.all("Pod", _NAMESPACE)) == 4)
         self._show_once_placed([2, 0])
 
     def _replicas_spread_again(self) -> None:
@@ -79,14 +79,14 @@ class Story:
         self._kubectl("get", "placementpolicies")
 
     def _a_strict_budget_is_no_obstacle(self) -> None:
-        self._step("A webhook prefers n1, and its PodDisruptionBudget allows no disruption at all.")
+        self._step("A Deployment named webhook prefers n1, and its PDB allows no eviction at all.")
         self._client.create(samples.budget("webhook", _NAMESPACE, "webhook", minAvailable=2))
         affinity = samples.drawn_to("n1")
         webhook = samples.workload("Deployment", "webhook", _NAMESPACE, 2, affinity=affinity)
         self._sandbox.place(webhook, [2, 0])
         picture.show(self._sandbox)
 
-        self._step("A surge starts the new pod first, with n2 nominated. No node is touched.")
+        self._step("A surge starts the new pod first, with n2 nominated. No node is tainted.")
         change = '{"spec":{"spread":{"method":"Surge"}}}'
         self._kubectl("patch", "placementpolicy/kubevirt", "--type=merge", "-p", change)
         self._show_once_placed([1, 1], ["webhook"])
@@ -106,7 +106,7 @@ class Story:
         wait_for("act one to clear", lambda: len(self._client.all("Pod", _NAMESPACE)) == 5)
         picture.show(self._sandbox)
 
-        self._step("n2 loses power. Its pods are stuck. Respread labels them, and waits for proof.")
+        self._step("n2 loses power. Respread labels its stuck pods, and awaits proof it is off.")
         self._kubelets.power_off("n2")
         wait_for("the marks", lambda: len(self._marked()) == 2)
         picture.show(self._sandbox)
@@ -162,7 +162,7 @@ class Story:
         wait_for("the marks", self._marked)
         picture.show(self._sandbox)
 
-        self._step("n1 has promised to reset itself if it is cut off. Respread waits that out.")
+        self._step("If n1 is only cut off, its watchdog resets it. Respread waits out that timer.")
         wait_for("the release", lambda: not self._marked(), seconds=120)
         wait_for("db to run again", lambda: any(self._sandbox.placement(_NAMESPACE, "db")[1:]))
         picture.show(self._sandbox)

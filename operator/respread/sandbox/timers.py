@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Timers(NamedTuple):
-    """The timers of a sandbox. The defaults are Kubernetes' own."""
+    """The timers of a sandbox. By default, Kubernetes' own timeouts are not shortened."""
 
     api_server_flags: tuple[str, ...] = ()
     controller_flags: tuple[str, ...] = ()

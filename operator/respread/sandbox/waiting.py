@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 
 
 def wait_for(what: str, check: Callable[[], Result | None], seconds: float = 60) -> Result:
-    """Return the check's first true result."""
+    """Polls `check` and returns its first truthy result. Raises RespreadError after `seconds`."""
     start = asked = time.monotonic()
     while not (result := check()):
         waited, cost = time.monotonic() - start, time.monotonic() - asked

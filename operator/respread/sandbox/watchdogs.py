@@ -24,12 +24,13 @@ QUICK_DEVICE = Device("Simulated watchdog", timeout=5)
 
 
 class Boot:
-    """One boot of a machine, as its agent sees it."""
+    """One simulated machine from one boot to the next: its agent, and its fake watchdog device."""
 
     def __init__(self, machine: Machine, device: Device | str, folder: Path) -> None:
         self.machine, self.boot_id, self.folder = machine, machine.boot_id, folder
         self.device = device
-        """What the device says of itself, or why it cannot be used."""
+        """The simulated watchdog device's description, or a message that says why it is
+        unusable."""
         self.resets_at: float | None = None
         self.agent: Agent | None = None
         self.udp: _Port | None = None
@@ -67,7 +68,7 @@ class Watchdogs:
         self.start()
 
     def start(self) -> None:
-        """From now on, each machine starts an agent whenever it boots."""
+        """Starts an agent on each machine now, and again after each of its boots."""
         logging.getLogger("respread.agent").addHandler(logging.NullHandler())
         threading.Thread(target=self._run, daemon=True).start()
         machines = self._sandbox.kubelets.machines
@@ -79,7 +80,8 @@ class Watchdogs:
             self.kill_agent(name)
 
     def start_agent(self, boot: Boot) -> None:
-        """A restarted agent has the port and the folder of the one before."""
+        """Starts the agent in a thread. Within one boot, a restart reuses the UDP port and the
+        folder."""
         boot.udp = udp = _Port(boot, boot.udp.address if boot.udp else ("127.0.0.1", 0))
         api = _Cable(boot, udp, self._sandbox.plane.port)
         boot.agent = agent = Agent(boot, api, udp, boot.folder)
@@ -96,7 +98,8 @@ class Watchdogs:
             wait_for("the agent to end", lambda: udp.fileno() < 0)
 
     def token(self, node: str) -> str:
-        """Like the token of a pod on that node, it names the node."""
+        """A ServiceAccount token for the agent. It is bound to the node, so it names the node as a
+        pod's token would."""
         spec = {"boundObjectRef": {"kind": "Node", "apiVersion": "v1", "name": node}}
         request = {"spec": spec | {"expirationSeconds": 365 * 86400}}
         path = path_of("ServiceAccount", NAMESPACE, "agent", "token")

@@ -35,14 +35,18 @@ class Placer:
     def __init__(self, *simulations: Simulation, among: NodeSet = -1) -> None:
         self._simulation, self._index = simulations[0], simulations[0].nodes
         self.allowed = self._index.all & among
-        """The nodes that no filter has refused so far."""
+        """The nodes that no filter has refused so far.
+
+        The pod may still not fit on one: `refusal` and `nodes` check the ROOM filters.
+        """
         self.refused: dict[str, NodeSet] = {}
         """The refused nodes, grouped by their first reason."""
         self._bar(each for s in simulations for rule in RULES for each in rule(s))
         self._room = [prepare(each) for each in simulations for prepare in ROOM]
 
     def nodes(self, preferred: Iterable[NodeSet]) -> Iterator[Node]:
-        """The nodes on which the pod fits, set by set, and by name within a set."""
+        """Yields the nodes in `preferred` on which the pod fits: those of the first set first, and
+        by name within a set. Nodes in none of the sets are not tried."""
         for nodes in preferred:
             while nodes := nodes & self.allowed:
                 node = self._index.first(nodes)

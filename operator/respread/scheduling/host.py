@@ -1,4 +1,4 @@
-"""Filters on the node itself and on the room that it has left."""
+"""The scheduler's filters for cordons, taints, node affinity, host ports and free resources."""
 
 from functools import lru_cache
 

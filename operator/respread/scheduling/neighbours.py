@@ -1,4 +1,4 @@
-"""Filters on the other pods in a node's domains."""
+"""The scheduler's filters for pod affinity, pod anti-affinity and topology spread constraints."""
 
 from collections import Counter, defaultdict
 
@@ -62,7 +62,10 @@ def _counted_nodes(simulation: Simulation, constraint: SpreadConstraint) -> Node
 def _counts(
     simulation: Simulation, constraint: SpreadConstraint, counted: NodeSet
 ) -> Counter[str | None]:
-    """How many matching pods each domain has. Domains with none are left out."""
+    """How many other live pods on the `counted` nodes match the constraint, by topology domain.
+
+    Domains with none are left out.
+    """
     if not constraint.selector.requirements:  # The scheduler counts nothing for an empty selector.
         return Counter()
     return Counter(
@@ -75,7 +78,8 @@ def _counts(
 def _most(
     simulation: Simulation, constraint: SpreadConstraint, counts: Counter[str | None], domains: int
 ) -> int:
-    """How many matching pods a domain may hold before this one joins."""
+    """The most matching pods that a domain may already hold and still take the pod within
+    maxSkew."""
     none_is_empty = len(counts) == domains >= constraint.min_domains
     fewest = min(counts.values(), default=0) if none_is_empty else 0
     return fewest + constraint.max_skew - constraint.selector.matches(simulation.pod.labels)

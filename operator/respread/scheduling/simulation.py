@@ -30,7 +30,11 @@ class Simulation:
     is_leaving: Callable[[Pod], bool] = lambda pod: False
     """Says which pods are about to leave, and so cannot satisfy an affinity."""
     unreachable: NodeSet = 0
-    """Nodes that are assumed to have failed, although the snapshot has them Ready."""
+    """Nodes that are assumed to have failed, although the snapshot has them Ready.
+
+    Only topology spread reads this, to count them as tainted unreachable. It does not keep the pod
+    off them: the caller does that, with Placer's `among`.
+    """
 
     @property
     def nodes(self) -> NodeIndex:
@@ -51,7 +55,7 @@ class Simulation:
         return self._others(self.snapshot.pods_claiming[self.pod.namespace, claim])
 
     def others_selected(self, namespace: str, selector: Selector) -> Iterator[Pod]:
-        """The matching pods that have a node."""
+        """The matching pods that have a node and have not finished, apart from the pod to place."""
         return self._others(p for p in self.snapshot.pods.matching(namespace, selector) if p.node)
 
     def others_matching(self, term: PodTerm) -> Iterator[Pod]:
@@ -59,7 +63,8 @@ class Simulation:
             yield from self.others_selected(namespace, term.selector)
 
     def conflicts(self) -> Iterator[tuple[Pod, PodTerm]]:
-        """The pods that an anti-affinity, this one's or theirs, keeps apart from this one."""
+        """Each pod that must not share a topology domain with the pod to place, with the required
+        anti-affinity term that says so. The term may belong to either pod."""
         for term in self.pod.needs.anti_affinity:
             expected = (pod for pod in self.expected if self.matches(term, pod))
             yield from ((pod, term) for pod in (*self.others_matching(term), *expected))

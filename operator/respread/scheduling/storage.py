@@ -1,4 +1,4 @@
-"""Filters on the pod's volumes."""
+"""The scheduler's filters for a pod's PVCs, their volumes' topology, and CSI attach limits."""
 
 from collections.abc import Hashable, Iterator
 
@@ -15,7 +15,7 @@ def usable_pvcs(simulation: Simulation) -> Refusals:
 
 def volume_topology(simulation: Simulation) -> Refusals:
     for claim, volume in _volumes(simulation.snapshot, simulation.pod):
-        why = f"volume {volume.name} of PVC {claim} is not reachable from there"
+        why = f"volume {volume.name} of PVC {claim} is restricted to other nodes"
         yield why, ~_selected(simulation.nodes, volume)
 
 

@@ -1,5 +1,7 @@
-"""Nodes sorted by their free capacity, so that finding those with enough room does not visit them
-all."""
+"""Caches which nodes lack room for a given request, and groups the nodes by their pod count.
+
+A repeated search for room then does not have to visit every node.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,7 +14,8 @@ _REMEMBERED_NEEDS = 512
 
 class FreeCapacity:
     def __init__(self, index: NodeIndex, before: "FreeCapacity | None" = None) -> None:
-        """With `before`, this is an overlay on it: call `note` only for the nodes that differ."""
+        """With `before`, starts from that object's figures without changing them. Then call `note`
+        only for the nodes that differ."""
         self.index, self._before = index, before
         earlier = before.by_pod_count if before else {}
         self.by_pod_count: dict[int, NodeSet] = defaultdict(int, earlier)

@@ -29,11 +29,14 @@ class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     """The VMI's placement rules. Its resource requests are read from the launcher pod instead."""
     cpu_model: str
     unmigratable: str | None
-    """Why KubeVirt would not migrate it."""
+    """Why the VM cannot be live-migrated. None if its LiveMigratable condition is True."""
     kept_by: str | None
     shares_host_disk: bool
     claims: tuple[str, ...]
-    """The VM's PVCs, including hotplugged ones, whose pods Kubernetes may have removed already."""
+    """The names of all the VM's PVCs, including hotplugged ones.
+
+    They are read from the VMI, since the pod that attaches a hotplugged PVC may be gone already.
+    """
     written_claims: tuple[str, ...]
 
 
@@ -42,7 +45,7 @@ class Migration(Record, frozen=True, kw_only=True):
     phase: str
     failure: str
     hostname: str | None
-    """The hostname label of the only node that the VM may migrate to."""
+    """The target node's hostname label, from `addedNodeSelector`. None if that names no host."""
     move: str | None
     """The UID of the PodMove that created it, if Respread did."""
 

@@ -23,7 +23,7 @@ from respread.state.podspec import (
 
 
 class NodeRules(Struct, frozen=True, cache_hash=True):
-    """The rules that look at nothing but the node itself."""
+    """A pod's nodeSelector, required node affinity and tolerations, which ignore other pods."""
 
     selector: Selector
     affinity: NodeAffinity | None
@@ -60,7 +60,8 @@ class HostPort(Struct, frozen=True):
 
 
 class PodTerm(Struct, frozen=True):
-    """One required pod affinity or anti-affinity term."""
+    """One pod affinity or anti-affinity term. Those in Needs are required, and those in SoftRules
+    are preferred."""
 
     topology_key: str
     selector: Selector
@@ -80,17 +81,18 @@ class SpreadConstraint(Struct, frozen=True):
 
 
 class SoftRules(Struct, frozen=True, gc=False):
-    """A pod's preferences.
+    """A pod's preferred node affinity, pod affinity and pod anti-affinity.
 
-    Nominating a node bypasses the scheduler's scoring, so a move for load has to respect them
-    itself.
+    Nominating a node bypasses the scheduler's scoring, so Respread has to respect these itself when
+    it moves a pod to balance load.
     """
 
     nodes: tuple[NodePreference, ...]
     company: tuple[PodTerm, ...]
     avoided: tuple[PodTerm, ...]
     apart_on: frozenset[str]
-    """The topology keys of its spread constraints and preferred anti-affinity."""
+    """The topology keys of the pod's spread constraints, hard or soft, and of its preferred
+    anti-affinity."""
 
     def weight_of(self, node: Node) -> int:
         matching = (each for each in self.nodes if each.preference.matches(node.name, node.labels))
@@ -114,14 +116,16 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
     images: frozenset[str]
     grace_seconds: int
     runs_to_an_end: bool
-    """Whether the pod runs to completion, as those of Jobs and pipelines do."""
+    """Whether restartPolicy is Never or OnFailure, as for a Job's pod, but also a VM's launcher."""
     writes_host_path: bool
     unjudgeable: str | None
-    """What it uses that makes its scheduling impossible to predict."""
+    """What the pod uses that keeps Respread from predicting its scheduling, such as another
+    scheduler. None if there is nothing."""
 
     @property
     def room(self) -> dict[str, int]:
-        """What it takes of a node's allocatable resources."""
+        """What the pod takes of a node's allocatable: its requests above zero, and one of
+        `pods`."""
         return {resource: amount for resource, amount in self.requests if amount > 0} | {"pods": 1}
 
     @property
@@ -142,9 +146,10 @@ def needs_of(
 def _fingerprint(
     spec: PodSpec, namespace: str, labels: Labels, statuses: Sequence[ContainerStatus]
 ) -> bytes:
-    """A key for sharing Needs.
+    """A hash of a pod's spec, so that pods with the same hash can share one Needs object.
 
-    It leaves out the node and the names of volumes, which differ between replicas.
+    It leaves out the node, the volumes and their mounts, which differ between replicas, but covers
+    what Needs reads from them.
     """
     containers = [
         [structs.replace(each, volume_mounts=()) for each in group]
@@ -203,7 +208,11 @@ def _soft_rules(spec: PodSpec, namespace: str) -> SoftRules:
 def _peak(
     spec: PodSpec, pod_level: Mapping[str, Quantity], amounts_of: Callable[[Container], Exact]
 ) -> tuple[tuple[str, int], ...]:
-    """The most that the pod requests at any moment, from its first init container on."""
+    """The pod's effective requests or limits, whichever `amounts_of` reads from a container.
+
+    For each resource, that is the most that its containers hold at once, init containers included,
+    or the pod-level amount if there is one. The pod's overhead is added.
+    """
     sidecars: list[Exact] = []
     peaks: list[Exact] = []
     for container in spec.init_containers:

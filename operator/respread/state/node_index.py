@@ -47,7 +47,8 @@ def _remembered(method: Method) -> Method:
 class NodeIndex:
     """The nodes at one moment, indexed as sets.
 
-    A change of soft taints or heartbeats does not invalidate it.
+    It is not rebuilt when only PreferNoSchedule taints or heartbeats change, so those may be out of
+    date on its Node records.
     """
 
     def __init__(self, nodes: Iterable[Node]) -> None:
@@ -142,9 +143,10 @@ class NodeIndex:
         return self.taking_pods & self.selected_by(rules) & self.tolerated_by(rules)
 
     def shared_domain(self, labels: Labels, key: str) -> tuple[str | None] | None:
-        """The value of the topology key in these labels, as a tuple of one item.
+        """The topology domain of a node with these labels, unless that node is alone in it.
 
-        That is `(None,)` if the label is missing, and None if exactly one node has the value.
+        Returns `(value,)` for the label `key`, or `(None,)` if the label is missing. Returns plain
+        None if exactly one node has that value.
         """
         domain = labels.get(key)
         is_alone = domain is not None and self.by_label(key).get(domain, 0).bit_count() == 1
@@ -169,7 +171,8 @@ class NodeIndex:
 
     @_remembered
     def untolerated(self, rules: NodeRules) -> Mapping[Taint, NodeSet]:
-        """The nodes that a taint keeps such a pod off, grouped by the first such taint."""
+        """The nodes with a NoSchedule or NoExecute taint that `rules` do not tolerate, grouped by
+        the first such taint."""
         found = defaultdict[Taint, NodeSet](int)
         for taints, nodes in self._by_hard_taints.items():
             barring = (t for t in taints if not rules.tolerate(t))
@@ -210,7 +213,7 @@ class NodeIndex:
 
 @dataclass(frozen=True)
 class Domains(Collection[str]):
-    """The values that one label has on some nodes."""
+    """The distinct values of the label `key` on the given `nodes`: their topology domains."""
 
     index: NodeIndex
     key: str

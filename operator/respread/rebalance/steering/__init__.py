@@ -1,4 +1,4 @@
-"""The ways to get a replacement onto a better node."""
+"""The ways to steer the replacement of a moved pod onto a better node."""
 
 from respread.api import MoveSpec, Unmet
 from respread.api.v1alpha1.policy import Spread, SteeringName

@@ -91,9 +91,10 @@ def why_not_exact(candidate: Candidate) -> Blocker[Unmet] | None:
 
 
 def is_held(snapshot: Snapshot, pod: Pod) -> bool:
-    """Whether the pod waits at a gate that Respread put there.
+    """Whether the pod waits at a scheduling gate that Respread put there, and is not terminating.
 
-    A gate of the same name in a pod template, or on a pod that never moves, is the user's.
+    A gate of the same name is the user's if it is in the pod template, on a VM's launcher pod, or
+    on a pod of a kind that Respread never moves.
     """
     never_moves = pod.is_launcher or (pod.owner and not keeps_replicas(pod.owner))
     if not pod.gated or pod.deleting or never_moves:
@@ -138,7 +139,12 @@ def _lift(snapshot: Snapshot, pod: Pod, now: datetime) -> LiftGate | None:
 
 
 def _replaces(snapshot: Snapshot, workload: Workload, move: PodMove, pod: Pod) -> bool:
-    """Whether this is the move's new pod: the oldest one created to fill the old pod's place."""
+    """Whether this gated pod is the replacement for the pod that the PodMove moves.
+
+    If the workload keeps its pods' names, the name decides. Otherwise the old pod must have left
+    the replicas, and the replacement is the oldest pod that is nominated for the move's destination
+    or, failing that, the oldest gated pod.
+    """
     if adapter_for(workload.kind).keeps_names:
         return pod.name == move.spec.pod.name
     replicas = replicas_of(snapshot, workload)

@@ -27,7 +27,7 @@ class SoftTaint(Steering):
 
     def plan(self, request: MoveRequest, victim: Pod) -> SteeringStatus:
         if victim.needs.node_rules.tolerate(STEER):
-            return _unsteered("the pod tolerates the taint")
+            return _unsteered("the pod tolerates the steering taint")
         candidate = request.candidate
         unhelpful = candidate.snapshot.node_index.members(request.unhelpful_nodes(victim))
         names = list(islice((node.name for node in unhelpful if not node.excluded), MOST_NODES + 1))
@@ -46,7 +46,8 @@ class SoftTaint(Steering):
         return any(move.status.steers or not _is_stuck(other, now) for other in others)
 
     def prepare(self, request: MoveRequest, move: PodMove, victim: Pod) -> MoveStep | None:
-        """Waits until the move's taints are on their nodes.
+        """Stores the steering plan, then returns Wait while a taint has to be added or removed on
+        one of this move's nodes. None once the move may begin.
 
         A node that cannot be tainted delays only the moves that need it.
         """
@@ -73,9 +74,9 @@ def _unsteered(why: str) -> SteeringStatus:
 
 
 def _turn_holders(snapshot: Snapshot, now: datetime) -> list[PodMove]:
-    """The moves whose taints should be on nodes now.
+    """The open moves whose steering taints should be on nodes now.
 
-    A stuck move keeps its turn only if no other move is waiting.
+    Stuck moves are left out. If all are stuck, the newest one keeps its taints.
     """
     steered = [m for m in snapshot.moves_with_slots() if m.is_open and m.status.taints]
     last_stuck = sorted(steered, key=lambda move: (move.created, move.uid))[-1:]

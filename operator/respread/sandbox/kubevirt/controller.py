@@ -1,7 +1,8 @@
-"""A stand-in for virt-controller, with only the habits that matter here.
+"""A stand-in for virt-controller, with only the behaviour that matters to Respread.
 
-A VMI stays Running for as long as its launcher pod exists. Once the pod is gone the VMI fails. The
-run strategies Always and RerunOnFailure start another, when all its launchers are gone.
+A VMI stays Running for as long as its launcher pod exists. Once the pod is gone the VMI fails.
+Under the run strategies Always and RerunOnFailure a new VMI starts, once all launchers of the
+failed one are gone.
 """
 
 from functools import partial

@@ -40,9 +40,9 @@ class Handlers:
         self._client, self._kubelets = sandbox.client, sandbox.kubelets
         self.unmigratable: set[str] = set()
         self.failing: set[str] = set()
-        """The names of the VMs whose migrations fail."""
+        """Tests add the names of VMs here to make their migrations fail."""
         self.stalling: set[str] = set()
-        """The names of the VMs whose migrations run until they are aborted."""
+        """Tests add the names of VMs here to make their migrations hang until they are aborted."""
 
     def tend(self, objects: Objects) -> None:
         for_each(objects.nodes.values(), self._tend_node)

@@ -1,4 +1,4 @@
-"""The pods that the stand-in makes for a VMI, with the rules of placement that KubeVirt gives."""
+"""Builds the virt-launcher pods of the simulated KubeVirt, with the real one's scheduling rules."""
 
 from respread.meta import HOSTNAME
 from respread.sandbox import samples

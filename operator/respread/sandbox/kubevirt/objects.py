@@ -18,8 +18,11 @@ FINAL = ("Succeeded", "Failed")
 
 class Objects:
     def __init__(self, client: Client) -> None:
-        """Reads owners before the objects that they create, so that no owner seems to lack one that
-        it has just made."""
+        """Lists KubeVirt's objects, the launcher pods and the nodes.
+
+        Owners are listed before the objects that they create. Otherwise an owner could seem to lack
+        an object that it has just made.
+        """
         self._client = client
         self.vms, self.replica_sets = client.all(VM), client.all(REPLICA_SET)
         self.migrations, self.vmis = client.all(MIGRATION), client.all(VMI)
@@ -35,13 +38,16 @@ class Objects:
         return [pod for pod in self._pods if pod["metadata"]["labels"].get(label) == uid]
 
     def launcher_of(self, vmi: Object) -> Object | None:
-        """The VMI's newest launcher on its node, if it has one."""
+        """The VMI's newest launcher pod on the VMI's node, or anywhere if the VMI has no node yet.
+
+        None if there is no such pod.
+        """
         node = vmi.get("status", {}).get("nodeName")
         there = (p for p in self.pods(CREATED_BY, vmi) if node in (None, p["spec"].get("nodeName")))
         return max(there, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
 
     def edit(self, each: Object, patch: Object, part: str = "") -> None:
-        """Patches the object, unless it has changed since it was read."""
+        """Patches the object. Raises RequestError if it has changed since it was read."""
         version = {"resourceVersion": each["metadata"]["resourceVersion"]}
         name, namespace = _path(each)
         guarded = patch | {"metadata": patch.get("metadata", {}) | version}
