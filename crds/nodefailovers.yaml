@@ -61,7 +61,7 @@ spec:
                 - message: cannot be changed
                   rule: self == oldSelf
               since:
-                description: When it stopped being Ready.
+                description: When the node stopped being Ready.
                 format: date-time
                 type: string
                 x-kubernetes-validations:
@@ -70,9 +70,12 @@ spec:
               confirmedOff:
                 default: false
                 description: 'Set by an administrator to confirm that the machine is powered off. Suspended
-                  or
+                  or unreachable
 
-                  unreachable is not off. Respread resets it if the node sends a heartbeat afterwards.'
+                  is not off. Respread resets it if the node sends a heartbeat afterwards, or if Respread
+                  powers
+
+                  the machine on.'
                 type: boolean
             required:
             - node
@@ -93,7 +96,7 @@ spec:
                 description: Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
                   again.
               waitingFor:
-                description: Why workloads are not released, such as NoProof.
+                description: Why stranded pods are not force-deleted or gone yet, such as NoProof.
                 enum:
                 - Storm
                 - NoProof
@@ -112,26 +115,33 @@ spec:
               deadline:
                 format: date-time
                 type: string
-                description: 'When the outage becomes overdue and needs a person. This is the deadline
-                  for releasing the
+                description: 'When the outage becomes overdue and needs a person. While pods are stranded,
+                  it is the time
 
-                  pods, and after their release the deadline for the node''s return.'
+                  by which they should be gone; afterwards, by which the node should be back. Nothing
+                  is
+
+                  force-deleted because it passes.'
               obstacle:
                 type: string
                 description: An API request for the node or a stranded pod that is refused or goes unanswered.
               vetoedBy:
                 properties:
                   policy:
-                    description: The policy that blocks the fence or the taint.
+                    description: 'The policy that keeps Respread from fencing the node, or from setting
+                      the out-of-service
+
+                      taint on it.'
                     type: string
                   namespace:
-                    description: The namespace of its pod on the node.
+                    description: The namespace of the pod that gives the blocking policy a say on the
+                      node.
                     type: string
                   pod:
-                    description: That pod's name.
+                    description: The name of the pod that gives the blocking policy a say on the node.
                     type: string
                   message:
-                    description: Why it does, and how to change that.
+                    description: Why the policy blocks the fence or the taint, and how to lift the block.
                     type: string
                 required:
                 - policy
@@ -139,10 +149,16 @@ spec:
                 - pod
                 - message
                 type: object
-                description: Another policy that blocks the fence or the taint.
+                description: 'Another policy, with a pod on this node, that blocks fencing the node or
+                  giving it the
+
+                  out-of-service taint.'
               policy:
                 type: string
-                description: The PlacementPolicy that decides for the node as a whole.
+                description: 'The PlacementPolicy that decides whether the node is fenced and tainted.
+                  Each workload''s own
+
+                  policy decides whether its pods are force-deleted.'
               lastSignOfLife:
                 properties:
                   at:
@@ -173,7 +189,7 @@ spec:
                     type: string
                     description: Where the proof comes from.
                   at:
-                    description: When it was given.
+                    description: When the proof that the machine is off was given.
                     format: date-time
                     type: string
                   bootID:
@@ -187,7 +203,10 @@ spec:
                 - at
                 - bootID
                 type: object
-                description: The proof that counts now, or else the one that was acted on.
+                description: 'The proof that the machine is off: the one that is valid now, or else the
+                  one that was acted
+
+                  on.'
               fence:
                 properties:
                   phase:
@@ -208,12 +227,16 @@ spec:
                     description: The PlacementPolicy that began the last attempt, and decides on the power-on.
                   attempts:
                     default: 0
-                    description: How many attempts have failed or sent a command.
+                    description: 'How many fencing attempts have ended after a power-off command, or failed.
+                      Respread gives up
+
+                      after three.'
                     type: integer
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the running attempt began with its current level.
+                    description: When the running fencing attempt turned to the level that it is trying
+                      now.
                   commandedAt:
                     format: date-time
                     type: string
@@ -229,7 +252,8 @@ spec:
                     items:
                       properties:
                         name:
-                          description: Redfish, or a level of fence agents, such as `level 1`.
+                          description: 'The fence level''s name: Redfish, or a set of fence agents such
+                            as `level 1`.'
                           type: string
                         devices:
                           default: ''
@@ -249,16 +273,17 @@ spec:
                           description: When Respread was last about to send this level a power-off command.
                         outdated:
                           type: boolean
-                          description: 'Whether the machine has had power since that command. If so, a
-                            later report of Off is not
+                          description: 'Whether the machine has had power since this level''s power-off
+                            command. If so, a later report
 
-                            taken as the result of the command.'
+                            of Off is not taken as the result of that command.'
                         restored:
                           type: boolean
-                          description: Whether the level has reported On again during the power-on.
+                          description: Whether this fence level has reported On again while Respread powers
+                            the machine back on.
                         failure:
                           type: string
-                          description: Why the level gave no proof.
+                          description: Why this fence level did not prove that the machine is off.
                       required:
                       - name
                       type: object
@@ -267,7 +292,10 @@ spec:
                   onAt:
                     format: date-time
                     type: string
-                    description: When a level last reported On. A taint from before then is not proof.
+                    description: 'When a fence level last reported that the machine has power. An out-of-service
+                      or shutdown
+
+                      taint from before then does not prove that it is off.'
                   offAt:
                     format: date-time
                     type: string
@@ -275,8 +303,10 @@ spec:
                   answeredAt:
                     format: date-time
                     type: string
-                    description: When that level last confirmed Off. Pods are released only within 15
-                      s of this.
+                    description: 'When the fence level that gave the proof last reported Off. After 15
+                      s, Respread asks it
+
+                      again before releasing a pod on that proof.'
                   failure:
                     type: string
                     description: Why the last attempt failed.
@@ -297,7 +327,10 @@ spec:
                     - Failed
                     - Returned
                     type: string
-                    description: Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed.
+                    description: 'Waiting until it is safe, PoweringOn, PoweredOn, and Returned once the
+                      node is Ready. With
+
+                      StaysOff or Failed, a person has to power the machine on.'
                   message:
                     description: What the power-on waits for, or why it has stopped.
                     type: string
@@ -311,35 +344,42 @@ spec:
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the power-on began with its current level, or was resumed after
-                      a pause.
+                    description: 'When the power-on turned to the fence level that it is restoring now,
+                      or was resumed after a
+
+                      wait.'
                   sentAt:
                     format: date-time
                     type: string
                     description: When Respread was last about to send the current level a power-on command.
                   trouble:
                     type: string
-                    description: That level's last error.
+                    description: The last error from the fence level that is being powered on.
                 required:
                 - phase
                 - message
                 type: object
-                description: 'How far powering it on again has come, under powerOn: AfterRelease.'
+                description: 'How far powering the machine on again has come, under powerOn: AfterRelease.'
               watchdogClosedAt:
                 format: date-time
                 type: string
-                description: 'When the Lease of the node''s watchdog agent was found closed. From then
-                  on, the machine
+                description: 'When Respread first saw its fencing order in the Lease of the node''s watchdog
+                  agent. From
 
-                  resets itself if it still has power.'
+                  then on, the machine will reset itself if it still has power. This is not proof yet.'
               holdsTaint:
                 default: false
-                description: Whether Respread's out-of-service taint belongs on the node.
+                description: 'Whether Respread wants its out-of-service taint on the node. The taint itself
+                  is added or
+
+                  removed afterwards.'
                 type: boolean
               falseProof:
                 default: false
-                description: The node came back without having been off. The taint stays until you delete
-                  this object.
+                description: 'The node came back with its old boot ID after Respread acted on proof that
+                  it was off, so
+
+                  workloads may have run twice. The out-of-service taint stays until you delete this object.'
                 type: boolean
               recoveredAt:
                 format: date-time
@@ -347,7 +387,7 @@ spec:
                 description: When the node was Ready again.
               workloads:
                 default: []
-                description: The VMs and stateful pods that were on the node.
+                description: The VMs and stateful pods that this outage stranded, and what became of each.
                 items:
                   properties:
                     kind:
@@ -371,12 +411,15 @@ spec:
                       - name
                       - uid
                       type: object
-                      description: The VirtualMachineInstance that owned the pod, or else its top controller.
+                      description: 'The VirtualMachineInstance that owned the pod, or else the pod''s
+                        workload, such as its
+
+                        StatefulSet.'
                     policy:
                       description: The PlacementPolicy that applies to this workload.
                       type: string
                     pods:
-                      description: Its pods on the node.
+                      description: The workload's old pods on the failed node.
                       items:
                         properties:
                           name:
@@ -396,10 +439,10 @@ spec:
                       - Manual
                       - Replaced
                       type: string
-                      description: 'Once its pods are gone, whether it restarts by itself, needs a person,
-                        or is replaced
+                      description: 'What happens once the old pods are gone: the workload restarts by
+                        itself (Automatic), needs a
 
-                        under another name.'
+                        person (Manual), or is replaced under another name (Replaced).'
                     fate:
                       description: What has become of the workload, such as Stranded or Running.
                       enum:
@@ -413,7 +456,8 @@ spec:
                       - NodeReturned
                       type: string
                     waitingFor:
-                      description: Why the workload is not released, such as NoProof.
+                      description: Why the workload's pods are not force-deleted or gone yet, such as
+                        NoProof.
                       enum:
                       - Storm
                       - NoProof
@@ -427,18 +471,22 @@ spec:
                       - Paused
                       type: string
                     message:
-                      description: What has become of it, and what to do.
+                      description: What has become of the workload, and what to do.
                       type: string
                     obstacle:
                       type: string
-                      description: The last API request for its pods that was refused or went unanswered.
+                      description: 'The error of the last API request for the workload''s pods that was
+                        refused or went
+
+                        unanswered.'
                     releasedAt:
                       format: date-time
                       type: string
-                      description: When its pods were found gone.
+                      description: When Respread first saw that the workload's old pods were gone.
                     node:
                       type: string
-                      description: Where it runs now.
+                      description: The node on which the workload's new pod became Ready. Not updated
+                        afterwards.
                   required:
                   - kind
                   - namespace

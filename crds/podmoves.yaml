@@ -78,7 +78,7 @@ spec:
                     description: The workload's UID.
                     type: string
                   generation:
-                    description: The generation that the move was planned for.
+                    description: The workload's metadata.generation when the move was planned.
                     type: integer
                   replicas:
                     type: integer
@@ -134,11 +134,16 @@ spec:
                 - SoftTaint
                 - None
                 type: string
-                description: How the replacement is to be steered. If absent, the move does not use Nominate.
+                description: 'How the new pod is to be directed to a better node. Absent only in PodMoves
+                  from older
+
+                  versions, which never use Nominate.'
               controller:
                 type: string
-                description: With Nominate, the UID of the pod's controller, whose new pods wait at the
-                  gate.
+                description: 'With Nominate, the UID of the pod''s controller. Its new pods get Respread''s
+                  scheduling gate
+
+                  during the move.'
               cause:
                 description: What the move repairs.
                 enum:
@@ -147,7 +152,10 @@ spec:
                 - Load
                 type: string
               goals:
-                description: The goals that the new pod's node has to improve.
+                description: 'The policy''s spread goals when the move was planned. A move for skew has
+                  to improve them; a
+
+                  move for load need not.'
                 items:
                   properties:
                     topologyKey:
@@ -182,8 +190,10 @@ spec:
                 description: The node that the pod leaves.
                 type: string
               destinations:
-                description: Nodes where the replacement fits and helps, best first. With Nominate, the
-                  one chosen.
+                description: 'Nodes where the replacement fits and helps, best first. With Nominate or
+                  a migration, only
+
+                  the chosen node.'
                 items:
                   type: string
                 maxItems: 20
@@ -259,7 +269,10 @@ spec:
                   until:
                     format: date-time
                     type: string
-                    description: When the taints or the gate expire. Absent once steering has ended.
+                    description: 'When this move''s steering taints expire, or new pods stop getting the
+                      scheduling gate. Absent
+
+                      once steering has ended.'
                   note:
                     type: string
                     description: Why the move is unsteered, or why steering failed or ended early.
@@ -268,12 +281,17 @@ spec:
               releasedAt:
                 format: date-time
                 type: string
-                description: When a surge took the pod from its ReplicaSet.
+                description: 'When a surge detached the old pod from its ReplicaSet, which then starts
+                  a new one. The old
+
+                  pod keeps running.'
               requestedAt:
                 format: date-time
                 type: string
-                description: When Respread sent a request to detach, evict or migrate the pod. Cleared
-                  on its answer.
+                description: 'Stored just before Respread asks to detach, evict or migrate the pod. Cleared
+                  once the
+
+                  request is known to have worked, or an eviction is refused for now.'
               evictedAt:
                 format: date-time
                 type: string
@@ -302,9 +320,10 @@ spec:
               holdsSlot:
                 default: true
                 description: 'Whether the move counts against maxConcurrentMoves. It does until it has
-                  ended and the
+                  ended. If it evicted
 
-                  workload has all its replicas available again.'
+                  a pod and did not succeed, it does until the workload has all its replicas available
+                  again.'
                 type: boolean
             type: object
             default: {}

@@ -292,7 +292,12 @@ spec:
                         type: object
                         default: {}
                         description: 'The pool: the nodes whose load should be even. Absent or empty selects
-                          all.'
+                          all. Nodes that are
+
+                          unschedulable or tainted unlike the rest, or that are in a higher-priority policy''s
+                          pool, are
+
+                          left out.'
                       resources:
                         default:
                         - cpu
@@ -334,8 +339,10 @@ spec:
                       Off when absent.
                   stableFor:
                     default: 1m
-                    description: How long a destination must have been Ready, and the workload unchanged
-                      by others.
+                    description: 'Before a move, how long the destination must have been Ready, and the
+                      workload unchanged by
+
+                      anyone but Respread.'
                     maxLength: 32
                     pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
@@ -363,17 +370,22 @@ spec:
                     - None
                     type: string
                     default: Auto
-                    description: 'Nominate puts the replacement on the chosen node, and needs the steering
-                      admission policy.
+                    description: 'How the replacement is directed to a better node. Nominate puts it on
+                      the chosen node, and
 
-                      SoftTaint puts a PreferNoSchedule taint on the nodes that would be no improvement.
-                      Auto
+                      needs the steering admission policy. SoftTaint puts a PreferNoSchedule taint on
+                      the nodes that
 
-                      nominates where it can, and taints otherwise. None leaves the choice to the scheduler.'
+                      would be no improvement. Auto nominates where it can, and taints otherwise. None
+                      leaves the
+
+                      choice to the scheduler.'
                   maxConcurrentMoves:
                     default: 5
-                    description: How many workloads of this policy may be short of a replica because of
-                      a move.
+                    description: 'How many moves of this policy may be under way at once. One that evicted
+                      a pod and did not
+
+                      succeed counts until its workload has all its replicas available again.'
                     minimum: 1
                     type: integer
                   maxMovesPerHour:
@@ -384,11 +396,13 @@ spec:
                     items:
                       properties:
                         schedule:
-                          description: When it opens, in the five fields of cron, such as "0 22 * * 1-5".
+                          description: When the window opens, in the five fields of cron, such as "0 22
+                            * * 1-5".
                           maxLength: 200
                           type: string
                         duration:
-                          description: How long it stays open, in elapsed time.
+                          description: How long the window stays open. A daylight saving change does not
+                            alter its length.
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                           type: string
@@ -506,7 +520,10 @@ spec:
                     type: array
                   after:
                     default: 2m
-                    description: How long a node is not Ready before its pods are marked as stranded.
+                    description: 'How long a node must be not Ready before its pods count as stranded.
+                      Neither fencing nor
+
+                      force-deletes begin earlier.'
                     maxLength: 32
                     pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
@@ -531,30 +548,36 @@ spec:
                     type: boolean
                   maxUnhealthyNodes:
                     default: 49%
-                    description: 'If more of the selected nodes than this are not Ready, only a person''s
-                      confirmation that a
+                    description: 'If more of the selected nodes than this are not Ready, none is fenced,
+                      and only a person''s
 
-                      machine is off releases its pods. A count or a percentage. Nodes that have never
-                      been Ready are
+                      confirmation that a machine is off releases its pods. A count or a percentage; one
+                      node alone
 
-                      left out.'
+                      never exceeds a percentage. Nodes that have never been Ready are left out.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a count, or a percentage such as 49%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[0-9]{1,2})%$'')'
                   trustCloudShutdown:
                     default: false
-                    description: 'Take any cloud''s shutdown taint as proof. Set it only if the nodes
-                      are never suspended or
+                    description: 'Take any cloud''s shutdown taint as proof that the machine is off. Set
+                      it only if the nodes
 
-                      hibernated. When false, the taint counts only on clouds that set it only after power-off.'
+                      are never suspended or hibernated. When false, the taint counts only on clouds that
+                      set it only
+
+                      after power-off.'
                     type: boolean
                   veto:
                     default: true
-                    description: 'If true, then while this policy is in mode Observe, is paused or has
-                      release: Never, no other
+                    description: 'If true, then while this policy is in mode Observe, is paused, is invalid
+                      or has release:
 
-                      policy may fence or taint a node that has one of this policy''s pods.'
+                      Never, no other policy may fence or taint a node that has one of this policy''s
+                      VMs or stateful
+
+                      pods.'
                     type: boolean
                   fencing:
                     properties:
@@ -568,29 +591,37 @@ spec:
                       agents:
                         properties: {}
                         type: object
-                        description: 'Power it off through the fence agents in the Secret fence-NODE,
-                          level by level, after
+                        description: 'Power the machine off through the fence agents in the Secret fence-NODE,
+                          trying its levels in
 
-                          Redfish.'
+                          order. If redfish is set too, Redfish is tried first.'
                       watchdog:
                         properties:
                           allowSoftware:
                             default: false
-                            description: Trust a software watchdog too. It hangs with the kernel, whose
-                              disk writes may go on.
+                            description: 'Accept a software watchdog, such as softdog, as proof too. The
+                              risk: if the kernel hangs, it
+
+                              may never reset the machine, whose disk writes may go on.'
                             type: boolean
                           allowVirtual:
                             default: false
-                            description: 'Trust the watchdog of a virtual machine too. It is suspended
-                              with the machine, which can
+                            description: 'Accept the watchdog of a node that is a virtual machine as proof
+                              too. The risk: it is
 
-                              then resume and write after its pods were released.'
+                              suspended with the machine, which can then resume and write after its pods
+                              were
+
+                              force-deleted.'
                             type: boolean
                         type: object
-                        description: 'Have the machine reset itself when it is cut off, so that it is
-                          known to be down with no
+                        description: 'Have the machine reset itself when it is being fenced, or is cut
+                          off from both the API server
 
-                          device to ask. Needs the watchdog agents. Off when absent.'
+                          and other nodes. That gives proof with no BMC. Needs Respread''s watchdog agent
+                          on the nodes. Off
+
+                          when absent.'
                       nodeSelector:
                         properties:
                           matchLabels:
@@ -642,24 +673,26 @@ spec:
                             description: Requirements that must all hold.
                         type: object
                         default: {}
-                        description: 'The nodes that have a fence device or a watchdog. The outage of
-                          any other is still recorded,
+                        description: 'The nodes to fence, by a fence device or a watchdog. Other nodes
+                          still fail over, but need
 
-                          and waits for another proof. Absent or empty selects all.'
+                          another proof that they are off. Absent or empty selects all.'
                       powerOn:
                         enum:
                         - Never
                         - AfterRelease
                         type: string
                         default: Never
-                        description: 'AfterRelease powers a machine that Respread powered off on again,
-                          once its pods are gone and
+                        description: 'With AfterRelease, Respread powers on a machine that it powered
+                          off, once the old pods are
 
-                          their volumes detached. Never leaves that to you.'
+                          gone and their volumes detached. With Never, you power it on.'
                       timeout:
                         default: 2m
-                        description: How long each level has to answer, and then to report the new power
-                          state.
+                        description: 'How long each fence level (the BMC, or one set of fence agents)
+                          has to answer, and then again
+
+                          to report the new power state.'
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                         type: string
@@ -675,8 +708,10 @@ spec:
                     x-kubernetes-validations:
                     - message: needs at least one of redfish, agents and watchdog
                       rule: has(self.redfish) || has(self.agents) || has(self.watchdog)
-                    description: Get the proof by powering the machine off, or from its watchdog. Off
-                      when absent.
+                    description: 'Let Respread itself get the proof that a failed machine is off, by powering
+                      it off or by its
+
+                      watchdog. When absent, Respread fences nothing.'
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .allowSharedVolumes
@@ -742,9 +777,10 @@ spec:
                     description: The nodes on which the selected DaemonSets must run. Absent or empty
                       selects all.
                 type: object
-                description: 'Report nodes that a DaemonSet does not cover, or would not after a reboot.
+                description: 'Report nodes on which a DaemonSet has no Ready pod, or whose taints would
+                  keep its next pod
 
-                  Off when absent.'
+                  off. Off when absent.'
             required:
             - namespaceSelector
             type: object
@@ -783,10 +819,10 @@ spec:
                       description: The reason, as a sentence.
                       type: string
                     observedGeneration:
-                      description: The generation of the policy that it describes.
+                      description: The policy's generation when this condition was worked out.
                       type: integer
                     lastTransitionTime:
-                      description: When the status last changed.
+                      description: When this condition last changed between True, False and Unknown.
                       format: date-time
                       type: string
                   required:
@@ -807,24 +843,28 @@ spec:
                     description: How many workloads this policy spreads.
                     type: integer
                   unmet:
-                    description: How many of them have an unmet goal or a broken anti-affinity rule.
+                    description: How many of this policy's workloads have an unmet goal or a broken anti-affinity
+                      rule.
                     type: integer
                   moving:
-                    description: How many of them are being moved.
+                    description: How many of the unmet workloads have a move under way.
                     type: integer
                   steering:
                     type: string
-                    description: 'The steering in force: Nominate, SoftTaint or None. The condition ExactSteering
-                      says why.'
+                    description: 'How replacement pods are steered to the chosen node: Nominate, SoftTaint
+                      or None. The
+
+                      condition ExactSteering says why.'
                   movesResumeAt:
                     format: date-time
                     type: string
-                    description: 'The next time at which moves may begin, given any pause of moves, the
-                      windows and
+                    description: 'When moves may begin again. Set only while a pause, a closed window
+                      or maxMovesPerHour holds
 
-                      maxMovesPerHour.'
+                      them back.'
                   worst:
-                    description: Up to 20 unmet workloads, worst first.
+                    description: Up to 20 workloads with an unmet goal or a broken anti-affinity rule,
+                      worst first.
                     items:
                       properties:
                         kind:
@@ -845,8 +885,10 @@ spec:
                         deadline:
                           format: date-time
                           type: string
-                          description: For a reason that should pass by itself, when the wait is overdue
-                            and needs a person.
+                          description: 'The time after which the workload has waited too long, and needs
+                            a person. Set only for a
+
+                            reason that should clear by itself.'
                       required:
                       - kind
                       - namespace
@@ -859,27 +901,33 @@ spec:
                     items:
                       properties:
                         kind:
-                          description: The pods' kind of workload, as `workloads` would list it.
+                          description: The kind of the pods' workload, spelt as in spread.workloads or
+                            failover.workloads.
                           type: string
                         pods:
-                          description: How many pods there are of that kind.
+                          description: How many selected pods of that kind no policy handles.
                           type: integer
                       required:
                       - kind
                       - pods
                       type: object
                     type: array
-                    description: The selected pods that no policy spreads, as `workloads` lacks their
-                      kind.
+                    description: 'Counts, by kind, of the selected pods that no policy spreads, because
+                      spread.workloads lacks
+
+                      their kind.'
                   overriddenBy:
-                    description: Policies that win workloads which this one also selects.
+                    description: Higher-ranking policies that handle some of the workloads that this one
+                      selects.
                     items:
                       properties:
                         policy:
-                          description: The policy that wins.
+                          description: A higher-ranking policy that selects some of the same workloads,
+                            and handles them instead.
                           type: string
                         workloads:
-                          description: How many of this policy's workloads it wins.
+                          description: How many of the workloads that this policy selects are handled
+                            by that policy instead.
                           type: integer
                       required:
                       - policy
@@ -893,33 +941,42 @@ spec:
                 - worst
                 - overriddenBy
                 type: object
-                description: The state of the workloads that it spreads.
+                description: The state of the workloads that this policy spreads.
               failover:
                 properties:
                   workloads:
                     description: How many VMs and stateful pods this policy would fail over.
                     type: integer
                   stranded:
-                    description: How many of them are on a node that is down. The NodeFailovers say what
-                      they wait for.
+                    description: 'How many of this policy''s VMs and stateful pods are still stuck on
+                      a failed node. The
+
+                      NodeFailovers say what they wait for.'
                     type: integer
                   vetoedBy:
                     items:
                       properties:
                         policy:
-                          description: The policy that blocks the fence or the taint.
+                          description: 'The policy that keeps Respread from fencing the node, or from
+                            setting the out-of-service
+
+                            taint on it.'
                           type: string
                         namespace:
-                          description: The namespace of its pod on the node.
+                          description: The namespace of the pod that gives the blocking policy a say on
+                            the node.
                           type: string
                         pod:
-                          description: That pod's name.
+                          description: The name of the pod that gives the blocking policy a say on the
+                            node.
                           type: string
                         message:
-                          description: Why it does, and how to change that.
+                          description: Why the policy blocks the fence or the taint, and how to lift the
+                            block.
                           type: string
                         nodes:
-                          description: On how many nodes it would block a failover.
+                          description: On how many nodes the blocking policy would stop the fence or the
+                            taint, if they failed.
                           type: integer
                       required:
                       - policy
@@ -929,26 +986,31 @@ spec:
                       - nodes
                       type: object
                     type: array
-                    description: Policies whose pods share nodes with this one's, and would block the
-                      fence or the taint.
+                    description: 'Other policies that have pods on the same nodes as this one, and would
+                      keep it from fencing
+
+                      those nodes or from setting the out-of-service taint.'
                   unhandled:
                     items:
                       properties:
                         kind:
-                          description: The pods' kind of workload, as `workloads` would list it.
+                          description: The kind of the pods' workload, spelt as in spread.workloads or
+                            failover.workloads.
                           type: string
                         pods:
-                          description: How many pods there are of that kind.
+                          description: How many selected pods of that kind no policy handles.
                           type: integer
                       required:
                       - kind
                       - pods
                       type: object
                     type: array
-                    description: 'The selected pods that no policy fails over, because `workloads` lacks
-                      their kind, or because
+                    description: 'Counts, by kind, of the selected VMs and stateful pods that no policy
+                      fails over, because
 
-                      failover.nodeSelector or the label respread.io/exclude leaves out their node.'
+                      failover.workloads lacks their kind, or because failover.nodeSelector or the label
+
+                      respread.io/exclude leaves out their node.'
                   unhandledNodesDown:
                     items:
                       type: string
@@ -958,14 +1020,17 @@ spec:
 
                       fail those pods over.'
                   overriddenBy:
-                    description: Policies that win workloads which this one also selects.
+                    description: Higher-ranking policies that handle some of the workloads that this one
+                      selects.
                     items:
                       properties:
                         policy:
-                          description: The policy that wins.
+                          description: A higher-ranking policy that selects some of the same workloads,
+                            and handles them instead.
                           type: string
                         workloads:
-                          description: How many of this policy's workloads it wins.
+                          description: How many of the workloads that this policy selects are handled
+                            by that policy instead.
                           type: integer
                       required:
                       - policy
@@ -977,17 +1042,23 @@ spec:
                 - stranded
                 - overriddenBy
                 type: object
-                description: The state of the workloads that it fails over.
+                description: The state of the VMs and stateful pods that this policy would fail over.
               coverage:
                 properties:
                   daemonSets:
                     description: How many DaemonSets this policy checks.
                     type: integer
                   gaps:
-                    description: How many pairs of a DaemonSet and a node are not covered.
+                    description: 'How many gaps there are. A gap is a Ready node on which one DaemonSet
+                      should have a Ready pod
+
+                      and has none, or where a taint would keep its next pod off.'
                     type: integer
                   worst:
-                    description: Up to 20 DaemonSets with gaps, those with the most first.
+                    description: 'Up to 20 DaemonSets that are missing from nodes, or whose next pod a
+                      taint would keep off.
+
+                      The one with the most such nodes comes first.'
                     items:
                       properties:
                         kind:
@@ -1008,8 +1079,10 @@ spec:
                         deadline:
                           format: date-time
                           type: string
-                          description: For a reason that should pass by itself, when the wait is overdue
-                            and needs a person.
+                          description: 'The time after which the workload has waited too long, and needs
+                            a person. Set only for a
+
+                            reason that should clear by itself.'
                       required:
                       - kind
                       - namespace
@@ -1019,14 +1092,17 @@ spec:
                       type: object
                     type: array
                   overriddenBy:
-                    description: Policies that win DaemonSets which this one also selects.
+                    description: Higher-ranking policies that check some of the DaemonSets that this one
+                      selects.
                     items:
                       properties:
                         policy:
-                          description: The policy that wins.
+                          description: A higher-ranking policy that selects some of the same workloads,
+                            and handles them instead.
                           type: string
                         workloads:
-                          description: How many of this policy's workloads it wins.
+                          description: How many of the workloads that this policy selects are handled
+                            by that policy instead.
                           type: integer
                       required:
                       - policy
@@ -1039,7 +1115,8 @@ spec:
                 - worst
                 - overriddenBy
                 type: object
-                description: The state of the DaemonSets that it checks.
+                description: Whether the DaemonSets that this policy selects run on all the nodes that
+                  they should.
             type: object
             default: {}
 ---
@@ -1122,7 +1199,7 @@ spec:
                     description: The workload's UID.
                     type: string
                   generation:
-                    description: The generation that the move was planned for.
+                    description: The workload's metadata.generation when the move was planned.
                     type: integer
                   replicas:
                     type: integer
@@ -1178,11 +1255,16 @@ spec:
                 - SoftTaint
                 - None
                 type: string
-                description: How the replacement is to be steered. If absent, the move does not use Nominate.
+                description: 'How the new pod is to be directed to a better node. Absent only in PodMoves
+                  from older
+
+                  versions, which never use Nominate.'
               controller:
                 type: string
-                description: With Nominate, the UID of the pod's controller, whose new pods wait at the
-                  gate.
+                description: 'With Nominate, the UID of the pod''s controller. Its new pods get Respread''s
+                  scheduling gate
+
+                  during the move.'
               cause:
                 description: What the move repairs.
                 enum:
@@ -1191,7 +1273,10 @@ spec:
                 - Load
                 type: string
               goals:
-                description: The goals that the new pod's node has to improve.
+                description: 'The policy''s spread goals when the move was planned. A move for skew has
+                  to improve them; a
+
+                  move for load need not.'
                 items:
                   properties:
                     topologyKey:
@@ -1226,8 +1311,10 @@ spec:
                 description: The node that the pod leaves.
                 type: string
               destinations:
-                description: Nodes where the replacement fits and helps, best first. With Nominate, the
-                  one chosen.
+                description: 'Nodes where the replacement fits and helps, best first. With Nominate or
+                  a migration, only
+
+                  the chosen node.'
                 items:
                   type: string
                 maxItems: 20
@@ -1303,7 +1390,10 @@ spec:
                   until:
                     format: date-time
                     type: string
-                    description: When the taints or the gate expire. Absent once steering has ended.
+                    description: 'When this move''s steering taints expire, or new pods stop getting the
+                      scheduling gate. Absent
+
+                      once steering has ended.'
                   note:
                     type: string
                     description: Why the move is unsteered, or why steering failed or ended early.
@@ -1312,12 +1402,17 @@ spec:
               releasedAt:
                 format: date-time
                 type: string
-                description: When a surge took the pod from its ReplicaSet.
+                description: 'When a surge detached the old pod from its ReplicaSet, which then starts
+                  a new one. The old
+
+                  pod keeps running.'
               requestedAt:
                 format: date-time
                 type: string
-                description: When Respread sent a request to detach, evict or migrate the pod. Cleared
-                  on its answer.
+                description: 'Stored just before Respread asks to detach, evict or migrate the pod. Cleared
+                  once the
+
+                  request is known to have worked, or an eviction is refused for now.'
               evictedAt:
                 format: date-time
                 type: string
@@ -1346,9 +1441,10 @@ spec:
               holdsSlot:
                 default: true
                 description: 'Whether the move counts against maxConcurrentMoves. It does until it has
-                  ended and the
+                  ended. If it evicted
 
-                  workload has all its replicas available again.'
+                  a pod and did not succeed, it does until the workload has all its replicas available
+                  again.'
                 type: boolean
             type: object
             default: {}
@@ -1415,7 +1511,7 @@ spec:
                 - message: cannot be changed
                   rule: self == oldSelf
               since:
-                description: When it stopped being Ready.
+                description: When the node stopped being Ready.
                 format: date-time
                 type: string
                 x-kubernetes-validations:
@@ -1424,9 +1520,12 @@ spec:
               confirmedOff:
                 default: false
                 description: 'Set by an administrator to confirm that the machine is powered off. Suspended
-                  or
+                  or unreachable
 
-                  unreachable is not off. Respread resets it if the node sends a heartbeat afterwards.'
+                  is not off. Respread resets it if the node sends a heartbeat afterwards, or if Respread
+                  powers
+
+                  the machine on.'
                 type: boolean
             required:
             - node
@@ -1447,7 +1546,7 @@ spec:
                 description: Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
                   again.
               waitingFor:
-                description: Why workloads are not released, such as NoProof.
+                description: Why stranded pods are not force-deleted or gone yet, such as NoProof.
                 enum:
                 - Storm
                 - NoProof
@@ -1466,26 +1565,33 @@ spec:
               deadline:
                 format: date-time
                 type: string
-                description: 'When the outage becomes overdue and needs a person. This is the deadline
-                  for releasing the
+                description: 'When the outage becomes overdue and needs a person. While pods are stranded,
+                  it is the time
 
-                  pods, and after their release the deadline for the node''s return.'
+                  by which they should be gone; afterwards, by which the node should be back. Nothing
+                  is
+
+                  force-deleted because it passes.'
               obstacle:
                 type: string
                 description: An API request for the node or a stranded pod that is refused or goes unanswered.
               vetoedBy:
                 properties:
                   policy:
-                    description: The policy that blocks the fence or the taint.
+                    description: 'The policy that keeps Respread from fencing the node, or from setting
+                      the out-of-service
+
+                      taint on it.'
                     type: string
                   namespace:
-                    description: The namespace of its pod on the node.
+                    description: The namespace of the pod that gives the blocking policy a say on the
+                      node.
                     type: string
                   pod:
-                    description: That pod's name.
+                    description: The name of the pod that gives the blocking policy a say on the node.
                     type: string
                   message:
-                    description: Why it does, and how to change that.
+                    description: Why the policy blocks the fence or the taint, and how to lift the block.
                     type: string
                 required:
                 - policy
@@ -1493,10 +1599,16 @@ spec:
                 - pod
                 - message
                 type: object
-                description: Another policy that blocks the fence or the taint.
+                description: 'Another policy, with a pod on this node, that blocks fencing the node or
+                  giving it the
+
+                  out-of-service taint.'
               policy:
                 type: string
-                description: The PlacementPolicy that decides for the node as a whole.
+                description: 'The PlacementPolicy that decides whether the node is fenced and tainted.
+                  Each workload''s own
+
+                  policy decides whether its pods are force-deleted.'
               lastSignOfLife:
                 properties:
                   at:
@@ -1527,7 +1639,7 @@ spec:
                     type: string
                     description: Where the proof comes from.
                   at:
-                    description: When it was given.
+                    description: When the proof that the machine is off was given.
                     format: date-time
                     type: string
                   bootID:
@@ -1541,7 +1653,10 @@ spec:
                 - at
                 - bootID
                 type: object
-                description: The proof that counts now, or else the one that was acted on.
+                description: 'The proof that the machine is off: the one that is valid now, or else the
+                  one that was acted
+
+                  on.'
               fence:
                 properties:
                   phase:
@@ -1562,12 +1677,16 @@ spec:
                     description: The PlacementPolicy that began the last attempt, and decides on the power-on.
                   attempts:
                     default: 0
-                    description: How many attempts have failed or sent a command.
+                    description: 'How many fencing attempts have ended after a power-off command, or failed.
+                      Respread gives up
+
+                      after three.'
                     type: integer
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the running attempt began with its current level.
+                    description: When the running fencing attempt turned to the level that it is trying
+                      now.
                   commandedAt:
                     format: date-time
                     type: string
@@ -1583,7 +1702,8 @@ spec:
                     items:
                       properties:
                         name:
-                          description: Redfish, or a level of fence agents, such as `level 1`.
+                          description: 'The fence level''s name: Redfish, or a set of fence agents such
+                            as `level 1`.'
                           type: string
                         devices:
                           default: ''
@@ -1603,16 +1723,17 @@ spec:
                           description: When Respread was last about to send this level a power-off command.
                         outdated:
                           type: boolean
-                          description: 'Whether the machine has had power since that command. If so, a
-                            later report of Off is not
+                          description: 'Whether the machine has had power since this level''s power-off
+                            command. If so, a later report
 
-                            taken as the result of the command.'
+                            of Off is not taken as the result of that command.'
                         restored:
                           type: boolean
-                          description: Whether the level has reported On again during the power-on.
+                          description: Whether this fence level has reported On again while Respread powers
+                            the machine back on.
                         failure:
                           type: string
-                          description: Why the level gave no proof.
+                          description: Why this fence level did not prove that the machine is off.
                       required:
                       - name
                       type: object
@@ -1621,7 +1742,10 @@ spec:
                   onAt:
                     format: date-time
                     type: string
-                    description: When a level last reported On. A taint from before then is not proof.
+                    description: 'When a fence level last reported that the machine has power. An out-of-service
+                      or shutdown
+
+                      taint from before then does not prove that it is off.'
                   offAt:
                     format: date-time
                     type: string
@@ -1629,8 +1753,10 @@ spec:
                   answeredAt:
                     format: date-time
                     type: string
-                    description: When that level last confirmed Off. Pods are released only within 15
-                      s of this.
+                    description: 'When the fence level that gave the proof last reported Off. After 15
+                      s, Respread asks it
+
+                      again before releasing a pod on that proof.'
                   failure:
                     type: string
                     description: Why the last attempt failed.
@@ -1651,7 +1777,10 @@ spec:
                     - Failed
                     - Returned
                     type: string
-                    description: Waiting, PoweringOn, PoweredOn and Returned; or StaysOff or Failed.
+                    description: 'Waiting until it is safe, PoweringOn, PoweredOn, and Returned once the
+                      node is Ready. With
+
+                      StaysOff or Failed, a person has to power the machine on.'
                   message:
                     description: What the power-on waits for, or why it has stopped.
                     type: string
@@ -1665,35 +1794,42 @@ spec:
                   startedAt:
                     format: date-time
                     type: string
-                    description: When the power-on began with its current level, or was resumed after
-                      a pause.
+                    description: 'When the power-on turned to the fence level that it is restoring now,
+                      or was resumed after a
+
+                      wait.'
                   sentAt:
                     format: date-time
                     type: string
                     description: When Respread was last about to send the current level a power-on command.
                   trouble:
                     type: string
-                    description: That level's last error.
+                    description: The last error from the fence level that is being powered on.
                 required:
                 - phase
                 - message
                 type: object
-                description: 'How far powering it on again has come, under powerOn: AfterRelease.'
+                description: 'How far powering the machine on again has come, under powerOn: AfterRelease.'
               watchdogClosedAt:
                 format: date-time
                 type: string
-                description: 'When the Lease of the node''s watchdog agent was found closed. From then
-                  on, the machine
+                description: 'When Respread first saw its fencing order in the Lease of the node''s watchdog
+                  agent. From
 
-                  resets itself if it still has power.'
+                  then on, the machine will reset itself if it still has power. This is not proof yet.'
               holdsTaint:
                 default: false
-                description: Whether Respread's out-of-service taint belongs on the node.
+                description: 'Whether Respread wants its out-of-service taint on the node. The taint itself
+                  is added or
+
+                  removed afterwards.'
                 type: boolean
               falseProof:
                 default: false
-                description: The node came back without having been off. The taint stays until you delete
-                  this object.
+                description: 'The node came back with its old boot ID after Respread acted on proof that
+                  it was off, so
+
+                  workloads may have run twice. The out-of-service taint stays until you delete this object.'
                 type: boolean
               recoveredAt:
                 format: date-time
@@ -1701,7 +1837,7 @@ spec:
                 description: When the node was Ready again.
               workloads:
                 default: []
-                description: The VMs and stateful pods that were on the node.
+                description: The VMs and stateful pods that this outage stranded, and what became of each.
                 items:
                   properties:
                     kind:
@@ -1725,12 +1861,15 @@ spec:
                       - name
                       - uid
                       type: object
-                      description: The VirtualMachineInstance that owned the pod, or else its top controller.
+                      description: 'The VirtualMachineInstance that owned the pod, or else the pod''s
+                        workload, such as its
+
+                        StatefulSet.'
                     policy:
                       description: The PlacementPolicy that applies to this workload.
                       type: string
                     pods:
-                      description: Its pods on the node.
+                      description: The workload's old pods on the failed node.
                       items:
                         properties:
                           name:
@@ -1750,10 +1889,10 @@ spec:
                       - Manual
                       - Replaced
                       type: string
-                      description: 'Once its pods are gone, whether it restarts by itself, needs a person,
-                        or is replaced
+                      description: 'What happens once the old pods are gone: the workload restarts by
+                        itself (Automatic), needs a
 
-                        under another name.'
+                        person (Manual), or is replaced under another name (Replaced).'
                     fate:
                       description: What has become of the workload, such as Stranded or Running.
                       enum:
@@ -1767,7 +1906,8 @@ spec:
                       - NodeReturned
                       type: string
                     waitingFor:
-                      description: Why the workload is not released, such as NoProof.
+                      description: Why the workload's pods are not force-deleted or gone yet, such as
+                        NoProof.
                       enum:
                       - Storm
                       - NoProof
@@ -1781,18 +1921,22 @@ spec:
                       - Paused
                       type: string
                     message:
-                      description: What has become of it, and what to do.
+                      description: What has become of the workload, and what to do.
                       type: string
                     obstacle:
                       type: string
-                      description: The last API request for its pods that was refused or went unanswered.
+                      description: 'The error of the last API request for the workload''s pods that was
+                        refused or went
+
+                        unanswered.'
                     releasedAt:
                       format: date-time
                       type: string
-                      description: When its pods were found gone.
+                      description: When Respread first saw that the workload's old pods were gone.
                     node:
                       type: string
-                      description: Where it runs now.
+                      description: The node on which the workload's new pod became Ready. Not updated
+                        afterwards.
                   required:
                   - kind
                   - namespace
