@@ -161,7 +161,11 @@ def _moves_allowed(
     snapshot: Snapshot, policy: Policy, resumes: datetime | None, now: datetime
 ) -> _State:
     if not (blocker := timetable.held(snapshot, policy, now)):
-        return _State("True", PolicyReason.MAY_MOVE, "no pause, window or limit stops its moves")
+        return _State(
+            "True",
+            PolicyReason.MAY_MOVE,
+            "no moves-paused-until, window or hourly limit stops its moves",
+        )
     is_later = resumes != blocker.until
     later = f"; moves resume at {timestamp(resumes)}" if resumes and is_later else ""
     return _State("False", PolicyReason(blocker.reason), blocker.message + later)

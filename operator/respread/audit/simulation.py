@@ -73,17 +73,15 @@ class FixSimulation:
         return self._place(structs.replace(pod, uid=f"{pod.uid}+"), node)
 
     def broken_by(self, pod: Pod) -> str | None:
-        """None unless the pod, where it is now, breaks a required anti-affinity or a hard spread
-        constraint.
-
-        Otherwise the topology key of the pod's first such rule, which need not be the broken one.
-        """
-        needs, own = pod.needs, self._snapshot.node_index.named(pod.node)
-        keys = [each.topology_key for each in needs.anti_affinity]
-        keys += [each.topology_key for each in needs.spread]
-        simulation = Simulation(self._snapshot, pod)
-        refusals = chain(pod_anti_affinity(simulation), topology_spread(simulation)) if keys else ()
-        return keys[0] if any(own & nodes for _, nodes in refusals) else None
+        """The topology key of a required anti-affinity or a hard spread constraint that the pod
+        breaks where it is now, or None."""
+        own = self._snapshot.node_index.named(pod.node)
+        for rule in (*pod.needs.anti_affinity, *pod.needs.spread):
+            simulation = Simulation(self._snapshot, pod)
+            refusals = chain(pod_anti_affinity(simulation), topology_spread(simulation))
+            if any(own & nodes and f" on {rule.topology_key} " in why for why, nodes in refusals):
+                return rule.topology_key
+        return None
 
     def _best_node(self, pod: Pod, siblings: Sequence[Pod], avoiding: NodeSet = 0) -> Node | None:
         """A Ready node that the pod fits on, outside `avoiding`, or None.

@@ -38,7 +38,7 @@ _AT_ONCE = 32
 def report_cleanup(access: Access, watchdog_only: bool) -> None:
     count = with_cluster(access, remove_agents)
     if watchdog_only:
-        click.echo("No watchdog agent is running.")
+        click.echo("The watchdog agents are removed." if count else "No watchdog agent was found.")
         return
     count += with_cluster(access, _clean_up) + with_cluster(access, _delete_trust)
     with_cluster(access, _name_machines_left_off)

@@ -27,10 +27,11 @@ async def remove_agents(api: Api) -> int:
     """Deletes the agents' DaemonSet, waits for its pods on Ready nodes to end, and then deletes the
     agents' Leases and removes the label DISARM_FIRST.
 
-    Returns how many objects it has deleted. Does nothing if the namespace lacks that label.
+    Returns how many objects it has deleted. Does nothing if the namespace lacks that label and has
+    no pod on a Ready node, as after an earlier call.
     """
     namespace = await api.read(NAMESPACE, lease.NAMESPACE)
-    if not namespace or DISARM_FIRST not in namespace.labels:
+    if not namespace or not (DISARM_FIRST in namespace.labels or await _nodes_with_agents(api)):
         return 0
     count = 0
     with ignoring_conflicts():

@@ -35,7 +35,7 @@ class DeviceResult(NamedTuple):
     node: str
     passed: bool | None
     """Whether the check passed. None means skipped: the node has no usable fence Secret, and needs
-    none, as the fencing policies leave it out."""
+    none, as it has a watchdog or the fencing policies leave it out."""
     detail: str
 
 
@@ -67,11 +67,13 @@ async def _check_fences(api: Api, only: str | None, namespace: str | None) -> li
             try:
                 place, secrets = await _secrets_of(api, node, namespaces)
             except FenceError as error:
-                if watchdog:
-                    return watchdog
                 if why := _why_left_out(snapshot, node):
-                    return [DeviceResult(node.name, None, why)]
-                return [DeviceResult(node.name, False, str(error))]
+                    return watchdog or [DeviceResult(node.name, None, why)]
+                if not watchdog:
+                    return [DeviceResult(node.name, False, str(error))]
+                # The watchdog is enough, but a Secret that the policy looks for is worth a line.
+                skipped = [DeviceResult(node.name, None, f"no device checked: {error}")]
+                return skipped + watchdog if _wants_devices(snapshot, node) else watchdog
             levels = levels_of(Target(node, snapshot, secrets, _SECONDS), _EVERY_DRIVER)
             return [_verdict(node, each, await each.read(), place) for each in levels] + watchdog
 
@@ -92,6 +94,11 @@ def _watchdog(snapshot: Snapshot, node: Node, lease: AgentLease | None) -> list[
     check = check_watchdog(node, sighting, spec)
     passed = check.works and not check.is_degraded
     return [DeviceResult(node.name, passed, f"watchdog: {check.detail}")]
+
+
+def _wants_devices(snapshot: Snapshot, node: Node) -> bool:
+    specs = (each.fencing_of(node) for each in failover_policies(snapshot))
+    return any(spec and spec.drivers for spec in specs)
 
 
 def _why_left_out(snapshot: Snapshot, node: Node) -> str | None:

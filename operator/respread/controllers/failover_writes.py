@@ -83,9 +83,7 @@ class FailoverWrites:
         facts = await self._fresh_facts(node)
         if current := still_due(write, facts, clock.now()):
             return current
-        raise HeldBackError(
-            "not sent, as a fresh read shows that it is no longer needed or allowed"
-        )
+        raise HeldBackError("a fresh read shows that it is no longer needed or allowed")
 
     async def _confirms(self, evidence: Evidence) -> bool:
         if evidence.known:

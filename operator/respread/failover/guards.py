@@ -103,6 +103,8 @@ def policy_forbids(case: Case) -> Bar:
     policy, now = case.policy, case.outage.now
     if policy.record.effective_mode(now) == PolicyReason.OBSERVING:
         return Blocker(Hold.OBSERVING, f"policy {policy.name} only observes")
+    if policy.record.fault:
+        return Blocker(Hold.PAUSED, f"policy {policy.name} is invalid; see its Ready condition")
     if not policy.record.enforces(now):
         return Blocker(Hold.PAUSED, f"policy {policy.name} is paused", policy.record.paused_until)
     if policy.failover.release == Release.NEVER:

@@ -23,7 +23,8 @@ def standing_veto(members: Sequence[StatefulMember], now: datetime) -> Veto | No
             why = {
                 PolicyReason.ENFORCING: "never releases",
                 PolicyReason.OBSERVING: "only observes",
-            }.get(member.policy.record.effective_mode(now), "is paused")
+                PolicyReason.PAUSED: "is paused",
+            }.get(member.policy.record.effective_mode(now), "is invalid")
             return _veto(member, why, f"blocks the fence and the taint; {_LIFT}")
     return None
 
