@@ -1,6 +1,6 @@
 """The wall clock and the monotonic clock.
 
-Decisions never call these; they take the time as an argument.
+The code that makes decisions never reads them, and takes the time as an argument.
 """
 
 import asyncio

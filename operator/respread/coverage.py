@@ -1,5 +1,8 @@
-"""The nodes on which a DaemonSet should have a Ready pod and has none, or on which a taint would
-keep a replacement of its pod off."""
+"""Finds the gaps in a DaemonSet's coverage.
+
+A gap is a node where the DaemonSet should have a Ready pod and has none, or where its pod exists
+but a taint would block a replacement.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -64,7 +67,7 @@ class DaemonSetCoverage(Assigned, frozen=True, kw_only=True):
 def coverage_of(
     snapshot: Snapshot, daemon_set: DaemonSet, now: datetime
 ) -> DaemonSetCoverage | None:
-    """The nodes that the DaemonSet fails to cover. None if no policy with `coverage` selects it."""
+    """The DaemonSet's gaps and its policy. None if no policy with `coverage` selects it."""
     selected = selecting(snapshot, daemon_set.namespace, [daemon_set.pod_labels])
     rivals = [(policy.name, spec.coverage) for policy, spec in selected if spec.coverage]
     if not rivals:

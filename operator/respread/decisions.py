@@ -1,7 +1,8 @@
-"""What a decision returns: when to decide again, why to do nothing, or an API write to send.
+"""The results of a decision: a time to decide again, a reason not to act, or an API write.
 
-The writes are plain data, and `kube.writes` sends them. A harmful write has a precondition, so it
-fails if its object has changed since the decision. An eviction may check only the pod's UID.
+The writes are plain data, and `kube.writes` sends them. A write that could do harm has a
+precondition, so it fails if its object has changed since the decision. The exception is an
+eviction, whose only precondition may be the pod's UID.
 """
 
 from dataclasses import dataclass
@@ -46,7 +47,7 @@ class Evidence(NamedTuple):
 class EditPod:
     subject: Pod
     metadata: Json
-    """A strategic merge patch, in which None removes a key."""
+    """A strategic merge patch of the pod's metadata, in which None removes a key."""
     done: str
     """The past-tense phrase that `respread cleanup` prints once the edit is made."""
     verb: str = "editing pod"
@@ -89,9 +90,9 @@ class SetTaint:
 
 @dataclass(frozen=True)
 class CloseLease:
-    """Marks the Lease of a node's watchdog agent as closed, without deleting it.
+    """Fences a node by marking its watchdog agent's Lease as closed. The Lease is not deleted.
 
-    The watchdog device is then no longer fed, so a machine that still runs resets itself.
+    The agent then stops feeding the watchdog device, so a machine that still runs resets itself.
     """
 
     subject: Node
@@ -109,8 +110,8 @@ class LiftGate:
     The pod's nominatedNodeName is set to the move's destination before the gate is lifted.
     """
     escape: "tuple[Write, ...]" = ()
-    """The writes to send if the gate cannot be lifted: disarm the PodMoves and evict the gated pod,
-    so that its controller creates one without a gate."""
+    """The writes to send if the gate cannot be lifted: remove the label GATE from the PodMoves and
+    evict the gated pod, so that its controller creates one without a gate."""
     done = f"lifted the scheduling gate {GATE}"
     verb = "lifting the gate of pod"
 
@@ -131,7 +132,8 @@ class AskToConfirm:
 
     subject: PodMove
     otherwise: MoveStatus | None
-    """The status to store if the confirmation does not come."""
+    """The status that ends the move if this patch is not confirmed. None while there is still time
+    to try again."""
     done = "asked for its confirmation"
     verb = "confirming PodMove"
 

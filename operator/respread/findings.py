@@ -19,7 +19,7 @@ from respread.watchdog.proof import Sightings
 
 class Topic(Enum):
     POLICY = auto()
-    """What was found for one policy has changed: its workloads, its DaemonSets, the load of its
+    """The results for one policy have changed: its workloads, its DaemonSets, the load of its
     nodes, or whether its pods would survive a failure."""
     FENCES = auto()
     WATCHDOGS = auto()
@@ -42,7 +42,7 @@ class Findings:
     """The last check of each node's fence levels, by node name."""
     fence_secrets_error: str | None = None
     agent_leases: Sightings | None = None
-    """The Leases of the watchdog agents. None while they have not been listed."""
+    """The Leases of the watchdog agents. None before the first list, or if the last one failed."""
     admission_problem: str | None = None
     """Why the admission policies that restrict the operator's own account may not be in force.
 

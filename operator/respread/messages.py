@@ -25,7 +25,7 @@ def count_of(number: int, noun: str) -> str:
 
 
 def no_view_of(plurals: Iterable[str]) -> str:
-    return f"there is no current view of {some_of(plurals)}"
+    return f"there is no current view of {some_of(plurals)} (the watch is down or not yet synced)"
 
 
 def harmless(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Sums up what was found into a policy's status."""
+"""Builds a PlacementPolicy's status, with its conditions, from the controllers' results."""
 
 import heapq
 from collections import Counter
@@ -46,7 +46,8 @@ from respread.workloads.selected_pods import SelectedPods, advice, selects_nothi
 
 LISTED = 20
 LONGEST_WAIT = timedelta(minutes=30)
-"""How long a workload may wait, beyond stableFor, for something that should pass by itself."""
+"""How long, on top of stableFor, a temporary cause may hold up a workload's move before the
+workload is reported as overdue."""
 
 
 class _State(NamedTuple):
@@ -106,7 +107,7 @@ def status_of(
 
 
 def _reads(snapshot: Snapshot, spec: PolicySpec | None) -> dict[str, Kinds]:
-    """For each condition, the kinds that it depends on."""
+    """For each condition, the kinds it depends on. It is Unknown while one of them is unsynced."""
     spreads_vms = spec and spec.spread and WorkloadKind.VIRTUAL_MACHINE in spec.spread.workloads
     for_vms = READ_FOR_VMS if spreads_vms and snapshot.launchers[True] else ()
     return {
@@ -172,11 +173,16 @@ def _moves_allowed(
 
 
 def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | None, _State]:
-    """The steering in force, and why."""
+    """The name of the steering mode in use, and the state of the ExactSteering condition.
+
+    The name is None if exact steering is untested, or if the policy requires it and it is broken.
+    """
     if asked not in (SteeringName.AUTO, SteeringName.NOMINATE):
-        return asked.value, _State("False", PolicyReason.NOT_ASKED_FOR, f"steering is {asked}")
+        message = f"spread.steering is set to {asked}"
+        return asked.value, _State("False", PolicyReason.NOT_ASKED_FOR, message)
     if not found:
-        return None, _State("Unknown", PolicyReason.STALE_VIEW, "not tested yet")
+        message = "the steering admission policy has not been tested yet"
+        return None, _State("Unknown", PolicyReason.STALE_VIEW, message)
     if found.works:
         return SteeringName.NOMINATE.value, _State("True", *found)
     if asked == SteeringName.NOMINATE:
@@ -186,7 +192,7 @@ def _steering(asked: SteeringName, found: ExactSteering | None) -> tuple[str | N
 
 
 def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport]) -> _State:
-    """The state of the worst pool that has any of the policy's nodes."""
+    """The LoadBalanced condition, from the worst node pool that has any of the policy's nodes."""
     if policy not in pools or pools[policy].pool.goal != goal:
         return _State("Unknown", PolicyReason.STALE_VIEW, "the load has not been measured yet")
     selects = goal.node_selector.matches
@@ -194,7 +200,7 @@ def _load_balanced(policy: str, goal: LoadGoal, pools: Mapping[str, PoolReport])
     if not own:
         return _State("Unknown", PolicyReason.NO_POOL, "load.nodeSelector matches no eligible node")
     worst = max(own, key=lambda each: (bool(each.trouble), each.is_blocked, bool(each.blocker)))
-    whose = "" if worst.pool.policy == policy else f"in the pool of {worst.pool.policy}, "
+    whose = "" if worst.pool.policy == policy else f"in the pool of policy {worst.pool.policy}, "
     if worst.trouble:
         return _State("Unknown", worst.reason_of_trouble, whose + worst.summary)
     if worst.blocker:
@@ -257,13 +263,14 @@ def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, found: Findings) -> _
         return f"{some_of(problems, LISTED)}; on {first}, {why}"
 
     if report.unfenceable:
-        message = f"no level works for {named(report.unfenceable)}"
+        message = f"no fence level works for {named(report.unfenceable)}"
         return _State("False", PolicyReason.NODES_UNFENCEABLE, message)
     if report.unchecked:
-        message = f"not checked yet, or not Ready: {some_of(report.unchecked, LISTED)}"
+        nodes = some_of(report.unchecked, LISTED)
+        message = f"fencing is unchecked on {nodes}: the check is pending, or the node is not Ready"
         return _State("Unknown", PolicyReason.NOT_CHECKED, message)
     if report.degraded:
-        message = f"one fence level works, and another does not, for {named(report.degraded)}"
+        message = f"fencing works, but is degraded, for {named(report.degraded)}"
         return _State("True", PolicyReason.LEVELS_BROKEN, message)
     if not report.working:
         message = "it selects no node to fence; check its node selectors and allowControlPlane"
@@ -306,7 +313,8 @@ def _covered(status: CoverageSummary) -> _State:
     checked = count_of(status.daemon_sets, "DaemonSet")
     if status.gaps:
         gaps = count_of(status.gaps, "gap")
-        return _State("False", PolicyReason.GAPS_FOUND, f"{gaps} in {checked}")
+        message = f"{gaps} in {checked}: a node has no Ready pod, or a taint would block a new one"
+        return _State("False", PolicyReason.GAPS_FOUND, message)
     return _State("True", PolicyReason.NO_GAPS, f"no gaps in {checked}")
 
 

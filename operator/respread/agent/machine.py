@@ -1,4 +1,4 @@
-"""The Linux machine under the agent: its watchdog device, its boot ID, and whether it is a VM."""
+"""The agent's Linux host: its watchdog device, its boot ID, and whether it is a VM."""
 
 import errno
 import fcntl
@@ -41,7 +41,7 @@ class Machine(Protocol):
         """Restarts the countdown, once. May raise OSError."""
 
     def reset(self) -> None:
-        """Reboots the machine at once, with no shutdown. For when the watchdog has failed to."""
+        """Reboots the machine at once, with no shutdown. Used if the watchdog fails to reset it."""
 
 
 class LinuxMachine:
@@ -65,7 +65,7 @@ class LinuxMachine:
         except OSError as error:
             self._close()
             if error.errno == errno.EBUSY:
-                return f"another program has {self._device}, such as systemd's RuntimeWatchdogSec"
+                return f"{self._device} is in use; check that systemd's RuntimeWatchdogSec is off"
             return f"{self._device} cannot be used: {error.strerror}"
 
     def stop(self) -> Device | str:

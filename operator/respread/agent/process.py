@@ -30,7 +30,7 @@ _LONGEST_DATAGRAM = 1024
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Opens the agent's UDP port. That also keeps a second agent off the machine."""
+    """Binds the agent's UDP port, which also keeps a second agent from starting on this node."""
     udp = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM)
     try:
         udp.bind((host, port))
@@ -85,12 +85,12 @@ class Agent:
                     self._machine.feed()
                     self._fed_at = now
                 except OSError as error:
-                    log.error("the device cannot be fed: %s", error)
+                    log.error("the watchdog device cannot be fed: %s", error)
             elif protocol.has_outlived_its_device(self._state, self._fed_at, now):
                 log.error("the watchdog failed to reset the machine, so the agent reboots it now")
                 self._machine.reset()
             elif self._state.memory.may_be_running:
-                log.warning("not feeding the device: the node is cut off, or is being fenced")
+                log.warning("not feeding the watchdog, as the node is cut off or being fenced")
 
     def _ask(self) -> None:
         for address, datagram in protocol.asks(self._state, time.monotonic()):

@@ -14,8 +14,10 @@ _REMEMBERED_NEEDS = 512
 
 class FreeCapacity:
     def __init__(self, index: NodeIndex, before: "FreeCapacity | None" = None) -> None:
-        """With `before`, starts from that object's figures without changing them. Then call `note`
-        only for the nodes that differ."""
+        """With `before`, starts from that object's figures and never changes them.
+
+        The caller then needs to call `note` only for the nodes whose requests differ.
+        """
         self.index, self._before = index, before
         earlier = before.by_pod_count if before else {}
         self.by_pod_count: dict[int, NodeSet] = defaultdict(int, earlier)

@@ -62,7 +62,8 @@ HYPER_CONVERGED_V1 = replace(HYPER_CONVERGED, api_version="hco.kubevirt.io/v1")
 
 OURS: Kinds = (POLICY, MOVE, FAILOVER)
 TRUST_RECORD = "respread-fence-trust"
-"""The name of the ConfigMap that keeps what each node's fence devices reported while it was up."""
+"""The name of the ConfigMap that records what each node's fence devices (such as its BMC) reported
+while the node was up."""
 
 # A watch that is behind holds up only what reads its kind.
 READ_BY_ALL: Kinds = (NODE, POD, NAMESPACE, POLICY)

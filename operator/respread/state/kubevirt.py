@@ -11,7 +11,7 @@ from respread.state.pods import keep_in_place_annotation
 from respread.state.podspec import Affinity, Constraint, PodSpec
 
 MOVE_LABEL = "respread.io/move"
-"""On a migration of ours, the UID of its PodMove."""
+"""The label on each migration that Respread creates. Its value is the UID of the PodMove."""
 
 
 class VirtualMachine(Record, frozen=True, kw_only=True):
@@ -72,7 +72,7 @@ class Installation(Record, frozen=True, kw_only=True):
     tolerations: tuple[Toleration, ...]
     """The tolerations that virt-handler gets."""
     node_selector: Labels
-    """The node selector that every launcher gets."""
+    """The cluster-wide node selector that KubeVirt adds to every virt-launcher pod."""
     limits: MigrationLimits
 
 
@@ -132,7 +132,7 @@ class _Domain(Wire, frozen=True):
 
 
 class _Spec(Wire, frozen=True):
-    """The fields that we read from the specs of all these kinds."""
+    """The spec fields that Respread reads, from all the KubeVirt kinds in this module."""
 
     run_strategy: str = ""
     running: bool | None = None

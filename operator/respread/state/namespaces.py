@@ -1,4 +1,7 @@
-"""Namespaces, and the ResourceQuotas in them, which can refuse the extra pod of a surge."""
+"""Namespaces and their ResourceQuotas.
+
+A quota can reject the extra pod of a surge, a move that starts the new pod first.
+"""
 
 from collections.abc import Mapping
 from decimal import Decimal

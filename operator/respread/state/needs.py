@@ -1,4 +1,4 @@
-"""What a pod asks of its node and its neighbours, as kube-scheduler reads its spec."""
+"""A pod's scheduling requirements: resources, affinities, tolerations and spread constraints."""
 
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import blake2b
@@ -23,7 +23,10 @@ from respread.state.podspec import (
 
 
 class NodeRules(Struct, frozen=True, cache_hash=True):
-    """A pod's nodeSelector, required node affinity and tolerations, which ignore other pods."""
+    """A pod's nodeSelector, required node affinity and tolerations.
+
+    These rules depend only on the node, and not on the pods that run there.
+    """
 
     selector: Selector
     affinity: NodeAffinity | None
@@ -41,7 +44,10 @@ class NodeRules(Struct, frozen=True, cache_hash=True):
         return [taint for taint in node.taints if taint.is_hard and not self.tolerate(taint)]
 
     def shuns(self, taint: Taint) -> bool:
-        """Whether this is someone else's PreferNoSchedule taint that the pod does not tolerate."""
+        """Whether this is a PreferNoSchedule taint that the pod does not tolerate.
+
+        Respread's own steering taint does not count.
+        """
         return not (taint.is_hard or taint.is_like(STEER) or self.tolerate(taint))
 
     def admit(self, node: Node) -> bool:
@@ -100,7 +106,10 @@ class SoftRules(Struct, frozen=True, gc=False):
 
 
 class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
-    """All that a pod asks of the scheduler. Replicas share one copy."""
+    """What Respread needs from a pod's spec to place or move the pod.
+
+    Pods with equal specs share one instance.
+    """
 
     node_rules: NodeRules
     requests: tuple[tuple[str, int], ...]
@@ -116,7 +125,10 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
     images: frozenset[str]
     grace_seconds: int
     runs_to_an_end: bool
-    """Whether restartPolicy is Never or OnFailure, as for a Job's pod, but also a VM's launcher."""
+    """Whether restartPolicy is Never or OnFailure.
+
+    That is true of a Job's pod, but also of a virt-launcher pod, although its VM keeps running.
+    """
     writes_host_path: bool
     unjudgeable: str | None
     """What the pod uses that keeps Respread from predicting its scheduling, such as another
@@ -124,8 +136,7 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
 
     @property
     def room(self) -> dict[str, int]:
-        """What the pod takes of a node's allocatable: its requests above zero, and one of
-        `pods`."""
+        """What the pod takes of a node's allocatable: each request above zero, and `pods: 1`."""
         return {resource: amount for resource, amount in self.requests if amount > 0} | {"pods": 1}
 
     @property

@@ -18,7 +18,7 @@ from respread.state.needs import NodeRules
 from respread.state.nodes import Node, Taint
 
 NodeSet = int
-"""One bit for each node of a NodeIndex."""
+"""A set of nodes as a bit mask. It is valid only with the NodeIndex that produced it."""
 
 K = TypeVar("K", bound=Hashable)
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -45,10 +45,10 @@ def _remembered(method: Method) -> Method:
 
 
 class NodeIndex:
-    """The nodes at one moment, indexed as sets.
+    """Looks up sets of nodes by label, taint and readiness, as the nodes were at one moment.
 
-    It is not rebuilt when only PreferNoSchedule taints or heartbeats change, so those may be out of
-    date on its Node records.
+    The index is not rebuilt when only PreferNoSchedule taints or heartbeats change, so those may be
+    out of date in its Node records.
     """
 
     def __init__(self, nodes: Iterable[Node]) -> None:
@@ -172,7 +172,7 @@ class NodeIndex:
     @_remembered
     def untolerated(self, rules: NodeRules) -> Mapping[Taint, NodeSet]:
         """The nodes with a NoSchedule or NoExecute taint that `rules` do not tolerate, grouped by
-        the first such taint."""
+        each node's first such taint."""
         found = defaultdict[Taint, NodeSet](int)
         for taints, nodes in self._by_hard_taints.items():
             barring = (t for t in taints if not rules.tolerate(t))

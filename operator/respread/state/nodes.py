@@ -1,4 +1,4 @@
-"""Nodes, their taints and the tolerations that answer them, and the Leases of their kubelets."""
+"""Nodes, taints, tolerations and Leases."""
 
 import re
 from collections.abc import Mapping
@@ -24,7 +24,10 @@ class Taint(Wire, frozen=True):
 
     @property
     def says_off(self) -> bool:
-        """Whether someone else has set this taint to say that the machine is off."""
+        """Whether this taint says that the machine is off, and Respread did not set it.
+
+        That is the cloud provider's shutdown taint, or someone else's out-of-service taint.
+        """
         return self.key in (SHUTDOWN, OUT_OF_SERVICE.key) and not self.is_like(OUT_OF_SERVICE)
 
     @property
@@ -82,15 +85,15 @@ class Node(Record, frozen=True, kw_only=True):
     allocatable: Mapping[str, int]
     ready: bool
     since: datetime
-    """When it last became Ready, or stopped being so."""
+    """When the node last became Ready, or stopped being Ready."""
     unknown_since: datetime | None
-    """Since when Ready has been Unknown. None while the kubelet reports."""
+    """When the Ready condition became Unknown. None if it is not Unknown."""
     never_ready: bool
-    """Whether it is known not to have been Ready since it registered."""
+    """True if the node has never been Ready since it registered. False if it has, or may have."""
     boot_id: str
     system_uuid: str
     provider: str
-    """The cloud that runs it, by the scheme of its providerID."""
+    """The scheme of the node's providerID, such as `aws`. Empty if the node has no providerID."""
     # These two change with every heartbeat, so they are kept only while they matter.
     heartbeat: datetime | None
     written: datetime | None
@@ -189,9 +192,10 @@ def parse_node(body: Json) -> Node:
 
 
 def _is_as_registered(ready: Condition, since: datetime, created: datetime) -> bool:
-    """Whether the Ready condition is unchanged since the Node was created.
+    """Whether the Ready condition still has its initial value, so that the node was never Ready.
 
-    A kubelet registers with Ready=False, and a Node that others create has no status.
+    A kubelet registers its Node with Ready=False. A Node that something else created has no Ready
+    condition, or one with the reason NodeStatusNeverUpdated.
     """
     if ready.status == "False":
         return since <= created + _REGISTERING

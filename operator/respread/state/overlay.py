@@ -1,4 +1,4 @@
-"""The copy-on-write pieces behind `Snapshot.what_if`."""
+"""Copy-on-write helpers for `Snapshot.what_if`."""
 
 from collections.abc import Iterator, Mapping, MutableMapping
 from copy import copy
@@ -12,7 +12,7 @@ Replacements = dict[int, object]
 
 
 class Overlay(MutableMapping[K, V]):
-    """Reads through to another mapping, and keeps all changes to itself."""
+    """A copy-on-write view of a mapping. Writes and deletes leave the base mapping unchanged."""
 
     def __init__(self, base: Mapping[K, V]) -> None:
         self._base = base

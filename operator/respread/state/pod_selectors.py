@@ -10,9 +10,9 @@ class PodDisruptionBudget(Record, frozen=True, kw_only=True):
     selector: Selector
     allowed: int
     short: bool
-    """Whether it has fewer healthy pods than it asks for."""
+    """Whether currentHealthy is below desiredHealthy. Also True while the status is out of date."""
     current: bool
-    """Whether its status is for the current spec."""
+    """Whether the status is up to date: observedGeneration has reached the current generation."""
     owner: Owner | None
     manager: str | None
 
@@ -88,13 +88,16 @@ class _Job(WireObject, frozen=True):
 
 
 def parse_job(body: Json) -> Adopter:
-    """A Job's generated selector holds its own UID, so such a Job can adopt no other pod."""
+    """Parses a Job. Unless it has manualSelector, it gets a selector that matches no pod.
+
+    A generated selector holds the Job's own UID, so such a Job cannot adopt other pods.
+    """
     wire = convert(body, _Job)
     selector = parse_selector(wire.spec.selector) if wire.spec.manual_selector else NOTHING
     return Adopter(**wire.metadata.identity(), kind="Job", selector=selector)
 
 
 def parse_replication_controller(body: Json) -> Adopter:
-    """A ReplicationController's selector is a plain map of labels, like a Service's."""
+    """Parses a ReplicationController, whose selector is a plain map of labels like a Service's."""
     identity = convert(body, WireObject).metadata.identity()
     return Adopter(**identity, kind="ReplicationController", selector=parse_service(body).selector)

@@ -1,4 +1,4 @@
-"""Pods, indexed for what the scheduler's rules ask about them."""
+"""The table of pods, indexed by node, namespace, label, PVC and anti-affinity term."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -35,10 +35,11 @@ class PodTable(Table[Pod]):
         self._stale_room: set[str] = set()
         """The nodes whose entry in `_room` is out of date."""
         self._base: PodTable | None = None
-        """For an overlay, the table beneath. Its caches serve for whatever has not changed."""
+        """In a copy-on-write view, the original table, whose caches serve for unchanged pods."""
         self._changed: set[str] = set()
         self._changed_nodes: set[str] = set()
-        """For an overlay, the UIDs of the pods that differ from those beneath, and their nodes."""
+        """In a copy-on-write view, the nodes of the pods in `_changed`, which holds the UIDs of the
+        pods that differ from the original table."""
 
     def overlay_with(self, replacements: Replacements, room: FreeCapacity) -> Self:
         twin = self.overlay(replacements)

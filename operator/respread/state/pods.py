@@ -22,7 +22,7 @@ LAUNCHER = {"kubevirt.io": "virt-launcher"}
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 SURGE = "respread.io/surge"
-"""The label that a surge puts on pods.
+"""The label that a surge, a move that starts the new pod first, puts on pods.
 
 On the old pod, which is detached from its ReplicaSet, the value is its pod-template-hash. On a new
 pod that is to be deleted because the surge is undone, the value is EXTRA.
@@ -46,18 +46,18 @@ class Pod(Record, frozen=True, kw_only=True):
     labels: Labels
     owner: Owner | None
     detached_from: str | None
-    """The UID of the Deployment that owns it during a surge."""
+    """The UID of the pod's Deployment, if a surge has detached the pod from its ReplicaSet."""
     is_extra: bool
     own_cost: str | None
-    """The pod-deletion-cost that the pod had before Respread set its own."""
+    """The pod's own pod-deletion-cost annotation, ignoring a value that Respread has set."""
     node: str
-    """Empty until it is bound."""
+    """The pod's spec.nodeName. Empty until the pod is bound."""
     nominated_node: str
     """The pod's status.nominatedNodeName."""
     why_pending: str
     """The scheduler's own message, while it finds no node for the pod."""
     gated: bool
-    """Whether it waits at our scheduling gate."""
+    """Whether the pod has Respread's scheduling gate. Other gates do not count."""
     created: datetime
     ready_since: datetime | None
     force_deleted: bool
@@ -71,7 +71,8 @@ class Pod(Record, frozen=True, kw_only=True):
     ephemeral_claims: tuple[str, ...]
     read_only_claims: tuple[str, ...]
     written_share: str | None
-    """The name of an inline volume that it writes to, and that another node could reach."""
+    """The name of a writable volume, declared in the pod without a PVC, that another node could
+    also write to, such as an NFS share. None if there is none."""
     kept_by: str | None
     """The annotation that forbids moving this pod, if it has one."""
 
@@ -81,7 +82,7 @@ class Pod(Record, frozen=True, kw_only=True):
 
     @property
     def recency(self) -> tuple[datetime, str]:
-        """Sorts the newest last. Creation times are whole seconds, so the name breaks ties."""
+        """A sort key that puts the newest pod last. The name breaks ties within one second."""
         return self.created, self.name
 
     @property
@@ -176,9 +177,10 @@ def _is_letting_go(metadata: Metadata) -> bool:
 
 
 def _detached_from(metadata: Metadata) -> str | None:
-    """The UID of the Deployment, if a surge has detached this pod.
+    """The UID of the pod's Deployment, if a surge has detached the pod from its ReplicaSet.
 
-    A surge sets the label and the owner in one write, so either one alone is someone else's.
+    A surge adds the SURGE label and an owner reference to the Deployment in one write. A pod that
+    has only one of the two was therefore not detached by Respread.
     """
     moved_hash = metadata.labels.get(SURGE)
     if not moved_hash or metadata.labels.get(TEMPLATE_HASH, moved_hash) != moved_hash:

@@ -1,4 +1,4 @@
-"""The JSON of a pod spec, as found in pods and in templates."""
+"""The fields of a pod spec that Respread decodes, from pods and from pod templates."""
 
 from typing import Self
 
@@ -158,7 +158,7 @@ class PodSpec(Wire, frozen=True):
     scheduling_gates: tuple[SchedulingGate, ...] = ()
     scheduling_group: Wire | None = None
     workload_ref: Wire | None = None
-    """What Kubernetes 1.35 calls the scheduling group."""
+    """The field that Kubernetes 1.35 has in place of schedulingGroup."""
     termination_grace_period_seconds: int = 30
 
     @property

@@ -35,7 +35,11 @@ class Assignments(Table[A]):
         self._lost_by = self.index(lambda each: each.overridden)
 
     def update(self, uid: str, found: A | None) -> set[str]:
-        """Returns the policies that the change concerns, or none if nothing has changed."""
+        """Stores the workload's assignment, or removes it if `found` is None.
+
+        Returns the names of the policies in the old and the new assignment, or an empty set if
+        nothing has changed.
+        """
         if found == (last := self.get(uid)):
             return set()
         self.remove(uid)
@@ -50,16 +54,17 @@ class Assignments(Table[A]):
 def selecting(
     snapshot: Snapshot, namespace: str, pod_labels: Sequence[Labels]
 ) -> Iterator[tuple[Policy, PolicySpec]]:
-    """The policies that select any of these pods of one namespace, the winner first."""
+    """The policies that select any of these pods of one namespace, highest priority first."""
     for policy in snapshot.policies_over(namespace):
         if policy.spec and any(map(policy.spec.pod_selector.matches, pod_labels)):
             yield policy, policy.spec
 
 
 def keeps_its_standing(snapshot: Snapshot, before: Record | None, after: Record | None) -> bool:
-    """Whether this update of a pod leaves every workload's spread and policy as they were.
+    """Whether a pod's update cannot change where replicas run, or which policy selects them.
 
-    That is so if only its readiness changed, or labels that no policy or anti-affinity reads.
+    That is so if only the pod's readiness changed, or labels that no policy or anti-affinity reads.
+    False if the pod was added or removed.
     """
     if not isinstance(before, Pod) or not isinstance(after, Pod):
         return False

@@ -1,4 +1,4 @@
-"""Everything that Respread knows of the cluster, indexed for the questions that decisions ask."""
+"""Respread's in-memory cache of the cluster's objects, with indexes for fast look-ups."""
 
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -37,9 +37,11 @@ class Snapshot:
     def __init__(self) -> None:
         self._tables: dict[type[Record], Table[Any]] = {}
         self.unsynced: frozenset[str] = frozenset()
-        """The plurals of the kinds whose watch is down, or that the cluster does not serve."""
+        """The resources, such as `pods`, whose watch is down or has not synced yet, or that the
+        cluster does not serve."""
         self.exact_steering: ExactSteering | None = None
-        """Whether exact steering works. None until it has been tested."""
+        """Whether the admission policy that puts a replacement on a chosen node works, and if not,
+        why. None until it has been tested."""
         self.usage = UNREAD
         self.unreadable = self._table(Unreadable)
         self.unreadable_of = self.unreadable.by(lambda each: each.kind)
@@ -163,7 +165,7 @@ class Snapshot:
         return self.pods.free_capacity_on(self.node_index)
 
     def policies_over(self, namespace: str) -> list[Policy]:
-        """The policies that select the namespace, the winner first."""
+        """The policies that select the namespace, highest priority first."""
         if namespace not in self._policies_over:
             known = self.namespaces.named(namespace)
             selecting = (
@@ -175,7 +177,7 @@ class Snapshot:
         return self._policies_over[namespace]
 
     def covers(self, term: PodTerm, namespace: str) -> bool:
-        """Whether an affinity term looks at the pods of a namespace."""
+        """Whether a pod affinity or anti-affinity term applies to pods in the namespace."""
         if namespace in term.namespaces:
             return True
         known = self.namespaces.named(namespace)
@@ -197,15 +199,17 @@ class Snapshot:
         return self.node_index.labels.get(name, _NO_LABELS)
 
     def owner_of(self, pod: Pod) -> Workload | None:
-        """The pod's controller, if it is of a kind that Respread reads."""
+        """The pod's direct controller, if that is a ReplicaSet, a StatefulSet or a Deployment."""
         return self.workloads.get(pod.owner.uid) if pod.owner else None
 
     def workload_over(self, pod: Pod) -> Workload | None:
         return self.workloads.get(self.workload_uid(pod) or "")
 
     def workload_uid(self, pod: Pod) -> str | None:
-        """The UID of the pod's controller, or of the Deployment if that controller is its
-        ReplicaSet."""
+        """The UID of the pod's Deployment, or else of its ReplicaSet or StatefulSet.
+
+        None if another kind of controller owns the pod directly, or the pod has no owner.
+        """
         owner = self.owner_of(pod)
         return (owner.parent or owner.uid) if owner else pod.detached_from
 
@@ -235,8 +239,10 @@ class Snapshot:
         return sorted(self._failovers_of[node_name], key=lambda record: record.spec.since)
 
     def shunned_by(self, rules: NodeRules) -> Iterator[tuple[Taint, NodeSet]]:
-        """Other people's PreferNoSchedule taints that such a pod does not tolerate, each with its
-        nodes."""
+        """Each PreferNoSchedule taint that `rules` do not tolerate, with the nodes that have it.
+
+        Respread's own steering taint is left out.
+        """
         for taint in filter(rules.shuns, self.nodes_softly_tainted):
             names = (node.name for node in self.nodes_softly_tainted[taint])
             yield taint, union(map(self.node_index.named, names))
@@ -245,7 +251,11 @@ class Snapshot:
         return self.node_index.members(self.node_index.eligible_for(rules))
 
     def eligible_domains(self, topology_key: str, *rules: NodeRules) -> Domains:
-        """The domains with a node that admits a pod with any of these rules."""
+        """The topology domains that have a node for a pod with any of these rules.
+
+        The node must match the rules, be Ready, and be neither cordoned nor terminating. Its free
+        capacity is not checked.
+        """
         index = self.node_index
         return Domains(index, topology_key, union(map(index.eligible_for, rules)))
 

@@ -100,16 +100,16 @@ class Table(Generic[R]):
         return self._records.get(uid)
 
     def index(self, keys_of: Callable[[R], Iterable[K]]) -> Index[K, R]:
-        """An index by that function.
+        """Returns an index that lists each record under every key that `keys_of` gives for it.
 
-        It is built on the first call, and kept up to date from then on.
+        The index is built on the first call with this function, and kept up to date from then on.
         """
         return cast(Index[K, R], self._kept(Index, keys_of))
 
     def sums(self, amounts_of: Callable[[R], Iterable[tuple[K, int]]]) -> Sums[K, R]:
-        """Totals by that function.
+        """Returns the total for each key of the amounts that `amounts_of` gives for the records.
 
-        They are built on the first call, and kept up to date from then on.
+        The totals are built on the first call with this function, and kept up to date from then on.
         """
         return cast(Sums[K, R], self._kept(Sums, amounts_of))
 
@@ -123,11 +123,14 @@ class Table(Generic[R]):
         return self._indexes[function]
 
     def by(self, key_of: Callable[[R], K | None]) -> Index[K, R]:
-        """An index with one key for each record. One whose key is falsy is left out."""
+        """Returns an index with one key for each record. A record with a falsy key is left out."""
         return self.index(lambda record: (key,) if (key := key_of(record)) else ())
 
     def overlay(self, replacements: Replacements) -> Self:
-        """A table that starts out equal to this one. It adds its parts to `replacements`."""
+        """Returns a copy-on-write view of this table.
+
+        Adds the overlays of the table and its indexes to `replacements`, for `copy_with`.
+        """
         indexes = {key: each for key, each in self._indexes.items() if isinstance(each, Index)}
         replacements |= {id(each): IndexOverlay(each) for each in indexes.values()}
         replacements[id(self._indexes)] = {key: replacements[id(i)] for key, i in indexes.items()}
@@ -148,7 +151,7 @@ class Table(Generic[R]):
 
 
 class NamedTable(Table[R]):
-    """A table whose records other objects refer to by name."""
+    """A table whose records can also be looked up by namespace and name."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What metrics.k8s.io says that nodes and pods use."""
+"""The resource usage of nodes and pods, as metrics.k8s.io reports it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Usage:
     nodes: Mapping[str, Reading] = field(default_factory=dict)
     """The latest reading of each node."""
     settled: Mapping[str, Reading] = field(default_factory=dict)
-    """For each node, the latest reading that was not taken during a move."""
+    """For each node, the latest reading that no move to or from that node has disturbed."""
     pods: Mapping[str, Reading] = field(default_factory=dict)
     """The latest reading of each pod, by `namespace/name`."""
     trouble: str | None = None
@@ -44,7 +44,10 @@ class _Metrics(WireObject, frozen=True):
 
 
 def parse_reading(body: Json) -> tuple[str, Reading]:
-    """Parses the metrics of a node or a pod. Returns its path and the reading."""
+    """Parses a NodeMetrics or PodMetrics object into a key and a reading.
+
+    The key is the node's name, or the pod's `namespace/name`.
+    """
     wire = convert(body, _Metrics)
     parts = (wire.usage, *(container.usage for container in wire.containers))
     window: timedelta = durationpy.from_str(wire.window)

@@ -1,4 +1,4 @@
-"""PVCs, the volumes behind them, and how many of those a node can attach."""
+"""PVCs, PersistentVolumes, VolumeAttachments, CSI drivers and each node's attach limits."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -45,7 +45,7 @@ class Disk(Struct, frozen=True):
 class PersistentVolume(Record, frozen=True, kw_only=True):
     affinity: NodeAffinity | None
     places: Mapping[str, list[str]]
-    """The zones or regions that its labels allow."""
+    """For each zone or region label on the volume, the zones or regions that it lists."""
     disk: Disk | None
     is_host_path: bool
     is_local: bool
@@ -54,7 +54,10 @@ class PersistentVolume(Record, frozen=True, kw_only=True):
 
 
 class CSIDriver(Record, frozen=True, kw_only=True):
-    """A driver that has no CSIDriver object is treated as one that needs attaching."""
+    """A CSIDriver object. `attaches` is its spec.attachRequired.
+
+    A driver that has no CSIDriver object is treated as one that requires attaching.
+    """
 
     attaches: bool
 
@@ -93,7 +96,7 @@ class _Source(Wire, frozen=True):
 
 
 class _Spec(Wire, frozen=True):
-    """The fields that we read from the specs of all these kinds."""
+    """The spec fields that Respread reads, from all the storage kinds in this module."""
 
     volume_name: str = ""
     access_modes: frozenset[str] = frozenset()

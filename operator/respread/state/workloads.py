@@ -1,4 +1,4 @@
-"""Controllers that make pods from a template: those that keep replicas, and DaemonSets."""
+"""Deployments, ReplicaSets, StatefulSets and DaemonSets, and their pod templates."""
 
 from datetime import datetime, timedelta
 from typing import Self
@@ -21,16 +21,20 @@ class Template(Wire, frozen=True):
     keeps_apart: bool
     """Whether it has any anti-affinity or spread constraint, hard or soft."""
     leans: bool
-    """Whether it has a preferred affinity that could draw a new pod toward the other replicas."""
+    """Whether the template has a preference that could outweigh Respread's steering taint.
+
+    That is a preferred node affinity or pod affinity, or a preferred anti-affinity to pods other
+    than its own replicas.
+    """
     gated: bool
     constraints: tuple[Constraint, ...] = ()
     """Its topology spread constraints as written, both hard and soft."""
 
     @classmethod
     def like(cls, pod: Pod) -> Self:
-        """A template inferred from a pod, for a controller that is not read.
+        """A template inferred from a pod, for a controller whose object Respread does not read.
 
-        The pod's preferences are unknown, so it is assumed to have some.
+        The real template is unknown, so `leans` is set to True to be safe.
         """
         return cls(pod.labels, pod.needs, pod.claims, keeps_apart=False, leans=True, gated=False)
 
@@ -39,19 +43,25 @@ class Workload(Record, frozen=True, kw_only=True):
     kind: str
     """The kind, as a policy's `workloads` would list it."""
     api_version: str = "apps/v1"
-    """Empty for a group, which is not an API object."""
+    """Empty if the workload is not an API object, such as a group that `spread.groupBy` forms."""
     is_counted: bool = False
-    """True if the wanted count cannot be read, so `wanted` is just the number of replicas seen."""
+    """True if the desired replica count cannot be read.
+
+    `wanted` is then the number of replicas seen, or the number that a PodMove in progress recorded.
+    """
     parent: str | None
-    """For a ReplicaSet that is only a part of a Deployment, that Deployment's UID."""
+    """For a ReplicaSet that a Deployment controls, the UID of that Deployment."""
     controller: Owner | None
     wanted: int
     generation: int
     revision: str
     settled: bool
-    """Whether its controller has seen the current spec, and has no rollout in progress."""
+    """Whether the controller has observed the current spec, and no rollout is known to be running.
+
+    A StatefulSet's rollout is not detected here; `Adapter.is_current` checks each pod's revision.
+    """
     surges: bool
-    """Whether its strategy ever runs more pods than it wants."""
+    """For a Deployment, whether its strategy is RollingUpdate with a maxSurge above 0."""
     recreates: bool
     """Whether its strategy is Recreate."""
     spares: int = 1
@@ -66,7 +76,8 @@ class Workload(Record, frozen=True, kw_only=True):
         return f"{self.kind} {self.namespace}/{self.name}"
 
     def following(self, earlier: Self, now: datetime, gap: bool) -> Self:
-        """Sets `changed_at` to now if the generation has changed, and otherwise keeps its value.
+        """Returns this record with `changed_at` set to now if the generation has changed, and
+        otherwise carried over from `earlier`.
 
         A workload that is seen for the first time has the time of its last write instead.
         """
@@ -105,7 +116,10 @@ class WireWorkload(WireObject, frozen=True):
 
 
 def parse_workload(kind: str, body: Json, *, counts_updates: bool = False) -> Workload:
-    """With counts_updates, it is settled only once its status shows every replica as updated."""
+    """Parses a Deployment, ReplicaSet or StatefulSet.
+
+    With `counts_updates`, `settled` also requires status.updatedReplicas to equal status.replicas.
+    """
     wire = convert(body, WireWorkload)
     metadata, spec, status = wire.metadata, wire.spec, wire.status
     updated = not counts_updates or status.updated_replicas == status.replicas

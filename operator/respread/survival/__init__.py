@@ -1,4 +1,4 @@
-"""What the failure of a node or a zone would do. It never changes the snapshot."""
+"""Simulates the failure of a node or a zone, without changing the snapshot."""
 
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -28,14 +28,17 @@ class Failure(NamedTuple):
 
 
 class Harm(NamedTuple):
-    """Something that makes a failure fatal."""
+    """A predicted outage: a workload loses all its replicas, or a pod cannot be rescheduled."""
 
     pod: Pod
     message: str
 
 
 class Damage:
-    """What the failure of some nodes would do. It is complete once `steps` has run."""
+    """The predicted effects of the failure of some nodes.
+
+    The results are complete only once `steps()` has been iterated to its end.
+    """
 
     def __init__(
         self, capacity: Capacity, nodes: Collection[Node], now: datetime, namespace: str | None
@@ -54,7 +57,7 @@ class Damage:
         """The node of each replacement, by the UID of the pod that it replaces."""
 
     def steps(self) -> Iterator[None]:
-        """Works out the damage. It pauses often, so that the operator can do other work."""
+        """Runs the simulation. Yields often, so that the operator can do other work in between."""
         snapshot = self._capacity.snapshot
         hit = pods_hit(snapshot, self._failed)
         self._hit = [pod for pod in hit if self._namespace in (None, pod.namespace)]
@@ -73,14 +76,14 @@ class Damage:
 
     @cached_property
     def stranded(self) -> list[tuple[Pod, str]]:
-        """Each pod that Kubernetes would not replace, with what it would wait for."""
+        """Each pod that Kubernetes would not replace, with a message on what it would wait for."""
         return list(stranded(self._capacity.snapshot, self._hit, self._failed, self._now))
 
     def harms(self) -> Iterator[Harm]:
-        """What makes this failure fatal.
+        """The outages that make this failure count as fatal.
 
-        That is each workload of several replicas that loses them all, and each pod whose
-        replacement is certain to fit on no node.
+        These are each workload of several replicas that loses all its Ready ones, and each pod that
+        is certain not to be rescheduled.
         """
         for owner, pod, replicas, _ in self.lose_every_replica:
             if replicas > 1:
@@ -88,7 +91,7 @@ class Damage:
                 yield Harm(pod, f"{workload} would lose every replica")
         for pod, why, _, is_certain in self.unplaceable:
             if is_certain:
-                yield Harm(pod, f"{title_of(pod)} would have no place: {why}")
+                yield Harm(pod, f"{title_of(pod)} could not be rescheduled: {why}")
 
     @property
     def is_fatal(self) -> bool:
@@ -113,7 +116,7 @@ class Damage:
 
 
 def single_failures(snapshot: Snapshot, extent: Extent) -> list[Failure]:
-    """One failure for each node or zone that is up now."""
+    """One failure to simulate for each Ready node, or for each zone that has a Ready node."""
     index = snapshot.node_index
     if extent == Extent.NODE:
         return [Failure(extent, node.name, [node]) for node in index.members(index.ready)]
@@ -132,7 +135,7 @@ def damage_of(
 def damage_of_each(
     snapshot: Snapshot, extent: Extent, now: datetime, namespace: str | None = None
 ) -> list[tuple[Failure, Damage]]:
-    """The damage of each single failure, the worst first."""
+    """Simulates the failure of each node or zone on its own. Returns the worst first."""
     capacity, failures = Capacity(snapshot), single_failures(snapshot, extent)
     found = ((each, damage_of(capacity, each.nodes, now, namespace)) for each in failures)
     return sorted(found, key=lambda each: each[1].gravity, reverse=True)

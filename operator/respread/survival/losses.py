@@ -1,4 +1,4 @@
-"""What a failure takes away at once, before anything is replaced."""
+"""The replicas, quorums and PodDisruptionBudgets that a failure hits, before any rescheduling."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -19,7 +19,8 @@ _INTERCHANGEABLE = ("ReplicaSet", "ReplicationController")
 
 
 class Loss(NamedTuple):
-    """A workload that is left with no Ready replica, or with no majority."""
+    """A workload that is left with no Ready replica, or that loses the majority of its replicas and
+    so may lose its quorum."""
 
     owner: Owner
     pod: Pod
@@ -41,7 +42,8 @@ def pods_hit(snapshot: Snapshot, nodes: Iterable[Node]) -> list[Pod]:
 
 
 def losses(snapshot: Snapshot, hit: Iterable[Pod], dead: Collection[str]) -> Iterator[Loss | None]:
-    """One result for each workload that is hit: None if it keeps enough replicas."""
+    """Yields a Loss for each workload that loses all its Ready replicas or its quorum, and None for
+    each other workload in `hit`. A VM that is not part of a pool is skipped."""
     serving = (pod for pod in hit if pod.ready_since and is_replica(snapshot, pod))
     owners = {_ETCD if _is_etcd(pod) else top_owner(snapshot, pod): pod for pod in serving}
     for owner, pod in owners.items():
@@ -79,9 +81,9 @@ def _replicas(snapshot: Snapshot, owner: Owner, pod: Pod) -> Iterator[Pod]:
 
 
 def _is_up(snapshot: Snapshot, pod: Pod) -> bool:
-    """Whether the pod and its node are both Ready.
+    """Whether the pod's node is Ready, or is not in the snapshot. The pod itself is not checked.
 
-    A pod's own status lags behind the failure of its node.
+    A pod's own Ready condition lags behind the failure of its node, so callers check both.
     """
     node = snapshot.nodes.named(pod.node)
     return not node or node.ready

@@ -1,4 +1,4 @@
-"""Places the pods of failed nodes again, one by one, much as the scheduler would."""
+"""Simulates how the scheduler would reschedule the pods of failed nodes, one by one."""
 
 from bisect import insort
 from collections import deque
@@ -50,9 +50,10 @@ class Rescheduler:
         return sorted(self._unplaced.values(), key=lambda each: (each.pod.namespace, each.pod.name))
 
     def steps(self) -> Iterator[None]:
-        """Places the pods, yielding after each.
+        """Reschedules the pods in the simulation, yielding after each.
 
-        Stranded pods come last, once their old pods are removed.
+        VMs and stateful pods whose replacement waits for the old pod come last, as if failover had
+        force-deleted them.
         """
         stranded = {p.uid: p for p in self._hit if stranded_member(self._snapshot, p)}
         for pod in self._evicted:
@@ -65,9 +66,10 @@ class Rescheduler:
         yield from self._place_all(list(stranded.values()))
 
     def _place_all(self, pods: list[Pod]) -> Iterator[None]:
-        """Places the pods in rounds.
+        """Places the pods in rounds, highest priority first.
 
-        A pod with an affinity to others is tried again as long as others keep landing.
+        An unplaced pod with a required pod affinity is tried again after each round that placed a
+        pod, unless it lacked resources.
         """
         while pods:
             self._queue.extend(sorted(pods, key=lambda pod: -pod.needs.priority))
@@ -112,8 +114,11 @@ class Rescheduler:
         return cleared or Unplaced(old, why or "no node is left", tuple(filter(short.get, short)))
 
     def _preempt(self, simulation: Simulation, full: NodeSet) -> Node | None:
-        """Makes room by preempting pods of a lower priority, which are then placed in their turn.
-        Only a lack of resources is solved this way."""
+        """Makes room on one of the `full` nodes by preempting pods of a lower priority.
+
+        Returns that node, or None. The preempted pods are queued for rescheduling. Only a lack of
+        resources is solved this way.
+        """
         needs = simulation.pod.needs
         if not full or not needs.preempts or needs.priority <= self._capacity.lowest_priority:
             return None

@@ -31,7 +31,7 @@ def is_tied(pod: Pod) -> bool:
 
 
 def is_never_evicted(pod: Pod) -> bool:
-    """Whether the pod tolerates an unreachable node for ever.
+    """Whether the pod tolerates the unreachable:NoExecute taint with no tolerationSeconds.
 
     Kubernetes uses the first toleration that matches.
     """
@@ -49,7 +49,7 @@ def stranded(
             node = nodes[pod.node]
             policy = next(policies_over_pod(snapshot, pod, node), None)
             if not policy or not policy.record.enforces(now):
-                yield pod, "waits for the node, as no policy fails it over"
+                yield pod, "waits for the node, as no enforcing policy fails it over"
                 continue
             if (key := (policy.name, node.name)) not in outlooks:
                 outlooks[key] = _outlook(snapshot, policy, node, failing, now)
@@ -82,7 +82,10 @@ def _outlook(
 
 
 def _against_the_watchdog(snapshot: Snapshot, node: Node, failing: Collection[Node]) -> str | None:
-    """Why the node's watchdog would give no proof, if every Ready node has a working agent."""
+    """Why the node's watchdog could not prove that the machine is down. None if it could.
+
+    This assumes that every Ready node has a working watchdog agent.
+    """
     if node.cordoned:
         return "its watchdog is disarmed, as the node is cordoned"
     witnesses = {each.name for each in Witnesses(snapshot.nodes_by_readiness[True]).of(node)}

@@ -1,4 +1,4 @@
-"""For each policy, the single failures that the workloads which it selects would not survive."""
+"""Works out, for each policy, whether its pods would survive the loss of any one node or zone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ class Verdict:
     tried: dict[Extent, int]
     fatal: Counter[Extent] = field(default_factory=Counter)
     worst: tuple[int, str] = (0, "")
-    """The worst failure: how many harms it does, and a message about the first."""
+    """For the worst failure, the number of outages (Harms), and a message about the first."""
     doubt: str = ""
 
 
@@ -34,9 +34,9 @@ Verdicts = dict[str, Verdict]
 
 
 def extents_for(spec: PolicySpec | None) -> tuple[Extent, ...]:
-    """Which failures to simulate for a policy.
+    """Which failures to simulate for a policy. Empty if it has neither `spread` nor `failover`.
 
-    Zones are included only if it has a goal over zones.
+    Zone failures are included only if one of its spread goals has the zone label as topologyKey.
     """
     if not spec or not (spec.spread or spec.failover):
         return ()
@@ -45,7 +45,10 @@ def extents_for(spec: PolicySpec | None) -> tuple[Extent, ...]:
 
 
 def judge_policies(snapshot: Snapshot, verdicts: Verdicts, now: datetime) -> Iterator[None]:
-    """Fills in the verdicts. It pauses often, and the snapshot may change in each pause."""
+    """Simulates each failure, and stores a verdict for each policy in `verdicts`.
+
+    Yields often, so that the operator can do other work. The snapshot may change at each yield.
+    """
     asked = [(each, extents) for each in snapshot.policies if (extents := extents_for(each.spec))]
     if not asked:
         return
@@ -82,7 +85,8 @@ def _judge(snapshot: Snapshot, failure: Failure, damage: Damage, verdicts: Verdi
     damage.unplaceable = [each for each in damage.unplaceable if kinds_of(snapshot, each.pod)]
     for pod, why, _, is_certain in damage.unplaceable:
         for name in () if is_certain else concerned(pod):
-            verdicts[name].doubt = verdicts[name].doubt or f"for {title_of(pod)} {why}"
+            doubt = f"whether {title_of(pod)} could be rescheduled is {why}"
+            verdicts[name].doubt = verdicts[name].doubt or doubt
     harms = defaultdict[str, list[str]](list)
     for harm in damage.harms():
         for name in concerned(harm.pod):

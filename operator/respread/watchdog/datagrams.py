@@ -1,4 +1,8 @@
-"""An agent asks its witnesses for promises. Each datagram is JSON, followed by its HMAC-SHA256."""
+"""The UDP messages between a watchdog agent and its witnesses, the agents of a few other nodes.
+
+An agent sends an Ask, and a witness answers with a Promise. Each datagram is JSON, followed by its
+HMAC-SHA256.
+"""
 
 import hmac
 from collections.abc import Mapping
@@ -12,18 +16,23 @@ _SIGNATURE_BYTES = 32
 
 class Ask(Data, frozen=True, tag=True):
     terms: str
-    """The ID of the asking agent's terms."""
+    """The `Terms.id` of the asking agent."""
     witness: str
     run: str
-    """A random name for the asking process, so that no answer to an earlier process counts."""
+    """A random ID of the asking process, so that answers from before a restart are ignored."""
     asked_at: float
-    """By the asking agent's monotonic clock."""
+    """When this message was sent, by the asking agent's monotonic clock."""
     needs_you: bool
-    """Whether the asking agent is armed, and would have too few witnesses without this one."""
+    """Whether the asking agent's device may be running, and it would hear from no majority of its
+    witnesses without this one."""
 
 
 class Promise(Data, frozen=True, tag=True):
-    """The witness will confirm no proof against the asking agent until its hold has run out."""
+    """A witness's answer to an Ask. With enough of them, the asking agent may feed its device.
+
+    The witness promises not to confirm that the asking machine is down until `Terms.hold` has
+    passed.
+    """
 
     ask: Ask
     stopping: bool
@@ -35,7 +44,10 @@ def signed(message: Ask | Promise, key: str) -> bytes:
 
 
 def verified(datagram: bytes, keys: Mapping[str, str]) -> Ask | Promise | None:
-    """The message, if it is signed with the key of its terms. `keys` is by the ID of the terms."""
+    """Decodes a datagram. Returns None if it is malformed or not signed with the right key.
+
+    `keys` maps each `Terms.id` to its key.
+    """
     body, signature = datagram[:-_SIGNATURE_BYTES], datagram[-_SIGNATURE_BYTES:]
     try:
         message: Ask | Promise = _DECODER.decode(body)

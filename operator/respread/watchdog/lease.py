@@ -1,6 +1,7 @@
-"""An agent's Lease. One annotation has the operator's orders, and another the agent's report.
+"""The Lease through which the operator and a node's watchdog agent communicate.
 
-Both sides write it only with its resourceVersion as a precondition.
+One annotation holds the operator's orders, and another the agent's report. Both sides update the
+Lease only with its resourceVersion as a precondition.
 """
 
 from collections.abc import Mapping
@@ -22,13 +23,17 @@ class Data(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
 
 
 class Terms(Data, frozen=True):
-    """When an armed agent may feed its device. Terms never change; they are replaced."""
+    """The settings that the operator gives an agent: its witnesses, their key and the hold time.
+
+    Witnesses are the agents of other nodes. Terms are never edited; new ones get a new ID.
+    """
 
     id: str
     key: str
     """Authenticates the datagrams between the agent and its witnesses."""
     hold: float
-    """For how many seconds a renewal of the Lease, or a promise, allows the agent to feed."""
+    """For how many seconds the agent may keep feeding its watchdog device after it has renewed its
+    Lease, or has got promises from at least half of its witnesses."""
     witnesses: dict[str, str]
     """The HOST:PORT of each witness, by the name of its node."""
 
@@ -39,35 +44,44 @@ class Terms(Data, frozen=True):
 
     @property
     def majority(self) -> int:
-        """How many witnesses have to confirm a proof. Any such group overlaps any half."""
+        """How many witnesses must confirm that the machine is down.
+
+        Any group of this size shares a witness with any group of size `half`.
+        """
         return len(self.witnesses) // 2 + 1
 
 
 class Ward(Data, frozen=True):
-    """Another agent's terms, which name this agent as a witness."""
+    """Another node's agent, for which this agent is a witness."""
 
     key: str
     closed: bool = False
-    """Whether that agent's Lease is closed. If so, it gets no more promises."""
+    """Whether the operator is fencing that agent's node. If so, it gets no more promises."""
 
 
 class Orders(Data, frozen=True):
     terms: Terms | None = None
     arm: bool = False
-    """Without it, the agent checks its device and its witnesses, and stays disarmed."""
+    """Whether the agent should start its watchdog device.
+
+    If False, the agent only checks its device and its witnesses.
+    """
     closed: str = ""
-    """The ID of the terms under which the node is being fenced. They are never opened again."""
+    """The ID of the terms that the operator has revoked to fence the node, or else empty.
+
+    Closed terms never become valid again.
+    """
     wards: dict[str, Ward] = {}
     """The agents for which this one is a witness, by the ID of their terms."""
     outranked_by: str = ""
-    """For reports only: a policy that decides on the node, and does not use its watchdog, although
-    another policy with pods there would."""
+    """The higher-ranking policy that keeps this watchdog disarmed, although another policy with
+    pods on the node would use it. Only status messages read this; the agent ignores it."""
 
 
 class Device(Data, frozen=True):
     identity: str
     timeout: int
-    """After how many seconds without a feed the device resets the machine, as it says itself."""
+    """The seconds without a feed after which the device resets the machine, as its driver says."""
     software: bool = False
     virtual: bool = False
     """Whether the machine is a virtual one."""
@@ -83,13 +97,18 @@ class Report(Data, frozen=True):
     trouble: str = ""
     """Why the device cannot be used."""
     terms: Terms | None = None
-    """The terms on which the agent may depend. Their witnesses keep it as a ward."""
+    """The terms that the agent has accepted. Their witnesses keep answering it while they are named
+    here, even if the operator has offered new terms."""
     armed: bool = False
-    """Whether the device is running under those terms. Only then can there be a proof."""
+    """Whether the watchdog device is running under `terms`.
+
+    Only then can the agent's silence prove that the machine is down.
+    """
     unheard: tuple[str, ...] = ()
     """The witnesses that do not answer, or are stopping."""
     silences: dict[str, float] = {}
-    """For each closed ward, by the ID of its terms: the seconds since its last promise."""
+    """For each agent that is being fenced and has this one as a witness, by its `Terms.id`: the
+    seconds since this agent last sent it a promise."""
 
 
 class AgentLease(Data, frozen=True):
@@ -107,12 +126,12 @@ class AgentLease(Data, frozen=True):
 
     @property
     def acknowledged(self) -> Terms | None:
-        """The terms that the agent's report names."""
+        """The terms that the agent has accepted, according to its report."""
         return self.report.terms if self.report else None
 
     @property
     def is_closed(self) -> bool:
-        """Whether the terms that the agent has acknowledged are closed."""
+        """Whether the operator has revoked the terms that the agent accepted, to fence the node."""
         return self.acknowledged is not None and self.acknowledged.id == self.orders.closed
 
     def patch(self, content: Orders | Report) -> dict[str, Any]:
@@ -145,7 +164,10 @@ D = TypeVar("D", bound=Data)
 
 
 def _decoded(text: str, kind: type[D]) -> D | None:
-    """None if it cannot be read. With no orders an agent disarms, and no report is no proof."""
+    """Decodes an annotation. Returns None if it is missing or malformed.
+
+    That is safe: an agent without orders disarms, and a Lease without a report proves nothing.
+    """
     try:
         return msgspec.json.decode(text, type=kind)
     except msgspec.MsgspecError:

@@ -1,4 +1,5 @@
-"""The operator's rules: what it orders, and when a machine is known to have been reset."""
+"""The operator's side of the watchdog protocol: its orders to the agents, and when a machine is
+known to have been reset."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -9,12 +10,13 @@ from msgspec.structs import replace
 from respread.watchdog.lease import AgentLease, Orders, Report, Terms, Ward
 
 CLOCK_SPREAD = 1.05
-"""No clock, the device's included, runs more than this much faster than another."""
+"""The highest assumed ratio between the speeds of two clocks, including the watchdog device's."""
 TIMEOUTS = 3
-"""How many of the device's timeouts can pass between the end of the hold and the reset.
+"""How many device timeouts can pass between the end of `Terms.hold` and the reset.
 
-An agent can stall for one between deciding to feed and feeding. It can then be killed at the end of
-a second, and Linux feeds the device once more when it closes the file.
+The agent can stall for one timeout between deciding to feed and feeding. It can be killed at the
+end of a second timeout, and Linux then feeds the device once more as it closes the file. The device
+resets the machine after the third.
 """
 MARGIN = 2
 SHORTEST_HOLD = 15
@@ -25,9 +27,9 @@ class Sighting(NamedTuple):
 
     lease: AgentLease
     first_seen_at: float
-    """When the first answer with this report arrived. The agent wrote it before then."""
+    """When the operator first received this report. The agent wrote it before then."""
     read_at: float
-    """When the last read was sent. The Lease was still like this after then."""
+    """When the operator sent its latest read. The Lease held this report until at least then."""
 
     @property
     def quiet_for(self) -> float:
@@ -36,7 +38,7 @@ class Sighting(NamedTuple):
 
 
 Sightings = Mapping[str, Sighting]
-"""By node name."""
+"""The latest Sighting of each agent's Lease, by node name."""
 
 
 def sighted(
@@ -48,7 +50,8 @@ def sighted(
 
 
 def hold_within(seconds: float, timeout: int) -> int:
-    """The longest hold whose proof is ready that many seconds after the machine was cut off."""
+    """The longest `Terms.hold` with which a reset is proven within `seconds` of the machine being
+    cut off, but at least SHORTEST_HOLD. `timeout` is the watchdog device's."""
     return max(int((seconds - MARGIN) / CLOCK_SPREAD) - TIMEOUTS * timeout, SHORTEST_HOLD)
 
 
@@ -60,7 +63,10 @@ def wait_for_reset(report: Report) -> float:
 
 
 def is_proven(node: str, sightings: Sightings) -> bool:
-    """Whether the machine, in the boot that its report names, has been reset or has no power."""
+    """Whether it is proven that the boot which the agent's report names has ended.
+
+    The machine has then been reset, or has no power. It may already have booted again.
+    """
     sighting = sightings.get(node)
     report = sighting and sighting.lease.report
     if not (sighting and report and report.terms and report.armed):
@@ -70,7 +76,8 @@ def is_proven(node: str, sightings: Sightings) -> bool:
 
 
 def confirming(report: Report, sightings: Sightings) -> set[str]:
-    """The witnesses that have seen the Lease closed, and whose last promise has run out."""
+    """The witnesses that confirm the reset: they know that the node is being fenced, and have sent
+    its agent no promise for at least `wait_for_reset` seconds."""
     assert report.terms
     found = set()
     for witness, address in report.terms.witnesses.items():
@@ -91,7 +98,11 @@ def closing(lease: AgentLease) -> Orders:
 def next_orders(
     lease: AgentLease, offer: Terms | None, arm: bool, wards: dict[str, Ward]
 ) -> Orders:
-    """The orders to store. The offer, which has a new ID, replaces the terms only if it differs."""
+    """The orders to write into the agent's Lease.
+
+    `offer` replaces the current terms unless it differs only in its ID and key, and those terms are
+    not closed. While the node is being fenced, only `wards` is updated.
+    """
     if lease.is_closed:
         return replace(lease.orders, wards=wards)
     terms = lease.orders.terms
@@ -102,10 +113,10 @@ def next_orders(
 
 
 def wards_by_witness(leases: Collection[AgentLease]) -> dict[str, dict[str, Ward]]:
-    """Each witness's wards. The Leases have to come from one listing.
+    """For each node, the agents for which it is a witness, by their `Terms.id`.
 
-    Then a closed ward is never opened again: a write that rests on an older listing fails its
-    precondition.
+    All the Leases must come from one list request. Then a closed ward is never reopened, because a
+    write that is based on an older list fails its resourceVersion precondition.
     """
     wards = defaultdict[str, dict[str, Ward]](dict)
     for lease in leases:

@@ -1,11 +1,12 @@
-"""The agent's rules. Each function takes its state and its own monotonic time.
+"""The agent's side of the watchdog protocol, as pure functions of its state and monotonic time.
 
-The invariant: while its Lease may say `armed`, the agent's device runs, and is fed only within the
-hold. So the agent arms and disarms in steps, and takes each only when the one before is confirmed:
+The invariant: while the Lease may say `armed`, the watchdog device runs, and is fed only within
+`Terms.hold` seconds of a Lease renewal or of enough promises from witnesses. So the agent arms
+(left to right) and disarms (right to left) in steps, each only once the one before is confirmed:
 
     the Lease names the terms  <->  the device runs  <->  the Lease says armed
 
-The first step keeps its witnesses at their post for as long as the device may need them.
+The witnesses keep answering while the Lease names the terms, and so for as long as the device runs.
 """
 
 import math
@@ -22,13 +23,16 @@ ASK_EVERY = 2
 HEARD_FOR = 10
 """After this many seconds without a promise, a witness counts as not answering."""
 LINGER_FOR = 10
-"""A stopping agent stays this long after a ward last needed it."""
+"""A stopping agent runs for this many seconds after another last needed it as a witness."""
 CHECK_DEVICE_EVERY = 60
 _NEVER = -math.inf
 
 
 class Memory(Data, frozen=True):
-    """What outlasts a restart of the agent, but not a reboot. It is saved before it is acted on."""
+    """The state that survives a restart of the agent, but not a reboot.
+
+    The agent saves it to a file before acting on it.
+    """
 
     boot_id: str
     orders: Orders = Orders()
@@ -43,27 +47,27 @@ class State(Data, frozen=True):
     memory: Memory
     address: str
     run: str
-    """A random name for this process."""
+    """A random ID of this process, which changes with each restart."""
     started_at: float
     is_running: bool = False
     """Whether this process has started the device itself, and so is sure that it runs."""
     trouble: str = ""
     checked_at: float = _NEVER
     renewed_at: float = _NEVER
-    """When the last write to the Lease that succeeded was sent."""
+    """When the agent sent its last successful write to the Lease."""
     promises: dict[str, Promise] = {}
     """The latest promise of each witness, under the acknowledged terms."""
     promised_at: dict[str, float] = {}
-    """When each ward last got a promise from this process, by the ID of its terms."""
+    """When this process last sent a promise to each other agent, by that agent's `Terms.id`."""
     stopping: bool = False
     needed_at: float = _NEVER
-    """When a ward last said that it needs this witness."""
+    """When another agent last said that it needs this one as a witness."""
 
 
 class Step(Enum):
     START = auto()
     STOP = auto()
-    """Stops the device if it runs. This also checks that it can be used."""
+    """Stops the watchdog device if it is running, and checks that the device is usable."""
 
 
 # Feeding the device.
@@ -79,7 +83,7 @@ def may_feed(state: State, now: float) -> bool:
 
 
 def has_outlived_its_device(state: State, fed_at: float, now: float) -> bool:
-    """Whether the device should have reset the machine by now, so that it must be broken."""
+    """Whether the machine is still up 1.5 timeouts after the last feed: the device has failed."""
     device = state.memory.device
     return bool(device and state.memory.may_be_running and now > fed_at + 1.5 * device.timeout)
 
@@ -92,7 +96,10 @@ def on_lease(state: State, lease: AgentLease | None) -> State:
 
 
 def next_report(state: State, lease: AgentLease | None, now: float) -> Report | None:
-    """What to write into the Lease. None once it is closed: the machine awaits its reset."""
+    """The report to write into the Lease.
+
+    None if the operator is fencing this node. The agent then stops renewing, and awaits the reset.
+    """
     memory, orders = state.memory, state.memory.orders
     if _is_closed(state):
         return None
@@ -123,7 +130,10 @@ def has_news(report: Report, lease: AgentLease | None) -> bool:
 def on_written(
     state: State, report: Report, sent_at: float, now: float
 ) -> tuple[State, Step | None]:
-    """Takes the API server's confirmation of a write. Also returns what to do with the device."""
+    """Handles a successful write of `report` to the Lease.
+
+    Returns the new state, and whether to start or stop the watchdog device (None for neither).
+    """
     if report.terms != state.memory.terms:
         state = _remembering(replace(state, promises={}), terms=report.terms)
     state = replace(state, renewed_at=sent_at)
@@ -136,7 +146,10 @@ def on_written(
 
 
 def on_device(state: State, step: Step, result: Device | str, now: float) -> State:
-    """Takes the result of a step: what the device says of itself, or why it cannot be used."""
+    """Returns the state after an attempt to start or stop the watchdog device.
+
+    `result` is the device's description, or a message on why the device is unusable.
+    """
     device, trouble = (None, result) if isinstance(result, str) else (result, "")
     is_running = step is Step.START and not trouble
     state = replace(state, is_running=is_running, trouble=trouble, checked_at=now)
@@ -147,7 +160,7 @@ def on_device(state: State, step: Step, result: Device | str, now: float) -> Sta
 
 
 def asks(state: State, now: float) -> Iterator[tuple[str, bytes]]:
-    """The datagram for each witness, with its address."""
+    """Yields the address of each witness, with the signed Ask to send there."""
     if terms := state.memory.terms:
         heard = _heard(state, now)
         for witness, address in terms.witnesses.items():
@@ -156,7 +169,7 @@ def asks(state: State, now: float) -> Iterator[tuple[str, bytes]]:
 
 
 def on_datagram(state: State, datagram: bytes, now: float) -> tuple[State, bytes | None]:
-    """Also returns the answer, if there is one."""
+    """Handles a received Ask or Promise. Returns the new state, and the reply to send, if any."""
     terms, wards = state.memory.terms, state.memory.orders.wards
     keys = {id: ward.key for id, ward in wards.items()} | ({terms.id: terms.key} if terms else {})
     match verified(datagram, keys):
@@ -175,7 +188,11 @@ def on_datagram(state: State, datagram: bytes, now: float) -> tuple[State, bytes
 
 
 def on_signal(state: State, now: float) -> State:
-    """Begins to stop. The next promises say so, and the wards get time to say that they need it."""
+    """Marks the agent as stopping.
+
+    Its next promises say so, and the agents for which it is a witness get LINGER_FOR seconds to
+    reply that they still need it.
+    """
     return replace(state, stopping=True, needed_at=now if state.memory.orders.wards else _NEVER)
 
 
@@ -185,7 +202,11 @@ def may_exit(state: State, now: float) -> bool:
 
 
 def _should_be_armed(state: State, now: float) -> bool:
-    """An agent that hears too few witnesses disarms: an API outage would reset its machine."""
+    """Whether the device should run: the operator orders it, the agent has accepted the current
+    terms, the device is usable, and a majority of the witnesses answer.
+
+    With fewer witnesses the agent disarms, or an API server outage could reset its machine.
+    """
     memory = state.memory
     if not (memory.terms and memory.terms == _offered(state) and memory.orders.arm):
         return False

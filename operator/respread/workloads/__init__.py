@@ -29,7 +29,7 @@ REQUIRED_WORKLOAD_KINDS: Kinds = tuple(kind for kind in KINDS.values() if not ki
 
 
 class Member(NamedTuple):
-    """A VM or pod that cannot run elsewhere until its old pod is gone."""
+    """A VM or stateful pod that cannot restart on another node until its old pod is deleted."""
 
     namespace: str
     kind: str
@@ -46,21 +46,21 @@ def adapter_for(kind: str) -> Adapter:
 
 
 def workload_of(snapshot: Snapshot, uid: str | None) -> Workload | None:
-    """The workload whose controller has this UID."""
+    """The workload with this UID. For a custom controller, it is inferred from what that owns."""
     return (snapshot.workloads.get(uid) or infer_workload(snapshot, uid)) if uid else None
 
 
 def kind_of(workload: Workload) -> Kind[Any] | None:
     """The kind to use in owner references and Events.
 
-    None for a group, which is not an API object.
+    None if the workload is not an API object, such as a group that `spread.groupBy` forms.
     """
     unread = Kind.unread(workload.api_version, workload.kind.partition(".")[0])
     return KINDS.get(workload.kind, unread) if workload.api_version else None
 
 
 def replicas_of(snapshot: Snapshot, workload: Workload) -> list[Pod]:
-    """Its live pods, bound or not."""
+    """The workload's pods that are neither terminating nor finished, including unscheduled ones."""
     pods = adapter_for(workload.kind).replicas(snapshot, workload.uid)
     return [pod for pod in pods if pod.live and pod.namespace == workload.namespace]
 

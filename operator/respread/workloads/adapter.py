@@ -14,7 +14,7 @@ from respread.workloads.owners import pods_under
 
 
 class Disks(NamedTuple):
-    """The storage that a VM or stateful pod writes to, beyond the volumes in its pod spec."""
+    """The storage that a VM or stateful pod writes to, where its pod spec does not tell."""
 
     claims: tuple[str, ...] = ()
     shared: str | None = None
@@ -33,9 +33,9 @@ class Adapter(Protocol):
     rolls_out: bool = False
     """Whether an edit of the template replaces the running pods."""
     match_label_keys: tuple[str, ...] = ()
-    """The labels that keep a spread constraint to one revision."""
+    """The matchLabelKeys that limit a topology spread constraint to the pods of one revision."""
     waits_for_old_pod: bool = False
-    """Whether a replacement may be made only once the old pod is gone."""
+    """Whether the controller might wait for the old pod to be gone before it creates a new one."""
     keeps_names: bool = False
     """Whether a replacement is sure to have the name of what it replaces."""
 
@@ -50,7 +50,7 @@ class Adapter(Protocol):
         return workload.template.needs.images <= pod.needs.images
 
     def template(self, snapshot: Snapshot, workload: Workload, pod: Pod) -> Template:
-        """What its replacement would be made from."""
+        """The template from which the pod's replacement would be created."""
         return workload.template
 
     # For failover.
@@ -65,16 +65,16 @@ class Adapter(Protocol):
     def successors(
         self, snapshot: Snapshot, caught: CaughtWorkload, since: datetime
     ) -> Iterable[Pod]:
-        """The pods that may have replaced this one, in an outage that began at `since`."""
+        """The pods that may have replaced the stranded VM or pod since the outage began."""
         pods = self.replicas(snapshot, caught.owner.uid)
         if self.keeps_names:
             return (pod for pod in pods if pod.name == caught.name)
         return (pod for pod in pods if pod.created >= since)
 
     def is_wanted(self, snapshot: Snapshot, caught: CaughtWorkload) -> bool | None:
-        """Whether the owner still wants this workload, which has no pod now.
+        """Whether the owner still wants a replacement for the stranded VM or pod, which has none.
 
-        None if that cannot be told.
+        None if that is unknown.
         """
         if not (owner := snapshot.workloads.get(caught.owner.uid)) or owner.deleting:
             return False
@@ -87,8 +87,8 @@ class Adapter(Protocol):
         return ()
 
     def needs_proof(self, snapshot: Snapshot, pod: Pod) -> str | None:
-        """Why this pod may be released only with proof that its node is off, even if the policy has
-        `release: AfterTimeout`. None if there is no such reason."""
+        """Why this pod may be force-deleted only with proof that its node is off, even if the
+        policy has `release: AfterTimeout`. None if there is no such reason."""
         return None
 
     def disks(self, snapshot: Snapshot, namespace: str, name: str) -> Disks:
@@ -104,6 +104,6 @@ class Adapter(Protocol):
     def subject(
         self, snapshot: Snapshot, caught: CaughtWorkload
     ) -> tuple[Kind[Any], Record] | None:
-        """The object that gets the Events about this workload."""
+        """The object on which to record Events about this workload. If None, the pod is used."""
         owner = Record(uid=caught.owner.uid, name=caught.owner.name, namespace=caught.namespace)
         return (self.kind, owner) if self.kind else None

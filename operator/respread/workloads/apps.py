@@ -1,4 +1,4 @@
-"""The workloads of the API group apps."""
+"""The adapters for Deployments, ReplicaSets and StatefulSets."""
 
 from functools import partial
 

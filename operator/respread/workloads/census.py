@@ -1,6 +1,6 @@
-"""Every controller's pods, whether or not a policy selects them.
+"""Finds the replicas of every workload, whether or not a policy selects it.
 
-The audit and the failure simulation use these.
+The audit and the failure simulation use this module.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ def is_read(owner: Owner) -> bool:
 
 
 def replicas_by_owner(snapshot: Snapshot) -> dict[Owner, list[Pod]]:
-    """The live pods of each top controller, oldest first. A migrating VM counts once."""
+    """The replicas of each top-level controller, oldest first. A migrating VM counts once."""
     replicas = defaultdict[Owner, list[Pod]](list)
     for pod in sorted(snapshot.pods, key=lambda pod: pod.recency):
         if is_replica(snapshot, pod) and (owner := top_owner(snapshot, pod)):
@@ -32,12 +32,12 @@ def is_replica(snapshot: Snapshot, pod: Pod) -> bool:
 
 
 def name_of(pod: Pod) -> tuple[str, str]:
-    """The kind and the name that people know the pod by. For a launcher, that is its VM."""
+    """The kind and name to show for the pod. For a virt-launcher pod, they are its VM's."""
     return (VM.name, pod.owner.name) if pod.is_launcher and pod.owner else (POD.name, pod.name)
 
 
 def title_of(pod: Pod) -> str:
-    """Such as `VirtualMachine shop/db`."""
+    """The pod or its VM as messages name it: `Pod shop/web-0` or `VirtualMachine shop/db`."""
     kind, name = name_of(pod)
     return f"{kind} {pod.namespace}/{name}"
 
@@ -48,8 +48,5 @@ def stranded_member(snapshot: Snapshot, pod: Pod) -> Member | None:
 
 
 def lasts(pod: Pod) -> bool:
-    """Whether the pod counts as a replica.
-
-    One that runs to completion does not, unless a policy lists its kind.
-    """
+    """Whether the pod is meant to keep running: its restartPolicy is Always, or it runs a VM."""
     return pod.is_launcher or not pod.needs.runs_to_an_end

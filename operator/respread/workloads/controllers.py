@@ -1,6 +1,6 @@
-"""Workloads of controllers that Respread does not read.
+"""Workloads of controllers whose objects Respread does not read, such as custom resources.
 
-All that is known of them comes from their pods.
+All that is known of them comes from their pods and ReplicaSets.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _REPLACE_AT_ONCE = (WorkloadKind.REPLICA_SET, WorkloadKind.REPLICATION_CONTROLLE
 
 
 class ControllerAdapter(Adapter):
-    """The adapter for any other controller.
+    """The adapter for every kind of controller that has no adapter of its own.
 
     To be safe, it assumes that the controller waits for an old pod to go, as a StatefulSet does.
     """
@@ -33,9 +33,9 @@ class ControllerAdapter(Adapter):
     waits_for_old_pod = True
 
     def replicas(self, snapshot: Snapshot, uid: str) -> list[Pod]:
-        """The controller's replicas.
+        """The controller's pods that are neither terminating nor finished. A VM counts once.
 
-        A VM counts once, and pods that run to completion are left out if there are others.
+        Pods that run to completion count only if there are no others and no move is in progress.
         """
         live = [pod for pod in pods_under(snapshot, uid) if pod.live]
         vms = [as_replica(snapshot, p) for p in live if p.is_launcher and runs_its_vm(snapshot, p)]
@@ -58,9 +58,10 @@ class ControllerAdapter(Adapter):
 
 
 def infer_workload(snapshot: Snapshot, uid: str) -> Workload | None:
-    """Builds a workload from a controller's pods or ReplicaSets.
+    """Builds a workload from a controller's pods or ReplicaSets. None if nothing identifies it.
 
-    An open PodMove tells how many replicas it had before.
+    The desired replica count comes from the ReplicaSets, or else from a PodMove in progress, or
+    else is the number of replicas seen.
     """
     replicas = ControllerAdapter().replicas(snapshot, uid)
     move, replica_sets = _move_with_a_slot(snapshot, uid), list(snapshot.replica_sets_of[uid])
@@ -85,7 +86,10 @@ def infer_workload(snapshot: Snapshot, uid: str) -> Workload | None:
 
 
 def missing(snapshot: Snapshot, uid: str) -> list[Pod]:
-    """Replicas that are terminating or have failed. Their controller may not have replaced them."""
+    """The terminating or finished replicas that their controller may not have replaced yet.
+
+    The pods of a ReplicaSet or ReplicationController are left out, as they are replaced at once.
+    """
 
     def is_missed(pod: Pod) -> bool:
         if pod.is_launcher:
@@ -129,9 +133,9 @@ def _move_with_a_slot(snapshot: Snapshot, uid: str) -> PodMove | None:
 
 
 def _across(workload: Workload, replica_sets: Sequence[Workload]) -> Workload:
-    """Sums up the wanted counts of a controller's ReplicaSets.
+    """Returns the workload with its replica count, template and state taken from its ReplicaSets.
 
-    If two of them want pods, a rollout is under way.
+    If two or more of them want pods, a rollout is under way.
     """
     wanting = [each for each in replica_sets if each.wanted]
     return structs.replace(

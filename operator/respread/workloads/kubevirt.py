@@ -1,4 +1,4 @@
-"""KubeVirt's VMs. Each runs in a launcher pod, which its VMI owns."""
+"""The adapter for KubeVirt VMs. Each VM runs in a virt-launcher pod, which its VMI owns."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -29,8 +29,11 @@ class VirtualMachineAdapter(ControllerAdapter):
         return (pod for pod in launchers if runs_its_vm(snapshot, pod))
 
     def needs_proof(self, snapshot: Snapshot, pod: Pod) -> str | None:
-        """A migrating VM needs proof: it can be running on either node, whatever its VMI last
-        said."""
+        """A reason if the VM was being migrated, and otherwise None.
+
+        Such a VM can be running on either node, whatever its VMI last said. So its pod may be
+        force-deleted only with proof that the node is off.
+        """
         vmi = vmi_of(snapshot, pod)
         may_be_elsewhere = vmi.node not in ("", pod.node) if vmi else _MIGRATION_UID in pod.labels
         in_doubt = may_be_elsewhere or any(each.node for each in launchers_beside(snapshot, pod))
@@ -58,13 +61,13 @@ class VirtualMachineAdapter(ControllerAdapter):
         if vmi and vmi.controller and vmi.controller.kind != "VirtualMachine":
             return Restart.REPLACED, ""
         if not vm or (vmi and not vmi.controller):
-            why = "having no VirtualMachine: create the VMI again"
+            why = "as it has no VirtualMachine: create the VMI again"
         elif vm.run_strategy in ("Always", "RerunOnFailure"):
             return Restart.AUTOMATIC, ""
         elif vm.run_strategy == "Once":
-            why = "with runStrategy Once: set it to Always"
+            why = "as its runStrategy is Once: set it to Always"
         else:
-            why = f"with runStrategy {vm.run_strategy}: virtctl start -n {namespace} {name}"
+            why = f"as its runStrategy is {vm.run_strategy}: virtctl start -n {namespace} {name}"
         return Restart.MANUAL, f"it will not restart by itself, {why}"
 
     def runs_in(self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod) -> bool:

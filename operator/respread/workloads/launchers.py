@@ -1,7 +1,7 @@
-"""Treats a VM as a replica: its launcher pod, with the needs that a migration's target would have.
+"""Represents a VM by its virt-launcher pod, with the scheduling rules that a migration would have.
 
 A launcher that a migration created keeps that migration's node selector. So placement rules are
-read from the VMI, and only what KubeVirt derives is read from the launcher.
+read from the VMI, and only the rules that KubeVirt adds are read from the launcher.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -28,15 +28,15 @@ def vmi_of(snapshot: Snapshot, pod: Pod) -> VirtualMachineInstance | None:
 
 
 def launchers_beside(snapshot: Snapshot, pod: Pod) -> list[Pod]:
-    """The VM's other launchers: the other end of a migration, or a leftover of one."""
+    """The VM's other unfinished launcher pods: a migration's source or target, or a leftover."""
     siblings = snapshot.pods_owned_by[pod.owner.uid] if pod.owner and pod.is_launcher else ()
     return [each for each in siblings if each.uid != pod.uid and not each.finished]
 
 
 def runs_its_vm(snapshot: Snapshot, launcher: Pod) -> bool:
-    """Whether this launcher is the one that runs the VM.
+    """Whether this launcher pod counts as the one that runs the VM.
 
-    That is true of exactly one live launcher.
+    Of the VM's live launchers, that is the one on the VMI's node, or else the oldest.
     """
     if not (others := launchers_beside(snapshot, launcher)):
         return launcher.live
@@ -94,8 +94,8 @@ def as_restarted(snapshot: Snapshot, pod: Pod) -> Pod:
 
 
 def lacks_host_model(vmi: VirtualMachineInstance, replica: Pod) -> bool:
-    """Whether the VM uses host-model and no label names that model, so that its possible targets
-    are unknown."""
+    """Whether the VM's CPU model is host-model or host-passthrough, and no node label names the
+    host's model. The nodes that it can migrate to are then unknown."""
     keys = (each.key for each in replica.needs.node_rules.selector.requirements)
     is_the_hosts = vmi.cpu_model in ("host-model", "host-passthrough")
     return is_the_hosts and not any(key.startswith((_TAKES_MODEL, _HOST_MODEL)) for key in keys)

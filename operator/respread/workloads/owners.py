@@ -1,4 +1,4 @@
-"""Who owns a pod, from owner references alone."""
+"""Follows owner references from a pod to its workload, and back."""
 
 from collections.abc import Iterator
 
@@ -16,9 +16,9 @@ def keeps_replicas(owner: Owner | None) -> bool:
 
 
 def top_owner(snapshot: Snapshot, pod: Pod) -> Owner | None:
-    """The controller whose replica the pod is, found through ReplicaSets, VMIs and VMs.
+    """The pod's top-level controller, found through ReplicaSets, VMIs and VMs.
 
-    None if it has none.
+    None if the pod has no controller, or belongs to a DaemonSet, Job, CronJob, Node or another pod.
     """
     if not (owner := pod.owner) or not keeps_replicas(owner):
         return None
@@ -40,7 +40,7 @@ def workload_uids(snapshot: Snapshot, pod: Pod) -> set[str]:
 
 
 def moves_about(snapshot: Snapshot, pod: Pod) -> list[PodMove]:
-    """The recorded moves of its workload."""
+    """All PodMoves of the pod's workload, including finished ones and those of other replicas."""
     return [move for uid in workload_uids(snapshot, pod) for move in snapshot.moves_of(uid)]
 
 

@@ -1,4 +1,4 @@
-"""What each policy selects, and which of those pods no policy handles."""
+"""Counts the pods that each policy selects, and those that no policy spreads or fails over."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -25,14 +25,16 @@ class SelectedPods:
     them."""
     failover: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
-    """Counts by kind of the pods that the policy would fail over, but whose node it leaves out."""
+    """Counts, by kind, of the pods that are not failed over because their node does not match
+    failover.nodeSelector, or is labelled respread.io/exclude."""
     left_out_nodes: set[str] = field(default_factory=set)
     unhandled_nodes: set[str] = field(default_factory=set)
-    """The nodes with a pod that no policy would fail over, whether for its kind or for its node."""
+    """The nodes with a selected VM or stateful pod that no policy would fail over, because of its
+    kind or its node."""
 
 
 def selected_pods_in(snapshot: Snapshot, namespace: str) -> dict[str, SelectedPods]:
-    """What each policy selects in the namespace, by policy name."""
+    """The counts of selected and unhandled pods in the namespace, by policy name."""
     found = defaultdict[str, SelectedPods](SelectedPods)
     selected: dict[int, dict[str, PolicySpec]] = {}  # Replicas share one copy of their labels.
     for pod in snapshot.pods_in[namespace] if snapshot.policies_over(namespace) else ():

@@ -101,7 +101,7 @@ def test_a_pod_that_needs_company_follows_it():
 @pytest.mark.parametrize(
     ("kind", "tolerations", "words"),
     [
-        ("StatefulSet", EVICTED, ["no policy fails it over"]),
+        ("StatefulSet", EVICTED, ["no enforcing policy fails it over"]),
         ("Deployment", [{"operator": "Exists"}], ["for ever"]),
         ("Deployment", EVICTED, []),
     ],
