@@ -4,7 +4,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,11 +84,15 @@ class Machine:
         return (self.home / f"{self.name}.log").read_text(errors="replace").count(" has booted")
 
     def run(self, command: str) -> None:
-        """Types a command into a root shell on its second serial port, and does not wait for it."""
+        """Runs a command in a root shell on its second serial port. Raises unless it succeeds."""
         with socket.socket(socket.AF_UNIX) as port:
+            port.settimeout(60)
             port.connect(str(self.home / f"{self.name}.shell"))
-            port.sendall(f"{command}\n".encode())
-            time.sleep(1)  # QEMU drops what the guest has not read when the socket closes.
+            port.sendall(f"{command}; echo status=$? > /dev/ttyS1\n".encode())
+            # The port also echoes what is typed.
+            statuses = (re.search(r"status=(\d+)", line) for line in port.makefile())
+            if (status := next(filter(None, statuses))[1]) != "0":
+                raise RuntimeError(f"{command} has exited with {status} on {self.name}")
 
     def disconnect_bmc(self) -> None:
         _ip(f"address delete {self.bmc}/32 dev {_BRIDGE}")

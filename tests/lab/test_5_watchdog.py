@@ -12,7 +12,7 @@ from tests.support.watchdog_helpers import agent_leases, armed, seconds_from_str
 
 pytestmark = pytest.mark.lab
 FAILOVER = {"workloads": ["StatefulSet"], "fencing": {"watchdog": {"allowVirtual": True}}}
-AGENT = "$(busybox pgrep -f 'python.*respread watchdog')"
+AGENT = "$(busybox ps | busybox awk '/respread [w]atchdog/ {print $1}')"
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_a_machine_whose_pod_writes_resets_itself_before_the_release(
 ):
     before, watch = machine.boots, Stopwatch()
     if fault == "dead kubelet":
-        machine.run("busybox pkill -STOP kubelet")
+        machine.run("busybox killall -STOP kubelet")
     else:
         machine.cut()
     if fault == "frozen agent":
