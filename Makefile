@@ -11,7 +11,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test image image-check bench bench-steering bench-load unit unit-lowest lint crds picture lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test image image-check bench bench-steering bench-load bench-repair unit unit-lowest lint crds picture lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -58,6 +58,9 @@ bench-steering: $(READY)
 
 bench-load: $(READY)
 	$(BIN)/python -m tests.benchmarks.load $(if $(DESCHEDULER),--descheduler $(DESCHEDULER)) $(BENCH_FLAGS)
+
+bench-repair: $(READY)
+	$(BIN)/python -m tests.benchmarks.repair $(if $(DESCHEDULER),--descheduler $(DESCHEDULER))
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit

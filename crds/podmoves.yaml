@@ -86,6 +86,9 @@ spec:
                       if Respread cannot
 
                       read its desired replica count.'
+                  wanted:
+                    type: integer
+                    description: How many replicas the workload wanted when the move was planned.
                 required:
                 - kind
                 - name
@@ -150,7 +153,49 @@ spec:
                 - Skew
                 - BrokenAntiAffinity
                 - Load
+                - NodeAffinity
+                - NodeTaints
+                - PodAffinity
+                - TopologySpread
+                - PreferredNodeAffinity
                 type: string
+              makesWayFor:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                  namespace:
+                    description: The pod's namespace.
+                    type: string
+                  workload:
+                    description: The UID of the pod's workload, or the key of its groupBy group.
+                    type: string
+                  source:
+                    description: The node that the pod is on.
+                    type: string
+                  nodes:
+                    default: []
+                    description: 'The destinations of the moves that are to follow, the pod''s own among
+                      them. No unrelated move
+
+                      may use them until the pod has moved, or retryAfter has passed. Empty if the pod
+                      can stay.'
+                    items:
+                      type: string
+                    maxItems: 8
+                    type: array
+                required:
+                - name
+                - uid
+                - namespace
+                - workload
+                - source
+                type: object
+                description: The pod whose required rule this move helps to repair, if that is not the
+                  pod that moves.
               goals:
                 description: 'The policy''s spread goals when the move was planned. A move for skew has
                   to improve them; a
@@ -322,8 +367,10 @@ spec:
                 description: 'Whether the move counts against maxConcurrentMoves. It does until it has
                   ended. If it evicted
 
-                  a pod and did not succeed, it does until the workload has all its replicas available
-                  again.'
+                  a pod and did not succeed, it does until the workload has as many available replicas
+                  as
+
+                  before.'
                 type: boolean
             type: object
             default: {}

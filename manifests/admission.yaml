@@ -232,6 +232,8 @@ spec:
       expression: >-
         [object, oldObject].map(node, node.spec.?taints.orValue([]).exists(taint,
           taint.key == 'node.kubernetes.io/out-of-service' && taint.effect == 'NoExecute'))
+    - name: annotations
+      expression: "[object, oldObject].map(node, node.metadata.?annotations.orValue({}))"
     - name: othersTaints
       expression: >-
         [object, oldObject].map(node, node.spec.?taints.orValue([]).filter(taint,
@@ -239,11 +241,12 @@ spec:
             ['node.kubernetes.io/out-of-service', 'respread', 'NoExecute'],
             ['respread.io/steer', '', 'PreferNoSchedule']])))
   validations:
-    - message: Respread may change nothing on a node but taints
+    - message: Respread may change nothing on a node but taints and the annotation respread.io/outages
       reason: Forbidden
       expression: >-
         object.metadata.?labels == oldObject.metadata.?labels &&
-        object.metadata.?annotations == oldObject.metadata.?annotations &&
+        variables.annotations.all(each, each.all(k,
+          k == 'respread.io/outages' || variables.annotations[0][?k] == variables.annotations[1][?k])) &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
         object.spec.?unschedulable == oldObject.spec.?unschedulable &&

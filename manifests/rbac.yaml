@@ -68,7 +68,7 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
     verbs: [list]
-  # Taints. The admission policy keeps this to Respread's own.
+  # Taints, and the annotation with a node's outages. The admission policy keeps this to Respread's own.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]

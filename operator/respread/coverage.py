@@ -19,28 +19,8 @@ from respread.state.selection import Assigned, selecting
 READ_BY_COVERAGE: Kinds = (*READ_BY_ALL, DAEMON_SET)
 TIME_TO_START = timedelta(minutes=5)
 
-# Taints that go by themselves, and those that are meant to keep agents off the control plane.
-_EXCUSED_KEYS = (
-    "node-role.kubernetes.io/control-plane",
-    "node-role.kubernetes.io/master",
-    "node-role.kubernetes.io/etcd",
-    "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/unreachable",
-    "node.kubernetes.io/network-unavailable",
-    "node.kubernetes.io/out-of-service",
-    "node.cloudprovider.kubernetes.io/",
-    "node.cluster.x-k8s.io/",
-    "ToBeDeletedByClusterAutoscaler",
-    "DeletionCandidateOfClusterAutoscaler",
-    "ignore-taint.cluster-autoscaler.kubernetes.io/",
-    "startup-taint.cluster-autoscaler.kubernetes.io/",
-    "status-taint.cluster-autoscaler.kubernetes.io/",
-    "karpenter.sh/",
-    "kubevirt.io/drain",
-    "medik8s.io/drain",
-    "remediation.medik8s.io/",
-    "respread.io/",
-)
+# These taints are meant to keep agents off the control plane.
+_CONTROL_PLANE = tuple(f"node-role.kubernetes.io/{r}" for r in ("control-plane", "master", "etcd"))
 
 
 class NodeGap(NamedTuple):
@@ -123,4 +103,4 @@ def _gap_on(daemon_set: DaemonSet, node: Node, pod: Pod | None) -> NodeGap | Non
 
 
 def _is_excused(taint: Taint) -> bool:
-    return taint.key.startswith(_EXCUSED_KEYS) or taint.key.endswith("/agent-not-ready")
+    return taint.is_temporary or taint.key in _CONTROL_PLANE

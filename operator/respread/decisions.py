@@ -15,6 +15,7 @@ from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Json, Kind, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kubevirt import Migration
+from respread.state.nodes import OUTAGES
 from respread.watchdog.lease import AgentLease
 
 Reason = TypeVar("Reason", bound=StrEnum)
@@ -86,6 +87,18 @@ class SetTaint:
     @property
     def verb(self) -> str:
         return "tainting node" if self.present else "untainting node"
+
+
+@dataclass(frozen=True)
+class StoreOutages:
+    subject: Node
+    times: tuple[datetime, ...]
+    """The new value of the node's annotation OUTAGES. If empty, the annotation is removed."""
+    verb = "annotating node"
+
+    @property
+    def done(self) -> str:
+        return f"{'set' if self.times else 'removed'} the annotation {OUTAGES}"
 
 
 @dataclass(frozen=True)
@@ -165,6 +178,6 @@ class DeleteMigration:
 MigrationWrite = CreateMigration | DeleteMigration
 SteeringWrite = LiftGate | ClearNomination | AskToConfirm | Disarm
 FailoverWrite = ForceDelete | SetTaint | CloseLease
-Write = EditPod | EvictPod | FailoverWrite | SteeringWrite | MigrationWrite
+Write = EditPod | EvictPod | StoreOutages | FailoverWrite | SteeringWrite | MigrationWrite
 MoveStep = Write | MoveStatus | Wait
 """The next step of a move. A MoveStatus means that this status should be stored."""

@@ -17,6 +17,7 @@ from respread.api.v1alpha1.policy_status import (
     LOAD_BALANCED,
     MOVES_ALLOWED,
     SURVIVABLE,
+    AvoidedNode,
     CoverageSummary,
     FailoverSummary,
     Override,
@@ -36,6 +37,7 @@ from respread.meta import Kinds
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import Assessment, Assessments
 from respread.rebalance.checks import timetable
+from respread.rebalance.checks.probation import avoided_nodes
 from respread.rebalance.planners.load.reports import PoolReport
 from respread.state import Snapshot
 from respread.state.kinds import READ_BY_ALL, READ_FOR_VMS, VM, VMI
@@ -73,6 +75,7 @@ def status_of(
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
         spread = spread.replace(steering=in_force, unhandled=unhandled(selected.spread) or None)
+        spread = spread.replace(avoided_nodes=_avoided(snapshot, spec.spread, now) or None)
         if timetable.is_restricted(policy):
             spread = spread.replace(moves_resume_at=timetable.resumes_at(snapshot, policy, now))
             states[MOVES_ALLOWED] = _moves_allowed(snapshot, policy, spread.moves_resume_at, now)
@@ -232,6 +235,11 @@ def _spread_status(
         worst=[listed(each) for each in worst],
         overridden_by=_overrides(policy, assessments.winners_over(policy.name)),
     )
+
+
+def _avoided(snapshot: Snapshot, spread: Spread, now: datetime) -> list[AvoidedNode]:
+    first = heapq.nsmallest(LISTED, avoided_nodes(snapshot, spread, now), key=lambda each: each[0])
+    return [AvoidedNode(node=node, message=why.message, until=why.until) for node, why in first]
 
 
 def _failover(snapshot: Snapshot, policy: Policy, overview: FailoverOverview) -> FailoverSummary:

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from respread.sandbox.processes import free_port
 from tests.benchmarks.probes import megabytes
+from tests.support.own_rules import PREFERRED, REQUIRED
 
 _BALANCE = ["RemoveDuplicates", "RemovePodsViolatingTopologySpreadConstraint"]
 _DESCHEDULE = ["RemovePodsViolatingInterPodAntiAffinity"]
@@ -20,6 +21,28 @@ _BAND = {"useDeviationThresholds": True, "thresholds": _TEN_POINTS, "targetThres
 LOAD = {
     "pluginConfig": [{"name": "LowNodeUtilization", "args": _BAND}],
     "plugins": {"balance": {"enabled": ["LowNodeUtilization"]}},
+}
+_NODE_RULES = [
+    {"name": "RemovePodsViolatingNodeTaints"},
+    {
+        "name": "RemovePodsViolatingNodeAffinity",
+        "args": {"nodeAffinityType": [REQUIRED, PREFERRED]},
+    },
+]
+_CONSTRAINTS = {
+    "name": "RemovePodsViolatingTopologySpreadConstraint",
+    "args": {"constraints": ["DoNotSchedule", "ScheduleAnyway"]},
+}
+OWN_RULES = {
+    "pluginConfig": [
+        {"name": "DefaultEvictor", "args": {"nodeFit": True}},
+        *_NODE_RULES,
+        _CONSTRAINTS,
+    ],
+    "plugins": {
+        "balance": {"enabled": [_CONSTRAINTS["name"]]},
+        "deschedule": {"enabled": [each["name"] for each in _NODE_RULES]},
+    },
 }
 
 

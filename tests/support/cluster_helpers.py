@@ -7,6 +7,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 import yaml
 
@@ -169,6 +170,8 @@ class Scene:
         return self.client.create(samples.policy(name, self.namespace, **spec))
 
     def spread(self, name="main", policy=None, **spread):
+        if spread.get("load") is not None:
+            spread["load"] = {"quietFor": "1s"} | spread["load"]
         return self.policy(name, spread={"stableFor": "1s"} | spread, **(policy or {}))
 
     def edit_policy(self, name="main", **spec):
@@ -176,6 +179,19 @@ class Scene:
 
     def edit_node(self, name, **spec):
         self.client.patch("Node", name, {"spec": spec})
+
+    def flap(self, name):
+        """One short outage, in which the kubelet goes on reporting."""
+        for is_healthy in (False, True):
+            with self.kubelets.changing(name) as machine:
+                machine.healthy = is_healthy
+            wait_for(f"{name} to flap", partial(self._has_been, name, is_healthy))
+
+    def _has_been(self, name, ready):
+        """For a second, as that is how exact the time of a condition is."""
+        condition = self.client.get("Node", name)["status"]["conditions"][0]
+        age = datetime.now(UTC) - datetime.fromisoformat(condition["lastTransitionTime"])
+        return condition["status"] == str(ready) and age.total_seconds() > 1
 
     def edit(self, kind, name, patch, part=""):
         return self.client.patch(kind, name, patch, self.namespace, part)
@@ -318,15 +334,15 @@ class Scene:
         return held
 
     def _explained(self, app, policy):
-        snapshot, kind = self._snapshot(), self.unmet(policy).get(app, {}).get("kind")
+        snapshot, kind = self.snapshot(), self.unmet(policy).get(app, {}).get("kind")
         subject = kind and find_subject(snapshot, f"{kind}/{app}", self.namespace, {})
         return subject and explain(snapshot, subject, datetime.now(UTC)).blocker
 
     def plan(self):
         """What `respread plan` computes."""
-        return play_out(self._snapshot(), datetime.now(UTC))
+        return play_out(self.snapshot(), datetime.now(UTC))
 
-    def _snapshot(self):
+    def snapshot(self):
         async def read():
             async with connect(Access(str(self.plane.kubeconfig))) as api:
                 return await read_cluster(api, None)

@@ -10,6 +10,7 @@ from lab.build import BUSYBOX_IMAGE, helm
 from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.waiting import wait_for
+from respread.state.nodes import OUTAGES
 from tests.support.helm import CHART
 from tests.support.installation import NAMESPACE
 from tests.support.released_version import ROOT
@@ -56,6 +57,7 @@ class Site:
         self.client.delete("NodeFailover")
         self.client.delete("Namespace", self.namespace)
         self.lab.until_nodes_take_pods()
+        self.kubectl("annotate", "nodes", "--all", f"{OUTAGES}-")  # Or they would get probation.
         until("its pods to end", lambda: not self.client.all("Pod", self.namespace))
 
     # Setting up.

@@ -78,6 +78,15 @@ class World:
             kinds.NODE, name, {"namespace": "", "labels": labels}, spec=spec, status=status
         )
 
+    def update_node(self, name, annotations=None, labels=None, status=None, **spec):
+        """As the operator sees a change: with what it remembers of the node before."""
+        before, body = self.snapshot.nodes.named(name), self.bodies["Node", name]
+        metadata = {"namespace": "", "labels": body["metadata"]["labels"] | (labels or {})}
+        metadata["annotations"] = annotations or {}
+        status = body["status"] | (status or {})
+        after = self.put(kinds.NODE, name, metadata, spec=spec, status=status)
+        return self.change(after.following(before, self.now, gap=False))
+
     def pod(self, name, node, metadata=None, status=None, **spec):
         spec = {"nodeName": node, "containers": [samples.container()]} | spec
         return self.put(kinds.POD, name, metadata, spec=spec, status=status or ready())

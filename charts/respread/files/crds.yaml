@@ -238,6 +238,41 @@ spec:
                       are one workload,
 
                       whoever owns them.'
+                  repair:
+                    default: []
+                    description: 'Also move a pod or VM whose own spec asks for something that it no longer
+                      has: its node
+
+                      selector or required node affinity (NodeAffinity), no NoSchedule taint that it does
+                      not tolerate
+
+                      (NodeTaints), its required pod affinity (PodAffinity), its topology spread constraints
+
+                      (TopologySpread), or its preferred node affinity (PreferredNodeAffinity).'
+                    items:
+                      enum:
+                      - NodeAffinity
+                      - NodeTaints
+                      - PodAffinity
+                      - TopologySpread
+                      - PreferredNodeAffinity
+                      type: string
+                    maxItems: 16
+                    type: array
+                  avoidNodeConditions:
+                    default:
+                    - KernelDeadlock
+                    - ReadonlyFilesystem
+                    description: 'No pod is moved to a node while one of these conditions is True on it.
+                      The defaults are
+
+                      node-problem-detector''s.'
+                    items:
+                      maxLength: 317
+                      pattern: ^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 32
+                    type: array
                   load:
                     properties:
                       nodeSelector:
@@ -327,6 +362,20 @@ spec:
                         maxLength: 4
                         pattern: ^(100|[0-9]{1,2})%$
                         type: string
+                      quietFor:
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
+                          rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                        description: 'How long moves for load wait after a node of the pool was cordoned
+                          or uncordoned, went down
+
+                          or became Ready, so that none is made during a rolling reboot. Ten times stableFor
+                          when
+
+                          absent.'
                     type: object
                     x-kubernetes-validations:
                     - fieldPath: .resources
@@ -342,7 +391,10 @@ spec:
                     description: 'Before a move, how long the destination must have been Ready, and the
                       workload unchanged by
 
-                      anyone but Respread.'
+                      anyone but Respread. For a node, each unplanned outage after the first within a
+                      day multiplies
+
+                      this by ten, up to a day.'
                     maxLength: 32
                     pattern: ^([0-9]+(\.[0-9]+)?(h|m|s|ms))+$
                     type: string
@@ -843,8 +895,8 @@ spec:
                     description: How many workloads this policy spreads.
                     type: integer
                   unmet:
-                    description: How many of this policy's workloads have an unmet goal or a broken anti-affinity
-                      rule.
+                    description: How many of this policy's workloads have an unmet goal or a broken rule
+                      of their own.
                     type: integer
                   moving:
                     description: How many of the unmet workloads have a move under way.
@@ -863,7 +915,7 @@ spec:
 
                       them back.'
                   worst:
-                    description: Up to 20 workloads with an unmet goal or a broken anti-affinity rule,
+                    description: Up to 20 workloads with an unmet goal or a broken rule of their own,
                       worst first.
                     items:
                       properties:
@@ -897,6 +949,28 @@ spec:
                       - message
                       type: object
                     type: array
+                  avoidedNodes:
+                    items:
+                      properties:
+                        node:
+                          description: The node's name.
+                          type: string
+                        message:
+                          description: Why no pod is moved to the node.
+                          type: string
+                        until:
+                          format: date-time
+                          type: string
+                          description: When the node's probation ends. Absent if the node has one of avoidNodeConditions.
+                      required:
+                      - node
+                      - message
+                      type: object
+                    type: array
+                    description: 'Up to 20 Ready nodes that are no destination, as they are on probation
+                      or have one of
+
+                      avoidNodeConditions.'
                   unhandled:
                     items:
                       properties:
@@ -1207,6 +1281,9 @@ spec:
                       if Respread cannot
 
                       read its desired replica count.'
+                  wanted:
+                    type: integer
+                    description: How many replicas the workload wanted when the move was planned.
                 required:
                 - kind
                 - name
@@ -1271,7 +1348,49 @@ spec:
                 - Skew
                 - BrokenAntiAffinity
                 - Load
+                - NodeAffinity
+                - NodeTaints
+                - PodAffinity
+                - TopologySpread
+                - PreferredNodeAffinity
                 type: string
+              makesWayFor:
+                properties:
+                  name:
+                    description: The object's name.
+                    type: string
+                  uid:
+                    description: The object's UID.
+                    type: string
+                  namespace:
+                    description: The pod's namespace.
+                    type: string
+                  workload:
+                    description: The UID of the pod's workload, or the key of its groupBy group.
+                    type: string
+                  source:
+                    description: The node that the pod is on.
+                    type: string
+                  nodes:
+                    default: []
+                    description: 'The destinations of the moves that are to follow, the pod''s own among
+                      them. No unrelated move
+
+                      may use them until the pod has moved, or retryAfter has passed. Empty if the pod
+                      can stay.'
+                    items:
+                      type: string
+                    maxItems: 8
+                    type: array
+                required:
+                - name
+                - uid
+                - namespace
+                - workload
+                - source
+                type: object
+                description: The pod whose required rule this move helps to repair, if that is not the
+                  pod that moves.
               goals:
                 description: 'The policy''s spread goals when the move was planned. A move for skew has
                   to improve them; a
@@ -1443,8 +1562,10 @@ spec:
                 description: 'Whether the move counts against maxConcurrentMoves. It does until it has
                   ended. If it evicted
 
-                  a pod and did not succeed, it does until the workload has all its replicas available
-                  again.'
+                  a pod and did not succeed, it does until the workload has as many available replicas
+                  as
+
+                  before.'
                 type: boolean
             type: object
             default: {}

@@ -20,6 +20,31 @@ spec:
               {{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} is not
               spread. For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
             runbook_url: docs/how-to/alerts.md#respreadreplicascrowded
+        - alert: RespreadReplicasMisplaced
+          expr: |-
+            max by (policy, workload_namespace, workload_kind, workload) (
+              respread_workload_misplaced_replicas) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Replicas have broken a required rule of their own for 30 minutes.
+            description: >-
+              {{ $value }} replicas of {{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }}
+              run where their spec forbids. For the reason, run: kubectl describe placementpolicy {{ $labels.policy }}
+            runbook_url: docs/how-to/alerts.md#respreadreplicasmisplaced
+        - alert: RespreadNodeFlapping
+          expr: |-
+            max by (node) (respread_node_outages) >= 3
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node keeps failing and coming back.
+            description: >-
+              Node {{ $labels.node }} has had {{ $value }} unplanned outages within a day. Its pods are
+              interrupted each time, and a short outage is not failed over. Drain it, and find the cause.
+            runbook_url: docs/how-to/alerts.md#respreadnodeflapping
         - alert: RespreadMovesFailing
           expr: |-
             max by (policy, reason) (respread_unmet_workloads{reason=~"BackingOff|Repacked"}) > 0

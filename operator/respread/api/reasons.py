@@ -30,9 +30,9 @@ class Unmet(Reason):
     """Moves wait, because one has failed or two were cancelled since the last success. The wait is
     `retryAfter`, doubled for each further failure, up to 24h."""
     REPACKED = "Repacked", Urgency.BLOCKED, (
-        "stop whatever packs its replicas together, such as an autoscaler or failing nodes")
-    """The workload keeps piling up again, so its moves wait: in the last hour it has had as many
-    moves as it has replicas, and at least two."""
+        "stop whatever packs its replicas together, such as an autoscaler or a descheduler")
+    """The workload keeps piling up again, so its moves wait: something has undone as many of the
+    last hour's moves as it has replicas, and at least two. Drains and outages do not count."""
     OVERLAPPING_BUDGETS = "OverlappingBudgets", Urgency.BLOCKED, (
         f"let only one PodDisruptionBudget select its pods: {_PDBS}")
     """Two PodDisruptionBudgets select its pods, so every eviction is refused."""
@@ -55,10 +55,12 @@ class Unmet(Reason):
     DOES_NOT_FIT = "DoesNotFit", Urgency.BLOCKED, (
         "remove what keeps the pod off one of those nodes, or add a node")
     """Every better node fails a scheduler filter, or has a soft taint that the pod does not
-    tolerate."""
+    tolerate, or one of `avoidNodeConditions`. Or the move would break another pod's required pod
+    affinity."""
     CANNOT_JUDGE = "CannotJudge", Urgency.BLOCKED, "move a replica by hand"
-    """Respread cannot predict where the pod fits. It uses another scheduler, resource claims,
-    scheduling gates, a scheduling group, `nodeName`, an ephemeral volume or an inline disk."""
+    """Respread cannot predict where the pod fits. It uses another scheduler, resource claims, a
+    resource that no node lists as allocatable, scheduling gates, a scheduling group, `nodeName`, an
+    ephemeral volume or an inline disk. Or the better node lacks a declared feature of its own."""
     UNMOVABLE = "Unmovable", Urgency.BLOCKED, "remove the obstacle that the message names"
     """No replica whose move would help may be moved. For example, it is the only replica, is
     annotated to stay, or writes to a hostPath volume. The message says which."""
@@ -79,23 +81,33 @@ class Unmet(Reason):
     """None of the policy's `windows` is open."""
     HOURLY_LIMIT = "HourlyLimit", Urgency.WAITING, f"wait, or raise maxMovesPerHour: {EDIT}"
     """The policy has begun `maxMovesPerHour` moves in the last hour."""
+    ON_PROBATION = "OnProbation", Urgency.WAITING, (
+        "wait, or once that node is repaired: kubectl annotate node NODE respread.io/outages-")
+    """The better node has had two or more unplanned outages within a day, so it has to stay Ready
+    for longer than `stableFor` before a pod is moved to it."""
+    NO_PREFERRED_ROOM = "NoPreferredRoom", Urgency.WAITING, (
+        "make room on the nodes that the pod prefers, or leave it where it is")
+    """A replica prefers other nodes to its own, and fits on none of them now."""
     TOO_MANY_MOVES = "TooManyMoves", Urgency.WAITING, f"wait, or raise maxConcurrentMoves: {EDIT}"
     """All `maxConcurrentMoves` slots are taken."""
     STALE_VIEW = "StaleView", Urgency.WAITING, (
         "wait for the operator to see the cluster again: respread status")
     """A watch that this move depends on is down, or exact steering has not been tested yet."""
     WAITING_FOR_ROOM = "WaitingForRoom", Urgency.WAITING
-    """The new pod of another PodMove may need the same free capacity on the destination node."""
+    """The free capacity on the destination node is needed for another move, or a terminating pod
+    still holds it."""
     WAITING_TO_MIGRATE = "WaitingToMigrate", Urgency.WAITING
     """Someone else is migrating one of the workload's VMs, or KubeVirt has no migration slot to
     spare. Respread leaves the last slot of a limit above 1 free for drains."""
     DRAINING = "Draining", Urgency.WAITING, "finish the drain, or uncordon that node"
-    """A replica is on a cordoned node, so no replica is moved: a drain may need the disruptions
-    that the PodDisruptionBudget allows. Moves for load also wait while a node is being drained."""
+    """A replica is on a node that is cordoned, or that an autoscaler is removing, so no replica is
+    moved: a drain may need the disruptions that the PodDisruptionBudget allows. Moves for load also
+    wait for `load.quietFor` after a node of their pool was cordoned or uncordoned."""
     ROLLING_OUT = "RollingOut", Urgency.WAITING
     """A rollout or scaling is under way."""
     NODE_NOT_STABLE = "NodeNotStable", Urgency.WAITING
-    """The better node has been Ready for less than `stableFor`."""
+    """The better node has been Ready for less than `stableFor`. Moves for load also wait for
+    `load.quietFor` after a node of their pool went down or became Ready."""
     SETTLING = "Settling", Urgency.WAITING
     """Within `stableFor`, the workload changed, or got a new or newly Ready pod other than by a
     move. A move for load also waits if the pod was just moved, the imbalance is new, or replicas
@@ -123,6 +135,11 @@ class Cause(StrEnum):
     SKEW = "Skew"
     BROKEN_ANTI_AFFINITY = "BrokenAntiAffinity"
     LOAD = "Load"
+    NODE_AFFINITY = "NodeAffinity"
+    NODE_TAINTS = "NodeTaints"
+    POD_AFFINITY = "PodAffinity"
+    TOPOLOGY_SPREAD = "TopologySpread"
+    PREFERRED_NODE_AFFINITY = "PreferredNodeAffinity"
 
 
 class Outcome(Reason):

@@ -16,6 +16,7 @@ from respread.audit.simulation import FixSimulation
 from respread.audit.subjects import Audited
 from respread.meta import HOSTNAME, ZONE
 from respread.meta.selectors import WireSelector
+from respread.scheduling import unjudgeable
 from respread.state import Pod, Snapshot, Workload
 from respread.state.podspec import HARD, REQUIRED, SOFT, Constraint
 from respread.workloads import KINDS, adapter_for
@@ -54,7 +55,7 @@ def advising_edit(
     # Any constraint turns off the scheduler's default ones, which cover zones too.
     soft_rules = [] if kept else [_rule(workload, key, SOFT) for key in _levels(snapshot, workload)]
     options = list(_ever_softer([*{c.topology_key: c for c in (*soft_rules, *repaired)}.values()]))
-    if not audited.pods or any(pod.claims or pod.needs.unjudgeable for pod in audited.pods):
+    if not audited.pods or any(pod.claims or unjudgeable(snapshot, pod) for pod in audited.pods):
         # Placement cannot be simulated, so use hard rules only if no pod is on a node yet.
         return _set_rules(workload, kept + options[-1 if audited.pods else 0], summary)
     for rules in options:

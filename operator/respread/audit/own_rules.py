@@ -6,7 +6,7 @@ from msgspec import structs
 
 from respread.audit.subjects import Audited
 from respread.meta.selectors import parse_selector
-from respread.scheduling import misfit
+from respread.scheduling import misfit, unjudgeable
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot
 from respread.state.needs import PodTerm
@@ -55,7 +55,7 @@ def blockage(snapshot: Snapshot, workload: Audited) -> Blockage | None:
     from the other replicas."""
     pending = [pod for pod in workload.replicas if not pod.node]
     pod = newest_of(pending) if pending else None
-    if not pod or pod.needs.unjudgeable or not pod.needs.neighbour_rules:
+    if not pod or unjudgeable(snapshot, pod) or not pod.needs.neighbour_rules:
         return None
     nodes = list(snapshot.node_index.members(snapshot.node_index.ready))
     check = misfit(Simulation(snapshot, pod))

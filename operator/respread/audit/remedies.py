@@ -6,6 +6,7 @@ Findings on the same workload reuse a fix, so that the suggestions do not confli
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 
@@ -26,7 +27,8 @@ _MOST_EVICTIONS = 10
 
 
 class Remedies:
-    def __init__(self, snapshot: Snapshot, workloads: Sequence[Audited]) -> None:
+    def __init__(self, snapshot: Snapshot, workloads: Sequence[Audited], now: datetime) -> None:
+        self._now = now
         self._snapshot, self._workloads = snapshot, workloads
         self._simulation = FixSimulation(snapshot)
         self._edits: dict[tuple[str, str], Fix] = {}
@@ -85,7 +87,7 @@ class Remedies:
             return Fix(f"have {owner.kind} {owner.name} move one of them off {domain}")
         if victims := self._victims(list(pods), crowd, key):
             return fixes.evict(snapshot, victims, key)
-        why = _immovable(snapshot, first) or "fits nowhere else"
+        why = _immovable(snapshot, first, self._now) or "fits nowhere else"
         command = fixes.kubectl("describe", f"pod/{first.name}", "-n", first.namespace)
         return Fix(f"none of them can simply be evicted: {first.name} {why}", command)
 
@@ -95,7 +97,7 @@ class Remedies:
             return None
         if not workload:
             return Fix(f"in {audited}, give the pods a spread constraint or anti-affinity on {key}")
-        is_movable = not any(_immovable(snapshot, pod) for pod in audited.pods)
+        is_movable = not any(_immovable(snapshot, pod, self._now) for pod in audited.pods)
         if not is_movable or workload.recreates or not adapter_for(workload.kind).rolls_out:
             return None
         if edit := edits.spreading_edit(snapshot, self._simulation, audited, workload):
@@ -113,7 +115,9 @@ class Remedies:
         leaving = [(pod, key) for pod in crowd]
         while len(victims) < _MOST_EVICTIONS:
             movable = (
-                e for e in leaving if e[0].uid in staying and not _immovable(self._snapshot, e[0])
+                e
+                for e in leaving
+                if e[0].uid in staying and not _immovable(self._snapshot, e[0], self._now)
             )
             tried = ((pod, self._simulation.moved(pod, pods, key)) for pod, key in movable)
             victim, replacement = next((each for each in tried if each[1]), (None, None))
@@ -151,13 +155,13 @@ def _lacks_a_rule(workload: Audited) -> bool:
     return not repels and len(idle_constraints(workload)) == len(template.constraints)
 
 
-def _immovable(snapshot: Snapshot, pod: Pod) -> str | None:
+def _immovable(snapshot: Snapshot, pod: Pod, now: datetime) -> str | None:
     if not pod.owner:
         return "has no controller to replace it"
     if pod.claims and not pod.is_launcher:
         # Without looking at volumes, so that a dump that lacks them gets the same finding.
         return "has a volume, which may tie it to its node or zone; check with `respread plan`"
-    return tied_down(snapshot, pod)
+    return tied_down(snapshot, pod, now)
 
 
 def _migration(snapshot: Snapshot, launchers: list[Pod]) -> Fix:

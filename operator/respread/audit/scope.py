@@ -17,7 +17,7 @@ class Scope:
             audited_workloads(snapshot, self.replicas),
             key=lambda each: (each.subject.namespace, each.subject.name, each.kind, each.part),
         )
-        self.remedies = Remedies(snapshot, self.workloads)
+        self.remedies = Remedies(snapshot, self.workloads, now)
 
     def matching(self, namespace: str, selector: Selector) -> list[Pod]:
         """The namespace's pods that match the selector and are neither terminating nor finished."""

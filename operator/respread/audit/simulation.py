@@ -76,11 +76,12 @@ class FixSimulation:
         """The topology key of a required anti-affinity or a hard spread constraint that the pod
         breaks where it is now, or None."""
         own = self._snapshot.node_index.named(pod.node)
-        for rule in (*pod.needs.anti_affinity, *pod.needs.spread):
+        keys = [each.topology_key for each in pod.needs.anti_affinity]
+        for key in keys + [each.topology_key for each in pod.needs.spread]:
             simulation = Simulation(self._snapshot, pod)
             refusals = chain(pod_anti_affinity(simulation), topology_spread(simulation))
-            if any(own & nodes and f" on {rule.topology_key} " in why for why, nodes in refusals):
-                return rule.topology_key
+            if any(own & nodes and f" on {key} " in why for why, nodes in refusals):
+                return key
         return None
 
     def _best_node(self, pod: Pod, siblings: Sequence[Pod], avoiding: NodeSet = 0) -> Node | None:

@@ -1,8 +1,8 @@
 """`respread cleanup` removes what Respread left in the cluster.
 
-That is its watchdog agents, labels, taints, scheduling gates, finished migrations and ConfigMap of
-trusted fence devices. It also undoes any surge under way. All are found by name or label, so no
-PodMove or NodeFailover is needed. It deletes no CRD, and powers no machine on.
+That is its watchdog agents, labels, annotations, taints, scheduling gates, finished migrations and
+ConfigMap of trusted fence devices. It also undoes any surge under way. All are found by name or
+label, so no PodMove or NodeFailover is needed. It deletes no CRD, and powers no machine on.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from respread import clock
 from respread.api import FAILOVER, NodeFailover
 from respread.cli.cluster import with_cluster
 from respread.cli.disarm import remove_agents
-from respread.decisions import DeleteMigration, Disarm, SetTaint, Write
+from respread.decisions import DeleteMigration, Disarm, SetTaint, StoreOutages, Write
 from respread.failover.marks import is_marked_stranded, stranded_mark
 from respread.fencing.trust import trust_path
 from respread.kube.api import Api
@@ -131,6 +131,8 @@ def _removals(snapshot: Snapshot) -> Iterator[Write]:
     for node in snapshot.nodes:
         if node.carries(OUT_OF_SERVICE):
             yield SetTaint(node, OUT_OF_SERVICE, present=False)
+        if node.stored_outages:
+            yield StoreOutages(node, ())
     for pod in snapshot.pods:
         if is_marked_stranded(snapshot, pod):
             yield stranded_mark(pod, present=False)

@@ -75,6 +75,7 @@ def _print_json(found: Explanation, inventory: Inventory) -> None:
                 "method": move.method,
                 "cause": move.cause,
             },
+            "optOuts": [{"pods": pods, "message": why} for why, pods in found.opt_outs.items()],
             "betterNodes": [{"nodes": v, "message": k} for k, v in found.better_nodes.items()],
             "moves": [{"name": each.name} | each.status.to_json() for each in found.moves],
             "ifNodeFailed": [{"node": node, "message": why} for node, why in found.fates.items()],
@@ -94,12 +95,15 @@ def _print_text(found: Explanation, inventory: Inventory) -> None:
         out.field("Policy", f"{candidate.policy.name} ({mode}){losers}")
     counts = (f"{node}={count}" for node, count in found.placement.items())
     out.field("Placement", some_of(counts, _MOST_NODES) or "no pod has a node")
+    for why, pods in found.opt_outs.items():
+        out.field("Opted out", f"{some_of(pods)}: {'each' if len(pods) > 1 else 'it'} {why}")
     if found.blocker:
         out.field("Held", f"{found.blocker}: {found.message}", "yellow")
     else:
         out.field("State", found.message)
     if move := found.move:
         way = f"from {move.source} to {move.destinations[0]}, by {move.method}"
+        way += f", to make way for {move.makes_way_for.name}" if move.makes_way_for else ""
         out.field("Next move", f"{move.pod.name} {way}", "green")
     if found.remedy:
         out.field("To free it", found.remedy)

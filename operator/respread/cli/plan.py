@@ -64,6 +64,8 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
                     "method": move.spec.method,
                     "steering": move.spec.steering,
                     "cause": move.spec.cause,
+                    "makesWayFor": (way := move.spec.makes_way_for)
+                    and f"{way.namespace}/{way.name}",
                     "enforced": move.enforced,
                 }
                 for move in plan.moves
@@ -124,12 +126,13 @@ def _print_moves(out: Terminal, plan: Plan) -> None:
             f"{m.workload.namespace}/{m.spec.pod.name}",
             m.spec.source,
             m.spec.destinations[0],
+            m.spec.cause + (f", for {way.name}" if (way := m.spec.makes_way_for) else ""),
             str(m.spec.steering),
             m.spec.method + ("" if m.enforced else " (not enforced)"),
         )
         for number, m in enumerate(plan.moves, 1)
     )
-    out.table(("#", "POD", "FROM", "TO", "STEERING", "METHOD"), rows)
+    out.table(("#", "POD", "FROM", "TO", "CAUSE", "STEERING", "METHOD"), rows)
     out.say()
     pictures = (
         (

@@ -62,7 +62,7 @@ def _rows(before: PoolReport, after: PoolReport, resource: str) -> Iterator[tupl
 
 
 def _bar(share: int, band: Band) -> Text:
-    """Draws a node's load, as in `#####[##..]...........  35%`.
+    """Draws a node's load, as in `#####[##..]........... 35.0%`.
 
     The brackets mark the band, the range of load that counts as balanced.
     """
@@ -71,9 +71,9 @@ def _bar(share: int, band: Band) -> Text:
         return max(min(round(amount * _CELLS / WHOLE), _CELLS), 0)
 
     bar, low, high = ("#" * cells(share)).ljust(_CELLS, "."), cells(band.low), cells(band.high)
-    text = f"{bar[:low]}[{bar[low:high]}]{bar[high:]} {_percent(share):>4}"
+    text = f"{bar[:low]}[{bar[low:high]}]{bar[high:]} {_percent(share):>6}"
     return styled(text, "yellow" if band.distance(share) else "")
 
 
 def _percent(share: int) -> str:
-    return f"{share / WHOLE:.0%}"
+    return f"{share / WHOLE:.1%}"

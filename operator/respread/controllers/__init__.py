@@ -6,6 +6,7 @@ from respread.controllers.coverage import CoverageController
 from respread.controllers.failover import FailoverController
 from respread.controllers.fence_check import FenceCheckController
 from respread.controllers.load import LoadController
+from respread.controllers.outages import OutagesController
 from respread.controllers.podmove import PodMoveController
 from respread.controllers.rebalance import RebalanceController
 from respread.controllers.status import StatusController
@@ -27,6 +28,7 @@ def build_controllers(context: Context) -> Controllers:
         LoadController(context, after=rebalance),
         UsageController(context),
         PodMoveController(context),
+        OutagesController(context),
         *(SweepController(context, each.reads, each.writes) for each in STEERINGS.values()),
         SweepController(context, READ_BY_REBALANCE, undo_writes),
         FailoverController(context),

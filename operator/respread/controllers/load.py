@@ -1,6 +1,6 @@
 """Measures the load of each policy's pool of nodes, and creates the PodMoves that balance it."""
 
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,9 +18,10 @@ from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import following
 from respread.rebalance.candidate import Candidate
-from respread.rebalance.planners.load.balancer import Grant, PoolBalancer
+from respread.rebalance.planners.load.balancer import Grant
 from respread.rebalance.planners.load.pools import Pool, load_moves_at, pools_of, shares_of
 from respread.rebalance.planners.load.reports import PoolReport, report_of
+from respread.rebalance.planners.load.schedule import Rehearsal, Schedule, Step
 from respread.rebalance.planners.load.shares import Shares
 from respread.runtime import metrics
 from respread.runtime.controller import ClusterController, Context, Controller
@@ -34,11 +35,12 @@ _REST_PER_WORK = 10
 """After a round, a change in the cluster starts the next one only after at least this many times
 the round's duration. Changes of policies, PodMoves and metrics do not wait for that."""
 _LONGEST_EXTRA_REST = 60.0
+_MOST_PLANNED = 200
 _REFUSED_FOR = timedelta(minutes=1)
 _ABOUT_TO_SPREAD = (Unmet.NODE_NOT_STABLE, Unmet.TOO_MANY_MOVES, Unmet.WAITING_FOR_ROOM)
 
 _Since = dict[tuple[str, tuple[int, ...]], datetime]
-"""Since when each node's usage has been outside the band, by the timestamps of its metrics.
+"""Since when each node's load has been outside the band.
 
 The key is the node's name and, for each resource, whether the node is above, in or below the band.
 So the time starts again if the node changes sides.
@@ -53,6 +55,7 @@ class LoadController(ClusterController):
         super().__init__(context)
         self._after = after
         self._outside_since: _Since = {}
+        self._schedules: dict[str, Schedule] = {}
         self._refused: dict[str, datetime] = {}
         """Workloads whose PodMove could not be created, and until when they are skipped."""
         self._ended = self._last_round = 0.0
@@ -61,6 +64,7 @@ class LoadController(ClusterController):
         match after or before:
             case Policy():
                 if intent_of(before) != intent_of(after):
+                    self._schedules.clear()
                     self.enqueue_all()
             case PodMove() if self.findings.pools:
                 self.queue.enqueue_within(None, clock.A_MOMENT.total_seconds())
@@ -93,23 +97,41 @@ class LoadController(ClusterController):
 
     async def _level(self, pool: Pool, outside_since: _Since) -> PoolReport:
         report = report_of(pool, shares := shares_of(self.snapshot, pool, clock.now()))
+        schedule = self._schedules.pop(pool.policy, None) or Schedule()
         if isinstance(shares, str):
             return report
         passing = self._passing(pool, shares, outside_since)
-        blocker = self._spread_is_due() if shares.cost else None
-        if shares.cost and not blocker:
-            now = clock.now()
-            balancer = PoolBalancer(self.snapshot, pool, shares, now, self._prepare, passing)
-            await in_slices(self._recording(balancer))
-            blocker = replace(balancer.blocker(), until=balancer.next_look)
-        moves = (move for name in shares.nodes for move in load_moves_at(self.snapshot, name))
-        if any(move.is_open for move in moves):
-            until = blocker.until if blocker else None
-            blocker = Blocker(Unmet.MOVING, "moves are under way", until)
-        return replace(report, blocker=blocker)
+        blocker = None
+        if shares.cost:
+            self._schedules[pool.policy] = schedule
+            blocker = self._spread_is_due() or await self._advance(pool, shares, schedule, passing)
+        until = clock.earliest(blocker.until if blocker else None, *passing.values())
+        if self._is_moving(shares):
+            blocker = Blocker(Unmet.MOVING, "moves are under way")
+        return replace(report, blocker=blocker and replace(blocker, until=until))
 
-    def _recording(self, balancer: PoolBalancer) -> Iterator[None]:
-        for grant in balancer.grants():
+    async def _advance(
+        self, pool: Pool, shares: Shares, schedule: Schedule, passing: Collection[str]
+    ) -> Blocker[Unmet] | None:
+        """Starts the planned moves that are due, and plans anew if none of them can be made."""
+        if schedule.steps:
+            await in_slices(self._recording(pool, shares, schedule))
+            if schedule.steps and (schedule.waits_for or self._is_moving(shares)):
+                return schedule.waits_for
+        what_if = self.snapshot.what_if()
+        rehearsal = Rehearsal(what_if, pool, shares.copy(), clock.now(), self._prepare)
+        await in_slices(_planning(rehearsal.grants(passing), schedule))
+        if not schedule.steps:
+            return rehearsal.blocker
+        await in_slices(self._recording(pool, shares, schedule))
+        again = clock.now() + timedelta(seconds=_GATHER_SECONDS)
+        return schedule.waits_for or Blocker(Unmet.MOVING, "moves are about to begin", again)
+
+    def _is_moving(self, shares: Shares) -> bool:
+        return any(m.is_open for name in shares.nodes for m in load_moves_at(self.snapshot, name))
+
+    def _recording(self, pool: Pool, shares: Shares, schedule: Schedule) -> Iterator[None]:
+        for grant in schedule.grants(self.snapshot, pool, shares, clock.now(), self._prepare):
             if grant:
                 self.queue.spawn(self._await_record(grant, record_move(self.client, *grant)))
             yield
@@ -126,17 +148,19 @@ class LoadController(ClusterController):
                 log.warning("will try again", key=grant.candidate.workload.uid, cause=str(error))
                 self._refused[grant.candidate.workload.uid] = clock.now() + _REFUSED_FOR
 
-    def _passing(self, pool: Pool, shares: Shares, earlier: _Since) -> list[str]:
-        """The nodes whose usage has been outside the band for less than stableFor.
+    def _passing(self, pool: Pool, shares: Shares, earlier: _Since) -> dict[str, datetime | None]:
+        """The nodes that have been outside the band for less than stableFor, each until when.
 
-        It goes by the readings' timestamps, so one reading that is seen twice counts once.
+        Usage goes by the readings' timestamps, so one reading that is seen twice counts once.
+        It has no such time, as only a new reading can end the wait.
         """
-        passing = []
-        for name in shares.costs if pool.is_measured else ():
-            key, latest = (name, shares.sides(name)), self.snapshot.usage.nodes[name].end
+        passing, readings = {}, self.snapshot.usage.nodes
+        for name in shares.costs:
+            latest = readings[name].end if pool.is_measured else clock.now()
+            key = name, shares.sides(name)
             since = self._outside_since[key] = earlier.get(key, latest)
-            if latest < since + pool.spread.stable_for:
-                passing.append(name)
+            if latest < (until := since + pool.spread.stable_for):
+                passing[name] = None if pool.is_measured else until
         return passing
 
     def _spread_is_due(self) -> Blocker[Unmet] | None:
@@ -151,3 +175,13 @@ class LoadController(ClusterController):
         key = candidate.workload.uid
         last = self.findings.assessments.get(key)
         return None if key in self._refused else following(candidate, last)
+
+
+def _planning(grants: Iterable[Grant | None], schedule: Schedule) -> Iterator[None]:
+    schedule.steps = []
+    for grant in grants:
+        if grant:
+            schedule.steps.append(Step(grant.candidate.workload.uid, grant.spec))
+        if len(schedule.steps) >= _MOST_PLANNED:
+            return
+        yield

@@ -20,7 +20,7 @@ from respread.findings import Topic
 from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import Assessment, assessment_of, following
-from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.candidate import Candidate, candidate_of, mover_of
 from respread.rebalance.planners import decide
 from respread.runtime import metrics
 from respread.runtime.controller import Context, Controller
@@ -56,9 +56,11 @@ class RebalanceController(Controller[Key]):
                 self.queue.enqueue(Batch.WAITING_FOR_A_SLOT)
         self.totals.decisions.observe(took := time.perf_counter() - started)
         if candidate and isinstance(decision, MoveSpec):
-            await record_move(self.client, candidate, decision)
-        if candidate and len(candidate.replicas) > _HUGE:
-            await asyncio.sleep(took * _REST_PER_WORK)  # Each of its pods' changes enqueues it.
+            await record_move(self.client, mover_of(candidate, decision), decision)
+        # Such a decision can be slow, and many changes of pods enqueue it again.
+        has_searched = assessment and assessment.misplaced and isinstance(decision, Blocker)
+        if candidate and (len(candidate.replicas) > _HUGE or has_searched):
+            await asyncio.sleep(took * _REST_PER_WORK)
         return decision.until if isinstance(decision, Blocker) else None
 
     async def caught_up(self) -> None:

@@ -13,13 +13,14 @@ from respread.rebalance.membership import key_of, keys_around, keys_in
 from respread.runtime.queue import WorkQueue
 from respread.state import Namespace, Node, Pod, Snapshot, Workload, places_differently
 from respread.state.kubevirt import Installation, Migration, VirtualMachine, VirtualMachineInstance
-from respread.state.selection import keeps_its_standing
+from respread.state.selection import is_repairing, keeps_its_standing, watchers_of
 from respread.workloads.owners import pods_under
 
 _ROOM_SECONDS = 1.0
 _ABOUT_ROOM = (
     Unmet.DOES_NOT_FIT,
     Unmet.NODE_NOT_STABLE,
+    Unmet.NO_PREFERRED_ROOM,
     Unmet.WAITING_FOR_ROOM,
     Unmet.COULD_LAND_WORSE,
     Unmet.WAITING_TO_MIGRATE,
@@ -106,6 +107,8 @@ class Triggers:
     def _on_move(self, move: PodMove) -> None:
         self._enqueue([move.spec.workload.uid])
         self.queue.enqueue(key_of(move), first=True)
+        if way := move.spec.makes_way_for:
+            self.queue.enqueue(way.workload, first=True)
         self.queue.enqueue(Batch.WAITING_FOR_A_SLOT)
         self.queue.enqueue_within(Batch.WAITING_FOR_THE_HOUR, _ROOM_SECONDS)
         self._room_changed()
@@ -152,7 +155,10 @@ class Triggers:
         snapshot, namespace = self.snapshot, states[0].namespace
         single = (p for p in snapshot.pvcs_named(states[0].claims, namespace) if p.single_node)
         sharing = (pod for pvc in single for pod in snapshot.pods_claiming[namespace, pvc.name])
-        self._enqueue({key for pod in (*states, *sharing) for key in keys_around(snapshot, pod)})
+        related = [*states, *sharing]
+        if is_repairing(snapshot):
+            related += [other for pod in states for other in watchers_of(snapshot, pod)]
+        self._enqueue({key for pod in related for key in keys_around(snapshot, pod)})
         if states[0].is_launcher:
             self._vms_changed()
         self._room_changed()

@@ -137,4 +137,5 @@ class StatusController(Controller[str]):
             self._refresh(name)
         elif status != policy.status:
             await self.client.set_status(POLICY, policy, status)
-        return timetable.next_change(self.snapshot, policy, decided_at)
+        probations = (each.until for each in (status.spread and status.spread.avoided_nodes) or ())
+        return clock.earliest(timetable.next_change(self.snapshot, policy, decided_at), *probations)

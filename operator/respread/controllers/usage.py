@@ -1,5 +1,6 @@
 """Reads the metrics API, while a policy balances by usage."""
 
+from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -44,5 +45,8 @@ class UsageController(ClusterController):
         return clock.now() + min(_LONGEST_PAUSE, *(pool.spread.stable_for / 2 for pool in pools))
 
     def _is_uneven(self, pool: Pool) -> bool:
-        shares = shares_of(self.snapshot, pool, clock.now())
+        """By the nodes' usage alone, from which that of Jobs has yet to be taken."""
+        alone = copy(self.snapshot)
+        alone.usage = replace(alone.usage, pods={})
+        shares = shares_of(alone, pool, clock.now())
         return not isinstance(shares, str) and shares.cost > 0

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 from http import HTTPStatus
 
-from respread.api import MOVE, PodMove
+from respread.api import MOVE, PodMove, timestamp
 from respread.api.reasons import Refusal
 from respread.api.v1alpha1.podmove import GATE, NOT_EXACT
 from respread.decisions import (
@@ -19,6 +19,7 @@ from respread.decisions import (
     ForceDelete,
     LiftGate,
     SetTaint,
+    StoreOutages,
     Write,
 )
 from respread.kube.api import STRATEGIC_PATCH, Api
@@ -29,6 +30,7 @@ from respread.meta import Json, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kinds import MIGRATION, NODE, POD
 from respread.state.kubevirt import Migration
+from respread.state.nodes import OUTAGES
 from respread.watchdog.proof import closing
 
 _NOMINATE_SECONDS = 5
@@ -57,8 +59,8 @@ async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
             await _evict(api, pod, only_if_unchanged)
         case ForceDelete(pod):
             await api.delete(POD, pod, gracePeriodSeconds=0)
-        case SetTaint(node, taint, present):
-            await api.patch(NODE, node, _taint_operation(node, taint, present))
+        case SetTaint() | StoreOutages():
+            await _edit_node(api, write)
         case CloseLease(_, lease):
             await write_orders(api, lease, closing(lease))
         case LiftGate(pod, move):
@@ -123,6 +125,15 @@ async def _edit(api: Api, pod: Pod, metadata: Json) -> Pod:
     if any(edited.labels.get(key) != value for key, value in metadata.get("labels", {}).items()):
         raise ApiError("a mutating webhook reverts the change", HTTPStatus.FORBIDDEN)
     return edited
+
+
+async def _edit_node(api: Api, write: SetTaint | StoreOutages) -> None:
+    if isinstance(write, SetTaint):
+        operation = _taint_operation(write.subject, write.taint, write.present)
+        await api.patch(NODE, write.subject, operation)
+    else:
+        annotations = {OUTAGES: ",".join(map(timestamp, write.times)) or None}
+        await api.merge_anyhow(NODE, write.subject, {"metadata": {"annotations": annotations}})
 
 
 def _taint_operation(node: Node, taint: Taint, present: bool) -> Json:

@@ -16,9 +16,11 @@ from respread.plan.subjects import Subject
 from respread.rebalance.arbiter.reservations import Reservations
 from respread.rebalance.assessments import assessment_of, problem_of
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.checks.probation import why_avoided
+from respread.rebalance.checks.protection import opt_out
 from respread.rebalance.membership import pool_policy_of
 from respread.rebalance.methods import MIGRATE, methods_of
-from respread.rebalance.planners import decide, request_for
+from respread.rebalance.planners import decide, requests_for
 from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.scheduling.host import not_tolerated
@@ -26,6 +28,7 @@ from respread.state import Pod, Snapshot
 from respread.state.selection import selecting
 from respread.survival import damage_of
 from respread.survival.capacity import Capacity
+from respread.workloads.launchers import as_replica
 from respread.workloads.owners import kinds_of, pods_under
 
 _MOST_MOVES = 5
@@ -47,6 +50,8 @@ class Explanation:
 
     The verdict is what keeps a replica off the node, or else `a replacement fits`.
     """
+    opt_outs: dict[str, list[str]] = field(default_factory=dict)
+    """The names of the pods that an annotation keeps in place, by what says so."""
     moves: list[PodMove] = field(default_factory=list)
     fates: dict[str, str] = field(default_factory=dict)
     """What would happen to the workload if a node failed, for up to ten of its nodes."""
@@ -69,6 +74,10 @@ def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
     else:
         found.message, found.remedy = _why_unhandled(snapshot, subject)
     own = {pod.uid for pod in subject.pods if pod.live}
+    replicas = (as_replica(snapshot, pod) for pod in subject.pods if pod.live)
+    for pod in sorted(replicas, key=lambda each: each.name):
+        if why := opt_out(snapshot, pod, now):
+            found.opt_outs.setdefault(why, []).append(pod.name)
     hosts = sorted({pod.node for pod in subject.pods if pod.live and pod.node})
     serving = {pod.node for pod in _peers(found, snapshot) if pod.live and pod.ready_since}
     for name in hosts[:_MOST_FAILURES]:
@@ -89,7 +98,8 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
     else:
         found.move = decision if isinstance(decision, MoveSpec) else None
         found.message = problem_of(candidate) if decision else "its goals are met"
-    if victim := _victim(candidate, found):
+    is_for_own_rule = decision and not candidate.balance.unmet and any(requests_for(candidate))
+    if not is_for_own_rule and (victim := _victim(candidate, found)):
         found.better_nodes = _better_nodes(candidate, victim, found.placement)
 
 
@@ -105,8 +115,8 @@ def _word_of_the_operator(candidate: Candidate) -> tuple[Unmet, str] | None:
 
 
 def _victim(candidate: Candidate, found: Explanation) -> Pod | None:
-    if found.move:
-        return next(pod for pod in candidate.replicas if pod.uid == found.move.pod.uid)
+    if found.move and not found.move.makes_way_for:
+        return candidate.replica(found.move.pod.uid)
     placed = (pod for pod in candidate.replicas if pod.node)
     return max(placed, key=lambda pod: found.placement[pod.node], default=None)
 
@@ -119,7 +129,7 @@ def _better_nodes(
     Nodes with no obstacle are under `a replacement fits`. Nodes that the pod may not use are
     included, since a taint or a selector may be the only obstacle.
     """
-    if not request_for(candidate) and placement[victim.node] < 2:
+    if not candidate.balance.unmet and placement[victim.node] < 2:
         return {}
     snapshot, found = candidate.snapshot, defaultdict(list)
     method = MIGRATE if victim.is_launcher else methods_of(candidate.spread)[0]
@@ -131,6 +141,8 @@ def _better_nodes(
             taint = next(filter(victim.needs.node_rules.shuns, node.taints), None)
             why = check(node) if node.ready else "it is not Ready"
             why = why or (not_tolerated(taint) if taint else None)
+            if not why and (avoided := why_avoided(node, candidate.spread, candidate.now)):
+                why = avoided.message
             if not why and node.since + candidate.spread.stable_for > candidate.now:
                 why = "the node has been Ready for less than stableFor"
             found[why or "a replacement fits"].append(node.name)
@@ -159,7 +171,7 @@ def _add_load(found: Explanation, candidate: Candidate) -> None:
             return
         hold = holds[uneven.pool.policy]
         why = f"it could relieve a node: {hold.message}" if hold else uneven.summary
-        found.message += f"; in the pool of {uneven.pool.policy}, {why}"
+        found.message += f"; in the pool of policy {uneven.pool.policy}, {why}"
     if hold:
         found.blocker, found.remedy = hold.reason, hold.remedy
 
@@ -216,5 +228,9 @@ def _fate(snapshot: Snapshot, name: str, own: set[str], now: datetime, *, is_las
     damage = damage_of(Capacity(snapshot), [node], now)
     news = ["no replica is left"] if is_last else []
     news += [f"stranded: {why}" for pod, why in damage.stranded if pod.uid in own][:1]
-    unplaced = [f"cannot be placed again: {u.why}" for u in damage.unplaceable if u.pod.uid in own]
+    unplaced = [
+        f"{'cannot' if each.is_certain else 'may not'} be placed again: {each.why}"
+        for each in damage.unplaceable
+        if each.pod.uid in own
+    ]
     return "; ".join([*news, next(iter(unplaced), "there is room elsewhere")])

@@ -7,21 +7,22 @@ from datetime import datetime
 
 from msgspec import structs
 
-from respread.api import MoveSpec, Policy, PolicyReason
+from respread.api import MoveSpec, MoveStatus, Outcome, PodMove, Policy, PolicyReason
 from respread.api.steering_policy import WORKING, ExactSteering
 from respread.api.v1alpha1.policy import Mode
 from respread.api.v1alpha1.policy_status import EXACT_STEERING
 from respread.decisions import Blocker
 from respread.rebalance.assessments import Assessment, assessment_of
-from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.candidate import Candidate, candidate_of, mover_of
 from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.membership import keys_in
 from respread.rebalance.planners import decide
-from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.rebalance.planners.load.reports import PoolReport, report_of
-from respread.state import Pod, Snapshot, Workload
-from respread.workloads.launchers import vmi_of
+from respread.rebalance.planners.load.schedule import Rehearsal
+from respread.state import Snapshot, Workload
+from respread.state.selection import is_repairing
+from respread.workloads.launchers import relocate
 from respread.workloads.selected_pods import (
     SelectedPods,
     selected_pods_in,
@@ -84,18 +85,19 @@ def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) ->
         _spread(snapshot, plan, now)
         made = len(plan.moves)
         plan.pools = [(each, _level(snapshot, plan, each.pool, now)) for each in before]
-        if len(plan.moves) == made or not plan.unmet:  # Load moves may make room to spread.
+        # Moves for load may make room to spread, or let a pod return to a node that it prefers.
+        if len(plan.moves) == made or not (plan.unmet or is_repairing(snapshot)):
             return plan
 
 
 def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
-    """Simulates the moves that spread replicas. Each workload gets one move per round, as it does
+    """Simulates all moves but those for load. Each workload gets one move per round, as it does
     under the operator."""
     unmet = {}
     names = (each.name for each in snapshot.namespaces if plan.covers(each.name))
     keys = (key for name in names for key in keys_in(snapshot, name))
     found = (each.workload for key in keys if (each := candidate_of(snapshot, key, now)))
-    turn = sorted(found, key=lambda w: (w.namespace, w.name, w.kind))
+    everyone = turn = sorted(found, key=lambda w: (w.namespace, w.name, w.kind))
     plan.workloads = len(turn)
     while True:
         made, still_unmet = len(plan.moves), []
@@ -109,11 +111,12 @@ def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
             if isinstance(decision, Blocker) and not enforced:
                 decision = decide(as_if_enforced(candidate))
             if isinstance(decision, MoveSpec):
-                _make(plan, candidate, PlannedMove(candidate.workload, decision, enforced))
+                _make(plan, mover_of(candidate, decision), decision, enforced)
         if len(plan.moves) == made:
             plan.unmet = sorted((f for f in unmet.values() if f.reason), key=lambda f: f.severity)
             return
-        turn = still_unmet
+        # A move for one workload's own rules can give another workload something to repair.
+        turn = everyone if is_repairing(snapshot) else still_unmet
 
 
 def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolReport:
@@ -128,17 +131,13 @@ def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolRep
         return as_if_enforced(candidate) if plan.covers(candidate.workload.namespace) else None
 
     tried = replace(pool, record=pool.record and _enforcing(pool.record, now))
-    while shares.cost:
-        # The balancer changes the shares even for moves that have to wait, so it gets a copy.
-        balancer, cost = PoolBalancer(snapshot, tried, shares.copy(), now, prepare), shares.cost
-        for candidate, spec in filter(None, balancer.grants()):
-            policy = snapshot.policies.named(spec.policy)
-            enforced = may_move(policy, now) and may_move(pool.record, now)
-            _make(plan, candidate, PlannedMove(candidate.workload, spec, enforced))
-            shares.shift(pool.size(spec.load or {}), spec.source, spec.destinations[0])
-        if shares.cost >= cost:
-            return replace(report_of(pool, shares), blocker=balancer.blocker())
-    return report_of(pool, shares)
+    rehearsal = Rehearsal(snapshot, tried, shares, now, prepare)
+    for candidate, spec in filter(None, rehearsal.grants()):
+        enforced = may_move(snapshot.policies.named(spec.policy), now) and may_move(
+            pool.record, now
+        )
+        _note(plan, candidate, PlannedMove(candidate.workload, spec, enforced))
+    return replace(report_of(pool, shares), blocker=rehearsal.blocker)
 
 
 def _survey(snapshot: Snapshot, plan: Plan) -> None:
@@ -186,18 +185,26 @@ def _enforcing(policy: Policy, now: datetime) -> Policy:
     return structs.replace(policy, spec=spec, paused_until=None, moves_paused_until=None)
 
 
-def _make(plan: Plan, candidate: Candidate, move: PlannedMove) -> None:
-    snapshot, workload, node = candidate.snapshot, candidate.workload, move.spec.destinations[0]
+def _make(plan: Plan, candidate: Candidate, move: MoveSpec, enforced: bool) -> None:
+    snapshot, now = candidate.snapshot, candidate.now
+    _note(plan, candidate, PlannedMove(candidate.workload, move, enforced))
+    relocate(snapshot, candidate.replica(move.pod.uid), move.destinations[0])
+    if move.makes_way_for:  # Only its record keeps the node for the pod that it made way for.
+        done = MoveStatus().ended(Outcome.IMPROVED, "", now)
+        name, namespace = f"planned-{len(plan.moves)}", candidate.workload.namespace
+        snapshot.put(
+            PodMove(uid=name, name=name, namespace=namespace, created=now, spec=move, status=done)
+        )
+
+
+def _note(plan: Plan, candidate: Candidate, move: PlannedMove) -> None:
+    workload, uid, node = candidate.workload, move.spec.pod.uid, move.spec.destinations[0]
     earlier = plan.pictures.get(workload.uid)
-    before = earlier[1] if earlier else _placement(candidate.replicas)
-    (victim,) = (pod for pod in candidate.replicas if pod.uid == move.spec.pod.uid)
-    snapshot.put(moved := structs.replace(victim, node=node))
-    if vmi := vmi_of(snapshot, victim):
-        snapshot.put(structs.replace(vmi, node=node))
+    before = earlier[1] if earlier else _placement(pod.node for pod in candidate.replicas)
+    after = _placement(node if pod.uid == uid else pod.node for pod in candidate.replicas)
     plan.moves.append(move)
-    after = _placement(moved if pod is victim else pod for pod in candidate.replicas)
     plan.pictures[workload.uid] = workload, before, after
 
 
-def _placement(replicas: Iterable[Pod]) -> Placement:
-    return dict(sorted(Counter(pod.node for pod in replicas).items()))
+def _placement(nodes: Iterable[str]) -> Placement:
+    return dict(sorted(Counter(nodes).items()))

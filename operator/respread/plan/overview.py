@@ -39,7 +39,7 @@ def overview(snapshot: Snapshot, now: datetime) -> list[Item]:
     for each in snapshot.unreadable:
         message = f"this version cannot read it: {each.cause}"
         items.append(Item(Urgency.OPERATOR, f"{each.kind} {each.path}", message))
-    return sorted(items, key=lambda each: each[:2])
+    return sorted(dict.fromkeys(items), key=lambda each: each[:2])  # Policies may agree on a node.
 
 
 def no_leader(lease: Lease | None) -> Item:
@@ -111,6 +111,11 @@ def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
     for node in (status.failover and status.failover.unhandled_nodes_down) or ():
         message = f"it is down, and nothing fails over the pods that {policy.name} selects there"
         yield Item(Urgency.DOWN, f"Node {node}", message, look)
+    for avoided in (status.spread and status.spread.avoided_nodes) or ():
+        subject = f"Node {avoided.node}"
+        yield Item(
+            Urgency.WAITING, subject, avoided.message, f"kubectl describe node {avoided.node}"
+        )
     for unmet in status.spread.worst if status.spread else ():
         is_overdue = unmet.deadline is not None and unmet.deadline <= now
         is_blocked = unmet.reason not in list(Unmet) or Unmet(unmet.reason).needs_a_person

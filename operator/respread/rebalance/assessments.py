@@ -11,7 +11,8 @@ from respread.decisions import Blocker
 from respread.meta import LONG_AGO
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.goals.topology import Topology
-from respread.rebalance.planners import request_for
+from respread.rebalance.planners import requests_for
+from respread.rebalance.planners.repair.required import breaches_of
 from respread.state.selection import Assigned, Assignments
 
 
@@ -22,6 +23,8 @@ class Assessment(Assigned, frozen=True, kw_only=True):
     message: str = ""
     skews: tuple[tuple[str, int], ...] = ()
     broken_pairs: int = 0
+    misplaced: int = 0
+    """How many replicas break a required rule of their own that `spread.repair` lists."""
     unmet_since: datetime | None = None
     owners: tuple[str, ...] = ()
     """For a `groupBy` group, the UIDs of the controllers that have pods in it."""
@@ -34,12 +37,19 @@ class Assessment(Assigned, frozen=True, kw_only=True):
     def severity(self) -> tuple[bool, bool, int, int, str, str]:
         """A sort key that puts the worst workload first.
 
-        Those that need a person lead, then broken anti-affinity. Reason and skew break ties.
+        Those that need a person lead, then broken rules. Reason and skew break ties.
         """
         skew = max((skew for _, skew in self.skews), default=0)
         place = list(Unmet).index(self.reason) if self.reason else len(Unmet)
         can_wait = not (self.reason and self.reason.needs_a_person)
-        return can_wait, not self.broken_pairs, place, -skew, self.namespace, self.name
+        return (
+            can_wait,
+            not (self.broken_pairs or self.misplaced),
+            place,
+            -skew,
+            self.namespace,
+            self.name,
+        )
 
 
 class Assessments(Assignments[Assessment]):
@@ -76,7 +86,7 @@ def _count(candidate: Candidate, last: Assessment | None) -> int | None:
 
 
 def problem_of(candidate: Candidate) -> str:
-    return request.problem if (request := request_for(candidate)) else ""
+    return "; ".join(request.problem for request in requests_for(candidate))
 
 
 def assessment_of(
@@ -85,6 +95,8 @@ def assessment_of(
     workload, balance = candidate.workload, candidate.balance
     if isinstance(decision, MoveSpec):
         decision = Blocker(Unmet.MOVING, f"about to move {decision.pod.name}")
+    # A skew that the goals allow is no news, even while one of the pods' own rules is broken.
+    shows_skew = decision and (balance.unmet or decision.reason == Unmet.MOVING)
     return Assessment(
         uid=workload.uid,
         name=workload.name,
@@ -96,10 +108,11 @@ def assessment_of(
         message=": ".join(filter(None, (problem_of(candidate), decision.message)))
         if decision
         else "",
-        skews=tuple((t.per_domain.key, t.skew) for t in balance.of(Topology)) if decision else (),
+        skews=tuple((t.per_domain.key, t.skew) for t in balance.of(Topology)) if shows_skew else (),
         broken_pairs=sum(
             goal.crowding for goal in balance.goals if goal.cause == Cause.BROKEN_ANTI_AFFINITY
         ),
+        misplaced=len(breaches_of(candidate)) if decision else 0,
         unmet_since=((last and last.unmet_since) or candidate.now) if decision else None,
         owners=tuple(part.workload.uid for part in candidate.parts) if candidate.group else (),
         minds_other_vms=any(p.is_launcher and p.needs.anti_affinity for p in candidate.replicas),

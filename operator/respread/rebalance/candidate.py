@@ -8,14 +8,21 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from respread.api import PodMove, Policy
+from respread.api import MoveSpec, PodMove, Policy
 from respread.api.schema import LabelSelector
 from respread.api.v1alpha1.policy import Spread
 from respread.meta import LONG_AGO
 from respread.rebalance.goals import balance_of
 from respread.rebalance.goals.domains import place_of
 from respread.rebalance.goals.goal import Balance
-from respread.rebalance.membership import GroupKey, Part, moves_of_group, part_of, parts_of
+from respread.rebalance.membership import (
+    GroupKey,
+    Part,
+    keys_around,
+    moves_of_group,
+    part_of,
+    parts_of,
+)
 from respread.state import Node, Pod, Snapshot, Workload
 from respread.state.workloads import Template
 from respread.workloads import adapter_for, template_of
@@ -59,6 +66,9 @@ class Candidate:
     @property
     def has_a_slot(self) -> bool:
         return self.snapshot.slots_used(self.policy.name) < self.spread.max_concurrent_moves
+
+    def replica(self, uid: str) -> Pod:
+        return next(pod for pod in self.replicas if pod.uid == uid)
 
     def part_with(self, pod: Pod) -> Part:
         return self._parts_by_pod.get(pod.uid) or self.parts[0]
@@ -133,3 +143,18 @@ def _of_group(snapshot: Snapshot, group: GroupKey, now: datetime) -> Candidate |
     losers = {each.record.name for part in parts for each in part.policies} - {winner.record.name}
     workload = counted(group.uid, GROUP_KIND, group.name, group.namespace, members)
     return Candidate(snapshot, now, workload, members, parts, *winner, tuple(sorted(losers)), group)
+
+
+def candidate_with(snapshot: Snapshot, pod: Pod, now: datetime) -> tuple[Candidate, Pod] | None:
+    """The workload that this pod is moved as a replica of, and the pod as that replica."""
+    # Try groupBy groups first: a pod in a group is moved as a replica of that group.
+    found = (candidate_of(snapshot, key, now) for key in reversed(list(keys_around(snapshot, pod))))
+    pairs = ((each, replica) for each in filter(None, found) for replica in each.replicas)
+    return next((pair for pair in pairs if pair[1].uid == pod.uid), None)
+
+
+def mover_of(candidate: Candidate, move: MoveSpec) -> Candidate:
+    """The workload whose pod this move takes: this one, or another that makes way for it."""
+    pod = candidate.snapshot.pods.get(move.pod.uid) if move.makes_way_for else None
+    found = pod and candidate_with(candidate.snapshot, pod, candidate.now)
+    return found[0] if found else candidate

@@ -15,6 +15,7 @@ from respread.decisions import MoveStep, Wait, Write
 from respread.rebalance import arbiter, planners
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.checks import health, timetable
+from respread.rebalance.checks.probation import why_avoided
 from respread.rebalance.membership import key_of, keys_around, pool_policy_of
 from respread.rebalance.methods import METHODS
 from respread.rebalance.methods.method import Move
@@ -90,6 +91,10 @@ def _unsynced_until(snapshot: Snapshot, record: PodMove, now: datetime) -> datet
 def _landed_well(
     snapshot: Snapshot, record: PodMove, workload: Workload, now: datetime, pod: Pod
 ) -> bool:
+    policy, node = snapshot.policies.named(record.spec.policy), snapshot.nodes.named(pod.node)
+    is_elsewhere = pod.node not in record.spec.destinations
+    if is_elsewhere and node and policy and policy.spread and why_avoided(node, policy.spread, now):
+        return False
     group = candidate_of(snapshot, key_of(record), now) if record.spec.group else None
     replicas = group.replicas if group else replicas_of(snapshot, workload)
     return planners.landed_well(snapshot, replicas, record.spec, pod)
@@ -165,7 +170,9 @@ def _blocks_others(move: Move, candidate: Candidate) -> bool:
 def _free_slot(snapshot: Snapshot, workload: Workload, record: PodMove, now: datetime) -> MoveStep:
     replicas = (pod for pod in replicas_of(snapshot, workload) if pod.uid != record.spec.pod.uid)
     times = sorted(filter(None, (health.available_at(snapshot, workload, p) for p in replicas)))
-    if len(times) < workload.wanted:
+    # Replicas that were added since, and may have no room, are not this move's doing.
+    wanted = min(workload.wanted, record.spec.workload.wanted or workload.wanted)
+    if len(times) < wanted:
         return Wait()
-    whole_at = times[workload.wanted - 1] if workload.wanted else now
+    whole_at = times[wanted - 1] if wanted else now
     return record.status.replace(holds_slot=False) if whole_at <= now else Wait(whole_at)

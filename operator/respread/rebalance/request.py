@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from respread.api import Cause, MoveSpec, PodMove, Policy, Unmet
+from respread.api.v1alpha1.podmove import WayFor
 from respread.decisions import Blocker
 from respread.rebalance.candidate import Candidate
-from respread.state import Pod, Snapshot
+from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet
 
 Rank = tuple[tuple[int, ...], ...]
@@ -49,6 +50,12 @@ class MoveRequest:
 
     Listing a pause here does not help: `progress` withdraws the PodMove once it is stored.
     """
+    is_required: bool = False
+    """Whether the move repairs a required rule, and so may make a spread worse."""
+    way_for: WayFor | None = None
+    """The pod that the move makes way for, if it is not made for the moved pod's own sake."""
+    may_abandon: frozenset[str] = frozenset()
+    """The UIDs of pods whose required pod affinity the move may break, as they will follow."""
 
     @property
     def policies(self) -> list[Policy]:
@@ -83,6 +90,13 @@ class MoveRequest:
         """
         return self.unhelpful_nodes(pod)
 
+    def is_drawn_to(self, pod: Pod, nodes: NodeSet, destination: Node) -> bool:
+        """Whether the pod's preferences may draw it to these nodes, despite a steering taint.
+
+        That taint outweighs all of the scheduler's scores except preferred affinity.
+        """
+        return self.candidate.template_for(pod).leans
+
     def complete(self, spec: MoveSpec, rank: Rank) -> MoveSpec:
         """Adds what the planner wants recorded, once a destination of that rank is chosen."""
         return spec
@@ -99,6 +113,15 @@ class Planner(Protocol):
 
     def request(self, candidate: Candidate) -> MoveRequest | None:
         """The move that it wants for this workload now, if any."""
+
+    def instead(
+        self, request: MoveRequest, blocker: Blocker[Unmet]
+    ) -> MoveRequest | Blocker[Unmet]:
+        """Asked once the arbiter has refused the request: another to try, or what to report.
+
+        The new request may be for a pod of another workload.
+        """
+        return blocker
 
     def request_behind(self, candidate: Candidate, move: PodMove) -> MoveRequest | str:
         """Asked just before a PodMove begins: the request as it is now, or why there is none."""

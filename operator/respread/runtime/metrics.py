@@ -22,6 +22,7 @@ from respread.coverage import DaemonSetCoverage
 from respread.failover.fence_checks import FenceChecks, fence_report
 from respread.failover.members import failover_policies
 from respread.rebalance.assessments import Assessments
+from respread.rebalance.checks.probation import avoided_nodes, outages_in_last_day
 from respread.rebalance.methods import METHODS
 from respread.rebalance.planners.load.reports import PoolReport, fraction
 from respread.rebalance.steering.nominate import is_held
@@ -129,6 +130,9 @@ def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metr
     pairs = {labels: each.broken_pairs for labels, each in unmet.items() if each.broken_pairs}
     meaning = "Pairs of replicas that break their required anti-affinity."
     yield _gauge("respread_workload_broken_anti_affinity_pairs", meaning, _WORKLOAD, pairs)
+    broken = {labels: each.misplaced for labels, each in unmet.items() if each.misplaced}
+    meaning = "Replicas that break a required rule of their own that spread.repair lists."
+    yield _gauge("respread_workload_misplaced_replicas", meaning, _WORKLOAD, broken)
 
 
 def load_gauges(reports: Collection[PoolReport]) -> Iterator[Metric]:
@@ -151,6 +155,21 @@ def load_gauges(reports: Collection[PoolReport]) -> Iterator[Metric]:
     unknown = {(each.pool.policy,): bool(each.trouble) for each in reports}
     meaning = "1 for a pool whose metrics are missing or stale, or whose nodes all lack a resource."
     yield _gauge("respread_load_unknown", meaning, ["policy"], unknown)
+
+
+def outage_gauges(snapshot: Snapshot, now: datetime) -> Iterator[Metric]:
+    nodes = snapshot.nodes_by_outages.under_any(snapshot.nodes_by_outages)
+    counts = {(node.name,): count for node in nodes if (count := outages_in_last_day(node, now))}
+    meaning = "Unplanned outages of a node in the last day, including one that still lasts."
+    yield _gauge("respread_node_outages", meaning, ["node"], counts)
+    spreads = ((each.name, each.spread) for each in snapshot.policies if each.spread)
+    avoided = {
+        (policy, node, "Probation" if why.until else "Condition"): 1
+        for policy, spread in spreads
+        for node, why in avoided_nodes(snapshot, spread, now)
+    }
+    meaning = "1 for a Ready node that a policy moves no pod to, by cause: Probation or Condition."
+    yield _gauge("respread_node_avoided", meaning, ["policy", "node", "cause"], avoided)
 
 
 def mark_gauges(snapshot: Snapshot) -> Iterator[Metric]:

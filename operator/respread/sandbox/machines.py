@@ -25,6 +25,8 @@ class Machine:
     name: str
     allocatable: dict[str, str]
     images: list[Object] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """The conditions that a node-problem-detector would report as True."""
     system_uuid: str = field(default_factory=lambda: str(uuid.uuid4()))
     boot_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     powered: bool = True
@@ -55,12 +57,13 @@ class Machine:
         ready = {"type": "Ready", "status": str(self.is_ready)}
         unchanged = (c for c in reported.get("conditions", ()) if ready.items() <= c.items())
         ready["lastTransitionTime"] = next((c["lastTransitionTime"] for c in unchanged), now)
+        problems = ({"type": each, "status": "True"} for each in self.problems)
         return {
             "capacity": self.allocatable,
             "allocatable": self.allocatable,
             "images": self.images,
             "nodeInfo": {"bootID": self.boot_id, "systemUUID": self.system_uuid},
-            "conditions": [ready | {"lastHeartbeatTime": now}],
+            "conditions": [ready | {"lastHeartbeatTime": now}, *problems],
         }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from respread.scheduling import host, neighbours, storage
 from respread.scheduling.simulation import Filter, Refusals, Simulation
-from respread.state import Node
+from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet
 
 RULES: tuple[Callable[[Simulation], Refusals], ...] = (
@@ -81,3 +81,14 @@ class Placer:
 def misfit(*simulations: Simulation) -> Filter:
     """Returns a function that says why the pod does not fit on a node, or None if it fits."""
     return Placer(*simulations).refusal
+
+
+def unjudgeable(snapshot: Snapshot, pod: Pod) -> str | None:
+    """What the pod uses that keeps these filters from predicting where it fits, or None."""
+    requested = (name for name, amount in pod.needs.requests if amount and "/" in name)
+    # A pod that has a node all the same got the resource through dynamic resource allocation.
+    unlisted = (
+        name for name in requested if pod.node and name not in snapshot.node_index.resources
+    )
+    causes = (f"{name}, which no node lists as allocatable" for name in unlisted)
+    return pod.needs.unjudgeable or next(causes, None)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from respread.scheduling.simulation import Refusals, Simulation
+from respread.state import Pod
 from respread.state.needs import SpreadConstraint
 from respread.state.node_index import Domains, NodeSet
 from respread.state.nodes import UNREACHABLE
@@ -12,11 +13,9 @@ def pod_affinity(simulation: Simulation) -> Refusals:
     terms, nodes = simulation.pod.needs.affinity, simulation.nodes
     if not terms:
         return
-    # A companion counts only if it matches all the terms at once.
     companions = [
         (other, term.topology_key, domain)
-        for other in simulation.others_matching(terms[0])
-        if all(simulation.matches(term, other) for term in terms)
+        for other in companions_of(simulation)
         for term in terms
         if (domain := simulation.domain_of(other, term.topology_key)) is not None
     ]
@@ -26,6 +25,13 @@ def pod_affinity(simulation: Simulation) -> Refusals:
     for key in (term.topology_key for term in terms):
         near = nodes.within(key, (domain for of, domain in staying if of == key))
         yield f"pod affinity on {key} is not met", ~(nodes.labelled(key) if is_first else near)
+
+
+def companions_of(simulation: Simulation) -> list[Pod]:
+    """The other pods that match all terms of the pod's required pod affinity, and have a node."""
+    terms = simulation.pod.needs.affinity
+    others = simulation.others_matching(terms[0]) if terms else ()
+    return [other for other in others if all(simulation.matches(term, other) for term in terms)]
 
 
 def pod_anti_affinity(simulation: Simulation) -> Refusals:
@@ -39,7 +45,7 @@ def pod_anti_affinity(simulation: Simulation) -> Refusals:
 def topology_spread(simulation: Simulation) -> Refusals:
     nodes = simulation.nodes
     for constraint in simulation.pod.needs.spread:
-        key, counted = constraint.topology_key, _counted_nodes(simulation, constraint)
+        key, counted = constraint.topology_key, counted_nodes(simulation, constraint)
         counts = _counts(simulation, constraint, counted)
         most = _most(simulation, constraint, counts, len(Domains(nodes, key, counted)))
         counts.update(_arrivals(simulation, constraint))
@@ -47,10 +53,11 @@ def topology_spread(simulation: Simulation) -> Refusals:
         yield f"topology spread constraint on {key} forbids it", full | ~nodes.labelled(key)
 
 
-def _counted_nodes(simulation: Simulation, constraint: SpreadConstraint) -> NodeSet:
+def counted_nodes(simulation: Simulation, constraint: SpreadConstraint) -> NodeSet:
+    """The nodes whose pods count for one of the pod's topology spread constraints."""
     nodes, needs = simulation.nodes, simulation.pod.needs
     counted = nodes.selected_by(needs.node_rules) if constraint.honors_affinity else nodes.all
-    for each in needs.spread:
+    for each in (constraint, *needs.spread):
         counted &= nodes.labelled(each.topology_key)
     if constraint.honors_taints:
         counted &= nodes.tolerated_by(needs.node_rules)

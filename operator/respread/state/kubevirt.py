@@ -7,7 +7,7 @@ from respread.meta import HOSTNAME, Json, Labels, Owner, Record, Wire, WireObjec
 from respread.meta.objects import Metadata, shared, shared_labels
 from respread.state.needs import Needs, needs_of
 from respread.state.nodes import Toleration
-from respread.state.pods import keep_in_place_annotation
+from respread.state.pods import keep_in_place_annotation, says_do_not_move
 from respread.state.podspec import Affinity, Constraint, PodSpec
 
 MOVE_LABEL = "respread.io/move"
@@ -17,6 +17,7 @@ MOVE_LABEL = "respread.io/move"
 class VirtualMachine(Record, frozen=True, kw_only=True):
     controller: Owner | None
     run_strategy: str
+    do_not_move: bool
 
 
 class VirtualMachineInstance(Record, frozen=True, kw_only=True):
@@ -180,6 +181,7 @@ def parse_vm(body: Json) -> VirtualMachine:
         **wire.metadata.identity(),
         controller=wire.metadata.controller(),
         run_strategy=shared(wire.spec.run_strategy or implied),
+        do_not_move=says_do_not_move(wire.metadata),
     )
 
 

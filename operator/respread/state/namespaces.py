@@ -11,15 +11,19 @@ from msgspec import convert
 from respread.meta import Json, Labels, Record, Selector, Wire, WireObject
 from respread.meta.quantities import Quantity, parse_amounts
 from respread.meta.selectors import Requirement
+from respread.state.pods import says_do_not_move
 
 
 class Namespace(Record, frozen=True, kw_only=True):
     labels: Labels
+    do_not_move: bool = False
 
 
 def parse_namespace(body: Json) -> Namespace:
     metadata = convert(body, WireObject).metadata
-    return Namespace(**metadata.identity(), labels=metadata.labels)
+    return Namespace(
+        **metadata.identity(), labels=metadata.labels, do_not_move=says_do_not_move(metadata)
+    )
 
 
 class ResourceQuota(Record, frozen=True, kw_only=True):

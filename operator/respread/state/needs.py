@@ -76,7 +76,8 @@ class PodTerm(Struct, frozen=True):
 
 
 class SpreadConstraint(Struct, frozen=True):
-    """One DoNotSchedule topology spread constraint."""
+    """One topology spread constraint. Those in Needs are DoNotSchedule, and those in SoftRules are
+    ScheduleAnyway."""
 
     topology_key: str
     selector: Selector
@@ -96,6 +97,7 @@ class SoftRules(Struct, frozen=True, gc=False):
     nodes: tuple[NodePreference, ...]
     company: tuple[PodTerm, ...]
     avoided: tuple[PodTerm, ...]
+    spread: tuple[SpreadConstraint, ...]
     apart_on: frozenset[str]
     """The topology keys of the pod's spread constraints, hard or soft, and of its preferred
     anti-affinity."""
@@ -138,6 +140,11 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
     def room(self) -> dict[str, int]:
         """What the pod takes of a node's allocatable: each request above zero, and `pods: 1`."""
         return {resource: amount for resource, amount in self.requests if amount > 0} | {"pods": 1}
+
+    @property
+    def constraints(self) -> tuple[SpreadConstraint, ...]:
+        """The pod's topology spread constraints, hard and soft."""
+        return self.spread + self.soft_rules.spread
 
     @property
     def neighbour_rules(self) -> tuple[PodTerm | SpreadConstraint, ...]:
@@ -195,7 +202,7 @@ def _needs(
         affinity=tuple(_term(each, namespace) for each in affinity.pod_affinity.required),
         anti_affinity=tuple(_term(each, namespace) for each in affinity.pod_anti_affinity.required),
         spread=hard_spread(spec.topology_spread_constraints, labels),
-        soft_rules=shared(_soft_rules(spec, namespace)),
+        soft_rules=shared(_soft_rules(spec, namespace, labels)),
         images=shared(frozenset(container.image for container in spec.containers)),
         grace_seconds=spec.termination_grace_period_seconds,
         runs_to_an_end=spec.restart_policy != "Always",
@@ -208,12 +215,14 @@ def hard_spread(constraints: Sequence[Constraint], labels: Labels) -> tuple[Spre
     return tuple(_constraint(e, labels) for e in constraints if e.when_unsatisfiable == HARD)
 
 
-def _soft_rules(spec: PodSpec, namespace: str) -> SoftRules:
+def _soft_rules(spec: PodSpec, namespace: str, labels: Labels) -> SoftRules:
     affinity, constraints = spec.affinity, spec.topology_spread_constraints
     company = (_term(each.pod_affinity_term, namespace) for each in affinity.pod_affinity.preferred)
     avoided = [_term(e.pod_affinity_term, namespace) for e in affinity.pod_anti_affinity.preferred]
     keys = frozenset(e.topology_key for e in avoided) | {e.topology_key for e in constraints}
-    return SoftRules(affinity.node_affinity.preferred, tuple(company), tuple(avoided), shared(keys))
+    spread = tuple(_constraint(e, labels) for e in constraints if e.when_unsatisfiable != HARD)
+    nodes = affinity.node_affinity.preferred
+    return SoftRules(nodes, tuple(company), tuple(avoided), spread, shared(keys))
 
 
 def _peak(
@@ -275,7 +284,9 @@ def _constraint(constraint: Constraint, labels: Labels) -> SpreadConstraint:
 
 
 def _writes_host_path(spec: PodSpec) -> bool:
-    host_paths = {volume.name for volume in spec.volumes if volume.host_path}
+    host_paths = {
+        volume.name for volume in spec.volumes if (path := volume.host_path) and path.can_hold_data
+    }
     return bool(host_paths) and any(
         mount.name in host_paths and not mount.read_only
         for container in (*spec.init_containers, *spec.containers)

@@ -16,6 +16,7 @@ from respread.meta import Labels
 from respread.meta.selectors import NodeAffinity, NodeTerm, Requirement
 from respread.state.needs import NodeRules
 from respread.state.nodes import Node, Taint
+from respread.state.podspec import NodePreference
 
 NodeSet = int
 """A set of nodes as a bit mask. It is valid only with the NodeIndex that produced it."""
@@ -155,6 +156,28 @@ class NodeIndex:
     @_remembered
     def alike_in(self, *keys: str) -> Collection[NodeSet]:
         return self.grouped(lambda n: tuple(self.shared_domain(n.labels, k) for k in keys)).values()
+
+    @_remembered
+    def by_weight(self, preferences: tuple[NodePreference, ...]) -> Mapping[int, NodeSet]:
+        """All nodes, grouped by the summed weight of the preferred node affinities they match."""
+        groups = {0: self.all}
+        for each in preferences:
+            matching, split = self._of_term(each.preference), defaultdict[int, NodeSet](int)
+            for weight, nodes in groups.items():
+                split[weight + each.weight] |= nodes & matching
+                split[weight] |= nodes & ~matching
+            groups = {weight: nodes for weight, nodes in split.items() if nodes}
+        return groups
+
+    @_remembered
+    def lacking(self, features: frozenset[str]) -> NodeSet:
+        """The nodes that do not declare all of these features."""
+        return self.where(lambda node: not features <= node.features)
+
+    @cached_property
+    def resources(self) -> frozenset[str]:
+        """The resources that any node lists as allocatable."""
+        return frozenset(name for node in self._nodes for name in node.allocatable)
 
     def tolerated_by(self, rules: NodeRules) -> NodeSet:
         return self.all & ~union(self.untolerated(rules).values())

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Self
 
-from msgspec import convert, field, structs, to_builtins
+from msgspec import ValidationError, convert, field, structs, to_builtins
 
 from respread.api.v1alpha1.policy import EXCLUDE
-from respread.meta import Json, Labels, Record, Wire, WireObject
+from respread.meta import LONG_AGO, Json, Labels, Record, Wire, WireObject
 from respread.meta.objects import Condition, Moment, bounded, ready_condition, shared
 from respread.meta.quantities import Quantity, parse_amounts, rounded
 
@@ -34,6 +35,11 @@ class Taint(Wire, frozen=True):
     def is_hard(self) -> bool:
         return self.effect in ("NoSchedule", "NoExecute")
 
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the taint is of a known kind that goes by itself, as after a start or a drain."""
+        return self.key.startswith(_TEMPORARY) or self.key.endswith("/agent-not-ready")
+
     def __str__(self) -> str:
         return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
 
@@ -44,6 +50,28 @@ CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", e) for e in ("NoSchedule", "NoExecute"))
 STEER = Taint("respread.io/steer", "PreferNoSchedule")
 OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
+OUTAGES = "respread.io/outages"
+"""A Node's annotation, with the times at which it returned from unplanned outages."""
+_MOST_OUTAGES = 8
+_DRAINING = (CORDON.key, "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
+_TEMPORARY = (
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/",
+    "node.cluster.x-k8s.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+    "karpenter.sh/",
+    "kubevirt.io/drain",
+    "medik8s.io/drain",
+    "remediation.medik8s.io/",
+    "respread.io/",
+)
 _REGISTERING = timedelta(seconds=5)
 """A Ready=False condition dated this soon after the Node's creation is taken as the initial one.
 
@@ -94,6 +122,20 @@ class Node(Record, frozen=True, kw_only=True):
     system_uuid: str
     provider: str
     """The scheme of the node's providerID, such as `aws`. Empty if the node has no providerID."""
+    conditions: frozenset[str]
+    """The types of the node's conditions that are True, apart from Ready."""
+    features: frozenset[str]
+    """The node's status.declaredFeatures. A pod that needs one runs only on such nodes."""
+    has_failed: bool
+    """Whether the node is in an unplanned outage: it was not cordoned or shut down beforehand."""
+    stored_outages: tuple[datetime, ...]
+    """The times in the annotation OUTAGES."""
+    unstored_outages: tuple[datetime, ...] = ()
+    """The returns from unplanned outages that this process has seen, and the annotation lacks."""
+    cordon_changed: datetime
+    """When `is_draining` last changed, as far as is known. A Node does not record an uncordon."""
+    relabelled: datetime = LONG_AGO
+    """When this process last saw the node's labels or lasting taints change."""
     # These two change with every heartbeat, so they are kept only while they matter.
     heartbeat: datetime | None
     written: datetime | None
@@ -101,6 +143,23 @@ class Node(Record, frozen=True, kw_only=True):
     @property
     def excluded(self) -> bool:
         return self.labels.get(EXCLUDE) == "true"
+
+    @property
+    def is_draining(self) -> bool:
+        """Whether the node is cordoned, or is being deleted or removed by an autoscaler."""
+        by_autoscaler = any(taint.key in _DRAINING[1:] for taint in self.taints)
+        return self.cordoned or self.deleting or by_autoscaler
+
+    @property
+    def outages(self) -> tuple[datetime, ...]:
+        """When the node returned from its latest unplanned outages, oldest first."""
+        return tuple(sorted(self.stored_outages + self.unstored_outages))[-_MOST_OUTAGES:]
+
+    @property
+    def lasting_taints(self) -> list[Taint]:
+        """The NoSchedule taints that do not come from a cordon, a node condition or a start."""
+        barring = (t for t in self.taints if t.effect == "NoSchedule" and not t.is_temporary)
+        return [taint for taint in barring if not taint.key.startswith("node.kubernetes.io/")]
 
     def carries(self, taint: Taint) -> bool:
         return any(each.is_like(taint) for each in self.taints)
@@ -122,9 +181,22 @@ class Node(Record, frozen=True, kw_only=True):
         same_outage = not (self.ready or earlier.ready or gap)
         since = earlier.since if same_outage else self.since
         is_unchanged = bool(self.unknown_since) and self.unknown_since == earlier.unknown_since
+        seen = earlier.unstored_outages + (self.since,) * (earlier.has_failed and self.ready)
+        is_relabelled = (self.labels, self.lasting_taints) != (
+            earlier.labels,
+            earlier.lasting_taints,
+        )
         return structs.replace(
             self,
             since=since,
+            has_failed=self.has_failed if self.ready or earlier.ready else earlier.has_failed,
+            unstored_outages=tuple(
+                t for t in seen[-_MOST_OUTAGES:] if t not in self.stored_outages
+            ),
+            cordon_changed=now
+            if self.is_draining != earlier.is_draining
+            else earlier.cordon_changed,
+            relabelled=now if is_relabelled else earlier.relabelled,
             never_ready=earlier.never_ready and (self.never_ready or same_outage or is_unchanged),
             taints=tuple(map(dated, self.taints)),
         )
@@ -161,6 +233,7 @@ class _Status(Wire, frozen=True):
     node_info: _Info = _Info()
     allocatable: dict[str, Quantity] = {}
     conditions: tuple[Condition, ...] = ()
+    declared_features: tuple[str, ...] = ()
 
 
 class WireNode(WireObject, frozen=True):
@@ -173,6 +246,10 @@ def parse_node(body: Json) -> Node:
     ready = ready_condition(wire.status.conditions)
     since = bounded(ready.last_transition_time or wire.metadata.created)
     said_off = any(taint.says_off for taint in wire.spec.taints)
+    never_ready = _is_as_registered(ready, since, wire.metadata.created)
+    drains = [taint for taint in wire.spec.taints if taint.key in _DRAINING]
+    is_planned = drains or wire.spec.unschedulable or "node is shutting down" in ready.message
+    holding = frozenset(each.type for each in wire.status.conditions if each.status == "True")
     return Node(
         **wire.metadata.identity(),
         labels=wire.metadata.labels,
@@ -182,13 +259,27 @@ def parse_node(body: Json) -> Node:
         ready=ready.status == "True",
         since=since,
         unknown_since=since if ready.status == "Unknown" else None,
-        never_ready=_is_as_registered(ready, since, wire.metadata.created),
+        never_ready=never_ready,
+        conditions=shared(holding - {"Ready"}),
+        features=shared(frozenset(wire.status.declared_features)),
+        has_failed=not (ready.status == "True" or never_ready or is_planned),
+        stored_outages=_parse_times(wire.metadata.annotations.get(OUTAGES, "")),
+        cordon_changed=bounded(max((t.time_added or LONG_AGO for t in drains), default=LONG_AGO)),
         boot_id=wire.status.node_info.boot_id,
         system_uuid=wire.status.node_info.system_uuid,
         provider=shared(wire.spec.provider_id.partition("://")[0]),
         heartbeat=None if ready.status == "True" else ready.last_heartbeat_time,
         written=wire.metadata.last_write() if said_off else None,
     )
+
+
+def _parse_times(text: str) -> tuple[datetime, ...]:
+    """Anyone who may edit the Node can spoil the annotation, so a wrong entry is skipped."""
+    times = set()
+    for each in filter(None, text.split(",")[-_MOST_OUTAGES:]):
+        with suppress(ValidationError):
+            times.add(bounded(convert(each.strip(), Moment)))
+    return tuple(sorted(times))
 
 
 def _is_as_registered(ready: Condition, since: datetime, created: datetime) -> bool:

@@ -15,7 +15,8 @@ from respread.state.pods import Pod
 from respread.state.tables import Index, IndexOverlay, Table
 
 _Anchor = tuple[str | None, tuple[str, str] | None]
-"""An index key for an anti-affinity term: a namespace and a label of the pods that it can match.
+"""An index key for an affinity term or a spread constraint: a namespace and a label of the pods
+that it can match.
 
 None stands for any namespace, or any label.
 """
@@ -28,6 +29,8 @@ class PodTable(Table[Pod]):
         self.within = self.by(lambda pod: pod.namespace)
         self.claiming = self.index(lambda pod: [(pod.namespace, name) for name in pod.claims])
         self._repelling = self.index(_repels)
+        self._attracted = self.index(_is_attracted_to)
+        self._counting = self.index(_counts)
         # These two caches are filled on demand, since most entries are never needed.
         self._by_label: dict[str, dict[str, Index[str, Pod]]] = {}
         self._requested: dict[str, Counter[str]] = {}
@@ -59,8 +62,15 @@ class PodTable(Table[Pod]):
 
     def may_repel(self, pod: Pod) -> Iterable[Pod]:
         """The pods whose required anti-affinity may select this pod."""
-        anchors = product((pod.namespace, None), (None, *pod.labels.items()))
-        return {each.uid: each for each in self._repelling.under_any(anchors)}.values()
+        return _selecting(self._repelling, pod)
+
+    def may_need(self, pod: Pod) -> Iterable[Pod]:
+        """The pods whose required pod affinity may select this pod."""
+        return _selecting(self._attracted, pod)
+
+    def may_count(self, pod: Pod) -> Iterable[Pod]:
+        """The pods whose topology spread constraints may select this pod."""
+        return _selecting(self._counting, pod)
 
     def repel_by(self, namespace: str, label: tuple[str, str]) -> bool:
         """Whether some pod's required anti-affinity uses this label to select pods of the
@@ -157,6 +167,19 @@ def _size(groups: Iterable[Collection[Pod]]) -> int:
 
 def _repels(pod: Pod) -> list[_Anchor]:
     return [anchor for term in pod.needs.anti_affinity for anchor in _anchors(term)]
+
+
+def _is_attracted_to(pod: Pod) -> list[_Anchor]:
+    return [anchor for term in pod.needs.affinity for anchor in _anchors(term)]
+
+
+def _counts(pod: Pod) -> list[_Anchor]:
+    return [(pod.namespace, a) for each in pod.needs.constraints for a in each.selector.anchors]
+
+
+def _selecting(index: Index[_Anchor, Pod], pod: Pod) -> Iterable[Pod]:
+    anchors = product((pod.namespace, None), (None, *pod.labels.items()))
+    return {each.uid: each for each in index.under_any(anchors)}.values()
 
 
 def _anchors(term: PodTerm) -> Iterator[_Anchor]:

@@ -1,21 +1,24 @@
 """Pods."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 
+import durationpy
 from msgspec import convert, structs
 
 from respread.meta import Json, Labels, Owner, Record, Wire, WireObject
 from respread.meta.objects import (
     Condition,
     Metadata,
+    Moment,
     bounded,
     ready_condition,
     shared,
     shared_labels,
 )
 from respread.state.needs import Needs, needs_of
-from respread.state.podspec import ContainerStatus, PodSpec
+from respread.state.podspec import Container, ContainerStatus, PodSpec
 
 STRANDED = "respread.io/stranded"
 LAUNCHER = {"kubevirt.io": "virt-launcher"}
@@ -33,11 +36,15 @@ LOWEST_COST = "-2147483647"
 OWN_COST = "respread.io/deletion-cost"
 """The annotation that saves an EXTRA pod's own pod-deletion-cost, so that it can be restored."""
 
+DO_NOT_MOVE = "respread.io/do-not-move"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_LONGEST_KEPT = timedelta(days=100 * 365)
+
 # Annotations that ask for a pod to be left in place, with the value that says so (None: any).
 _KEEP_IN_PLACE = {
-    "respread.io/do-not-move": "true",
+    DO_NOT_MOVE: "true",
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
-    "karpenter.sh/do-not-disrupt": "true",
+    DO_NOT_DISRUPT: "true",
     "descheduler.alpha.kubernetes.io/prefer-no-eviction": None,
 }
 
@@ -75,6 +82,8 @@ class Pod(Record, frozen=True, kw_only=True):
     also write to, such as an NFS share. None if there is none."""
     kept_by: str | None
     """The annotation that forbids moving this pod, if it has one."""
+    kept_until: datetime | None
+    """If the annotation DO_NOT_DISRUPT is a duration, that long after the pod's start."""
 
     @property
     def live(self) -> bool:
@@ -120,6 +129,9 @@ def newest_of(pods: Iterable[Pod]) -> Pod:
 class _Status(Wire, frozen=True):
     phase: str = ""
     nominated_node_name: str = ""
+    start_time: Moment | None = None
+    resize: str = ""
+    """Before Kubernetes 1.33, what the condition PodResizePending says."""
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
@@ -155,13 +167,40 @@ def parse_pod(body: Json) -> Pod:
         else None,
         force_deleted=metadata.deletion_grace_period_seconds == 0,
         finished=status.phase in ("Succeeded", "Failed"),
-        needs=needs_of(spec, metadata.namespace, metadata.labels, statuses),
+        needs=needs_of(_as_granted(spec, status), metadata.namespace, metadata.labels, statuses),
         claims=_claims(spec, metadata.name),
         ephemeral_claims=tuple(f"{metadata.name}-{v.name}" for v in spec.volumes if v.ephemeral),
         read_only_claims=_read_only_claims(spec),
         written_share=_written_share(spec),
         kept_by=keep_in_place_annotation(annotations),
+        kept_until=_kept_until(annotations, status.start_time or created),
     )
+
+
+def _as_granted(spec: PodSpec, status: _Status) -> PodSpec:
+    """If the kubelet has refused a resize for good, the spec with the resources that it granted."""
+    refusals = (each.reason for each in status.conditions if each.type == "PodResizePending")
+    if "Infeasible" not in (status.resize, *refusals):
+        return spec
+    granted = {
+        s.name: s.resources for s in status.container_statuses + status.init_container_statuses
+    }
+
+    def sized(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(
+            structs.replace(c, resources=granted.get(c.name, c.resources)) for c in containers
+        )
+
+    return structs.replace(
+        spec, containers=sized(spec.containers), init_containers=sized(spec.init_containers)
+    )
+
+
+def _kept_until(annotations: Labels, started: datetime) -> datetime | None:
+    if text := annotations.get(DO_NOT_DISRUPT):
+        with suppress(durationpy.DurationError, OverflowError):  # Such as "true" or "false".
+            return bounded(started) + min(durationpy.from_str(text), _LONGEST_KEPT)
+    return None
 
 
 def _why_pending(status: _Status) -> str:
@@ -213,3 +252,7 @@ def keep_in_place_annotation(annotations: Labels) -> str | None:
         if key in annotations and value in (None, annotations[key].lower()):
             return key
     return None
+
+
+def says_do_not_move(metadata: Metadata) -> bool:
+    return metadata.annotations.get(DO_NOT_MOVE, "").lower() == "true"

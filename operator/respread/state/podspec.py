@@ -1,5 +1,6 @@
 """The fields of a pod spec that Respread decodes, from pods and from pod templates."""
 
+import re
 from typing import Self
 
 from msgspec import field, structs, to_builtins
@@ -14,6 +15,9 @@ from respread.state.nodes import Toleration
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 HARD, SOFT = "DoNotSchedule", "ScheduleAnyway"
+_HOLDS_NO_DATA = re.compile(
+    r"\.sock(et)?$|^/dev/(kvm|fuse|net/tun)$|/kubelet/(plugins|plugins_registry|device-plugins)(/|$)"
+)
 
 
 class Resources(Wire, frozen=True):
@@ -50,11 +54,21 @@ class VolumeSource(Wire, frozen=True):
     read_only: bool = False
 
 
+class HostPath(Wire, frozen=True):
+    path: str = ""
+    type: str = ""
+
+    @property
+    def can_hold_data(self) -> bool:
+        """False for a socket, a character device, or one of the kubelet's folders for sockets."""
+        return self.type not in ("Socket", "CharDevice") and not _HOLDS_NO_DATA.search(self.path)
+
+
 class Volume(Wire, frozen=True):
     name: str = ""
     persistent_volume_claim: VolumeSource | None = None
     ephemeral: VolumeSource | None = None
-    host_path: VolumeSource | None = None
+    host_path: HostPath | None = None
     aws_elastic_block_store: VolumeSource | None = None
     azure_disk: VolumeSource | None = None
     cinder: VolumeSource | None = None

@@ -2,7 +2,7 @@
 by policy."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from msgspec import structs
@@ -60,6 +60,17 @@ def selecting(
             yield policy, policy.spec
 
 
+def is_repairing(snapshot: Snapshot) -> bool:
+    """Whether any policy has `spread.repair`."""
+    return any(each.spread and each.spread.repair for each in snapshot.policies)
+
+
+def watchers_of(snapshot: Snapshot, pod: Pod) -> Iterable[Pod]:
+    """One pod of each owner whose pod affinity or spread constraints may select this pod."""
+    found = (*snapshot.pods.may_need(pod), *snapshot.pods.may_count(pod))
+    return {each.owner: each for each in found}.values()
+
+
 def keeps_its_standing(snapshot: Snapshot, before: Record | None, after: Record | None) -> bool:
     """Whether a pod's update cannot change where replicas run, or which policy selects them.
 
@@ -83,4 +94,7 @@ def _labels_looked_at(snapshot: Snapshot, *pods: Pod) -> Iterator[str]:
         yield from (policy.spread and policy.spread.group_by) or ()
     repelling = (other for pod in pods for other in snapshot.pods.may_repel(pod))
     selectors += [term.selector for other in repelling for term in other.needs.anti_affinity]
+    if is_repairing(snapshot):
+        needs = (other.needs for pod in pods for other in watchers_of(snapshot, pod))
+        selectors += [rule.selector for each in needs for rule in each.affinity + each.constraints]
     yield from (each.key for selector in selectors for each in selector.requirements)

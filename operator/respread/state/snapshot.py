@@ -52,6 +52,8 @@ class Snapshot:
         self.nodes_softly_tainted = self.nodes.index(
             lambda n: {t for t in n.taints if not t.is_hard}
         )
+        self.nodes_with_condition = self.nodes.index(lambda node: node.conditions)
+        self.nodes_by_outages = self.nodes.by(lambda node: len(node.outages) + node.has_failed)
         self.vms = self._named(VirtualMachine)
         self.vms_owned_by = self.vms.by(lambda vm: vm.controller and vm.controller.uid)
         self.vmis = self._named(VirtualMachineInstance)
@@ -73,6 +75,7 @@ class Snapshot:
         self.pods_claiming = self.pods.claiming
         self.marked_on = self.pods.index(lambda pod: [pod.node] if STRANDED in pod.labels else [])
         self.launchers = self.pods.by(lambda pod: pod.is_launcher and pod.live)
+        self.pods_terminating = self.pods.by(lambda pod: pod.deleting and not pod.finished)
         self.pods_gated = self.pods.by(lambda pod: pod.gated)
         self.pods_still_nominated = self.pods.by(lambda pod: bool(pod.node and pod.nominated_node))
         self.surge_marked_in = self.pods.by(lambda p: p.namespace if SURGE in p.labels else None)
@@ -102,6 +105,7 @@ class Snapshot:
         self.moves = self._table(PodMove)
         self._moves_of = self.moves.index(lambda move: [move.spec.workload.uid])
         self.moves_migrating = self.moves.by(lambda m: m.is_open and m.spec.vmi and m.spec.vmi.uid)
+        self.moves_making_way = self.moves.by(lambda move: move.spec.makes_way_for is not None)
         self.moves_armed = self.moves.by(lambda move: move.armed)
         self.slots_of = self.moves.by(lambda m: m.spec.policy if m.status.holds_slot else None)
 
@@ -123,8 +127,8 @@ class Snapshot:
         return table
 
     def what_if(self, room: FreeCapacity | None = None) -> "Snapshot":
-        """A copy-on-write view, whose pods, nodes and VMIs can change without affecting this
-        snapshot.
+        """A copy-on-write view, whose pods, nodes, VMIs and PodMoves can change without affecting
+        this snapshot.
 
         It is cheap to make, whatever the size of the cluster. A NodeSet is valid only for the
         NodeIndex that it came from. So a caller that keeps NodeSets while the cluster may change
@@ -135,6 +139,7 @@ class Snapshot:
             Pod: self.pods.overlay_with(replacements, room),
             Node: self.nodes.overlay(replacements),
             VirtualMachineInstance: self.vmis.overlay(replacements),
+            PodMove: self.moves.overlay(replacements),
         }
         twin = copy_with(self, replacements)
         twin._node_index = room.index

@@ -10,7 +10,7 @@ from respread.meta.objects import Int32, shared_labels
 from respread.meta.selectors import WireSelector, parse_selector
 from respread.state.needs import Needs, NodeRules, needs_of
 from respread.state.nodes import Toleration
-from respread.state.pods import Pod
+from respread.state.pods import Pod, says_do_not_move
 from respread.state.podspec import Affinity, Constraint, PodTemplate
 
 
@@ -71,6 +71,7 @@ class Workload(Record, frozen=True, kw_only=True):
     selector: Selector
     template: Template
     manager: str | None
+    do_not_move: bool = False
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -140,6 +141,7 @@ def parse_workload(kind: str, body: Json, *, counts_updates: bool = False) -> Wo
         min_ready=timedelta(seconds=spec.min_ready_seconds),
         changed_at=metadata.last_write(),
         manager=metadata.manager(),
+        do_not_move=says_do_not_move(metadata),
         selector=parse_selector(spec.selector),
         template=_template(spec.template, metadata.namespace),
     )

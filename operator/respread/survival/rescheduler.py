@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from respread.messages import count_of, some_of
-from respread.scheduling import Placer
+from respread.scheduling import Placer, unjudgeable
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union
@@ -97,7 +97,7 @@ class Rescheduler:
             self._unplaced.pop(old.uid, None)
             self._land(structs.replace(pod, node=found.name), found)
             self.landings[old.uid] = found.name
-        if doubt := _doubt_about(self._snapshot, old):
+        if doubt := _doubt_about(self._snapshot, old, found if isinstance(found, Node) else None):
             why = f"unknown, because {doubt}"
             self._unplaced[old.uid] = Unplaced(old, why, is_certain=False)
 
@@ -167,10 +167,12 @@ def _victims(simulation: Simulation, node: Node) -> list[Pod]:
     return victims
 
 
-def _doubt_about(snapshot: Snapshot, pod: Pod) -> str | None:
+def _doubt_about(snapshot: Snapshot, pod: Pod, landing: Node | None) -> str | None:
     maker = snapshot.owner_of(pod)
-    if unjudgeable := pod.needs.unjudgeable or (maker and maker.template.needs.unjudgeable):
-        return f"it uses {unjudgeable}"
+    if what := unjudgeable(snapshot, pod) or (maker and maker.template.needs.unjudgeable):
+        return f"it uses {what}"
+    if landing and (own := snapshot.nodes.named(pod.node)) and own.features - landing.features:
+        return f"{landing.name} does not declare all the features that {own.name} does"
     for name in pod.claims:  # A mounted PVC exists, so a missing one was just not read.
         claim = snapshot.pvcs.named(name, pod.namespace)
         if not claim or not snapshot.pvs.named(claim.volume):

@@ -68,6 +68,13 @@ def as_replica(snapshot: Snapshot, launcher: Pod) -> Pod:
     )
 
 
+def relocate(what_if: Snapshot, pod: Pod, node: str) -> None:
+    """Puts the pod on another node in a simulation, and with a launcher its VM."""
+    what_if.put(structs.replace(pod, node=node))
+    if vmi := vmi_of(what_if, pod):
+        what_if.put(structs.replace(vmi, node=node))
+
+
 def with_newer_rules(snapshot: Snapshot, against: Callable[[PodTerm], bool]) -> Iterator[Pod]:
     """The launcher pods whose VMI has an anti-affinity term that the pod itself lacks.
 

@@ -4,6 +4,7 @@ import pytest
 
 from respread.sandbox.samples import kept_apart
 from respread.sandbox.waiting import wait_for
+from tests.support.own_rules import prefers
 from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.default_timers
@@ -59,3 +60,26 @@ def test_an_agent_that_would_not_come_back_is_reported_when_the_taint_appears(cl
     cluster.edit_node("n2", taints=[{"key": "worker", "effect": "NoSchedule"}])
     wait_for("the Event", lambda: cluster.events("WouldNotReturn"))
     assert cluster.placement("agent") == [1, 1]
+
+
+def test_pods_and_vms_return_to_their_preferred_pool_with_one_move_each(cluster, vms, measured):
+    vms.hosts(4)
+    cluster.plane.kubectl("label", "node", "n1", "n2", "pool=fast")
+    home, kinds = prefers("pool", fast=100), ["Deployment", "StatefulSet", "VirtualMachine"]
+    for node in ("n1", "n2"):
+        cluster.kubelets.power_off(node)
+    Stopwatch().until("the outage", lambda: cluster.client.get("Node", "n2")["spec"].get("taints"))
+    cluster.deploy("web", [0, 0, 1, 1], affinity=home)
+    cluster.deploy("db", [0, 0, 1, 1], "StatefulSet", affinity=home)
+    vms.start({"vm-1": "n3", "vm-2": "n4"}, affinity=home)
+    cluster.policy(spread={"repair": ["PreferredNodeAffinity"], "workloads": kinds})
+    cluster.until_balanced(workloads=4)
+
+    for node in ("n1", "n2"):
+        cluster.kubelets.power_on(node)
+
+    seconds = Stopwatch().until("their return", lambda: cluster.outcomes() == ["Improved"] * 6)
+    measured("all six are back", seconds)
+    cluster.until_balanced(workloads=4)
+    assert (seconds > 55, len(cluster.moves()), vms.placement()[2:]) == (True, 6, [0, 0])
+    assert cluster.placement("web") == cluster.placement("db") == [1, 1, 0, 0]

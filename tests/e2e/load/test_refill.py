@@ -1,10 +1,12 @@
 """Load by requests. A node has 8 CPUs and 32 Gi, unless a test says otherwise."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from respread.meta import ZONE
+from respread.plan.moves import play_out
 from respread.sandbox.samples import container, kept_apart
 from respread.sandbox.waiting import wait_for
 from tests.support.vm_helpers import on
@@ -109,7 +111,7 @@ def test_one_node_is_hot_on_cpu_and_another_on_memory(cluster):
     assert [move["spec"]["workload"]["name"] for move in cluster.moves()] == ["worker-0"]
 
 
-def test_neither_an_autoscaler_nor_a_drain_is_fought(cluster):
+def test_an_autoscaler_is_not_fought_and_a_node_left_cordoned_holds_nothing(cluster):
     cluster.nodes({}, {}, {"taints": [CANDIDATE]}, {})
     deploy(cluster, 4, [1, 1, 0, 0], cpu="1")
     deploy(cluster, 1, [0, 0, 0, 1], "last", cpu="100m")
@@ -118,11 +120,41 @@ def test_neither_an_autoscaler_nor_a_drain_is_fought(cluster):
     assert cluster.until_load("WithinBand").startswith("2 nodes")
 
     cluster.edit_node("n3", taints=None)
-    cluster.until_load("OutsideBand", "n4 is cordoned")
-    assert cluster.moves() == []
 
-    cluster.client.delete("Deployment", "last-0", cluster.namespace)
+    wait_for("the moves", lambda: cluster.outcomes() == ["Improved"] * 2)
     assert is_even(cluster, moves=2)
+
+
+def test_no_move_is_made_until_a_rolling_reboot_has_ended(cluster):
+    cluster.nodes(3)
+    deploy(cluster, 6, [1, 0, 0], cpu="1")
+    cluster.spread(load={"quietFor": "20s"}, method="Surge")
+
+    for node in ("n1", "n2", "n3"):
+        cluster.plane.kubectl("drain", node)
+        cluster.flap(node)
+        cluster.plane.kubectl("uncordon", node)
+        cluster.until_load("OutsideBand", f"{node} was uncordoned within load.quietFor")
+        assert cluster.moves() == []
+
+    planned = play_out(cluster.snapshot(), datetime.now(UTC) + timedelta(minutes=1)).moves
+    assert planned
+    assert is_even(cluster, moves=len(planned))
+
+
+def test_neither_a_job_nor_a_brief_imbalance_moves_anything(cluster):
+    cluster.nodes(3)
+    deploy(cluster, 3, [1, 1, 0], cpu="1")
+    cluster.lone_pod("fixed", "n3", containers=[container(cpu="3")])
+    cluster.lone_pod("job", "n1", containers=[container(cpu="4")], restartPolicy="Never")
+    cluster.spread(load={}, stableFor="8s")
+    cluster.until_load("WithinBand")
+
+    cluster.client.delete("Pod", "fixed", cluster.namespace, gracePeriodSeconds=0)
+    cluster.until_load("OutsideBand", "for less than stableFor")
+    cluster.lone_pod("fixed", "n3", containers=[container(cpu="3")])
+
+    assert is_even(cluster, moves=0)
 
 
 def test_a_miss_backs_off_the_node_and_costs_one_eviction(cluster):

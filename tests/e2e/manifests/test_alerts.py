@@ -105,6 +105,18 @@ def test_piled_up_replicas_and_failing_moves_raise_alerts_that_clear(cluster, pr
     prometheus.until_firing()
 
 
+def test_a_broken_rule_and_a_flapping_node_raise_alerts(cluster, prometheus):
+    cluster.nodes(2)
+    cluster.deploy("radio", [1, 0], nodeSelector={"dongle": "yes"})
+    cluster.spread(repair=["NodeAffinity"])
+    prometheus.until_firing("RespreadReplicasMisplaced")
+    cluster.plane.kubectl("label", "node", "n1", "dongle=yes")
+    for _ in range(3):
+        cluster.flap("n2")
+    alert = prometheus.until_firing("RespreadNodeFlapping")["RespreadNodeFlapping"]
+    assert "n2 has had 3 unplanned outages" in alert["annotations"]["description"]
+
+
 def test_load_that_is_uneven_or_unknown_raises_an_alert(cluster, prometheus):
     cluster.nodes(2)
     cluster.lone_pod("large", "n1", containers=[container(cpu="4")])

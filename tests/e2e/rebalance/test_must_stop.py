@@ -2,6 +2,7 @@
 
 import pytest
 
+from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.support import policy_stops
 from tests.support.preferred_affinity import ALWAYS_RETURNS
@@ -112,3 +113,15 @@ def test_a_policy_that_stops_in_mid_move_starts_nothing_new(cluster, stop, polic
     assert cluster.evictions() == 1
     assert len(cluster.pods("web")) == 4
     cluster.until_no_marks()
+
+
+def test_a_slot_is_freed_although_the_workload_was_scaled_past_the_clusters_room(cluster):
+    cluster.nodes(2)
+    cluster.deploy("web", [2, 0], containers=[container(cpu="3")])
+    with cluster.plane.scheduler_paused():
+        cluster.spread()
+        wait_for("the eviction", cluster.evictions)
+        cluster.edit("Deployment", "web", {"spec": {"replicas": 6}})
+        wait_for("the move to end", lambda: cluster.outcomes() == ["Interrupted"])
+        assert cluster.moves()[0]["status"]["holdsSlot"]
+    wait_for("its slot", lambda: not cluster.moves()[0]["status"]["holdsSlot"])

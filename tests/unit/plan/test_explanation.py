@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from respread.api import MOVE, MovePhase, Unmet, timestamp
+from respread.api.v1alpha1.podmove import Replacement
 from respread.api.v1alpha1.policy_status import PolicyStatus, SpreadStatus, UnmetWorkload
 from respread.messages import RespreadError
 from respread.meta import HOSTNAME, ZONE
@@ -14,6 +15,7 @@ from respread.plan.subjects import find_subject
 from respread.sandbox.samples import container
 from respread.workloads import replicas_of
 from tests.support.load_snapshot_builder import two_full_one_empty
+from tests.support.own_rules import prefers
 from tests.support.sample_clusters import NIGHTS, budget, crowded, freeze, under_another_pool
 from tests.support.snapshot_builder import NAMESPACE, NOW, World, ready
 from tests.support.vm_snapshot_builder import BLUE, VmWorld, custom
@@ -53,9 +55,18 @@ def unreadable(world, web):
 def repacked(world, web):
     move = world.decide(web)
     for sequence in (1, 2):
-        world.record(
-            move.replace(sequence=sequence), phase=MovePhase.SUCCEEDED, evicted_at=NOW, **DONE
-        )
+        gone = Replacement(name="gone", uid=f"gone-{sequence}", node="n2")
+        ended = {"phase": MovePhase.SUCCEEDED, "evicted_at": NOW, "replacement": gone} | DONE
+        world.record(move.replace(sequence=sequence), **ended)
+
+
+def preferred_but_full(world, web):
+    world.node("n3", room={"cpu": "0"})
+    for pod in replicas_of(world.snapshot, web):
+        world.snapshot.remove(pod)
+    spec = {"containers": [container(cpu="1")], "affinity": prefers(n3=1)}
+    world.deploy("web", [1, 1, 0], web.kind, **spec)
+    world.spread(workloads=[web.kind], repair=["PreferredNodeAffinity"])
 
 
 def zones(world, web):
@@ -112,6 +123,11 @@ CAUSES = {
         lambda w, web: [rival(maxMovesPerHour=1)(w, web), w.node("n2")],
         f"may begin at {SOON}",
     ),
+    Unmet.ON_PROBATION: (
+        lambda w, web: w.change(w.snapshot.nodes.named("n2"), stored_outages=(NOW, NOW)),
+        "after 2 unplanned outages",
+    ),
+    Unmet.NO_PREFERRED_ROOM: (preferred_but_full, "not enough cpu (n3)"),
     Unmet.TOO_MANY_MOVES: (
         lambda w, web: [rival(maxConcurrentMoves=1)(w, web), w.node("n2")],
         "maxConcurrentMoves",
@@ -124,7 +140,7 @@ CAUSES = {
             w.deploy("web", [0, 0, 1]),
             w.change(web, wanted=3),
         ],
-        "cordoned n3",
+        "n3, which is cordoned",
     ),
     Unmet.ROLLING_OUT: (lambda w, web: w.change(web, settled=False), "rollout"),
     Unmet.NODE_NOT_STABLE: (lambda w, web: w.node("n2", status=ready(since=NOW)), "node n2"),

@@ -35,9 +35,8 @@ def test_it_stops_at_the_edge_of_the_band(capsys):
     plan = world.plan()
     assert (len(plan.moves), sorted(world.points())) == (3, [30, 40, 50])
     print_pool(Terminal(), *plan.pools[0])
-    assert (
-        "n3    ......[....]..........   0%  ######[....]..........  30%" in capsys.readouterr().out
-    )
+    row = "n3    ......[....]..........   0.0%  ######[....]..........  30.0%"
+    assert row in capsys.readouterr().out
 
 
 def test_without_the_goal_nothing_moves():

@@ -114,7 +114,10 @@ def test_a_pod_whose_reading_lacks_a_resource_stays():
 
 @pytest.mark.parametrize(
     ("own", "theirs", "words"),
-    [("noisy", "none", "stay away from pods on n3"), ("none", "web", "would join pod")],
+    [
+        ("noisy", "none", "stay away from pods, which rules out n3"),
+        ("none", "web", "would join pod"),
+    ],
 )
 def test_preferred_anti_affinity_between_workloads_is_kept(own, theirs, words):
     world = LoadWorld(nodes=3)
@@ -174,7 +177,8 @@ def test_a_node_under_pressure_is_relieved():
 @pytest.mark.parametrize("key", ["karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"])
 def test_an_autoscalers_drain_is_waited_for(key):
     world = two_full_one_empty()
-    world.host("n4", taints=[{"key": key, "effect": "NoSchedule"}])
+    world.host("n4")
+    world.update_node("n4", taints=[{"key": key, "effect": "NoSchedule"}])
     world.app("leaving", [0, 0, 0, 1], cpu=12)
     moves, blocker = world.round()
     assert (moves, blocker.reason) == ([], Unmet.DRAINING)

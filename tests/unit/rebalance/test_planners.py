@@ -45,6 +45,6 @@ def test_the_arbiter_holds_it_to_a_pod_disruption_budget(retiring):
 def test_a_request_can_waive_a_wait(retiring):
     world, web = retiring
     world.change(web, changed_at=NOW)
-    request = planners.request_for(world.candidate(web))
+    (request,) = planners.requests_for(world.candidate(web))
     assert arbiter.grant(request).reason == Unmet.SETTLING
     assert arbiter.grant(replace(request, waives=frozenset({Unmet.SETTLING}))).source == "n1"

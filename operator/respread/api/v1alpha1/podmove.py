@@ -61,6 +61,20 @@ class WorkloadReference(Schema):
     replicas: int | None = None
     """How many replicas the workload had when the move was planned. Set only if Respread cannot
     read its desired replica count."""
+    wanted: int | None = None
+    """How many replicas the workload wanted when the move was planned."""
+
+
+class WayFor(Reference):
+    namespace: str
+    """The pod's namespace."""
+    workload: str
+    """The UID of the pod's workload, or the key of its groupBy group."""
+    source: str
+    """The node that the pod is on."""
+    nodes: list[str] = Field(default=[], max_length=8)
+    """The destinations of the moves that are to follow, the pod's own among them. No unrelated move
+    may use them until the pod has moved, or retryAfter has passed. Empty if the pod can stay."""
 
 
 class Replacement(Reference):
@@ -97,6 +111,8 @@ class MoveSpec(Schema):
     during the move."""
     cause: Cause
     """What the move repairs."""
+    makes_way_for: WayFor | None = None
+    """The pod whose required rule this move helps to repair, if that is not the pod that moves."""
     goals: list[TopologyGoal] = Field(max_length=8)
     """The policy's spread goals when the move was planned. A move for skew has to improve them; a
     move for load need not."""
@@ -150,7 +166,8 @@ class MoveStatus(Schema):
     """The new pod."""
     holds_slot: bool = True
     """Whether the move counts against maxConcurrentMoves. It does until it has ended. If it evicted
-    a pod and did not succeed, it does until the workload has all its replicas available again."""
+    a pod and did not succeed, it does until the workload has as many available replicas as
+    before."""
 
     @property
     def steers(self) -> bool:

@@ -1,14 +1,14 @@
 """The PlacementPolicy: its spec, and the parsed record that is kept even for an invalid one."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Literal, Self
 
 import msgspec
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from respread.api.reasons import PolicyReason
+from respread.api.reasons import Cause, PolicyReason
 from respread.api.schema import (
     API_VERSION,
     CountOrPercent,
@@ -57,6 +57,15 @@ class MethodName(StrEnum):
 PodMethod = Literal[MethodName.EVICT, MethodName.SURGE, MethodName.SURGE_OR_EVICT]
 
 
+OwnRule = Literal[
+    Cause.NODE_AFFINITY,
+    Cause.NODE_TAINTS,
+    Cause.POD_AFFINITY,
+    Cause.TOPOLOGY_SPREAD,
+    Cause.PREFERRED_NODE_AFFINITY,
+]
+
+
 class SteeringName(StrEnum):
     AUTO = "Auto"
     NOMINATE = "Nominate"
@@ -103,6 +112,10 @@ class LoadGoal(Schema):
     actual usage from metrics.k8s.io."""
     tolerance: Percent = "10%"
     """How many percentage points a node's load may be above or below the pool's mean."""
+    quiet_for: Duration | None = None
+    """How long moves for load wait after a node of the pool was cordoned or uncordoned, went down
+    or became Ready, so that none is made during a rolling reboot. Ten times stableFor when
+    absent."""
 
     @model_validator(mode="after")
     def _resources_suit(self) -> Self:
@@ -131,11 +144,22 @@ class Spread(Schema):
     group_by: list[LabelKey] | None = Field(default=None, max_length=8)
     """Pods or VMs of one namespace that have equal values for all these labels are one workload,
     whoever owns them."""
+    repair: list[OwnRule] = Field(default=[], max_length=16)
+    """Also move a pod or VM whose own spec asks for something that it no longer has: its node
+    selector or required node affinity (NodeAffinity), no NoSchedule taint that it does not tolerate
+    (NodeTaints), its required pod affinity (PodAffinity), its topology spread constraints
+    (TopologySpread), or its preferred node affinity (PreferredNodeAffinity)."""
+    avoid_node_conditions: list[LabelKey] = Field(
+        default=["KernelDeadlock", "ReadonlyFilesystem"], max_length=32
+    )
+    """No pod is moved to a node while one of these conditions is True on it. The defaults are
+    node-problem-detector's."""
     load: LoadGoal | None = None
     """Even out the load of nodes too, without making any workload less spread. Off when absent."""
     stable_for: Duration = lasting("1m")
     """Before a move, how long the destination must have been Ready, and the workload unchanged by
-    anyone but Respread."""
+    anyone but Respread. For a node, each unplanned outage after the first within a day multiplies
+    this by ten, up to a day."""
     method: PodMethod = MethodName.EVICT
     """How a replica is moved. Evict removes it and lets its controller replace it. Surge starts the
     replacement first, for Deployments. SurgeOrEvict evicts where a surge is not possible.
@@ -162,6 +186,10 @@ class Spread(Schema):
     def _keys_differ(self) -> Self:
         require(len({goal.topology_key for goal in self.goals}) == len(self.goals), _KEYS_ONCE)
         return self
+
+    @property
+    def quiet_for(self) -> timedelta:
+        return (self.load and self.load.quiet_for) or 10 * self.stable_for
 
 
 class Release(StrEnum):

@@ -61,11 +61,20 @@ class Unhandled(Schema):
     """How many selected pods of that kind no policy handles."""
 
 
+class AvoidedNode(Schema):
+    node: str
+    """The node's name."""
+    message: str
+    """Why no pod is moved to the node."""
+    until: Time | None = None
+    """When the node's probation ends. Absent if the node has one of avoidNodeConditions."""
+
+
 class SpreadStatus(Schema):
     workloads: int
     """How many workloads this policy spreads."""
     unmet: int
-    """How many of this policy's workloads have an unmet goal or a broken anti-affinity rule."""
+    """How many of this policy's workloads have an unmet goal or a broken rule of their own."""
     moving: int
     """How many of the unmet workloads have a move under way."""
     steering: str | None = None
@@ -75,7 +84,10 @@ class SpreadStatus(Schema):
     """When moves may begin again. Set only while a pause, a closed window or maxMovesPerHour holds
     them back."""
     worst: list[UnmetWorkload]
-    """Up to 20 workloads with an unmet goal or a broken anti-affinity rule, worst first."""
+    """Up to 20 workloads with an unmet goal or a broken rule of their own, worst first."""
+    avoided_nodes: list[AvoidedNode] | None = None
+    """Up to 20 Ready nodes that are no destination, as they are on probation or have one of
+    avoidNodeConditions."""
     unhandled: list[Unhandled] | None = None
     """Counts, by kind, of the selected pods that no policy spreads, because spread.workloads lacks
     their kind."""

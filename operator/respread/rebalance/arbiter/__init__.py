@@ -17,6 +17,7 @@ from respread.meta import Kinds
 from respread.rebalance.arbiter.search import Choice, best_move, most_telling
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks import health, history, timetable
+from respread.rebalance.checks.off_limits import OffLimits
 from respread.rebalance.methods import METHODS, MIGRATE, methods_of
 from respread.rebalance.methods.method import Method
 from respread.rebalance.request import MoveRequest, Option
@@ -79,6 +80,7 @@ def _before_search(request: MoveRequest) -> _Checks:
     yield history.backing_off(request)
     yield from health.problems(request.candidate)
     yield history.repacked(request)
+    yield OffLimits(request).holds_the_way_open()
     yield _out_of_sight(request.candidate)
     yield request.objection()
 
@@ -194,6 +196,7 @@ def _spec(request: MoveRequest, choice: Choice) -> MoveSpec:
             uid=workload.uid,
             generation=workload.generation,
             replicas=workload.wanted if workload.is_counted else None,
+            wanted=workload.wanted,
         ),
         group=candidate.group and dict(candidate.group.labels),
         members=len(candidate.replicas) if candidate.group else None,
@@ -204,6 +207,7 @@ def _spec(request: MoveRequest, choice: Choice) -> MoveSpec:
         steering=steering.name,
         controller=owner.uid if owner and steering.name == SteeringName.NOMINATE else None,
         cause=request.cause,
+        makes_way_for=request.way_for,
         goals=candidate.spread.goals,
         source=victim.node,
         destinations=choice.destinations,

@@ -14,6 +14,7 @@ from respread.rebalance.arbiter.equivalence import EquivalentPods
 from respread.rebalance.arbiter.reservations import Reservations
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks import history
+from respread.rebalance.checks.off_limits import OffLimits
 from respread.rebalance.checks.protection import protected
 from respread.rebalance.methods.method import Method
 from respread.rebalance.request import MoveRequest, Option, Rank
@@ -35,6 +36,7 @@ _FURTHEST_FIRST = (
     Unmet.OVERLAPPING_BUDGETS,
     Unmet.BLOCKED_BY_BUDGET,
     Unmet.NODE_NOT_STABLE,
+    Unmet.ON_PROBATION,
     Unmet.DOES_NOT_FIT,
     Unmet.NO_EXACT_STEERING,
     Unmet.BACKING_OFF,
@@ -68,11 +70,16 @@ def best_move(
 
     The next of `methods` is tried only if the search ends in CannotSurge or DoesNotFit.
     """
+    blockers: list[Blocker[Unmet]] = []
     for method in methods:
-        choice = _Search(request, method, steering).best_of(options)
-        if isinstance(choice, Choice) or choice.reason not in _METHOD_IMPOSSIBLE:
+        if isinstance(choice := _Search(request, method, steering).best_of(options), Choice):
+            return choice
+        blockers.append(choice)
+        if choice.reason not in _METHOD_IMPOSSIBLE:
             break
-    return choice
+    # That an only replica cannot be evicted is no news if it could have surged, given room.
+    lacks_room = blockers[0].reason == Unmet.DOES_NOT_FIT and blockers[-1].reason == Unmet.UNMOVABLE
+    return blockers[0] if lacks_room else blockers[-1]
 
 
 class _Search:
@@ -82,6 +89,7 @@ class _Search:
         self._reservations = Reservations(candidate, method)
         self._index, self._equivalent = candidate.snapshot.node_index, EquivalentPods(candidate)
         self._unstable = self._index.changed_after(candidate.now - candidate.spread.stable_for)
+        self._off_limits = OffLimits(request)
         self._blockers: list[Blocker[Unmet]] = []
 
     def best_of(self, options: list[Option]) -> Choice | Blocker[Unmet]:
@@ -131,11 +139,12 @@ class _Search:
             why = f"the old pod's anti-affinity on {key} forbids it while that pod terminates"
             own_domain = candidate.snapshot.node_labels(victim.node).get(key)
             fit.refuse(why, index.within(key, [own_domain]))
-        fitting = self._fitting(option, victim, fit)
+        for why, nodes in self._off_limits.abandoning(victim):
+            fit.refuse(why, nodes)
+        closed = self._off_limits.closed_to(victim)
+        fitting = self._fitting(option, victim, fit, self._unstable | closed)
         if not (first := next(fitting, None)):
-            unstable = index.oldest_first(fit.allowed & self._unstable)
-            soonest = next(self._taking(victim, fit, (index.named(n.name) for n in unstable)), None)
-            return not_stable(soonest, candidate.spread) if soonest else _no_fit(index, fit)
+            return self._why_no_node(victim, fit, closed)
         if blocker := _over_budget(self._candidate.snapshot, victim, self._method):
             return blocker
         fitting, contended = chain([first], fitting), self._reservations.contention(victim)
@@ -147,17 +156,33 @@ class _Search:
         names = {pod.node for pod in self._reservations.expected}
         reserved = filter(None, map(self._candidate.snapshot.nodes.named, sorted(names)))
         contentions = filter(None, map(contended, reserved))
-        blocker = self._could_land_worse(victim) or next(contentions, None)
+        blocker = self._could_land_worse(victim, first[1]) or next(contentions, None)
         destinations = [node.name for _, node in islice(fitting, MAX_DESTINATIONS)]
         return blocker or Choice(victim, self._method, self._steering, destinations, first[0])
 
-    def _fitting(self, option: Option, victim: Pod, fit: Placer) -> Iterator[tuple[Rank, Node]]:
+    def _fitting(
+        self, option: Option, victim: Pod, fit: Placer, skipped: NodeSet
+    ) -> Iterator[tuple[Rank, Node]]:
         for rank, nodes in self._best_first(option, fit):
-            yield from ((rank, n) for n in self._taking(victim, fit, [nodes & ~self._unstable]))
+            yield from ((rank, node) for node in self._taking(victim, fit, [nodes & ~skipped]))
+
+    def _why_no_node(self, victim: Pod, fit: Placer, closed: NodeSet) -> Blocker[Unmet]:
+        """Names a node that would fit but may not be used, or else says why none fits."""
+        index = self._index
+        unstable = index.oldest_first(fit.allowed & self._unstable & ~closed)
+        if soonest := next(
+            self._taking(victim, fit, (index.named(n.name) for n in unstable)), None
+        ):
+            return not_stable(soonest, self._candidate.spread)
+        reasons = (
+            self._off_limits.why_closed(victim, n) for n in self._taking(victim, fit, [closed])
+        )
+        blockers = list(filter(None, reasons))
+        return most_telling(blockers) if blockers else _no_fit(index, fit)
 
     def _taking(self, victim: Pod, fit: Placer, preferred: Iterable[NodeSet]) -> Iterator[Node]:
         for node in fit.nodes(preferred):
-            if self._candidate.crowds_its_owner(victim, node):
+            if not self._request.is_required and self._candidate.crowds_its_owner(victim, node):
                 fit.refuse("it would worsen its controller's spread", self._index.named(node.name))
             else:
                 yield node
@@ -173,9 +198,12 @@ class _Search:
                 sets = self._reservations.emptiest_first(union(sets))
             yield from ((rank, nodes) for nodes in sets)
 
-    def _could_land_worse(self, victim: Pod) -> Blocker[Unmet] | None:
-        candidate = self._candidate
-        if self._method.takes_back_a_miss or not (nodes := self._request.harmful_nodes(victim)):
+    def _could_land_worse(self, victim: Pod, destination: Node) -> Blocker[Unmet] | None:
+        candidate, request = self._candidate, self._request
+        if self._method.takes_back_a_miss:
+            return None
+        off_limits = self._off_limits.all_for(victim) & ~self._index.named(victim.node)
+        if not (nodes := request.harmful_nodes(victim) | off_limits):
             return None
         fit = self._reservations.fit(victim, among=nodes)
         harmful = fit.nodes([nodes])
@@ -183,6 +211,8 @@ class _Search:
             return None
         plan = self._steering.plan(self._request, victim)
         doubt = _doubt_about(plan, candidate, victim)
+        if not doubt and request.is_drawn_to(victim, nodes, destination):
+            doubt = "the pod's preferred affinity can outweigh the steering taint"
         open_to_it = (n for n in chain([first], harmful) if doubt or n.name not in plan.nodes)
         if not (node := next(open_to_it, None)):
             return None
@@ -206,16 +236,12 @@ def _kept_out_while_it_ends(candidate: Candidate, victim: Pod) -> Iterator[str]:
 
 
 def _doubt_about(plan: SteeringStatus, candidate: Candidate, victim: Pod) -> str | None:
-    """Why the PreferNoSchedule steering taints may not keep the new pod off a node, or None.
-
-    Such a taint outweighs all of the scheduler's scores except preferred affinity.
-    """
+    """Why the PreferNoSchedule steering taints may not keep the new pod off a node, or None."""
     if not plan.until:
         return plan.note
     if plan.until < candidate.now + candidate.replacement_delay(victim):
         return "the old pod's grace period is longer than the steering taint lasts"
-    leans = candidate.template_for(victim).leans
-    return "the pod's preferred affinity can outweigh the steering taint" if leans else None
+    return None
 
 
 def not_stable(node: Node, spread: Spread) -> Blocker[Unmet]:

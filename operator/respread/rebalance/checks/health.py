@@ -113,7 +113,10 @@ def _degraded(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
 
 def _draining(candidate: Candidate, part: Part) -> Blocker[Unmet] | None:
     nodes = (candidate.snapshot.nodes.named(pod.node) for pod in part.replicas)
-    if cordoned := {node.name for node in nodes if node and node.cordoned}:
-        message = f"a replica is on cordoned {some_of(cordoned)}; waiting for the drain or uncordon"
+    if draining := {node.name for node in nodes if node and node.is_draining}:
+        message = (
+            f"a replica is on {some_of(draining)}, which is cordoned or being removed; "
+            "waiting for the drain or an uncordon"
+        )
         return Blocker(Unmet.DRAINING, message)
     return None

@@ -7,6 +7,7 @@ from respread.api import MovePhase, PodMove, Unmet, timestamp
 from respread.api.v1alpha1.policy import Spread
 from respread.decisions import Blocker
 from respread.messages import count_of
+from respread.rebalance.candidate import Candidate
 from respread.rebalance.request import MoveRequest
 
 LONGEST_BACK_OFF = timedelta(hours=24)
@@ -42,17 +43,32 @@ def back_off_until(spread: Spread, failures: Sequence[PodMove]) -> datetime:
 
 
 def repacked(request: MoveRequest) -> Blocker[Unmet] | None:
-    candidate, departures = request.candidate, map(_departure, request.earlier_moves)
+    """Blocks moves while something else keeps undoing them."""
+    candidate = request.candidate
+    departures = (_departure(m) for m in request.earlier_moves if _was_undone(candidate, m))
     recent = sorted(time for time in departures if time and time + PACKING_WINDOW > candidate.now)
     allowance = max(candidate.workload.wanted, 2)
     if len(recent) < allowance:
         return None
     until = recent[-allowance] + PACKING_WINDOW
     message = (
-        f"another move is needed after {count_of(len(recent), 'move')} within an hour; an "
-        f"autoscaler or failing nodes may be piling the replicas up; next try at {timestamp(until)}"
+        f"something has undone {count_of(len(recent), 'move')} within an hour; an autoscaler or a "
+        f"descheduler may be piling the replicas up; next try at {timestamp(until)}"
     )
     return Blocker(Unmet.REPACKED, message, until)
+
+
+def _was_undone(candidate: Candidate, move: PodMove) -> bool:
+    """Whether the move's new pod is gone, other than by a later move, a drain or an outage."""
+    if not (new := move.status.replacement):
+        return False
+    is_there = any(pod.uid == new.uid for pod in candidate.replicas)
+    was_moved = any(
+        later.spec.pod.uid == new.uid and _departure(later) for later in candidate.history
+    )
+    node = candidate.snapshot.nodes.named(new.node)
+    was_emptied = node and max(node.since, node.cordon_changed) > move.created
+    return not (is_there or was_moved or was_emptied)
 
 
 def expiries(history: Sequence[PodMove]) -> list[tuple[PodMove, datetime]]:

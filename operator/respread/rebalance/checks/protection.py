@@ -1,9 +1,14 @@
 """Checks that keep a pod from being moved, and whether a ResourceQuota allows an extra pod."""
 
-from respread.api import Unmet
+from datetime import datetime
+
+from respread.api import Unmet, timestamp
 from respread.decisions import Blocker
 from respread.rebalance.candidate import Candidate
+from respread.scheduling import unjudgeable
 from respread.state import Pod, Snapshot
+from respread.state.pods import DO_NOT_DISRUPT, DO_NOT_MOVE
+from respread.workloads.launchers import vmi_of
 from respread.workloads.owners import kinds_of
 
 _CPU = ("cpu", "requests.cpu", "limits.cpu")
@@ -12,8 +17,12 @@ _CPU = ("cpu", "requests.cpu", "limits.cpu")
 def protected(candidate: Candidate, pod: Pod, *, keeps_serving: bool) -> Blocker[Unmet] | None:
     is_needed = len(candidate.replicas) < 2 and not keeps_serving
     if why := _unmovable(candidate, pod) or ("is the only replica" if is_needed else None):
-        return Blocker(Unmet.UNMOVABLE, f"pod {pod.name} {why}")
-    if what := pod.needs.unjudgeable or candidate.template_for(pod).needs.unjudgeable:
+        until = pod.kept_until if pod.kept_until and candidate.now < pod.kept_until else None
+        return Blocker(Unmet.UNMOVABLE, f"pod {pod.name} {why}", until)
+    if (
+        what := unjudgeable(candidate.snapshot, pod)
+        or candidate.template_for(pod).needs.unjudgeable
+    ):
         message = f"pod {pod.name} uses {what}, so Respread cannot predict where a new pod fits"
         return Blocker(Unmet.CANNOT_JUDGE, message)
     return None
@@ -28,22 +37,38 @@ def _unmovable(candidate: Candidate, pod: Pod) -> str | None:
     if not candidate.group and candidate.part_with(pod).group_of(pod.labels):
         return "belongs to a groupBy group, and is moved only as a replica of that group"
     if pod.is_launcher:
-        return _asked_to_stay(pod)
+        return opt_out(candidate.snapshot, pod, candidate.now)
     if pod.needs.runs_to_an_end:
         return "runs to completion, so its controller may not replace it"
-    return tied_down(candidate.snapshot, pod)
+    return tied_down(candidate.snapshot, pod, candidate.now)
 
 
-def _asked_to_stay(pod: Pod) -> str | None:
-    return f"is annotated {pod.kept_by}" if pod.kept_by else None
+def opt_out(snapshot: Snapshot, pod: Pod, now: datetime) -> str | None:
+    """Which annotation forbids moving the pod, as the end of a sentence about the pod, or None."""
+    if pod.kept_by:
+        return f"is annotated {pod.kept_by}"
+    vmi, namespace = vmi_of(snapshot, pod), snapshot.namespaces.named(pod.namespace)
+    vm = snapshot.vms.get(vmi.controller.uid) if vmi and vmi.controller else None
+    workload = snapshot.workload_over(pod)
+    owners = (
+        (workload and workload.kind, workload),
+        ("VirtualMachine", vm),
+        ("namespace", namespace),
+    )
+    for kind, owner in owners:
+        if owner and owner.do_not_move:
+            return f"belongs to {kind} {owner.name}, which is annotated {DO_NOT_MOVE}"
+    if pod.kept_until and now < pod.kept_until:
+        return f"is annotated {DO_NOT_DISRUPT}, which holds until {timestamp(pod.kept_until)}"
+    return None
 
 
-def tied_down(snapshot: Snapshot, pod: Pod) -> str | None:
-    """Why Respread must not evict this pod, judging by the pod and its volumes alone, or None.
+def tied_down(snapshot: Snapshot, pod: Pod, now: datetime) -> str | None:
+    """Why Respread must not evict this pod, whatever the policy, or None.
 
     The reasons are an opt-out annotation, a VM, a written hostPath, and a shared ReadWriteOnce PVC.
     """
-    if why := _asked_to_stay(pod):
+    if why := opt_out(snapshot, pod, now):
         return why
     if pod.is_launcher:
         return "runs a virtual machine, which an eviction can shut down"

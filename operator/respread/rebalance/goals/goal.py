@@ -159,7 +159,7 @@ class Balance:
         Better means that the most important goal whose cost changes gets less crowded. Less
         important goals may get worse.
         """
-        if self._leaves_all_domains(source, destination):
+        if self.leaves_all_domains(source, destination):
             return None
         after = self.moved(pod, source, destination)
         for place, (new, old) in enumerate(zip(after.cost, self.cost, strict=True)):
@@ -172,10 +172,10 @@ class Balance:
 
     def stays_met(self, pod: Pod, source: Labels, destination: Labels) -> bool:
         """Whether all goals would be met after such a move."""
-        is_visible = not self._leaves_all_domains(source, destination)
+        is_visible = not self.leaves_all_domains(source, destination)
         return is_visible and not self.moved(pod, source, destination).unmet
 
-    def _leaves_all_domains(self, source: Labels, destination: Labels) -> bool:
+    def leaves_all_domains(self, source: Labels, destination: Labels) -> bool:
         """Whether the destination lacks a goal's topology label that the source has.
 
         Such a node is in no domain, so moving there would only hide the replica from the count.

@@ -74,7 +74,7 @@ def _called_off(move: Move, candidate: Candidate, victim: Pod) -> MoveStatus | N
         return move.end(Outcome.INTERRUPTED, "someone else returned the old pod to its ReplicaSet")
     if owner := victim.owner:
         return move.end(Outcome.INTERRUPTED, f"{owner.kind} {owner.name} adopted the pod")
-    if why := tied_down(move.snapshot, victim):
+    if why := tied_down(move.snapshot, victim, move.now):
         return move.end(Outcome.WITHDRAWN, f"the pod {why}")
     if blocker := health.draining(candidate):
         return move.end(Outcome.WITHDRAWN, blocker.message)

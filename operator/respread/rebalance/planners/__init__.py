@@ -1,34 +1,72 @@
 """Planners find problems, and ask the arbiter for the moves that would repair them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from respread.api import MoveSpec, PodMove, Unmet
 from respread.decisions import Blocker
 from respread.rebalance import arbiter
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.planners.load import LoadPlanner
+from respread.rebalance.planners.repair.required import RequiredRulesPlanner
+from respread.rebalance.planners.repair.wishes import ConstraintsPlanner, PreferredNodesPlanner
 from respread.rebalance.planners.spread import SpreadPlanner
 from respread.rebalance.request import MoveRequest, Planner
 from respread.state import Pod, Snapshot
 
-PLANNERS: tuple[Planner, ...] = (SpreadPlanner(), LoadPlanner())
+PLANNERS: tuple[Planner, ...] = (
+    RequiredRulesPlanner(),
+    SpreadPlanner(),
+    ConstraintsPlanner(),
+    PreferredNodesPlanner(),
+    LoadPlanner(),
+)
 """The planners, the most important first.
 
-For each workload, only the first one with a request is used.
+A move improves what its planner looks at, and harms nothing that an earlier one does. So moves end.
 """
+# If waiting will not get a request past its blocker soon, the next planner has its turn.
+_DEAD_ENDS = (
+    Unmet.CANNOT_JUDGE,
+    Unmet.CANNOT_MIGRATE,
+    Unmet.CANNOT_SURGE,
+    Unmet.COULD_LAND_WORSE,
+    Unmet.DOES_NOT_FIT,
+    Unmet.NO_HELPFUL_MOVE,
+    Unmet.NO_PREFERRED_ROOM,
+    Unmet.ON_PROBATION,
+    Unmet.UNMOVABLE,
+)
 
 
-def request_for(candidate: Candidate) -> MoveRequest | None:
-    return next(filter(None, (planner.request(candidate) for planner in PLANNERS)), None)
+def requests_for(candidate: Candidate) -> Iterator[MoveRequest]:
+    return filter(None, (planner.request(candidate) for planner in PLANNERS))
 
 
 def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
-    """The workload's next move for spread, or what blocks it, such as a move under way.
+    """The next move for this workload's sake, or what blocks it, such as a move under way.
 
-    None if there is nothing to repair. Moves for load are decided by `PoolBalancer` instead.
+    The move may take another workload's pod; see `mover_of`. None if there is nothing to repair.
+    Moves for load are decided by `PoolBalancer` instead.
     """
-    request = request_for(candidate)
-    return arbiter.grant(request) if request else arbiter.move_under_way(candidate)
+    if blocker := arbiter.move_under_way(candidate):
+        return blocker
+    dead_ends = []
+    for answer in filter(None, (_ask(planner, candidate) for planner in PLANNERS)):
+        if isinstance(answer, MoveSpec) or answer.reason not in _DEAD_ENDS:
+            return answer
+        dead_ends.append(answer)
+    until = min((each.until for each in dead_ends if each.until), default=None)
+    return replace(dead_ends[0], until=until) if dead_ends else None
+
+
+def _ask(planner: Planner, candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
+    if not (request := planner.request(candidate)):
+        return None
+    if isinstance(answer := arbiter.grant(request), MoveSpec):
+        return answer
+    other = planner.instead(request, answer)
+    return arbiter.grant(other) if isinstance(other, MoveRequest) else other
 
 
 def request_behind(candidate: Candidate, move: PodMove) -> MoveRequest | str:

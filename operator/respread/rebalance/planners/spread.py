@@ -11,6 +11,7 @@ from respread.rebalance.goals import balance_of
 from respread.rebalance.goals.clashes import Clashes
 from respread.rebalance.goals.domains import alike_nodes, labels_for, place_of
 from respread.rebalance.goals.goal import model_key, models_of
+from respread.rebalance.planners.effects import Effects, overlaps
 from respread.rebalance.request import MoveRequest, Option, Planner, Rank
 from respread.state import Pod, Snapshot
 from respread.state.needs import NodeRules
@@ -43,7 +44,8 @@ class SpreadRequest(MoveRequest):
     def earlier_moves(self) -> list[PodMove]:
         """The workload's earlier moves for skew or anti-affinity.
 
-        Moves for load are left out, so that their failures never delay a repair of the spread.
+        Moves for other causes are left out, so that their failures never delay a repair of the
+        spread.
         """
         return [move for move in self.candidate.history if move.spec.cause in SpreadPlanner.causes]
 
@@ -54,7 +56,11 @@ class SpreadRequest(MoveRequest):
             pod, source = pods[0], self.candidate.snapshot.node_labels(pods[0].node)
             groups = filter(None, (each & index.eligible_for(rules) for each in self._alike_nodes))
             tried = ((balance.if_helped(pod, source, labels_for(index, g, pod)), g) for g in groups)
-            if better := [(after.rank, nodes) for after, nodes in tried if after]:
+            better: list[tuple[Rank, NodeSet]] = [(after.rank, n) for after, n in tried if after]
+            if better and self.candidate.spread.repair:  # Or the pod would have to move again.
+                split = overlaps(better, self._effects.tie_breaks(pod))
+                better = [((*rank, tie_break), nodes) for (rank, tie_break), nodes in split]
+            if better:
                 options.append(Option(pods, sorted(better, key=lambda each: each[0])))
         return sorted(options, key=lambda each: each.best_rank)
 
@@ -89,7 +95,9 @@ class SpreadRequest(MoveRequest):
         for pod in sorted(self.pods, key=lambda pod: pod.recency, reverse=True):
             effect = tuple(goal.singles_out(pod) for goal in balance.goals)
             rules = models[model_key(snapshot, pod)].needs.node_rules
-            groups[rules, (places[pod.node], effect)].append(pod)
+            has_own_rules = pod.needs.constraints or pod.needs.soft_rules.nodes
+            own_place = pod.node if has_own_rules and self.candidate.spread.repair else None
+            groups[rules, (places[pod.node], effect, own_place)].append(pod)
         return [(rules, pods) for (rules, _), pods in groups.items()]
 
     def _bad_nodes(self, pod: Pod, is_bad: Callable[[Labels], bool]) -> NodeSet:
@@ -101,6 +109,10 @@ class SpreadRequest(MoveRequest):
         bad = union(group for group in groups if is_bad(labels_for(index, group, pod)))
         rest = index.members(eligible & ~bad) if candidate.balances_of_owners else ()
         return bad | union(index.named(n.name) for n in rest if candidate.crowds_its_owner(pod, n))
+
+    @cached_property
+    def _effects(self) -> Effects:
+        return Effects(self.candidate)
 
     @cached_property
     def _alike_nodes(self) -> list[NodeSet]:

@@ -11,6 +11,7 @@ from respread.api import MovePhase, PodMove
 from respread.api.v1alpha1.podmove import SteeringStatus
 from respread.api.v1alpha1.policy import SteeringName
 from respread.decisions import MoveStep, SetTaint, Wait, Write
+from respread.rebalance.checks.off_limits import OffLimits
 from respread.rebalance.request import MoveRequest
 from respread.rebalance.steering.steering import Steering
 from respread.state import Pod, Snapshot
@@ -29,7 +30,8 @@ class SoftTaint(Steering):
         if victim.needs.node_rules.tolerate(STEER):
             return _unsteered("the pod tolerates the steering taint")
         candidate = request.candidate
-        unhelpful = candidate.snapshot.node_index.members(request.unhelpful_nodes(victim))
+        nodes = request.unhelpful_nodes(victim) | OffLimits(request).all_for(victim)
+        unhelpful = candidate.snapshot.node_index.members(nodes)
         names = list(islice((node.name for node in unhelpful if not node.excluded), MOST_NODES + 1))
         if len(names) > MOST_NODES:
             return _unsteered(f"over {MOST_NODES} nodes would need the steering taint")

@@ -2,7 +2,7 @@
 
 `pools` says which nodes belong together and what they carry, and `shares` how far each is from
 the pool's mean. `balancer` picks a pod from `movable` and a node for it, `rules` makes that a
-request, and `reports` says what is left uneven.
+request, `schedule` plans a whole run of them, and `reports` says what is left uneven.
 """
 
 from respread.api import Cause, PodMove

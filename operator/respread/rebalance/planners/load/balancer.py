@@ -19,15 +19,15 @@ from respread.api import MoveSpec, Unmet
 from respread.decisions import Blocker
 from respread.messages import some_of
 from respread.rebalance.arbiter import grant
-from respread.rebalance.arbiter.search import most_telling, not_stable
+from respread.rebalance.arbiter.search import most_telling
 from respread.rebalance.candidate import Candidate, candidate_of
+from respread.rebalance.checks.probation import avoided_nodes
 from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.planners.load.movable import Disruption, Movable, MovablePods, PodClass
 from respread.rebalance.planners.load.pools import Pool, load_moves_at, running_hot
-from respread.rebalance.planners.load.rules import barred, load_request
+from respread.rebalance.planners.load.rules import barred, load_request, unsettled
 from respread.rebalance.planners.load.shares import Shares
-from respread.state import Node, Snapshot
-from respread.workloads.owners import keeps_replicas
+from respread.state import Snapshot
 
 _PARTNERS_AT_ONCE = 12
 _MOST_REFUSALS = 200
@@ -36,7 +36,7 @@ to the next node."""
 _MOST_TENTATIVE = 10
 # A move that is blocked only for these reasons is tentative: it is counted as if it had been made.
 # Otherwise a worse move would be granted in its place.
-_WAITS_ITS_TURN = (
+WAITS_ITS_TURN = (
     Unmet.MOVING,
     Unmet.HOURLY_LIMIT,
     Unmet.TOO_MANY_MOVES,
@@ -44,8 +44,12 @@ _WAITS_ITS_TURN = (
     Unmet.WAITING_TO_MIGRATE,
 )
 _NOT_ENFORCED = (Unmet.OBSERVING, Unmet.PAUSED, Unmet.MOVES_PAUSED, Unmet.OUTSIDE_WINDOW)
-_BEING_REMOVED = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
-_ABOUT_THE_NODE = (Unmet.DOES_NOT_FIT, Unmet.NO_HELPFUL_MOVE, Unmet.NODE_NOT_STABLE)
+_ABOUT_THE_NODE = (
+    Unmet.DOES_NOT_FIT,
+    Unmet.NO_HELPFUL_MOVE,
+    Unmet.NODE_NOT_STABLE,
+    Unmet.ON_PROBATION,
+)
 _ABOUT_THE_WORKLOAD = (
     Unmet.COULD_LAND_WORSE,
     Unmet.DEGRADED,
@@ -101,6 +105,7 @@ class PoolBalancer:
         """
         self._set_aside: set[str] = set()
         """The workloads that are not tried again in this round."""
+        self._is_unsettled = False
         self._tentative_moves = 0
         self._granted_shares = shares.copy()
         """The nodes' load after the granted moves only, without those that still wait their turn.
@@ -116,13 +121,19 @@ class PoolBalancer:
 
         A None is neither a move nor the end: it lets the caller do other work in a long search.
         """
-        if blocker := _unsettled(self._snapshot, self._pool, self._shares, self._now):
+        if blocker := unsettled(self._snapshot, self._pool, self._now):
             self._note(blocker)
+            self._is_unsettled = True
             return
         for name in self._shares.nodes:
             if blocker := barred(self._snapshot, self._pool.spread, name, self._now):
                 self._note(blocker)
                 self._barred.add(name)
+        for name, blocker in avoided_nodes(self._snapshot, self._pool.spread, self._now):
+            if name in self._shares.nodes:
+                self._barred.add(name)
+                if min(self._shares.sides(name)) < 0:  # Only then is it in the way.
+                    self._note(blocker)
         cost = None
         while cost != self._shares.cost:  # Repeat, as a move can unblock a stuck node.
             cost, costs, stuck = self._shares.cost, self._shares.costs, set(self._passing)
@@ -148,12 +159,12 @@ class PoolBalancer:
 
     def blocker(self) -> Blocker[Unmet]:
         """Why the nodes that are left outside the band stay there."""
-        for reason in (*_WAITS_ITS_TURN, *_NOT_ENFORCED, Unmet.BACKING_OFF):
+        for reason in (*WAITS_ITS_TURN, *_NOT_ENFORCED, Unmet.BACKING_OFF, Unmet.ON_PROBATION):
             if reason in self._blockers:
                 return self._blockers[reason]
-        if self._passing:
+        if self._passing and not self._is_unsettled:
             names = some_of(self._passing)
-            message = f"the usage of {names} has been outside the band for less than stableFor"
+            message = f"the load of {names} has been outside the band for less than stableFor"
             return Blocker(Unmet.SETTLING, message)
         if self._blockers:
             return most_telling(list(self._blockers.values()))
@@ -178,7 +189,7 @@ class PoolBalancer:
             if is_worth_waiting and self._is_chained(option.item.node, option.destination):
                 continue
             answer = self._ask(option)
-            if isinstance(answer, Grant) or (answer and answer.reason in _WAITS_ITS_TURN):
+            if isinstance(answer, Grant) or (answer and answer.reason in WAITS_ITS_TURN):
                 self._take(option, answer)
                 yield answer if isinstance(answer, Grant) else None
                 return True
@@ -295,29 +306,3 @@ class PoolBalancer:
     def _note(self, blocker: Blocker[Unmet]) -> None:
         self._blockers.setdefault(blocker.reason, blocker)
         self.next_look = min(filter(None, (self.next_look, blocker.until)), default=None)
-
-
-def _unsettled(
-    snapshot: Snapshot, pool: Pool, shares: Shares, now: datetime
-) -> Blocker[Unmet] | None:
-    """Blocks all moves for load in the pool while its load is about to change anyway.
-
-    That is during a drain or a move for spread, or while a node that is outside the band has been
-    Ready for less than stableFor.
-    """
-    for node in pool.nodes:
-        pods = snapshot.pods_on[node.name] if node.ready and _is_draining(node) else ()
-        if any(keeps_replicas(pod.owner) for pod in pods):
-            message = f"{node.name} is cordoned or being removed, and has pods"
-            return Blocker(Unmet.DRAINING, f"{message}; waiting for the drain")
-    for move in snapshot.moves_with_slots():
-        if move.is_open and not move.spec.load and move.spec.source in shares.nodes:
-            return Blocker(Unmet.MOVING, "moves for spread or anti-affinity are under way")
-    for name in shares.costs:
-        if shares.nodes[name].since + pool.spread.stable_for > now:
-            return not_stable(shares.nodes[name], pool.spread)
-    return None
-
-
-def _is_draining(node: Node) -> bool:
-    return node.cordoned or node.deleting or any(t.key in _BEING_REMOVED for t in node.taints)

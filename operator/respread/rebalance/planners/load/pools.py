@@ -103,7 +103,11 @@ def shares_of(
     if pool.is_measured and (trouble := _trouble(snapshot, pool, nodes, now)):
         return trouble
     if pool.is_measured:
-        used = {node.name: pool.size(snapshot.usage.settled[node.name].amounts) for node in nodes}
+        read = {node.name: pool.size(snapshot.usage.settled[node.name].amounts) for node in nodes}
+        used = {
+            name: added(size, _passing_usage(snapshot, pool, name), -1)
+            for name, size in read.items()
+        }
         changes = _unmeasured(snapshot, list(used), without)
     else:
         sums = snapshot.pods.sums(_requests)
@@ -119,11 +123,14 @@ def running_hot(snapshot: Snapshot, pool: Pool, shares: Shares) -> Iterator[str]
     """The nodes that must not receive a pod, whatever their share says.
 
     Such a node has a memory, disk or PID pressure taint, or its newest usage reading is above the
-    band. Shares can miss the latter, as they ignore readings that were taken during a move.
+    band. Shares can miss the latter, as they ignore readings that were taken during a move, and
+    pods that run to an end.
     """
     usage = snapshot.usage
     for name, node in shares.nodes.items():
-        is_estimated = pool.is_measured and usage.nodes[name] != usage.settled[name]
+        is_estimated = pool.is_measured and (
+            usage.nodes[name] != usage.settled[name] or any(_passing_usage(snapshot, pool, name))
+        )
         if any(taint.key in PRESSURE for taint in node.taints) or (
             is_estimated and shares.would_be_above(name, pool.size(usage.nodes[name].amounts))
         ):
@@ -250,8 +257,22 @@ def _asked(pod: Pod) -> dict[str, int]:
     return dict(pod.needs.requests, pods=1)
 
 
+def _soon_ends(pod: Pod) -> bool:
+    """Whether the pod runs to completion, as a Job's does. Such load is not counted."""
+    return pod.needs.runs_to_an_end and not pod.is_launcher
+
+
+def _passing_usage(snapshot: Snapshot, pool: Pool, node: str) -> Size:
+    """What the node's pods that run to an end use, as far as their metrics have been read."""
+    size, readings = pool.size({}), snapshot.usage.pods
+    for pod in snapshot.pods_on[node] if readings else ():
+        if _soon_ends(pod) and (reading := readings.get(pod.path)):
+            size = added(size, pool.size(reading.amounts), +1)
+    return size
+
+
 def _requests(pod: Pod) -> Iterable[tuple[tuple[str, str], int]]:
-    requests = _asked(pod).items() if pod.live and pod.node else ()
+    requests = _asked(pod).items() if pod.live and pod.node and not _soon_ends(pod) else ()
     return (((pod.node, resource), amount) for resource, amount in requests)
 
 

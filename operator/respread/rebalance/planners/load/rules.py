@@ -1,6 +1,5 @@
 """What a move for load has to respect, beyond the rules of every move."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,9 +10,11 @@ from respread.decisions import Blocker
 from respread.meta import Labels
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks.history import back_off_until
+from respread.rebalance.goals.constraints import Skews
 from respread.rebalance.goals.goal import DomainCounts, count_by
 from respread.rebalance.planners.load.pools import Pool, load_moves_at
 from respread.rebalance.planners.load.shares import Shares, Size
+from respread.rebalance.planners.preferences import against_its_wishes
 from respread.rebalance.request import MoveRequest, Rank
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
@@ -66,6 +67,27 @@ def load_request(
         destination=destination,
         amounts=dict(zip(shares.resources, size, strict=True)),
     )
+
+
+def unsettled(snapshot: Snapshot, pool: Pool, now: datetime) -> Blocker[Unmet] | None:
+    """Blocks all moves for load in the pool while its load is about to change anyway.
+
+    That is during another move, and for quietFor after a node has changed: in a rolling reboot,
+    the next drain fills the empty node for free.
+    """
+    names = {node.name for node in pool.nodes}
+    for move in snapshot.moves_with_slots():
+        if move.is_open and not move.spec.load and move.spec.source in names:
+            return Blocker(Unmet.MOVING, "moves for spread or for pods' own rules are under way")
+    node = max(pool.nodes, key=lambda each: max(each.since, each.cordon_changed), default=None)
+    if not node or (until := max(node.since, node.cordon_changed) + pool.spread.quiet_for) <= now:
+        return None
+    wait = f"within load.quietFor; waiting until {timestamp(until)}"
+    if node.cordon_changed >= node.since:
+        news = "was cordoned or marked for removal" if node.is_draining else "was uncordoned"
+        return Blocker(Unmet.DRAINING, f"node {node.name} {news} {wait}", until)
+    news = "became Ready" if node.ready else "went down"
+    return Blocker(Unmet.NODE_NOT_STABLE, f"node {node.name} {news} {wait}", until)
 
 
 def barred(snapshot: Snapshot, spread: Spread, node: str, now: datetime) -> Blocker[Unmet] | None:
@@ -143,28 +165,24 @@ def _harm(candidate: Candidate, victim: Pod, source: Node, destination: Node) ->
     soft_rules, simulation = victim.needs.soft_rules, Simulation(candidate.snapshot, victim)
     if soft_rules.weight_of(destination) < soft_rules.weight_of(source):
         return f"prefers {source.name} to {destination.name}"
-    for term in soft_rules.company:
-        key = term.topology_key
-        domains = {simulation.domain_of(pod, key) for pod in simulation.others_matching(term)}
-        if source.labels.get(key) in domains and destination.labels.get(key) not in domains:
-            return f"has a preferred affinity to pods on {source.name}"
-    return _meets_whom_it_avoids(simulation, source, destination)
+    if candidate.spread.repair:
+        there = candidate.snapshot.node_index.named(destination.name)
+        for skew in Skews(candidate.snapshot).counting(victim):
+            if any(change > 0 and nodes & there for change, nodes in skew.changes(victim)):
+                return f"would break a spread constraint on {skew.goal.per_domain.key} if it moved"
+    return _against_preferences(simulation, source, destination)
 
 
-def _meets_whom_it_avoids(simulation: Simulation, source: Node, destination: Node) -> str | None:
-    """Checks whether the move goes against a preferred anti-affinity: the pod's own, or that of a
-    pod on the destination or on its way there."""
+def _against_preferences(simulation: Simulation, source: Node, destination: Node) -> str | None:
+    """Checks whether the move goes against the pod's preferences about other pods, or the
+    preferred anti-affinity of a pod on the destination or on its way there."""
     snapshot, victim = simulation.snapshot, simulation.pod
     moves = (m for m in load_moves_at(snapshot, destination.name) if m.is_open)
     moving = filter(None, (snapshot.pods.get(move.spec.pod.uid) for move in moves))
     arriving = [pod for pod in moving if pod.node != destination.name and pod.uid != victim.uid]
-    for term in victim.needs.soft_rules.avoided:
-        key = term.topology_key
-        here, there = source.labels.get(key), destination.labels.get(key)
-        counts = Counter(simulation.domain_of(pod, key) for pod in simulation.others_matching(term))
-        counts[there] += sum(simulation.matches(term, pod) for pod in arriving)
-        if there not in (here, None) and counts[there] > counts[here]:
-            return f"prefers to stay away from pods on {destination.name}"
+    for why, nodes in against_its_wishes(simulation, [(pod, destination.name) for pod in arriving]):
+        if nodes & simulation.nodes.named(destination.name):
+            return f"{why}, which rules out {destination.name}"
     for other in (*simulation.others_on(destination), *arriving):
         for term in other.needs.soft_rules.avoided:
             here, there = (node.labels.get(term.topology_key) for node in (source, destination))

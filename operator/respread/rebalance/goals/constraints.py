@@ -1,0 +1,113 @@
+"""Measures the topology spread constraints in pods' own specs.
+
+Unlike a policy's goal, a constraint counts every pod that its selector matches, whoever owns it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from respread.api import TopologyGoal
+from respread.meta import Labels, Selector
+from respread.rebalance.goals.goal import DomainCounts
+from respread.rebalance.goals.topology import Topology
+from respread.scheduling.neighbours import counted_nodes
+from respread.scheduling.simulation import Simulation
+from respread.state import Pod, Snapshot
+from respread.state.needs import SpreadConstraint
+from respread.state.node_index import NodeIndex, NodeSet
+from respread.workloads.launchers import as_replica, runs_its_vm
+
+
+@dataclass(frozen=True, eq=False)
+class Skew:
+    """One constraint, and how the pods that it selects lie."""
+
+    index: NodeIndex
+    selector: Selector
+    counted: NodeSet
+    """The nodes whose pods count."""
+    goal: Topology
+
+    def is_crowded_on(self, node: str) -> bool:
+        """Whether the constraint is broken, and the node is in one of its fullest domains."""
+        counts, domain = self.goal.per_domain.counts, self._place(node).get(self._key, "")
+        return not self.goal.met and counts.get(domain) == max(self.goal.per_domain.levels)[0]
+
+    def changes(self, pod: Pod) -> list[tuple[int, NodeSet]]:
+        """For all nodes, by how much moving the pod there changes the cost. Lower is better.
+
+        The cost is 0 while the constraint is met, and else the sum of the domains' squared counts.
+        """
+        source = self._place(pod.node)
+        own = self.index.within(self._key, [source.get(self._key)]) & self.counted
+        # Moving to a node that does not count would only hide the pod.
+        found = defaultdict[int, NodeSet](int, {0: own})
+        found[1 if source else 0] |= self.index.all & ~self.counted
+        for nodes in filter(None, (each & ~own for each in self._alike)):
+            after = self.goal.moved(pod, source, self.index.first(nodes).labels)
+            change = _cost(after) - _cost(self.goal)
+            found[change if after.crowding < self.goal.crowding else max(change, 0)] |= nodes
+        return list(found.items())
+
+    @property
+    def _key(self) -> str:
+        return self.goal.per_domain.key
+
+    def _place(self, node: str) -> Labels:
+        return self.index.labels[node] if self.counted & self.index.named(node) else {}
+
+    @cached_property
+    def _alike(self) -> list[NodeSet]:
+        """The counted nodes, grouped by their domain's count and whether it can take a pod."""
+        per_domain, groups = self.goal.per_domain, defaultdict[Hashable, NodeSet](int)
+        for domain, nodes in self.index.by_label(self._key).items():
+            level = per_domain.counts.get(domain, 0), domain in per_domain.eligible
+            groups[level] |= nodes & self.counted
+        return list(groups.values())
+
+
+class Skews:
+    """Measures each distinct constraint once. It is valid until the cluster changes."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._known: dict[Hashable, Skew] = {}
+
+    def own(self, pod: Pod) -> list[Skew]:
+        """The pod's own constraints that count it."""
+        return list(self._of(pod, pod.labels))
+
+    def counting(self, pod: Pod) -> list[Skew]:
+        """All constraints that count the pod: its own, and those of other pods."""
+        others = {each.needs: each for each in self._snapshot.pods.may_count(pod) if each.live}
+        owners = (pod, *(as_replica(self._snapshot, each) for each in others.values()))
+        return list(dict.fromkeys(skew for each in owners for skew in self._of(each, pod.labels)))
+
+    def _of(self, owner: Pod, labels: Labels) -> Iterator[Skew]:
+        for each in owner.needs.constraints:
+            # The scheduler counts nothing for an empty selector.
+            if each.selector.requirements and each.selector.matches(labels):
+                key = owner.namespace, each, owner.needs.node_rules, owner.needs.spread
+                if key not in self._known:
+                    self._known[key] = self._measure(owner, each)
+                yield self._known[key]
+
+    def _measure(self, owner: Pod, constraint: SpreadConstraint) -> Skew:
+        snapshot, index, key = self._snapshot, self._snapshot.node_index, constraint.topology_key
+        counted = counted_nodes(Simulation(snapshot, owner), constraint)
+        counts = Counter(
+            snapshot.node_labels(pod.node)[key]
+            for pod in snapshot.pods.matching(owner.namespace, constraint.selector)
+            if counted & index.named(pod.node)
+            and (runs_its_vm(snapshot, pod) if pod.is_launcher else pod.live)
+        )
+        spec = TopologyGoal.model_construct(topology_key=key, max_skew=constraint.max_skew)
+        eligible = snapshot.eligible_domains(key, owner.needs.node_rules)
+        goal = Topology(spec, DomainCounts(key, dict(counts), eligible))
+        return Skew(index, constraint.selector, counted, goal)
+
+
+def _cost(goal: Topology) -> int:
+    return 0 if goal.met else goal.crowding
