@@ -269,7 +269,7 @@ def another_remediator(case: Case) -> Bar:
 
 def a_person_has_it(case: Case) -> Bar:
     if case.outage.facts.node.cordoned:
-        return _no("a person has cordoned it")
+        return _no("its node is cordoned, so someone may be working on it")
     is_confirmed = case.outage.record.spec.confirmed_off
     return _no("a person has confirmed that it is off") if is_confirmed else None
 

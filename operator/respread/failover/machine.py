@@ -1,4 +1,4 @@
-"""The state machine of an outage. Nothing else computes a NodeFailover's status."""
+"""The state machine of an outage. Nothing else decides a NodeFailover's next status."""
 
 from collections.abc import Sequence
 from datetime import datetime

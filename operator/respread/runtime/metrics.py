@@ -59,7 +59,7 @@ class Totals:
 
 def replica_metrics(leads: bool, sees: bool, received: Mapping[str, int]) -> Iterator[Metric]:
     yield GaugeMetricFamily("respread_leader", "1 on the replica that acts.", leads)
-    yield GaugeMetricFamily("respread_view_current", "0 while a watch is down.", sees)
+    yield GaugeMetricFamily("respread_view_current", "0 while a watch is down, or has yet to sync.", sees)
     meaning = "Objects and changes received."
     events = CounterMetricFamily("respread_watch_events", meaning, labels=["kind"])
     for kind in WATCHED:

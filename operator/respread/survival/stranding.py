@@ -72,10 +72,13 @@ def _outlook(
         spec and spec.powers_on
     )
     has_devices = spec and spec.drivers
+    unfenced = _ON_RELEASE[policy.failover.release]
+    if policy.failover.allow_shared_volumes:
+        unfenced = "released after a timeout, even if it still writes to a shared volume"
     if not policy.watchdog_of(node):
-        return fenced if has_devices else _ON_RELEASE[policy.failover.release]
+        return fenced if has_devices else unfenced
     if why := _against_the_watchdog(snapshot, node, failing):
-        return f"{fenced if has_devices else _ON_RELEASE[policy.failover.release]}; {why}"
+        return f"{fenced if has_devices else unfenced}; {why}"
     if has_devices:
         return f"{fenced}, or else once its watchdog has reset it"
     return "released once its watchdog has reset the machine, or the machine has no power"

@@ -93,7 +93,7 @@ def selects_nothing(snapshot: Snapshot, spec: PolicySpec, counts: SelectedPods) 
     is_narrowed = spec.pod_selector.parsed.requirements
     if is_narrowed:
         return "podSelector matches no pod in its namespaces"
-    return "its namespaces have no pod"
+    return "its namespaces have no unfinished pod"
 
 
 def advice(counts: SelectedPods) -> list[str]:

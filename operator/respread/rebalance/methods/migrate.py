@@ -157,5 +157,5 @@ def _failure(move: Move, migration: Migration) -> str | None:
     for name in (spec.source, spec.destinations[0]):
         node = move.snapshot.nodes.named(name)
         if not node or not node.ready:
-            return f"{name} went down during the migration"
+            return f"node {name} went down during the migration"
     return None
