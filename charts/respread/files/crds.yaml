@@ -1368,29 +1368,34 @@ spec:
                   workload:
                     description: The UID of the pod's workload, or the key of its groupBy group.
                     type: string
-                  source:
-                    description: The node that the pod is on.
-                    type: string
+                  awaited:
+                    additionalProperties:
+                      type: string
+                    default: {}
+                    description: 'By UID, the node of each pod that still has to move after this move:
+                      that pod, or the pods
+
+                      that follow it.'
+                    maxProperties: 20
+                    type: object
                   nodes:
                     default: []
-                    description: 'The destinations of the moves that are to follow, the pod''s own among
-                      them. No unrelated move
+                    description: 'The destinations of the moves that are to follow. No unrelated move
+                      may use them until the
 
-                      may use them until the pod has moved, or retryAfter has passed. Empty if the pod
-                      can stay.'
+                      awaited pods have moved, or retryAfter has passed.'
                     items:
                       type: string
-                    maxItems: 8
+                    maxItems: 20
                     type: array
                 required:
                 - name
                 - uid
                 - namespace
                 - workload
-                - source
                 type: object
-                description: The pod whose required rule this move helps to repair, if that is not the
-                  pod that moves.
+                description: The pod whose required rule this move repairs, if that takes other moves
+                  than its own.
               goals:
                 description: 'The policy''s spread goals when the move was planned. A move for skew has
                   to improve them; a

@@ -32,7 +32,8 @@ class Unmet(Reason):
     REPACKED = "Repacked", Urgency.BLOCKED, (
         "stop whatever packs its replicas together, such as an autoscaler or a descheduler")
     """The workload keeps piling up again, so its moves wait: something has undone as many of the
-    last hour's moves as it has replicas, and at least two. Drains and outages do not count."""
+    last hour's moves as it has replicas, and at least two. The drain or outage of a node that
+    still exists does not count, if the operator has seen it."""
     OVERLAPPING_BUDGETS = "OverlappingBudgets", Urgency.BLOCKED, (
         f"let only one PodDisruptionBudget select its pods: {_PDBS}")
     """Two PodDisruptionBudgets select its pods, so every eviction is refused."""

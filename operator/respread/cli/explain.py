@@ -103,7 +103,7 @@ def _print_text(found: Explanation, inventory: Inventory) -> None:
         out.field("State", found.message)
     if move := found.move:
         way = f"from {move.source} to {move.destinations[0]}, by {move.method}"
-        way += f", to make way for {move.makes_way_for.name}" if move.makes_way_for else ""
+        way += f", to make way for {other.name}" if (other := move.for_another_pod) else ""
         out.field("Next move", f"{move.pod.name} {way}", "green")
     if found.remedy:
         out.field("To free it", found.remedy)

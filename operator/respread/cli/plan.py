@@ -64,7 +64,7 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
                     "method": move.spec.method,
                     "steering": move.spec.steering,
                     "cause": move.spec.cause,
-                    "makesWayFor": (way := move.spec.makes_way_for)
+                    "makesWayFor": (way := move.spec.for_another_pod)
                     and f"{way.namespace}/{way.name}",
                     "enforced": move.enforced,
                 }
@@ -126,7 +126,7 @@ def _print_moves(out: Terminal, plan: Plan) -> None:
             f"{m.workload.namespace}/{m.spec.pod.name}",
             m.spec.source,
             m.spec.destinations[0],
-            m.spec.cause + (f", for {way.name}" if (way := m.spec.makes_way_for) else ""),
+            m.spec.cause + (f", for {way.name}" if (way := m.spec.for_another_pod) else ""),
             str(m.spec.steering),
             m.spec.method + ("" if m.enforced else " (not enforced)"),
         )

@@ -20,7 +20,6 @@ _ROOM_SECONDS = 1.0
 _ABOUT_ROOM = (
     Unmet.DOES_NOT_FIT,
     Unmet.NODE_NOT_STABLE,
-    Unmet.NO_PREFERRED_ROOM,
     Unmet.WAITING_FOR_ROOM,
     Unmet.COULD_LAND_WORSE,
     Unmet.WAITING_TO_MIGRATE,
@@ -97,6 +96,8 @@ class Triggers:
                 self._enqueue(each.uid for each in self.assessments)
             case Batch.WAITING_FOR_ROOM:
                 self._enqueue(each.uid for reason in _ABOUT_ROOM for each in held_by[reason])
+                # Whatever their reason, room may let another rule be repaired, or a pod make way.
+                self._enqueue(each.uid for each in self.assessments.under_repair[True])
             case Batch.WAITING_FOR_A_SLOT:
                 self._enqueue(self._first_in_line())
             case Batch.WAITING_FOR_THE_HOUR:

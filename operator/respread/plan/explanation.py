@@ -115,7 +115,7 @@ def _word_of_the_operator(candidate: Candidate) -> tuple[Unmet, str] | None:
 
 
 def _victim(candidate: Candidate, found: Explanation) -> Pod | None:
-    if found.move and not found.move.makes_way_for:
+    if found.move and not found.move.for_another_pod:
         return candidate.replica(found.move.pod.uid)
     placed = (pod for pod in candidate.replicas if pod.node)
     return max(placed, key=lambda pod: found.placement[pod.node], default=None)

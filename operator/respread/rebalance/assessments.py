@@ -23,8 +23,10 @@ class Assessment(Assigned, frozen=True, kw_only=True):
     message: str = ""
     skews: tuple[tuple[str, int], ...] = ()
     broken_pairs: int = 0
-    misplaced: int = 0
-    """How many replicas break a required rule of their own that `spread.repair` lists."""
+    misplaced: tuple[tuple[str, datetime], ...] = ()
+    """The UID of each replica that breaks a required rule in `spread.repair`, and since when."""
+    repairs: bool = False
+    """Whether its policy has `spread.repair`."""
     unmet_since: datetime | None = None
     owners: tuple[str, ...] = ()
     """For a `groupBy` group, the UIDs of the controllers that have pods in it."""
@@ -57,16 +59,19 @@ class Assessments(Assignments[Assessment]):
         super().__init__()
         self.held_by = self.by(lambda each: each.reason)
         self.unmet_in = self.by(lambda each: each.namespace if each.reason else None)
+        self.under_repair = self.by(lambda each: bool(each.reason and each.repairs))
         self.groups_with = self.index(lambda each: each.owners)
         self.minding_other_vms = self.by(lambda each: each.minds_other_vms)
 
 
 def following(candidate: Candidate, last: Assessment | None) -> Candidate:
-    """Returns the candidate with `recounted_at` set to when its replica count last changed.
+    """Returns the candidate with what only earlier assessments can tell.
 
-    This is only for a controller whose desired replica count cannot be read. A workload that is
-    seen for the first time counts as changed now.
+    That is since when replicas have been misplaced and, for a controller whose desired replica
+    count cannot be read, when the count last changed. What is seen for the first time is new.
     """
+    if candidate.spread.repair:
+        candidate = replace(candidate, misplaced_since=dict(last.misplaced if last else ()))
     if not candidate.workload.is_counted:
         return candidate
     is_steady = last and last.count == _count(candidate, last)
@@ -97,6 +102,8 @@ def assessment_of(
         decision = Blocker(Unmet.MOVING, f"about to move {decision.pod.name}")
     # A skew that the goals allow is no news, even while one of the pods' own rules is broken.
     shows_skew = decision and (balance.unmet or decision.reason == Unmet.MOVING)
+    misplaced = [each.pod.uid for each in breaches_of(candidate)] if decision else []
+    known = candidate.misplaced_since or {}
     return Assessment(
         uid=workload.uid,
         name=workload.name,
@@ -112,7 +119,8 @@ def assessment_of(
         broken_pairs=sum(
             goal.crowding for goal in balance.goals if goal.cause == Cause.BROKEN_ANTI_AFFINITY
         ),
-        misplaced=len(breaches_of(candidate)) if decision else 0,
+        misplaced=tuple((uid, known.get(uid, candidate.now)) for uid in misplaced),
+        repairs=bool(candidate.spread.repair),
         unmet_since=((last and last.unmet_since) or candidate.now) if decision else None,
         owners=tuple(part.workload.uid for part in candidate.parts) if candidate.group else (),
         minds_other_vms=any(p.is_launcher and p.needs.anti_affinity for p in candidate.replicas),

@@ -3,7 +3,7 @@
 Every such workload is a Candidate, whether or not it needs a move.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -46,6 +46,11 @@ class Candidate:
     group: GroupKey | None = None
     recounted_at: datetime = LONG_AGO
     """When the replica count last changed, for a controller whose wanted count cannot be read."""
+    misplaced_since: Mapping[str, datetime] | None = None
+    """By UID, since when the operator has seen a replica break a required rule of its own.
+
+    None outside the operator, where what is seen once is taken to last.
+    """
 
     @cached_property
     def balance(self) -> Balance:
@@ -155,6 +160,6 @@ def candidate_with(snapshot: Snapshot, pod: Pod, now: datetime) -> tuple[Candida
 
 def mover_of(candidate: Candidate, move: MoveSpec) -> Candidate:
     """The workload whose pod this move takes: this one, or another that makes way for it."""
-    pod = candidate.snapshot.pods.get(move.pod.uid) if move.makes_way_for else None
+    pod = candidate.snapshot.pods.get(move.pod.uid) if move.for_another_pod else None
     found = pod and candidate_with(candidate.snapshot, pod, candidate.now)
     return found[0] if found else candidate

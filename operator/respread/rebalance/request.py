@@ -53,7 +53,7 @@ class MoveRequest:
     is_required: bool = False
     """Whether the move repairs a required rule, and so may make a spread worse."""
     way_for: WayFor | None = None
-    """The pod that the move makes way for, if it is not made for the moved pod's own sake."""
+    """Set if the move is one of several that repair a pod's required rule."""
     may_abandon: frozenset[str] = frozenset()
     """The UIDs of pods whose required pod affinity the move may break, as they will follow."""
 

@@ -59,7 +59,9 @@ class Totals:
 
 def replica_metrics(leads: bool, sees: bool, received: Mapping[str, int]) -> Iterator[Metric]:
     yield GaugeMetricFamily("respread_leader", "1 on the replica that acts.", leads)
-    yield GaugeMetricFamily("respread_view_current", "0 while a watch is down, or has yet to sync.", sees)
+    yield GaugeMetricFamily(
+        "respread_view_current", "0 while a watch is down, or has yet to sync.", sees
+    )
     meaning = "Objects and changes received."
     events = CounterMetricFamily("respread_watch_events", meaning, labels=["kind"])
     for kind in WATCHED:
@@ -130,7 +132,7 @@ def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metr
     pairs = {labels: each.broken_pairs for labels, each in unmet.items() if each.broken_pairs}
     meaning = "Pairs of replicas that break their required anti-affinity."
     yield _gauge("respread_workload_broken_anti_affinity_pairs", meaning, _WORKLOAD, pairs)
-    broken = {labels: each.misplaced for labels, each in unmet.items() if each.misplaced}
+    broken = {labels: len(each.misplaced) for labels, each in unmet.items() if each.misplaced}
     meaning = "Replicas that break a required rule of their own that spread.repair lists."
     yield _gauge("respread_workload_misplaced_replicas", meaning, _WORKLOAD, broken)
 

@@ -134,8 +134,6 @@ class Node(Record, frozen=True, kw_only=True):
     """The returns from unplanned outages that this process has seen, and the annotation lacks."""
     cordon_changed: datetime
     """When `is_draining` last changed, as far as is known. A Node does not record an uncordon."""
-    relabelled: datetime = LONG_AGO
-    """When this process last saw the node's labels or lasting taints change."""
     # These two change with every heartbeat, so they are kept only while they matter.
     heartbeat: datetime | None
     written: datetime | None
@@ -182,10 +180,6 @@ class Node(Record, frozen=True, kw_only=True):
         since = earlier.since if same_outage else self.since
         is_unchanged = bool(self.unknown_since) and self.unknown_since == earlier.unknown_since
         seen = earlier.unstored_outages + (self.since,) * (earlier.has_failed and self.ready)
-        is_relabelled = (self.labels, self.lasting_taints) != (
-            earlier.labels,
-            earlier.lasting_taints,
-        )
         return structs.replace(
             self,
             since=since,
@@ -196,7 +190,6 @@ class Node(Record, frozen=True, kw_only=True):
             cordon_changed=now
             if self.is_draining != earlier.is_draining
             else earlier.cordon_changed,
-            relabelled=now if is_relabelled else earlier.relabelled,
             never_ready=earlier.never_ready and (self.never_ready or same_outage or is_unchanged),
             taints=tuple(map(dated, self.taints)),
         )

@@ -59,7 +59,10 @@ class State(Data, frozen=True):
     """The latest promise of each witness, under the acknowledged terms."""
     promised_at: dict[str, float] = {}
     """When this process, as a witness, last promised another agent that it would not help to prove
-    that agent's machine down for the next `Terms.hold` seconds. The key is that agent's `Terms.id`."""
+    that agent's machine down for the next `Terms.hold` seconds.
+
+    The key is that agent's `Terms.id`.
+    """
     stopping: bool = False
     needed_at: float = _NEVER
     """When another agent last said that it needs this one as a witness."""

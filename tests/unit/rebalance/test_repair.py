@@ -4,9 +4,12 @@ from datetime import timedelta
 
 import pytest
 
-from respread.api import MovePhase, MoveSpec, Unmet
+from respread.api import MovePhase, MoveSpec, Outcome, Unmet
 from respread.api.steering_policy import WORKING
 from respread.meta import HOSTNAME, ZONE
+from respread.rebalance.assessments import assessment_of, following
+from respread.rebalance.candidate import candidate_of
+from respread.rebalance.planners import decide
 from respread.rebalance.progress import next_step
 from respread.sandbox.samples import container, kept_apart
 from respread.workloads import replicas_of
@@ -116,13 +119,14 @@ def test_these_taints_break_no_rule(taint):
     assert world.decide(lone(world, "web", "n1")) is None
 
 
-def test_a_new_taint_has_to_last_for_stable_for():
-    world = repairing()
-    web = lone(world, "web", "n1")
-    world.update_node("n1", taints=[RESERVED])
-    assert world.decide(web).reason == Unmet.SETTLING
-    world.now += timedelta(minutes=1)
-    assert world.decide(web).cause == "NodeTaints"
+@pytest.mark.parametrize("rule", EVERY_RULE[:3])
+def test_the_operator_has_to_see_a_rule_broken_for_stable_for(rule):
+    world, last = drifted(rule), None
+    for seconds, reason in ((0, Unmet.SETTLING), (59, Unmet.SETTLING), (1, Unmet.MOVING)):
+        world.now += timedelta(seconds=seconds)
+        candidate = following(candidate_of(world.snapshot, "Deployment/web", world.now), last)
+        last = assessment_of(candidate, decide(candidate), last)
+        assert last.reason == reason
 
 
 def test_a_rule_that_cannot_be_repaired_does_not_hold_up_the_spread():
@@ -133,7 +137,7 @@ def test_a_rule_that_cannot_be_repaired_does_not_hold_up_the_spread():
     world.change(pinned, kept_by="respread.io/do-not-move")
     plan = world.plan()
     assert (causes(plan), held(plan)) == (["Skew"] * 2, {"web": Unmet.UNMOVABLE})
-    assert plan.unmet[0].misplaced == 1
+    assert len(plan.unmet[0].misplaced) == 1
 
 
 def test_a_required_rule_goes_to_the_node_that_needs_no_second_move():
@@ -256,6 +260,27 @@ def test_a_pod_and_its_companion_leave_one_after_the_other(whose):
     assert (moved(plan), held(plan)) == ([("cache", "n1", "n3"), ("app", "n1", "n3")], {})
 
 
+def test_the_node_of_a_pod_that_leads_is_steered_to_and_kept_for_its_follower():
+    world = repairing(steering="SoftTaint")
+    world.host("n1", taints=[RESERVED])
+    world.fixed("n2", cpu=70)
+    app = lone(
+        world, "app", "n1", cpu=50, affinity=near("cache"), tolerations=[{"key": "reserved"}]
+    )
+    cache, other = (
+        lone(world, "cache", "n1"),
+        lone(world, "other", "n2", 20, affinity=prefers(n3=1)),
+    )
+    move = world.advance(world.record(world.decide(cache)))
+    assert (move.spec.destinations, move.status.steering.nodes) == (["n3"], ["n2"])
+
+    world.relocate(move.spec.pod.uid, "n3")
+    world.change(move, status=move.status.ended(Outcome.IMPROVED, "", NOW))
+    assert world.decide(other).reason == Unmet.WAITING_FOR_ROOM
+    world.relocate(world.decide(app).pod.uid, "n3")
+    assert world.decide(other).destinations == ["n3"]
+
+
 def test_a_companion_stays_if_the_other_could_not_follow():
     world = repairing()
     lone(world, "app", "n1", affinity=near("cache") | only_on("n1"))
@@ -280,10 +305,19 @@ def test_two_that_need_each_other_do_not_pass_on_the_way():
     assert not isinstance(world.decide(b), MoveSpec)
 
 
-def test_a_pod_waits_for_its_companions_replacement():
-    world = drifted("PodAffinity")
-    world.pod("db-new", "", {"labels": {"app": "db"}, "creationTimestamp": NOW.isoformat()})
-    assert held(world.plan()) == {"web": Unmet.SETTLING}
+@pytest.mark.parametrize("stage", ["terminating in its zone", "pending"])
+def test_a_pod_waits_for_its_companions_replacement(stage):
+    world = repairing(zones="aab")
+    world.pod("db-1", "n3", {"labels": {"app": "db"}})
+    web = lone(world, "web", "n1", affinity=near("db", ZONE))
+    planned = world.record(world.decide(web))
+    metadata = {"labels": {"app": "db"}, "creationTimestamp": NOW.isoformat()}
+    if stage == "pending":
+        world.pod("db-0", "", metadata)
+    else:
+        world.change(world.pod("db-0", "n2", metadata), deleting=True)
+    assert "which it has to be near" in world.advance(planned).status.message
+    assert world.decide(web).reason == Unmet.SETTLING
 
 
 # Spread constraints and preferred nodes.

@@ -70,11 +70,12 @@ class WayFor(Reference):
     """The pod's namespace."""
     workload: str
     """The UID of the pod's workload, or the key of its groupBy group."""
-    source: str
-    """The node that the pod is on."""
-    nodes: list[str] = Field(default=[], max_length=8)
-    """The destinations of the moves that are to follow, the pod's own among them. No unrelated move
-    may use them until the pod has moved, or retryAfter has passed. Empty if the pod can stay."""
+    awaited: dict[str, str] = Field(default={}, max_length=MAX_DESTINATIONS)
+    """By UID, the node of each pod that still has to move after this move: that pod, or the pods
+    that follow it."""
+    nodes: list[str] = Field(default=[], max_length=MAX_DESTINATIONS)
+    """The destinations of the moves that are to follow. No unrelated move may use them until the
+    awaited pods have moved, or retryAfter has passed."""
 
 
 class Replacement(Reference):
@@ -112,7 +113,7 @@ class MoveSpec(Schema):
     cause: Cause
     """What the move repairs."""
     makes_way_for: WayFor | None = None
-    """The pod whose required rule this move helps to repair, if that is not the pod that moves."""
+    """The pod whose required rule this move repairs, if that takes other moves than its own."""
     goals: list[TopologyGoal] = Field(max_length=8)
     """The policy's spread goals when the move was planned. A move for skew has to improve them; a
     move for load need not."""
@@ -126,6 +127,11 @@ class MoveSpec(Schema):
     the chosen node."""
     timeout_seconds: int = Field(ge=1, le=2**31)
     """The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds."""
+
+    @property
+    def for_another_pod(self) -> WayFor | None:
+        way = self.makes_way_for
+        return way if way and way.uid != self.pod.uid else None
 
 
 class SteeringStatus(Schema):

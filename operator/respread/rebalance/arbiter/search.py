@@ -217,8 +217,10 @@ class _Search:
         if not (node := next(open_to_it, None)):
             return None
         why = doubt or "that node is labelled respread.io/exclude, so it gets no steering taint"
+        closed = self._off_limits.why_closed(victim, node)
+        harm = f"although {closed.message}" if closed else "which would do harm"
         message = (
-            f"the replacement could land on {node.name} ({why}), which would do harm; "
+            f"the replacement could land on {node.name} ({why}), {harm}; "
             "use exact steering, or method Surge"
         )
         return Blocker(Unmet.COULD_LAND_WORSE, message)

@@ -21,8 +21,10 @@ from respread.workloads.owners import moves_about
 class KeptWay(NamedTuple):
     move: str
     """The UID of the PodMove that made way."""
-    pod: str
-    """The UID of the pod that it made way for."""
+    misplaced: str
+    """The UID of the pod whose rule is being repaired."""
+    pods: set[str]
+    """The UIDs of the pods that have yet to move."""
     node: str
     blocker: Blocker[Unmet]
 
@@ -85,14 +87,15 @@ class OffLimits:
     @cached_property
     def _ways(self) -> list[KeptWay]:
         """The ways that are kept open for other pods than the one that this request is for."""
-        request = self._request
+        request, ways = self._request, kept_ways(self._candidate)
+        if request.way_for:
+            return [each for each in ways if each.misplaced != request.way_for.uid]
         served = {pod.uid for pod in request.pods if request.is_required}
-        served = {request.way_for.uid} if request.way_for else served
-        return [each for each in kept_ways(self._candidate) if each.pod not in served]
+        return [each for each in ways if served.isdisjoint(each.pods)]
 
 
 def kept_ways(candidate: Candidate) -> Iterator[KeptWay]:
-    """The nodes that are kept for a pod, as a PodMove has made way for it and it has not moved yet.
+    """The nodes that are kept for pods that a PodMove has made way for, and that have yet to move.
 
     They are kept for the retryAfter of this workload's policy.
     """
@@ -100,12 +103,14 @@ def kept_ways(candidate: Candidate) -> Iterator[KeptWay]:
     for move in snapshot.moves_making_way[True]:
         way, until = move.spec.makes_way_for, move.ended + candidate.spread.retry_after
         has_worked = move.status.phase == MovePhase.SUCCEEDED and now < until
-        pod = snapshot.pods.get(way.uid) if way and (move.is_open or has_worked) else None
-        if way and pod and pod.live and pod.node == way.source:
-            for node in way.nodes:
-                message = f"{node} is kept for the moves that repair a rule of pod {pod.path}"
-                blocker = Blocker(Unmet.WAITING_FOR_ROOM, message, until if has_worked else None)
-                yield KeptWay(move.uid, pod.uid, node, blocker)
+        if not way or not (move.is_open or has_worked):
+            continue
+        pods = filter(None, map(snapshot.pods.get, way.awaited))
+        awaited = {pod.uid for pod in pods if pod.live and pod.node == way.awaited[pod.uid]}
+        for node in way.nodes if awaited else ():
+            message = f"{node} is kept for the moves that repair a rule of pod {way.name}"
+            blocker = Blocker(Unmet.WAITING_FOR_ROOM, message, until if has_worked else None)
+            yield KeptWay(move.uid, way.uid, awaited, node, blocker)
 
 
 def dependents_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[Pod, str]]:

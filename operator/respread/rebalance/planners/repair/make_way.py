@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from respread.api import Cause, Unmet
-from respread.api.v1alpha1.podmove import WayFor
+from respread.api.v1alpha1.podmove import MAX_DESTINATIONS, WayFor
 from respread.decisions import Blocker
 from respread.meta import Labels
 from respread.rebalance.arbiter import grant
@@ -81,6 +81,8 @@ class _Search:
     def __init__(self, candidate: Candidate, breach: Breach) -> None:
         self._candidate, self._breach = candidate, breach
         self._index, self._tries = candidate.snapshot.node_index, 0
+        pod, key = breach.pod, candidate.workload.uid
+        self._way_for = WayFor(namespace=pod.namespace, name=pod.name, uid=pod.uid, workload=key)
 
     def run(self, snapshot: Snapshot) -> MoveRequest | Blocker[Unmet] | None:
         pod = self._breach.pod
@@ -112,7 +114,9 @@ class _Search:
         """Ways in which the pod moves first, and then each pod that needs it."""
         pod = self._breach.pod
         followers = {other.uid: other for other, _ in dependents_of(snapshot, pod)}
-        for node in self._targets(snapshot, _Aim(pod, self._index.all)) if followers else ():
+        if not 0 < len(followers) <= MAX_DESTINATIONS:
+            return
+        for node in self._targets(snapshot, _Aim(pod, self._index.all)):
             way = self._move(
                 snapshot, _Aim(pod, self._index.named(node.name), waiting=frozenset(followers))
             )
@@ -128,17 +132,17 @@ class _Search:
         if isinstance(direct := self._move(snapshot, aim), _Way):
             yield direct
             return
-        for node in (
-            self._targets(snapshot, aim) if most > 1 and direct == Unmet.DOES_NOT_FIT else ()
-        ):
+        if most < 2 or direct != Unmet.DOES_NOT_FIT:
+            return
+        for node in self._targets(snapshot, aim):
             there, waiting = self._index.named(node.name), aim.waiting | {aim.pod.uid}
             for helper, nodes in self._helpers(snapshot, aim, node):
                 first = _Aim(helper, nodes & ~aim.kept, waiting, aim.kept | there)
                 for start in self._ways(snapshot, first, most - 1):
-                    for end in self._ways(
+                    ends = self._ways(
                         start.after, aim._replace(nodes=there), most - len(start.moves)
-                    ):
-                        yield start.then(end)
+                    )
+                    yield from map(start.then, ends)
 
     def _move(self, snapshot: Snapshot, aim: _Aim, cause: Cause | None = None) -> _Way | Unmet:
         """Simulates one move, or returns why the arbiter would refuse it."""
@@ -148,13 +152,6 @@ class _Search:
         if not found or cause not in found[0].spread.repair:
             return Unmet.UNMOVABLE
         candidate, pod = found
-        way_for = WayFor(
-            namespace=breach.pod.namespace,
-            name=breach.pod.name,
-            uid=breach.pod.uid,
-            workload=own.workload.uid,
-            source=breach.pod.node,
-        )
         is_same_policy = candidate.policy.name == own.policy.name
         request = RequiredMove(
             candidate,
@@ -164,7 +161,7 @@ class _Search:
             aim.nodes,
             waives=_TIMING | (_MODES if is_same_policy else frozenset()),
             is_required=True,
-            way_for=None if pod.uid == breach.pod.uid else way_for,
+            way_for=None if pod.uid == breach.pod.uid else self._way_for,
             may_abandon=aim.waiting,
         )
         if isinstance(answer := grant(request), Blocker):
@@ -176,7 +173,9 @@ class _Search:
     def _for_real(self, way: _Way) -> MoveRequest:
         """The request for the way's first move, in the real cluster."""
         own, simulated = self._candidate, way.moves[0]
-        mover, way_for = simulated.candidate, simulated.way_for
+        mover, later = simulated.candidate, [each.pods[0] for each in way.moves[1:]]
+        # The pod itself moves last, unless others follow it.
+        awaited = {pod.uid: pod.node for pod in (later[-1:] if simulated.way_for else later)}
         is_same = mover.policy.name == own.policy.name
         # `plan` passes in a policy as if it enforced, and that holds for all of its workloads.
         candidate = replace(
@@ -188,7 +187,7 @@ class _Search:
             candidate=candidate,
             other_policy=other_policy,
             waives=frozenset(),
-            way_for=way_for and way_for.replace(nodes=sorted(set(way.landings[1:]))),
+            way_for=self._way_for.replace(awaited=awaited, nodes=sorted(set(way.landings[1:]))),
         )
 
     def _targets(self, snapshot: Snapshot, aim: _Aim) -> list[Node]:

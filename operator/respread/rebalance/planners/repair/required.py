@@ -1,10 +1,12 @@
 """Asks for moves that repair a pod's node selector, node affinity, taints or pod affinity."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from respread.api import Cause, MoveSpec, PodMove, Unmet, timestamp
 from respread.decisions import Blocker
 from respread.messages import some_of
+from respread.meta import LONG_AGO
 from respread.rebalance.candidate import Candidate, candidate_of
 from respread.rebalance.checks import health
 from respread.rebalance.checks.off_limits import dependents_of, kept_ways
@@ -57,15 +59,18 @@ class RequiredRulesPlanner(Planner):
         snapshot, way = candidate.snapshot, move.spec.makes_way_for
         needy = candidate_of(snapshot, way.workload, candidate.now) if way else candidate
         uid = way.uid if way else move.spec.pod.uid
-        if not needy or all(each.pod.uid != uid for each in breaches_of(needy)):
+        breach = next((b for b in breaches_of(needy) if b.pod.uid == uid), None) if needy else None
+        if not needy or not breach:
             return "the rule is met without this move"
+        if wait := next(_companions_in_motion(needy, breach.pod), None):
+            return wait.message
         pods = [pod for pod in candidate.replicas if pod.uid == move.spec.pod.uid]
         index = snapshot.node_index
         # Whether those that need the pod can follow it was checked when the move was granted.
         return RequiredMove(
             candidate,
             move.spec.cause,
-            "",
+            breach.message,
             pods,
             union(map(index.named, move.spec.destinations)) if way else index.all,
             other_policy=needy.policy if way else None,
@@ -101,11 +106,10 @@ class _Request(RequiredMove):
             way = move.spec.makes_way_for
             if move.is_open and way and way.workload == candidate.workload.uid:
                 yield Blocker(Unmet.MOVING, f"PodMove {move.path} is making way for pod {way.name}")
-        # A label or a taint may be back in a moment, as when an agent that sets it restarts.
-        for node in filter(None, (snapshot.nodes.named(pod.node) for pod in self.pods)):
-            if candidate.now < (until := node.relabelled + candidate.spread.stable_for):
-                message = f"the labels or taints of {node.name} changed within stableFor"
-                yield Blocker(Unmet.SETTLING, f"{message}; waiting until {timestamp(until)}", until)
+        if not any(_has_lasted(candidate, pod) for pod in self.pods):
+            until = min(_lasts_from(candidate, pod) for pod in self.pods)
+            message = f"that has been so for less than stableFor; waiting until {timestamp(until)}"
+            yield Blocker(Unmet.SETTLING, message, until)
         for pod in {pod.needs: pod for pod in self.pods}.values():
             yield from _companions_in_motion(candidate, pod)
 
@@ -119,9 +123,24 @@ def breaches_of(candidate: Candidate) -> list[Breach]:
 
 
 def _next_in_line(candidate: Candidate, breaches: list[Breach]) -> list[Breach]:
-    """If another pod has made way for one of these, that one moves first."""
-    awaited = {each.pod for each in kept_ways(candidate)}
-    return [each for each in breaches if each.pod.uid in awaited] or breaches
+    """The breaches to work on: those that a way is kept for, or else those that have lasted."""
+    awaited = [each for each in breaches if _is_awaited(candidate, each.pod)]
+    return awaited or [each for each in breaches if _has_lasted(candidate, each.pod)] or breaches
+
+
+def _is_awaited(candidate: Candidate, pod: Pod) -> bool:
+    return any(pod.uid in each.pods for each in kept_ways(candidate))
+
+
+def _has_lasted(candidate: Candidate, pod: Pod) -> bool:
+    """A label, a taint or a companion may be back in a moment, as when a pod is being replaced."""
+    return _lasts_from(candidate, pod) <= candidate.now or _is_awaited(candidate, pod)
+
+
+def _lasts_from(candidate: Candidate, pod: Pod) -> datetime:
+    known = candidate.misplaced_since
+    since = LONG_AGO if known is None else known.get(pod.uid, candidate.now)
+    return since + candidate.spread.stable_for
 
 
 def _companions_in_motion(candidate: Candidate, pod: Pod) -> Iterator[Blocker[Unmet]]:
@@ -134,8 +153,10 @@ def _companions_in_motion(candidate: Candidate, pod: Pod) -> Iterator[Blocker[Un
                 if other.live and not other.node and candidate.now < until:
                     message = f"pod {other.name}, which it has to be near, has no node yet"
                     yield Blocker(Unmet.SETTLING, message, until)
-    for other in companions_of(simulation):
-        if other.deleting and other.node == pod.node:
+    keys = [term.topology_key for term in pod.needs.affinity]
+    for other in (each for each in companions_of(simulation) if each.deleting):
+        is_near = all(simulation.domain_of(other, k) == simulation.domain_of(pod, k) for k in keys)
+        if is_near and snapshot.node_index.named(other.node) & snapshot.node_index.ready:
             message = f"pod {other.name}, which it has to be near, is being replaced"
             yield Blocker(Unmet.SETTLING, message)
 
