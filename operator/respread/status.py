@@ -153,7 +153,9 @@ def _ready(policy: Policy, now: datetime) -> _State:
         )
     if policy.moves_fault:
         reason, message = policy.moves_fault
-        return _State("False", reason, f"{message}; it moves nothing, but failover goes on")
+        return _State(
+            "False", reason, f"{message}; it moves nothing, but its failover is not affected"
+        )
     mode = policy.effective_mode(now)
     if mode == PolicyReason.PAUSED and policy.paused_until:
         return _State("True", mode, f"only reporting until {timestamp(policy.paused_until)}")

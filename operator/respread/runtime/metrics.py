@@ -257,7 +257,7 @@ def survival_gauges(verdicts: Mapping[str, Verdict]) -> Iterator[Metric]:
 def coverage_gauges(found: Iterable[DaemonSetCoverage]) -> Iterator[Metric]:
     subjects = (((c.policy, c.namespace, "DaemonSet", c.name), c.gaps) for c in found)
     gaps = Counter((*labels, gap.reason) for labels, own in subjects for gap in own)
-    meaning = "Nodes that a DaemonSet does not cover."
+    meaning = "Nodes where a DaemonSet has no Ready pod, or a taint would keep its next pod off."
     yield _gauge("respread_coverage_gaps", meaning, [*_WORKLOAD, "reason"], gaps)
 
 

@@ -76,7 +76,7 @@ class MovablePods:
         place = source.name, *map(destination.labels.get, self._wide_keys)
         if (classes := self._groups.get(place)) is None:
             classes = self._groups[place] = defaultdict(list)
-            elsewhere = {**destination.labels, HOSTNAME: "a node with no sibling"}
+            elsewhere = {**destination.labels, HOSTNAME: "<unused>"}
             for item, pod_class in items.items():
                 if self.keeps_its_spread(item, source.labels, elsewhere):
                     classes[pod_class].append(item)

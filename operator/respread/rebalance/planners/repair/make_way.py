@@ -145,7 +145,7 @@ class _Search:
                     yield from map(start.then, ends)
 
     def _move(self, snapshot: Snapshot, aim: _Aim, cause: Cause | None = None) -> _Way | Unmet:
-        """Simulates one move, or returns why the arbiter would refuse it."""
+        """Simulates one move, or returns why it may not be made."""
         self._tries += 1
         own, breach, cause = self._candidate, self._breach, cause or self._breach.cause
         found = candidate_with(snapshot, aim.pod, own.now) if self._tries <= _MOST_TRIES else None
