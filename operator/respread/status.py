@@ -304,7 +304,10 @@ def _survivable(policy: Policy, verdict: Verdict | None) -> _State:
         return _State("False", PolicyReason.WOULD_NOT_SURVIVE, message)
     if verdict.doubt:
         return _State("Unknown", PolicyReason.CANNOT_TELL, verdict.doubt)
-    message = f"its pods would survive the failure of any one of {' or '.join(tried.values())}"
+    message = (
+        f"if any one of {' or '.join(tried.values())} failed, its pods would fit elsewhere, and "
+        "each workload of several replicas would keep one"
+    )
     return _State("True", PolicyReason.SURVIVES, message)
 
 

@@ -1564,13 +1564,10 @@ spec:
                 description: The new pod.
               holdsSlot:
                 default: true
-                description: 'Whether the move counts against maxConcurrentMoves. It does until it has
-                  ended. If it evicted
+                description: 'Whether the move counts against maxConcurrentMoves. True while the move
+                  runs. If the pod was
 
-                  a pod and did not succeed, it does until the workload has as many available replicas
-                  as
-
-                  before.'
+                  evicted and the move then failed, true until the workload has replaced that pod.'
                 type: boolean
             type: object
             default: {}

@@ -171,9 +171,8 @@ class MoveStatus(Schema):
     replacement: Replacement | None = None
     """The new pod."""
     holds_slot: bool = True
-    """Whether the move counts against maxConcurrentMoves. It does until it has ended. If it evicted
-    a pod and did not succeed, it does until the workload has as many available replicas as
-    before."""
+    """Whether the move counts against maxConcurrentMoves. True while the move runs. If the pod was
+    evicted and the move then failed, true until the workload has replaced that pod."""
 
     @property
     def steers(self) -> bool:
