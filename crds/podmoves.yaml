@@ -369,10 +369,13 @@ spec:
                 description: The new pod.
               holdsSlot:
                 default: true
-                description: 'Whether the move counts against maxConcurrentMoves. True while the move
-                  runs. If the pod was
+                description: 'Whether the move counts against maxConcurrentMoves. True while it runs.
+                  If it fails or is
 
-                  evicted and the move then failed, true until the workload has replaced that pod.'
+                  cancelled after the eviction, true until all of the workload''s replicas are available
+                  again, not
+
+                  counting any added since.'
                 type: boolean
             type: object
             default: {}

@@ -305,8 +305,8 @@ def _survivable(policy: Policy, verdict: Verdict | None) -> _State:
     if verdict.doubt:
         return _State("Unknown", PolicyReason.CANNOT_TELL, verdict.doubt)
     message = (
-        f"if any one of {' or '.join(tried.values())} failed, its pods would fit elsewhere, and "
-        "each workload of several replicas would keep one"
+        f"if any one of {' or '.join(tried.values())} failed, its workloads would fit elsewhere, "
+        "and each workload of several replicas would keep one"
     )
     return _State("True", PolicyReason.SURVIVES, message)
 

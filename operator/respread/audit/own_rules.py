@@ -33,8 +33,8 @@ def idle_constraints(workload: Audited) -> list[Constraint]:
 
 
 def idle_terms(snapshot: Snapshot, workload: Audited) -> list[PodTerm]:
-    """The anti-affinity terms that match no pod, and no pod template, in the workload's
-    namespace."""
+    """The anti-affinity terms that apply only to the workload's namespace, and match no pod or pod
+    template there."""
     if not workload.source or not workload.replicas:
         return []
     namespace, needs = workload.subject.namespace, workload.source.template.needs

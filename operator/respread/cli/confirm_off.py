@@ -87,7 +87,7 @@ async def _confirm(api: Api, shown: Outage) -> None:
     outage = await _confirmable_outage(api, shown.facts.node.name, Snapshot())
     if (outage.record.uid, outage.life) != (shown.record.uid, shown.life):
         raise RespreadError(
-            "the node has sent a heartbeat meanwhile, or has a new NodeFailover; nothing was confirmed"
+            "the node sent a heartbeat, or has a new NodeFailover; nothing was confirmed"
         )
     path = FAILOVER.path_of(outage.record)
     # If confirmedOff is still true but no longer counts, unset it first. Only a change of the

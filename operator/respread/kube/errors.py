@@ -1,4 +1,4 @@
-"""What the API server answers, its errors, and how long to wait after one."""
+"""Decodes the API server's responses, defines its errors, and computes retry delays."""
 
 import random
 from collections.abc import Iterator, Mapping

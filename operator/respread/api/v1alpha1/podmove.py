@@ -171,8 +171,9 @@ class MoveStatus(Schema):
     replacement: Replacement | None = None
     """The new pod."""
     holds_slot: bool = True
-    """Whether the move counts against maxConcurrentMoves. True while the move runs. If the pod was
-    evicted and the move then failed, true until the workload has replaced that pod."""
+    """Whether the move counts against maxConcurrentMoves. True while it runs. If it fails or is
+    cancelled after the eviction, true until all of the workload's replicas are available again, not
+    counting any added since."""
 
     @property
     def steers(self) -> bool:

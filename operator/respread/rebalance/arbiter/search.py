@@ -272,7 +272,9 @@ def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet]
 
 def most_telling(blockers: list[Blocker[Unmet]]) -> Blocker[Unmet]:
     if not blockers:
-        message = "no move helps without harming a more important goal; add a node or relax a goal"
+        message = (
+            "no move would help, or each harms a more important goal; add a node or relax a goal"
+        )
         return Blocker(Unmet.NO_HELPFUL_MOVE, message)
     places = {reason: place for place, reason in enumerate(_FURTHEST_FIRST)}
     telling = min(blockers, key=lambda each: places.get(each.reason, len(places)))
