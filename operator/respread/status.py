@@ -306,7 +306,7 @@ def _survivable(policy: Policy, verdict: Verdict | None) -> _State:
         return _State("Unknown", PolicyReason.CANNOT_TELL, verdict.doubt)
     message = (
         f"if any one of {' or '.join(tried.values())} failed, its workloads would fit elsewhere, "
-        "and each workload of several replicas would keep one"
+        "and each workload of several replicas would keep at least one"
     )
     return _State("True", PolicyReason.SURVIVES, message)
 

@@ -91,7 +91,7 @@ def _print_failures(found: _Found, inventory: Inventory, unseen: list[tuple[str,
     for failure, damage in harmful[:_MOST_FAILURES]:
         print_damage(out, f"{extent} {failure.name}", damage, _MOST_ROWS)
     if rest := [failure.name for failure, _ in harmful[_MOST_FAILURES:]]:
-        how = f"--fail-{extent} NAME shows one, and -o json all"
+        how = f"--fail-{extent} NAME shows one, and -o json shows them all"
         out.say(f"Not shown, and no worse: {some_of(rest)}. {how}.", "dim")
     print_gaps(out, inventory, unseen, "This")
     fatal = sum(damage.is_fatal for _, damage in found)

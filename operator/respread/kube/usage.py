@@ -12,7 +12,8 @@ _AT_A_STRETCH = 200
 
 
 async def read_usage(api: Api, plural: str) -> dict[str, Reading]:
-    """Reads the usage of `nodes` or `pods`. An entry that cannot be parsed counts as missing."""
+    """Reads the usage of `nodes` by name, or of `pods` by namespace/name. An entry that cannot be
+    parsed is left out."""
     readings: dict[str, Reading] = {}
     try:
         async for body in api.list(f"/apis/{METRICS_GROUP}/v1beta1/{plural}", {}):

@@ -257,7 +257,9 @@ def survival_gauges(verdicts: Mapping[str, Verdict]) -> Iterator[Metric]:
 def coverage_gauges(found: Iterable[DaemonSetCoverage]) -> Iterator[Metric]:
     subjects = (((c.policy, c.namespace, "DaemonSet", c.name), c.gaps) for c in found)
     gaps = Counter((*labels, gap.reason) for labels, own in subjects for gap in own)
-    meaning = "Nodes where a DaemonSet has no Ready pod, or a taint would keep its next pod off."
+    meaning = (
+        "Ready nodes that lack a DaemonSet's Ready pod, or whose taint would bar its next pod."
+    )
     yield _gauge("respread_coverage_gaps", meaning, [*_WORKLOAD, "reason"], gaps)
 
 

@@ -37,8 +37,8 @@ class Assignments(Table[A]):
     def update(self, uid: str, found: A | None) -> set[str]:
         """Stores the workload's assignment, or removes it if `found` is None.
 
-        Returns the names of the policies in the old and the new assignment, or an empty set if
-        nothing has changed.
+        Returns the names of the winning and the overridden policies, before and after the change,
+        or an empty set if nothing has changed.
         """
         if found == (last := self.get(uid)):
             return set()

@@ -56,7 +56,9 @@ def objection(request: MoveRequest, move: MoveSpec, steering: Steering) -> Block
         and (ranked := [(rank, n & allowed) for rank, n in option.destinations if n & allowed])
     ]
     if not own:
-        message = "the move would no longer help, or its destination no longer accepts pods"
+        message = (
+            "the move no longer fixes what it was planned for, or its destination takes no pods"
+        )
         return Blocker(Unmet.NO_HELPFUL_MOVE, message)
     choice = best_move(request, own, [METHODS[move.method]], steering)
     if isinstance(choice, Blocker):
