@@ -98,7 +98,10 @@ class MoveRequest:
         return self.candidate.template_for(pod).leans
 
     def complete(self, spec: MoveSpec, rank: Rank) -> MoveSpec:
-        """Adds what the planner wants recorded, once a destination of that rank is chosen."""
+        """Returns the PodMove's spec with the planner's own fields filled in, such as its cause.
+
+        `rank` is the planner's score for the destination that the arbiter has chosen.
+        """
         return spec
 
 
