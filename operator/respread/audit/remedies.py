@@ -42,7 +42,8 @@ class Remedies:
     def for_rules(self, workload: Audited) -> Fix:
         """The fix for spread rules that are missing or select nothing.
 
-        Call `relief` first, since it may already add stricter rules.
+        First call `relief`, which suggests the fix for replicas that crowd one node or zone. That
+        fix may already add stricter rules.
         """
         if not (editable := workload.editable):
             return Fix(f"in {workload}, give the pods a spread constraint that selects them")

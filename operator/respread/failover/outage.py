@@ -128,7 +128,8 @@ class Outage:
     def node_policy(self) -> FailoverPolicy | None:
         """The policy that decides on the fence and the taint, which affect the whole node.
 
-        That is the first of `policies` that `has_a_say`, or else the first of all.
+        That is the first of `policies` that may force-delete pods now or sets `failover.veto`. If
+        none does, it is the first policy.
         """
         return min(self.policies, key=lambda each: not each.has_a_say(self.now), default=None)
 

@@ -214,7 +214,7 @@ def failover_gauges(
     yield _gauge("respread_awaited_node", meaning, _OUTAGE, awaited)
     unproven = ((o, s.fence) for o, s in still_open.items() if s.waiting_for or not s.proof)
     failed = {outage: 1 for outage, fence in unproven if fence and fence.failure}
-    meaning = "1 for an outage whose last fence failed."
+    meaning = "1 for an open outage that still waits after its last fence failed."
     yield _gauge("respread_fencing_failed", meaning, _OUTAGE, failed)
     away = {(*outage, s.power_on.phase): 1 for outage, s in still_open.items() if s.power_on}
     meaning = "1 for the current phase of powering a fenced machine on, until its node is Ready."
