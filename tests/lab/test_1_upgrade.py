@@ -6,6 +6,7 @@ from tests.support.lab_helpers import until
 from tests.support.released_version import check_out
 
 pytestmark = pytest.mark.lab
+SECTIONS = ("spread", "failover")
 
 
 def test_the_release_installs_and_upgrades_in_place(bare, tmp_path):
@@ -19,8 +20,9 @@ def test_the_release_installs_and_upgrades_in_place(bare, tmp_path):
 
     bare.client.patch("PlacementPolicy", "main", {"status": None}, part="status")
     until("today's status", lambda: bare.condition("Balanced") == "True")
-    stored["spec"]["failover"] |= {"veto": True, "trustCloudShutdown": False}  # Defaults.
-    assert bare.client.get("PlacementPolicy", "main")["spec"] == stored["spec"]
+    upgraded = bare.client.get("PlacementPolicy", "main")["spec"]
+    for key, value in stored["spec"].items():  # The new CRD adds defaults within each section.
+        assert value.items() <= upgraded[key].items() if key in SECTIONS else value == upgraded[key]
     states = [pod["status"]["containerStatuses"][0] for pod in bare.replicas()]
     assert [(each["image"], each["restartCount"]) for each in states] == [
         ("docker.io/library/respread:0.1.0", 0)

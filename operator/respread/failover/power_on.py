@@ -105,7 +105,7 @@ def after_trouble(
 def _is_in_question(outage: Outage) -> bool:
     """Whether the NodeFailover should have a `status.powerOn`.
 
-    Under `powerOn: Never` it gets none. A machine that stays off is then reported when the
+    Under `powerOn: Never` it gets no new one. A machine that stays off is then reported when the
     NodeFailover's deadline passes.
     """
     fence = outage.fence

@@ -63,8 +63,8 @@ class EquivalentPods:
     def _place_in_its_owner(self, pod: Pod) -> Hashable:
         """What makes two pods of a `groupBy` group differ when they are moved.
 
-        If the pod's controller has other replicas, that is the controller and the pod's place among
-        them, since a move must not worsen their spread. Otherwise it is only what the pod's
+        If the pod's controller has other replicas, that is the controller and the pod's domain for
+        each goal, since a move must not worsen their spread. Otherwise it is only what the pod's
         template asks of the scheduler.
         """
         part = self._candidate.part_with(pod)
