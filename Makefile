@@ -11,7 +11,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test image image-check bench bench-steering bench-load bench-repair unit unit-lowest lint crds picture lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test lab-test-watchdog image image-check bench bench-steering bench-load bench-repair unit unit-lowest lint crds picture lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -35,12 +35,15 @@ test-vms: $(READY)
 chaos: $(READY)
 	$(E2E) -m chaos
 
-# These two need root.
+# These three need root.
 lab: $(READY)
 	$(BIN)/python -m lab $(BIN)/python -m lab.shell
 
 lab-test: $(READY)
-	$(BIN)/python -m lab $(BIN)/pytest -v -m lab tests/lab $(LAB_FLAGS)
+	$(BIN)/python -m lab $(BIN)/pytest -v -m lab tests/lab/test_[0-9]*.py $(LAB_FLAGS)
+
+lab-test-watchdog: $(READY)
+	$(BIN)/python -m lab $(BIN)/pytest -v -m lab tests/lab/test_watchdog.py $(LAB_FLAGS)
 
 image:
 	$(ENGINE) build --build-arg BASE_IMAGE=$(BASE_IMAGE) --build-arg MORE_AGENTS="$(MORE_AGENTS)" --target $(TARGET) -t $(IMAGE) .
@@ -65,9 +68,9 @@ bench-repair: $(READY)
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit
 
-# The unit tests, on the lowest versions that pyproject.toml allows.
+# The unit tests, on the lowest versions that pyproject.toml allows. The seeded models are left out.
 unit-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest -q tests/unit
+	.venv-lowest/bin/pytest -q tests/unit --ignore-glob "*/test_model.py" --ignore-glob "*_properties.py"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -35,6 +35,8 @@ from respread.watchdog.proof import closing
 
 _NOMINATE_SECONDS = 5
 LIFT_SECONDS = 15
+_ROLLED_BY_STRIMZI = "The pod will be rolled by the Strimzi Cluster Operator"
+"""Strimzi's Drain Cleaner denies an eviction with this, and has the pod restarted all the same."""
 
 
 class EvictionRefusedError(ApiError):
@@ -160,6 +162,8 @@ async def _evict(api: Api, pod: Pod, only_if_unchanged: bool) -> None:
     except HeldBackError:
         raise
     except ApiError as error:
+        if _ROLLED_BY_STRIMZI in str(error):
+            return
         if refusal := _refusal(error):
             raise EvictionRefusedError(refusal, error) from error
         raise

@@ -126,8 +126,8 @@ class Node(Record, frozen=True, kw_only=True):
     """The types of the node's conditions that are True, apart from Ready."""
     features: frozenset[str]
     """The node's status.declaredFeatures. A pod that needs one runs only on such nodes."""
-    has_failed: bool
-    """Whether the node is in an unplanned outage: it was not cordoned or shut down beforehand."""
+    is_outage_planned: bool
+    """While the node is not Ready, whether it was cordoned or shut down beforehand."""
     stored_outages: tuple[datetime, ...]
     """The times in the annotation OUTAGES."""
     unstored_outages: tuple[datetime, ...] = ()
@@ -147,6 +147,11 @@ class Node(Record, frozen=True, kw_only=True):
         """Whether the node is cordoned, or is being deleted or removed by an autoscaler."""
         by_autoscaler = any(taint.key in _DRAINING[1:] for taint in self.taints)
         return self.cordoned or self.deleting or by_autoscaler
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the node is in an unplanned outage."""
+        return not (self.ready or self.never_ready or self.is_outage_planned)
 
     @property
     def outages(self) -> tuple[datetime, ...]:
@@ -183,7 +188,7 @@ class Node(Record, frozen=True, kw_only=True):
         return structs.replace(
             self,
             since=since,
-            has_failed=self.has_failed if self.ready or earlier.ready else earlier.has_failed,
+            is_outage_planned=(self if self.ready or earlier.ready else earlier).is_outage_planned,
             unstored_outages=tuple(
                 t for t in seen[-_MOST_OUTAGES:] if t not in self.stored_outages
             ),
@@ -239,7 +244,6 @@ def parse_node(body: Json) -> Node:
     ready = ready_condition(wire.status.conditions)
     since = bounded(ready.last_transition_time or wire.metadata.created)
     said_off = any(taint.says_off for taint in wire.spec.taints)
-    never_ready = _is_as_registered(ready, since, wire.metadata.created)
     drains = [taint for taint in wire.spec.taints if taint.key in _DRAINING]
     is_planned = drains or wire.spec.unschedulable or "node is shutting down" in ready.message
     holding = frozenset(each.type for each in wire.status.conditions if each.status == "True")
@@ -252,10 +256,10 @@ def parse_node(body: Json) -> Node:
         ready=ready.status == "True",
         since=since,
         unknown_since=since if ready.status == "Unknown" else None,
-        never_ready=never_ready,
+        never_ready=_is_as_registered(ready, since, wire.metadata.created),
         conditions=shared(holding - {"Ready"}),
         features=shared(frozenset(wire.status.declared_features)),
-        has_failed=not (ready.status == "True" or never_ready or is_planned),
+        is_outage_planned=bool(is_planned),
         stored_outages=_parse_times(wire.metadata.annotations.get(OUTAGES, "")),
         cordon_changed=bounded(max((t.time_added or LONG_AGO for t in drains), default=LONG_AGO)),
         boot_id=wire.status.node_info.boot_id,

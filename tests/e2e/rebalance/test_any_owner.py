@@ -4,6 +4,7 @@ import pytest
 
 from respread.sandbox import samples
 from respread.sandbox.waiting import wait_for
+from tests.support.admission_webhook import Webhook
 from tests.support.sample_operator import LEDGER
 
 QUORUM = "quorum=east"
@@ -103,3 +104,18 @@ def test_a_quorum_of_three_deployments_loses_one_member_at_a_time(cluster, metho
     assert first["finishedAt"] <= second.get("releasedAt", second["evictedAt"])
     assert [move["spec"]["group"] for move in cluster.moves()] == [{"quorum": "east"}] * 2
     cluster.until_no_marks()
+
+
+def test_an_eviction_that_strimzi_denies_and_carries_out_itself_is_followed_as_a_move(cluster):
+    cluster.nodes(2)
+    cluster.deploy("kafka", [2, 0], "StatefulSet")
+    status = {"code": 500, "message": "The pod will be rolled by the Strimzi Cluster Operator"}
+    denial = {"allowed": False, "status": status}
+
+    with Webhook(cluster, "pods/eviction", ["CREATE"], lambda *_: denial) as hook:
+        cluster.spread(workloads=["StatefulSet"])
+        wait_for("the move", lambda: [m for m in cluster.moves() if m["status"].get("evictedAt")])
+        cluster.client.delete("Pod", hook.requests[0]["name"], cluster.namespace)
+        cluster.until_balanced()
+
+    assert (len(cluster.eviction_attempts()), cluster.outcomes()) == (1, ["Improved"])

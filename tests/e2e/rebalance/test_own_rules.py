@@ -76,7 +76,8 @@ def test_a_companion_leads_and_pods_that_need_each_other_stay(cluster):
 
     cluster.until_placed("app", [0, 1])
     assert "no order of single moves" in cluster.until_held("left", "NoHelpfulMove")
-    wait_for("both moves to end", lambda: cluster.outcomes() == ["Improved"] * 2)
+    wait_for("both moves to end", lambda: all(cluster.outcomes()))
+    assert cluster.outcomes() == ["Improved"] * 2, [m["status"] for m in cluster.moves()]
     assert (cluster.placement("cache"), cluster.placement("right")) == ([0, 1], [1, 0])
 
 

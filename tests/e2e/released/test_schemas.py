@@ -30,6 +30,7 @@ def narrowings(old, new, path=""):
         return
     words_of_old = old.get("enum", ())
     always_true = tuple(f"has(self.{name}) || " for name in old.get("required", ()))
+    widened = tuple(f"{rule} || " for rule in rules(old))
     kept = {
         **{key: new.get(key) == old.get(key) for key in FIXED},
         **{key: key not in new or new[key] >= old.get(key, float("inf")) for key in UPPER},
@@ -38,7 +39,7 @@ def narrowings(old, new, path=""):
         "pattern": new.get("pattern") in (None, old.get("pattern")),
         "required": set(new.get("required", ())) <= set(old.get("required", ())),
         "default": "default" in new or "default" not in old,
-        "rules": all(rule.startswith(always_true) for rule in rules(new) - rules(old)),
+        "rules": all(rule.startswith(always_true + widened) for rule in rules(new) - rules(old)),
     }
     if words_of_old and "pattern" in new:  # The API server judges its rules, in test_policies.py.
         takes_all = all(re.search(new["pattern"], word) for word in words_of_old)

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from respread.api.v1alpha1.policy import Spread
 from respread.sandbox.waiting import wait_for
 from tests.support.outage_helpers import OUT_OF_SERVICE, Outages
 from tests.support.redfish_bmcs import Misbehaving
@@ -53,6 +54,10 @@ def without_defaults(spec):
     spec = copy.deepcopy(spec)
     failover = spec.get("failover", {})
     for section, defaults in (
+        (
+            spec.get("spread", {}),
+            {"repair": [], "avoidNodeConditions": Spread().avoid_node_conditions},
+        ),
         (failover, {"veto": True, "trustCloudShutdown": False}),
         (failover.get("fencing", {}), {"powerOn": "Never", "nodeSelector": {}}),
     ):

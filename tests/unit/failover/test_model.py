@@ -34,6 +34,7 @@ GUARDS = [each for each in guards.GUARDS if each.check not in (guards.not_armed,
 
 
 @pytest.mark.parametrize("guard", GUARDS, ids=lambda guard: guard.check.__name__)
+@pytest.mark.chaos
 def test_an_invariant_breaks_without_any_one_guard(guard, monkeypatch):
     monkeypatch.setattr(guards, "GUARDS", [each for each in guards.GUARDS if each is not guard])
     with pytest.raises(BrokenInvariantError):

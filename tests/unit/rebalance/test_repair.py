@@ -281,6 +281,19 @@ def test_the_node_of_a_pod_that_leads_is_steered_to_and_kept_for_its_follower():
     assert world.decide(other).destinations == ["n3"]
 
 
+def test_a_follower_that_has_to_leave_too_waits_for_the_leaders_move_to_end():
+    world = repairing()
+    world.host("n1", taints=[RESERVED])
+    app, cache = lone(world, "app", "n1", affinity=near("cache")), lone(world, "cache", "n1")
+    move = world.record(world.decide(cache))
+    old = world.snapshot.pods.get(move.spec.pod.uid)
+    world.relocate(old.uid, move.spec.destinations[0])
+    world.change(old, deleting=True)
+    assert world.decide(app).reason == Unmet.MOVING
+    world.change(move, status=move.status.ended(Outcome.IMPROVED, "", NOW))
+    assert world.decide(app).destinations == move.spec.destinations
+
+
 def test_a_companion_stays_if_the_other_could_not_follow():
     world = repairing()
     lone(world, "app", "n1", affinity=near("cache") | only_on("n1"))

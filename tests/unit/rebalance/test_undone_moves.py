@@ -6,7 +6,9 @@ import pytest
 
 from respread.api import MovePhase, MoveSpec, Unmet
 from respread.api.v1alpha1.podmove import Replacement
+from tests.support.own_rules import prefers
 from tests.support.snapshot_builder import World, ready
+from tests.support.vm_snapshot_builder import VmWorld
 
 
 def by_a_drain(world):
@@ -39,3 +41,20 @@ def test_replicas_that_pile_up_twice_within_an_hour(how, is_blamed):
         world.now += timedelta(minutes=5)
     decision = world.decide(web)
     assert decision.reason == Unmet.REPACKED if is_blamed else isinstance(decision, MoveSpec)
+
+
+def test_a_vm_that_respread_itself_has_moved_twice_moves_again():
+    world = VmWorld()
+    for name in ("n1", "n2", "n3", "n4"):
+        world.node(name)
+    world.spread(workloads=["VirtualMachine"], repair=["PreferredNodeAffinity"])
+    vm = world.vm("db", "n1", {}, affinity=prefers("home", yes=1))
+    for old, home in (("n1", "n2"), ("n2", "n3"), ("n3", "n4")):
+        world.node(old)
+        world.node(home, labels={"home": "yes"})
+        move = world.decide(vm)
+        assert move.destinations == [home]
+        new = world.relocate(move.pod.uid, home)
+        world.change(world.vmi("db"), node=home)
+        landed = {"replacement": Replacement(name=new.name, uid=new.uid, node=home)}
+        world.record(move, phase=MovePhase.SUCCEEDED, holds_slot=False, **landed)

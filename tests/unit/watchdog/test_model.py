@@ -105,6 +105,7 @@ def test_two_machines_that_are_cut_off_together_are_each_reset_or_not_released(s
 
 
 @pytest.mark.parametrize("rule", RULES)
+@pytest.mark.chaos
 def test_the_model_fails_without_any_one_rule(rule, monkeypatch):
     story, function, old, new = RULES[rule]
     source, edited = textwrap.dedent(inspect.getsource(function)), {}

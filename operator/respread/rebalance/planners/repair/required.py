@@ -102,10 +102,11 @@ class _Request(RequiredMove):
 
     def _waits(self) -> Iterator[Blocker[Unmet]]:
         candidate, snapshot = self.candidate, self.candidate.snapshot
+        own = {pod.uid for pod in candidate.replicas}
         for move in snapshot.moves_making_way[True]:
             way = move.spec.makes_way_for
-            if move.is_open and way and way.workload == candidate.workload.uid:
-                yield Blocker(Unmet.MOVING, f"PodMove {move.path} is making way for pod {way.name}")
+            if move.is_open and way and not own.isdisjoint({way.uid, *way.awaited}):
+                yield Blocker(Unmet.MOVING, f"PodMove {move.path} has to end first")
         if not any(_has_lasted(candidate, pod) for pod in self.pods):
             until = min(_lasts_from(candidate, pod) for pod in self.pods)
             message = f"that has been so for less than stableFor; waiting until {timestamp(until)}"
@@ -146,6 +147,9 @@ def _lasts_from(candidate: Candidate, pod: Pod) -> datetime:
 def _companions_in_motion(candidate: Candidate, pod: Pod) -> Iterator[Blocker[Unmet]]:
     """Waits for a pod that the pod's affinity selects to get a node, as it may come here."""
     snapshot, simulation = candidate.snapshot, Simulation(candidate.snapshot, pod)
+    breach = breach_of(snapshot, pod, candidate.spread.repair)
+    if not breach or breach.cause != Cause.POD_AFFINITY:
+        return
     for term in pod.needs.affinity[:1]:
         for namespace in snapshot.namespaces_of(term):
             for other in snapshot.pods.matching(namespace, term.selector):
