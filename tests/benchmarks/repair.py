@@ -7,6 +7,7 @@ from functools import partial
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.samples import container
+from respread.sandbox.timers import Timers
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.load import MOST_PASSES, pods_of
 from tests.benchmarks.peer import OWN_RULES, run_descheduler
@@ -61,7 +62,7 @@ def broken(scene):
 
 
 def measure(label, repair):
-    with running_sandbox() as sandbox:
+    with running_sandbox(timers=Timers(kubelet_seconds=0.5)) as sandbox:
         installation = Installation(sandbox, ROOT)
         with Scene(sandbox, installation, "bench") as scene:
             scene.zones(ZONES.values())
