@@ -68,17 +68,14 @@ def test_a_node_that_flaps_puts_the_move_off_each_time(cluster):
     cluster.deploy("web", [2, 0])
     cluster.spread(stableFor="1h")
 
-    def until():
-        return re.search(r"n2 .* until (\S+)", cluster.until_held("web", "NodeNotStable"))[1]
+    def until(reason):
+        return re.search(r"n2 .* until (\S+)", cluster.until_held("web", reason))[1]
 
-    def flap():
-        for healthy in (False, True):
-            with cluster.kubelets.changing("n2") as machine:
-                machine.healthy = healthy
-        return until()
-
-    first = until()
-    wait_for("a later time", lambda: flap() > first)
+    first = until("NodeNotStable")
+    cluster.flap("n2")
+    wait_for("a later time", lambda: until("NodeNotStable") > first)
+    cluster.flap("n2")
+    assert until("OnProbation") > first
     assert cluster.eviction_attempts() == []
 
 
