@@ -23,6 +23,7 @@ from respread.rebalance.methods import MIGRATE, methods_of
 from respread.rebalance.planners import decide, requests_for
 from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
+from respread.rebalance.planners.repair.rules import REQUIRED, breach_of
 from respread.scheduling.host import not_tolerated
 from respread.state import Pod, Snapshot
 from respread.state.selection import selecting
@@ -98,6 +99,12 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
     else:
         found.move = decision if isinstance(decision, MoveSpec) else None
         found.message = problem_of(candidate) if decision else "its goals are met"
+    breaches = (breach_of(candidate.snapshot, pod, REQUIRED) for pod in candidate.replicas)
+    if not decision and (breach := next(filter(None, breaches), None)):
+        found.message += f", but {breach.message}"
+        found.remedy = (
+            f"add {breach.cause} to spread.repair: {EDIT.format(policy=candidate.policy.name)}"
+        )
     is_for_own_rule = decision and not candidate.balance.unmet and any(requests_for(candidate))
     if not is_for_own_rule and (victim := _victim(candidate, found)):
         found.better_nodes = _better_nodes(candidate, victim, found.placement)

@@ -20,6 +20,7 @@ from respread.rebalance.planners import decide
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.rebalance.planners.load.reports import PoolReport, report_of
 from respread.rebalance.planners.load.schedule import Rehearsal
+from respread.rebalance.planners.repair.required import breaches_of
 from respread.state import Snapshot, Workload
 from respread.state.selection import is_repairing
 from respread.workloads.launchers import relocate
@@ -96,8 +97,13 @@ def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
     unmet = {}
     names = (each.name for each in snapshot.namespaces if plan.covers(each.name))
     keys = (key for name in names for key in keys_in(snapshot, name))
-    found = (each.workload for key in keys if (each := candidate_of(snapshot, key, now)))
-    everyone = turn = sorted(found, key=lambda w: (w.namespace, w.name, w.kind))
+    found = filter(None, (candidate_of(snapshot, key, now) for key in keys))
+    # Broken required rules go first, so that no lesser move takes the room that they need.
+    places = ((not breaches_of(each), each.workload) for each in found)
+    ordered = sorted(
+        places, key=lambda each: (each[0], each[1].namespace, each[1].name, each[1].kind)
+    )
+    everyone = turn = [workload for _, workload in ordered]
     plan.workloads = len(turn)
     while True:
         made, still_unmet = len(plan.moves), []

@@ -7,6 +7,8 @@ import pytest
 from respread.api import MovePhase, MoveSpec, Outcome, Unmet
 from respread.api.steering_policy import WORKING
 from respread.meta import HOSTNAME, ZONE
+from respread.plan.explanation import explain
+from respread.plan.subjects import find_subject
 from respread.rebalance.assessments import assessment_of, following
 from respread.rebalance.candidate import candidate_of
 from respread.rebalance.planners import decide
@@ -389,3 +391,15 @@ def test_load_does_not_take_a_pod_off_its_preferred_node():
     for name in "abcd":
         lone(world, name, "n2", cpu=20, affinity=prefers(n1=1))
     assert causes(world.plan()) == ["PreferredNodeAffinity"] * 4
+
+
+def test_explain_names_a_broken_rule_that_the_policy_does_not_list():
+    snapshot = drifted("NodeAffinity", repair=[]).snapshot
+    found = explain(snapshot, find_subject(snapshot, "deploy/web", None, {}), NOW)
+    assert found.message.startswith("its goals are met, but n1 no longer matches")
+    assert found.remedy.startswith("add NodeAffinity to spread.repair")
+
+
+def test_a_misspelt_rule_is_answered_with_the_right_ones():
+    _, message = LoadWorld().spread(repair=["NodeAfinity"]).fault
+    assert "repair[0]: Input should be 'NodeAffinity', 'NodeTaints'," in message

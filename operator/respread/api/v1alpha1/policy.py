@@ -1,5 +1,6 @@
 """The PlacementPolicy: its spec, and the parsed record that is kept even for an invalid one."""
 
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -440,6 +441,7 @@ def _first_problem(invalid: ValidationError) -> str:
     error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
     problem = "unknown field" if error["type"] == "extra_forbidden" else error["msg"]
+    problem = re.sub(r"<\w+\.\w+: ('\w+')>", r"\1", problem)  # Pydantic shows an enum's repr.
     return f"spec{path}: {problem.removeprefix('Value error, ')}"
 
 
