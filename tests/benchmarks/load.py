@@ -116,11 +116,11 @@ def by_respread(scene):
     return scene.evictions()
 
 
-def by_descheduler(binary, scene):
+def by_descheduler(binary, profile, scene):
     disruptions = 0
     for _ in range(MOST_PASSES):
         before = pods_of(scene)
-        run_descheduler(scene.plane, binary, LOAD)
+        run_descheduler(scene.plane, binary, profile)
         disruptions += len(before.keys() - pods_of(scene).keys())
     return disruptions
 
@@ -181,7 +181,7 @@ def main():
         report(f"{shape.name}: Respread", figures)
         report(f"{shape.name}: over the lower bound of {fewest}", f"{moves / fewest:.2f}")
         if options.descheduler:
-            _, figures = refill(shape, partial(by_descheduler, options.descheduler))
+            _, figures = refill(shape, partial(by_descheduler, options.descheduler, LOAD))
             report(f"{shape.name}: descheduler", figures)
     plan_large(options.nodes)
     hold_the_loop(options.nodes)

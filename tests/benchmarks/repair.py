@@ -9,8 +9,8 @@ from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.samples import container
 from respread.sandbox.timers import Timers
 from respread.sandbox.waiting import wait_for
-from tests.benchmarks.load import MOST_PASSES, pods_of
-from tests.benchmarks.peer import OWN_RULES, run_descheduler
+from tests.benchmarks.load import by_descheduler, pods_of
+from tests.benchmarks.peer import OWN_RULES
 from tests.benchmarks.scale import report
 from tests.support.cluster_helpers import Scene
 from tests.support.installation import Installation
@@ -104,22 +104,13 @@ def by_respread(scene):
     return scene.evictions()
 
 
-def by_descheduler(binary, scene):
-    disruptions = 0
-    for _ in range(MOST_PASSES):
-        before = pods_of(scene)
-        run_descheduler(scene.plane, binary, OWN_RULES)
-        disruptions += len(before.keys() - pods_of(scene).keys())
-    return disruptions
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--descheduler", help="the path of a binary to run on the same cluster")
     options = parser.parse_args()
     assert measure("Respread", by_respread) == (0, BEYOND_REPAIR)
     if options.descheduler:
-        measure("descheduler", partial(by_descheduler, options.descheduler))
+        measure("descheduler", partial(by_descheduler, options.descheduler, OWN_RULES))
 
 
 if __name__ == "__main__":

@@ -77,12 +77,11 @@ class FixSimulation:
         breaks where it is now, or None."""
         own = self._snapshot.node_index.named(pod.node)
         keys = [each.topology_key for each in pod.needs.anti_affinity]
-        for key in keys + [each.topology_key for each in pod.needs.spread]:
-            simulation = Simulation(self._snapshot, pod)
-            refusals = chain(pod_anti_affinity(simulation), topology_spread(simulation))
-            if any(own & nodes and f" on {key} " in why for why, nodes in refusals):
-                return key
-        return None
+        keys += [each.topology_key for each in pod.needs.spread]
+        simulation = Simulation(self._snapshot, pod)
+        refusals = chain(pod_anti_affinity(simulation), topology_spread(simulation)) if keys else ()
+        broken = [why for why, nodes in refusals if own & nodes]
+        return next((key for key in keys if any(f" on {key} " in why for why in broken)), None)
 
     def _best_node(self, pod: Pod, siblings: Sequence[Pod], avoiding: NodeSet = 0) -> Node | None:
         """A Ready node that the pod fits on, outside `avoiding`, or None.
