@@ -6,7 +6,13 @@ PoweringOn -> PoweredOn, Failed      every commanded level reports power, or one
 any -> Returned                      the node is Ready
 """
 
-from respread.api.v1alpha1.nodefailover import FailoverStatus, FencePhase, PowerOn, PowerOnPhase
+from respread.api.v1alpha1.nodefailover import (
+    FailoverStatus,
+    Fence,
+    FencePhase,
+    PowerOn,
+    PowerOnPhase,
+)
 from respread.failover import fence as fences
 from respread.failover import guards
 from respread.failover.devices import Power, Trouble
@@ -30,7 +36,7 @@ def started_or_held(outage: Outage) -> PowerOn | None:
         return PowerOn(phase=phase, message=message, commanded_at=commanded_at)
 
     if outage.is_over:
-        return resting(PowerOnPhase.RETURNED, "the machine is back") if commanded_at else None
+        return resting(PowerOnPhase.RETURNED, _is_back(fence)) if commanded_at else None
     if fence.phase == FencePhase.UNDONE:
         if commanded_at and outage.life.at >= commanded_at:
             return resting(PowerOnPhase.POWERED_ON, _HAS_POWER)
@@ -100,6 +106,13 @@ def after_trouble(
         return status.replace(power_on=status.power_on.replace(trouble=trouble.cause))
     message = f"the machine could not be powered on: {cause}"
     return status.replace(power_on=_ended(status.power_on, PowerOnPhase.FAILED, message))
+
+
+def _is_back(fence: Fence) -> str:
+    """A machine boots on one of its supplies, and a Ready node gets no more power commands."""
+    if names := ", ".join(level.name for level in fence.to_restore):
+        return f"the machine came back before {names} reported On; check that no supply is off"
+    return "the machine is back"
 
 
 def _is_in_question(outage: Outage) -> bool:

@@ -109,6 +109,18 @@ def test_a_machine_that_a_person_powers_off_in_a_pause_is_not_ours(cluster, outa
     assert bmc.commands() == 0
 
 
+def test_a_supply_that_is_still_off_when_the_node_returns_is_reported(cluster, outage, board):
+    board.answers["a", "on"] = lambda: (1, "Connection timed out")
+    cluster.fence_secret("n1", [board.outlet("a"), board.outlet("b")])
+    outage.stateful_set()
+    outage.policy(fencing=HEALING)
+
+    outage.fail(by="disconnect")
+
+    outage.until_power_on("Returned", "before level 1 reported On; check that no supply is off")
+    outage.until_checked("reports off while the node is up")
+
+
 def test_a_machine_that_fails_again_within_a_day_stays_off(cluster, outage, board):
     cluster.fence_secret("n1", [board.outlet("bmc")])
     outage.stateful_set()
@@ -189,7 +201,7 @@ def test_killed_after_every_write_and_every_command(stage, proxy, board):
         def die_unanswered(plug, action):
             pods_at_power_on.extend(outage.pods_left() if action == "on" else ())
             follow(plug, action)
-            if plug == "b":
+            if board.is_on["a"] == board.is_on["b"]:
                 proxy.after(SimpleNamespace(method="POST", path=f"/{action}", query={}))
 
         board.on_command = die_unanswered
