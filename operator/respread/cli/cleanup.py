@@ -23,9 +23,10 @@ from respread.kube.kubeconfig import Access
 from respread.kube.writes import apply, armed_moves, gated_pods
 from respread.messages import RespreadError
 from respread.rebalance.methods import METHODS
+from respread.rebalance.methods.surge_marks import may_be_evicted_soon
 from respread.rebalance.progress import mark_writes
 from respread.state import Snapshot
-from respread.state.kinds import MIGRATION, NODE, POD, TRUST_RECORD, VMI
+from respread.state.kinds import MIGRATION, NODE, PDB, POD, TRUST_RECORD, VMI
 from respread.state.kubevirt import MOVE_LABEL
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
@@ -100,6 +101,11 @@ async def _clean_up(api: Api) -> int:
             raise RespreadError(refusals[0])
         refusals.clear()
         await asyncio.sleep(0.25)
+    for pod in (p for p in snapshot.pods if p.is_detached and may_be_evicted_soon(snapshot, p)):
+        raise RespreadError(
+            f"the surge of pod {pod.path} cannot be undone safely while {pod.node} may be drained; "
+            "finish the drain or uncordon the node, and run this again"
+        )
     raise RespreadError("some labels or taints stay or come back; is the operator still running?")
 
 
@@ -115,7 +121,7 @@ async def _marked_objects(api: Api) -> Snapshot:
     for pod in await gated_pods(api):
         snapshot.put(pod)
     for namespace in list(snapshot.pods_in):
-        for kind in (POD, *REQUIRED_WORKLOAD_KINDS):
+        for kind in (POD, PDB, *REQUIRED_WORKLOAD_KINDS):
             await api.load(snapshot, kind, namespace)
         if any(pod.is_launcher for pod in snapshot.pods_in[namespace]):
             with ignoring_conflicts():

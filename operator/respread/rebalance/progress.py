@@ -57,7 +57,7 @@ def undo_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
 
     They edit or evict pods, and delete unfinished migrations.
     """
-    return (write for method in METHODS.values() for write in method.undo(snapshot))
+    return (write for method in METHODS.values() for write in method.undo(snapshot, now))
 
 
 def mark_writes(snapshot: Snapshot, now: datetime) -> Iterator[Write]:

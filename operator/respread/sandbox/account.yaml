@@ -319,7 +319,15 @@ spec:
     - name: othersOwners
       expression: >-
         [object, oldObject].map(pod, pod.metadata.?ownerReferences.orValue([]).filter(owner,
-          owner.kind != 'Deployment' || owner.?controller.orValue(false)))
+          owner.kind != 'Deployment'))
+    - name: controllers
+      expression: >-
+        [object, oldObject].map(pod, pod.metadata.?ownerReferences.orValue([]).filter(owner,
+          owner.?controller.orValue(false)).map(owner, owner.kind))
+    - name: isDetaching
+      expression: >-
+        variables.controllers == [['Deployment'], ['ReplicaSet']] &&
+        'respread.io/surge' in variables.labels && !('pod-template-hash' in variables.labels)
     # The template hash is only ever moved between its own label and that of a surge.
     - name: hashes
       expression: >-
@@ -347,9 +355,14 @@ spec:
       expression: >-
         variables.annotations.all(k, k in variables.costs || variables.oldAnnotations[?k] == variables.annotations[?k]) &&
         variables.oldAnnotations.all(k, k in variables.costs || k in variables.annotations)
-    - message: Respread may change no owner but a Deployment that is not the controller
+    - message: Respread may change a pod's owners only to begin or undo a surge
       reason: Forbidden
-      expression: variables.othersOwners[0] == variables.othersOwners[1]
+      expression: >-
+        variables.isDetaching ?
+          variables.othersOwners[0] == variables.othersOwners[1].filter(owner, !owner.?controller.orValue(false)) :
+          variables.othersOwners[0] == variables.othersOwners[1] && (
+            variables.controllers[0] == variables.controllers[1] ||
+            size(variables.controllers[0]) == 0 && 'respread.io/surge' in variables.oldLabels)
     - message: Respread may mark as stranded only the pods of VMs and StatefulSets, and replicas that are not Ready
       reason: Forbidden
       expression: >-

@@ -152,7 +152,7 @@ def parse_pod(body: Json) -> Pod:
     return Pod(
         **metadata.identity(),
         labels=shared_labels(metadata.labels),
-        owner=None if detached_from and _is_letting_go(metadata) else metadata.controller(),
+        owner=None if detached_from and _is_detached(metadata) else metadata.controller(),
         detached_from=detached_from,
         is_extra=metadata.labels.get(SURGE) == EXTRA
         and annotations.get(DELETION_COST) == LOWEST_COST,
@@ -208,11 +208,10 @@ def _why_pending(status: _Status) -> str:
     return next(found, "").partition(" preemption:")[0].rstrip(".")[:300]
 
 
-def _is_letting_go(metadata: Metadata) -> bool:
-    """Whether a surge has detached the pod, and its ReplicaSet has not yet removed its owner
-    reference."""
-    owner, labels = metadata.controller(), metadata.labels
-    return TEMPLATE_HASH not in labels and owner is not None and owner.name.endswith(labels[SURGE])
+def _is_detached(metadata: Metadata) -> bool:
+    """Whether the pod's controller is its Deployment, which replaces no pod by itself."""
+    owner = metadata.controller()
+    return TEMPLATE_HASH not in metadata.labels and owner is not None and owner.kind == "Deployment"
 
 
 def _detached_from(metadata: Metadata) -> str | None:
@@ -224,8 +223,7 @@ def _detached_from(metadata: Metadata) -> str | None:
     moved_hash = metadata.labels.get(SURGE)
     if not moved_hash or metadata.labels.get(TEMPLATE_HASH, moved_hash) != moved_hash:
         return None
-    owners = (each for each in metadata.owner_references if not each.controller)
-    return next((each.uid for each in owners if each.kind == "Deployment"), None)
+    return next((o.uid for o in metadata.owner_references if o.kind == "Deployment"), None)
 
 
 def _claims(spec: PodSpec, pod_name: str) -> tuple[str, ...]:

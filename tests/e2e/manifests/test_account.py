@@ -42,6 +42,7 @@ def test_the_account_changes_only_what_is_its_own(stage):
         {"metadata": {"annotations": {"new": "1"}}},
         {"metadata": {"finalizers": ["example.com/hold"]}},
         {"metadata": {"ownerReferences": None}},
+        {"metadata": {"ownerReferences": [STRANGER | {"kind": "Deployment", "controller": True}]}},
         {"metadata": {"ownerReferences": [*pod["metadata"]["ownerReferences"], STRANGER]}},
     ):
         assert "Respread may" in refusal(account.patch, "Pod", name, patch, stage.namespace), patch

@@ -206,3 +206,34 @@ def test_an_eviction_that_keeps_failing_is_undone(stage, proxy):
     stage.spread(method="Surge", moveTimeout="5s")
     wait_for("the failure", lambda: stage.outcomes() == ["EvictionRefused"])
     assert_undone(stage, originals)
+
+
+def test_kubectl_drain_gets_through_a_surge_that_is_under_way(cluster):
+    crowded(cluster)
+    cluster.budget("web", minAvailable="100%")
+    with cluster.counting_ready("web") as ready:
+        with cluster.kubelets.stalled(cluster.namespace):
+            cluster.spread(method="Surge", maxConcurrentMoves=1)
+            until_surging(cluster)
+            preview = cluster.plane.kubectl("drain", "n1", "--dry-run=client")
+            cluster.edit_node("n1", unschedulable=True)
+        cluster.plane.kubectl("drain", "n1", "--pod-selector=respread.io/surge", "--timeout=1m")
+        wait_for("the move", lambda: cluster.outcomes() == ["Improved"])
+    assert ("n1 drained" in preview, cluster.placement("web"), min(ready)) == (True, [1, 1], 2)
+
+
+def test_a_surge_that_fails_during_a_drain_is_undone_only_after_it(cluster):
+    originals = crowded(cluster)
+    cluster.budget("web", minAvailable=2)
+    with cluster.kubelets.stalled(cluster.namespace):
+        cluster.spread(method="Surge")
+        until_surging(cluster)
+        cluster.edit_node("n1", unschedulable=True)
+        cluster.edit_policy(mode="Observe")
+        wait_for("the withdrawal", lambda: cluster.outcomes() == ["Withdrawn"])
+    wait_for("the refusal to undo", lambda: cluster.events("UndoStalled"))
+    assert cluster.placement("web") == [2, 1]
+
+    cluster.edit_node("n1", unschedulable=False)
+
+    assert_undone(cluster, originals)

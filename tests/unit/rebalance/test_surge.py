@@ -149,3 +149,14 @@ def test_a_finished_surge_is_not_undone_while_the_watch_catches_up():
     world, move, _ = surging()
     world.change(move, status=move.status.evicted(NOW).replace(phase=MovePhase.SUCCEEDED))
     assert list(mark_writes(world.snapshot, NOW)) == []
+
+
+@pytest.mark.parametrize("is_ready", [True, False])
+def test_under_a_drain_the_extra_pod_is_never_given_up(is_ready):
+    world, move, old = surging()
+    world.snapshot.remove(move)
+    world.change(world.snapshot.pods.get("new"), ready_since=NOW if is_ready else None)
+    world.put(kinds.PDB, "web", spec={"selector": {"matchLabels": {"app": "web"}}})
+    world.node("n1", unschedulable=True)
+    writes = [(type(each), each.subject) for each in mark_writes(world.snapshot, NOW)]
+    assert writes == [(EvictPod, old)] * is_ready

@@ -156,7 +156,7 @@ class Method(Protocol):
         """The pods that carry this method's label. Their workloads start no new move."""
         return ()
 
-    def undo(self, snapshot: Snapshot) -> Iterable[Write]:
+    def undo(self, snapshot: Snapshot, now: datetime) -> Iterable[Write]:
         """The next writes that clean up what this method left behind and no open PodMove needs.
 
         Surge hands a detached pod back or evicts it, and Migrate deletes its unfinished migration.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from msgspec import structs
 
@@ -66,7 +67,7 @@ class Migrate(Method):
         hostname = move.snapshot.node_labels(move.record.spec.destinations[0])[HOSTNAME]
         return move.announced(CreateMigration(move.record, hostname))
 
-    def undo(self, snapshot: Snapshot) -> Iterator[Write]:
+    def undo(self, snapshot: Snapshot, now: datetime) -> Iterator[Write]:
         for each in snapshot.migrations_under_way():
             if each.move and not each.deleting and not snapshot.unreadable.get(each.move):
                 move = snapshot.moves.get(each.move)

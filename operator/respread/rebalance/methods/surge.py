@@ -50,6 +50,8 @@ class Surge(Method):
         return replace(simulation, snapshot=what_if, pod=pod)
 
     def observe(self, move: Move) -> MoveStep | None:
+        if move.status.phase == MovePhase.SURGING and not move.victim and _is_drained(move):
+            return move.status.evicted(move.now)  # The drain's own eviction came first.
         if move.status.phase != MovePhase.PLANNED:
             return super().observe(move)
         return move.status.detached(move.now) if move.victim and move.victim.is_detached else None
@@ -76,9 +78,15 @@ def _called_off(move: Move, candidate: Candidate, victim: Pod) -> MoveStatus | N
         return move.end(Outcome.INTERRUPTED, f"{owner.kind} {owner.name} adopted the pod")
     if why := tied_down(move.snapshot, victim, move.now):
         return move.end(Outcome.WITHDRAWN, f"the pod {why}")
-    if blocker := health.draining(candidate):
+    if not _is_drained(move) and (blocker := health.draining(candidate)):
         return move.end(Outcome.WITHDRAWN, blocker.message)
     return None
+
+
+def _is_drained(move: Move) -> bool:
+    """Whether the old pod has to leave anyway, so that going on with the surge helps a drain."""
+    source = move.snapshot.nodes.named(move.record.spec.source)
+    return source is not None and source.is_draining
 
 
 def _strategy(candidate: Candidate, pod: Pod) -> str | None:

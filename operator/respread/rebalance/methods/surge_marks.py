@@ -4,22 +4,29 @@ A surge can be undone from these alone, even without its PodMove.
 """
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from respread.api import WorkloadKind
 from respread.decisions import EditPod, EvictPod, Write
+from respread.meta import Json
+from respread.rebalance.checks.protection import tied_down
 from respread.state import Pod, Snapshot, Workload
 from respread.state.pods import DELETION_COST, EXTRA, LOWEST_COST, OWN_COST, SURGE, TEMPLATE_HASH
 from respread.workloads import inherited_labels, replicas_of
 from respread.workloads.apps import DEPLOYMENT
 
+_CONTROLS: Json = {"controller": True}
+
 
 def detach(pod: Pod, deployment: Workload) -> EditPod:
     """The edit that takes a running pod from its ReplicaSet, which then starts a replacement.
 
-    The same write makes the Deployment an owner, so that deleting the Deployment deletes the pod.
+    The same write makes the Deployment its controller. Deleting the Deployment then deletes the
+    pod, and `kubectl drain`, which refuses a pod with no controller, evicts it.
     """
+    assert pod.owner
     labels = {TEMPLATE_HASH: None, SURGE: pod.labels[TEMPLATE_HASH]}
-    owners = [DEPLOYMENT.reference(deployment)]
+    owners = [_without_owner(pod.owner.uid), DEPLOYMENT.reference(deployment) | _CONTROLS]
     return EditPod(pod, {"labels": labels, "ownerReferences": owners}, "detached")
 
 
@@ -28,7 +35,7 @@ def marked_by_surges(snapshot: Snapshot, namespace: str) -> list[Pod]:
     return [p for p in pods if p.detached_from or _is_extra(snapshot, p) or _is_orphan(snapshot, p)]
 
 
-def undo_surges(snapshot: Snapshot) -> Iterator[Write]:
+def undo_surges(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
     for namespace in snapshot.surge_marked_in:
         marked = marked_by_surges(snapshot, namespace)
         for pod in marked:
@@ -37,7 +44,7 @@ def undo_surges(snapshot: Snapshot) -> Iterator[Write]:
             if pod.is_extra:
                 yield from filter(None, [_for_extra(snapshot, pod, marked)])
             elif not _is_explained(snapshot, pod):
-                yield from filter(None, [_for_original(snapshot, pod)])
+                yield from filter(None, [_for_original(snapshot, pod, now)])
 
 
 def _is_extra(snapshot: Snapshot, pod: Pod) -> bool:
@@ -68,7 +75,7 @@ def _is_explained(snapshot: Snapshot, pod: Pod) -> bool:
     return any(move.is_open or (move.status.evicted_at and not pod.finished) for move in moves)
 
 
-def _for_original(snapshot: Snapshot, pod: Pod) -> Write | None:
+def _for_original(snapshot: Snapshot, pod: Pod, now: datetime) -> Write | None:
     if pod.owner:
         return _unmark(pod)
     replica_set = _replica_set(snapshot, pod)
@@ -79,13 +86,33 @@ def _for_original(snapshot: Snapshot, pod: Pod) -> Write | None:
         return None  # The ReplicaSet is about to adopt the pod.
     others = [each for each in snapshot.pods_owned_by[replica_set.uid] if each.live]
     is_full = len(others) >= replica_set.wanted > 0
+    if is_full and may_be_evicted_soon(snapshot, pod):
+        is_replaced = all(each.ready_since for each in others)
+        done = "evicted, as its node is being drained and its replacement is Ready"
+        return EvictPod(pod, done) if is_replaced and not tied_down(snapshot, pod, now) else None
     if is_full and not any(each.is_extra for each in others):
         return _mark_extra(max(others, key=lambda each: (each.created, each.version)))
     # An orphan that got only its hash back would no longer be recognised, and keep the surge label.
     if not pod.detached_from:
         return _unmark(pod)
     labels = {TEMPLATE_HASH: pod.labels[SURGE]}
-    return EditPod(pod, {"labels": labels}, "handed back to its ReplicaSet")
+    owners = [{"uid": pod.detached_from, "controller": None}]  # Or it could not be adopted.
+    done = "handed back to its ReplicaSet"
+    return EditPod(pod, {"labels": labels, "ownerReferences": owners}, done)
+
+
+def may_be_evicted_soon(snapshot: Snapshot, pod: Pod) -> bool:
+    """Whether a drain may use the surge's extra pod to get past a PodDisruptionBudget.
+
+    The surge must not be undone then. The ReplicaSet deletes the extra pod without asking the
+    PodDisruptionBudget, so both pods could go at once.
+    """
+    node = snapshot.nodes.named(pod.node)
+    return bool(node and node.is_draining and snapshot.pdbs_over(pod))
+
+
+def _without_owner(uid: str) -> Json:
+    return {"uid": uid, "$patch": "delete"}
 
 
 def _for_extra(snapshot: Snapshot, pod: Pod, marked: list[Pod]) -> Write | None:
@@ -119,6 +146,6 @@ def _unmark(pod: Pod) -> EditPod:
     if pod.is_extra:
         costs = {DELETION_COST: pod.own_cost, OWN_COST: None}
         return EditPod(pod, {"labels": {SURGE: None}, "annotations": costs}, done)
-    owners = [{"uid": pod.detached_from, "$patch": "delete"}] if pod.detached_from else []
+    owners = [_without_owner(pod.detached_from)] if pod.detached_from else []
     labels = {SURGE: None, TEMPLATE_HASH: pod.labels[SURGE]}
     return EditPod(pod, {"labels": labels, "ownerReferences": owners}, done)
