@@ -129,7 +129,9 @@ def _kernel_flags() -> str:
     """An emulated guest that measures its own TSC on a busy host can get a clock that races."""
     megahertz = re.findall(r"cpu MHz\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text())[0]
     clock = f"tsc=reliable tsc_early_khz={float(megahertz) * 1000:.0f} no_timer_check"
-    return f"console=ttyS0 quiet mitigations=off cryptomgr.notests {clock}"
+    # After a reset, an emulated disk has been seen not to answer. Such a boot starts again.
+    retry = "sysctl.kernel.hung_task_timeout_secs=15 hung_task_panic=1 panic=1"
+    return f"console=ttyS0 quiet mitigations=off cryptomgr.notests {clock} {retry}"
 
 
 def _ip(command: str) -> str:

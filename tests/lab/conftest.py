@@ -34,3 +34,9 @@ def site(bare):
 def witness(bare):
     with watching(bare.lab.shared_disk) as running:
         yield running
+
+
+def pytest_runtest_logreport(report):
+    """A run takes most of an hour, so a failure is shown at once."""
+    if report.failed:
+        print(f"\n{report.longreprtext}", flush=True)
