@@ -273,6 +273,27 @@ spec:
                       type: string
                     maxItems: 32
                     type: array
+                  drain:
+                    enum:
+                    - WhenRequested
+                    - WhenCordoned
+                    - Never
+                    type: string
+                    default: WhenRequested
+                    description: 'When to move the pods off a cordoned node. WhenRequested does so once
+                      the node is annotated
+
+                      respread.io/drain, as by `respread drain`. WhenCordoned does so on any cordon, and
+                      so helps the
+
+                      drains of kubectl, kured and others. Never leaves the pods where they are.'
+                  makeRoom:
+                    default: false
+                    description: 'Move up to five pods off one node, to make room for a selected pod,
+                      or a DaemonSet''s, that
+
+                      has been unschedulable for stableFor and lacks only resources.'
+                    type: boolean
                   load:
                     properties:
                       nodeSelector:
@@ -971,6 +992,73 @@ spec:
                       or have one of
 
                       avoidNodeConditions.'
+                  drains:
+                    items:
+                      properties:
+                        node:
+                          description: The node's name.
+                          type: string
+                        pods:
+                          description: How many of this policy's pods are still on the node.
+                          type: integer
+                        reason:
+                          description: Emptying, DrainBlocked or NodeDownInDrain.
+                          type: string
+                        message:
+                          description: What the pods wait for, or why they stay.
+                          type: string
+                        deadline:
+                          description: The time after which the drain has taken too long, and needs a
+                            person.
+                          format: date-time
+                          type: string
+                      required:
+                      - node
+                      - pods
+                      - reason
+                      - message
+                      - deadline
+                      type: object
+                    type: array
+                    description: Up to 20 nodes that this policy is draining, and that still have pods
+                      of it.
+                  pending:
+                    items:
+                      properties:
+                        kind:
+                          description: The workload's kind.
+                          type: string
+                        namespace:
+                          description: The workload's namespace.
+                          type: string
+                        name:
+                          description: The workload's name.
+                          type: string
+                        reason:
+                          description: What is wrong, such as BlockedByBudget.
+                          type: string
+                        message:
+                          description: What is unmet, and what would unblock it.
+                          type: string
+                        deadline:
+                          format: date-time
+                          type: string
+                          description: 'The time after which the workload has waited too long, and needs
+                            a person. Set only for a
+
+                            reason that should clear by itself.'
+                      required:
+                      - kind
+                      - namespace
+                      - name
+                      - reason
+                      - message
+                      type: object
+                    type: array
+                    description: 'Up to 20 pods and VMs that the scheduler cannot place, the highest priority
+                      first, with what
+
+                      they lack and the moves that would place them.'
                   unhandled:
                     items:
                       properties:

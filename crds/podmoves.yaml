@@ -158,6 +158,8 @@ spec:
                 - PodAffinity
                 - TopologySpread
                 - PreferredNodeAffinity
+                - Drain
+                - MakeRoom
                 type: string
               makesWayFor:
                 properties:
@@ -171,7 +173,10 @@ spec:
                     description: The pod's namespace.
                     type: string
                   workload:
-                    description: The UID of the pod's workload, or the key of its groupBy group.
+                    description: 'The UID of the pod''s workload, or the key of its groupBy group. For
+                      the cause MakeRoom, the
+
+                      UID of the pod''s controller, if it has one.'
                     type: string
                   awaited:
                     additionalProperties:
@@ -180,7 +185,7 @@ spec:
                     description: 'By UID, the node of each pod that still has to move after this move:
                       that pod, or the pods
 
-                      that follow it.'
+                      that follow it. A Pending pod''s node is empty.'
                     maxProperties: 20
                     type: object
                   nodes:
@@ -199,8 +204,10 @@ spec:
                 - namespace
                 - workload
                 type: object
-                description: The pod whose required rule this move repairs, if that takes other moves
-                  than its own.
+                description: 'The Pending pod that this move makes room for. Or the pod whose required
+                  rule it repairs, if
+
+                  that takes other moves than its own.'
               goals:
                 description: 'The policy''s spread goals when the move was planned. A move for skew has
                   to improve them; a

@@ -44,6 +44,8 @@ _REASONS: dict[str, tuple[type[Reason], str]] = {
     "Refused evictions": (reasons.Refusal, "The `cause` in `respread_eviction_refusals_total`."),
     "What a stranded workload waits for": (reasons.Hold, "A NodeFailover's `waitingFor`."),
     "What becomes of a workload": (reasons.Fate, "The `fate` of a workload in a NodeFailover."),
+    "The state of a drain": (reasons.DrainState, "In a policy's `status.spread.drains`."),
+    "Why a pod is Pending": (reasons.Shortage, "In a policy's `status.spread.pending`."),
     "Coverage gaps": (reasons.Gap, "In a policy's `status.coverage.worst`."),
     "Conditions of a policy": (
         reasons.PolicyReason,

@@ -79,6 +79,41 @@ spec:
               {{ $value }} moves or workloads of policy {{ $labels.policy }} are overdue. To see which, run:
               respread status
             runbook_url: docs/how-to/alerts.md#respreadmovesoverdue
+        - alert: RespreadDrainStuck
+          expr: |-
+            max by (node) (respread_drain_pods{reason!="NodeDownInDrain"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node that is being drained still has pods after 30 minutes.
+            description: >-
+              Node {{ $labels.node }} still has pods. To see why, run: respread plan --drain {{ $labels.node }}
+            runbook_url: docs/how-to/alerts.md#respreaddrainstuck
+        - alert: RespreadNodeDownInDrain
+          expr: |-
+            max by (node) (respread_drain_pods{reason="NodeDownInDrain"}) > 0
+          for: 1m
+          labels:
+            severity: warning
+          annotations:
+            summary: A node went down before its drain had ended.
+            description: >-
+              Node {{ $labels.node }} is not Ready and still has pods, which may be down. It is cordoned, so
+              it is not fenced. To see which pods, run: respread status
+            runbook_url: docs/how-to/alerts.md#respreadnodedownindrain
+        - alert: RespreadPodsPending
+          expr: |-
+            max by (policy, workload_namespace) (respread_pending_pods) > 0
+          for: 20m
+          labels:
+            severity: warning
+          annotations:
+            summary: The scheduler has found no node for some pods for 20 minutes.
+            description: >-
+              Pods or VMs in {{ $labels.workload_namespace }} are Pending. To see what they lack, and which
+              moves would place them, run: respread status
+            runbook_url: docs/how-to/alerts.md#respreadpodspending
         - alert: RespreadLoadUneven
           expr: |-
             max by (policy) (respread_load_nodes_outside_band > 0 or respread_load_unknown > 0)

@@ -15,7 +15,7 @@ from respread.api.v1alpha1.podmove import GATE
 from respread.meta import Json, Kind, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kubevirt import Migration
-from respread.state.nodes import OUTAGES
+from respread.state.nodes import DRAIN, OUTAGES
 from respread.watchdog.lease import AgentLease
 
 Reason = TypeVar("Reason", bound=StrEnum)
@@ -102,6 +102,13 @@ class StoreOutages:
 
 
 @dataclass(frozen=True)
+class ForgetDrain:
+    subject: Node
+    done = f"removed the annotation {DRAIN}"
+    verb = "annotating node"
+
+
+@dataclass(frozen=True)
 class CloseLease:
     """Fences a node by marking its watchdog agent's Lease as closed. The Lease is not deleted.
 
@@ -178,6 +185,7 @@ class DeleteMigration:
 MigrationWrite = CreateMigration | DeleteMigration
 SteeringWrite = LiftGate | ClearNomination | AskToConfirm | Disarm
 FailoverWrite = ForceDelete | SetTaint | CloseLease
-Write = EditPod | EvictPod | StoreOutages | FailoverWrite | SteeringWrite | MigrationWrite
+NodeWrite = StoreOutages | ForgetDrain
+Write = EditPod | EvictPod | NodeWrite | FailoverWrite | SteeringWrite | MigrationWrite
 MoveStep = Write | MoveStatus | Wait
 """The next step of a move. A MoveStatus means that this status should be stored."""

@@ -11,7 +11,9 @@ from enum import Enum, auto
 from respread.coverage import DaemonSetCoverage
 from respread.failover.fence_checks import LevelCheck
 from respread.rebalance.assessments import Assessments
+from respread.rebalance.planners.drain.reports import DrainReport
 from respread.rebalance.planners.load.reports import PoolReport
+from respread.rebalance.planners.room.outlook import Outlook
 from respread.state.selection import Assignments
 from respread.survival.verdicts import Verdict
 from respread.watchdog.proof import Sightings
@@ -36,6 +38,9 @@ class Findings:
     coverage: Assignments[DaemonSetCoverage] = field(default_factory=Assignments)
     pools: dict[str, PoolReport] = field(default_factory=dict)
     """The load report of each pool of nodes, by the name of the pool's policy."""
+    drains: list[DrainReport] = field(default_factory=list)
+    pending: list[Outlook] = field(default_factory=list)
+    """The pods that the scheduler cannot place, the highest priority first."""
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     """By policy, whether its workloads would survive a failure."""
     fence_checks: dict[str, list[LevelCheck]] = field(default_factory=dict)

@@ -19,6 +19,7 @@ from respread.api.v1alpha1.policy_status import (
     SURVIVABLE,
     AvoidedNode,
     CoverageSummary,
+    DrainedNode,
     FailoverSummary,
     Override,
     PolicyCondition,
@@ -38,12 +39,15 @@ from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.assessments import Assessment, Assessments
 from respread.rebalance.checks import timetable
 from respread.rebalance.checks.probation import avoided_nodes
+from respread.rebalance.planners.drain.reports import DrainReport
 from respread.rebalance.planners.load.reports import PoolReport
+from respread.rebalance.planners.room.outlook import Outlook
 from respread.state import Snapshot
 from respread.state.kinds import READ_BY_ALL, READ_FOR_VMS, VM, VMI
 from respread.state.selection import Assignments
 from respread.survival.verdicts import READ_FOR_SURVIVAL, Verdict, extents_for
 from respread.workloads.apps import REPLICA_SET
+from respread.workloads.census import name_of
 from respread.workloads.selected_pods import SelectedPods, advice, selects_nothing, unhandled
 
 LISTED = 20
@@ -76,6 +80,10 @@ def status_of(
         in_force, states[EXACT_STEERING] = _steering(spec.spread.steering, snapshot.exact_steering)
         spread = spread.replace(steering=in_force, unhandled=unhandled(selected.spread) or None)
         spread = spread.replace(avoided_nodes=_avoided(snapshot, spec.spread, now) or None)
+        spread = spread.replace(
+            drains=_drains(policy, found.drains, now) or None,
+            pending=_pending(policy, spec.spread, found.pending) or None,
+        )
         if timetable.is_restricted(policy):
             spread = spread.replace(moves_resume_at=timetable.resumes_at(snapshot, policy, now))
             states[MOVES_ALLOWED] = _moves_allowed(snapshot, policy, spread.moves_resume_at, now)
@@ -237,6 +245,38 @@ def _spread_status(
         worst=[listed(each) for each in worst],
         overridden_by=_overrides(policy, assessments.winners_over(policy.name)),
     )
+
+
+def _drains(policy: Policy, reports: list[DrainReport], now: datetime) -> list[DrainedNode]:
+    earlier = policy.status.spread.drains if policy.status and policy.status.spread else None
+    deadlines = {each.node: each.deadline for each in earlier or ()}
+    own = (each for each in reports if each.policy == policy.name)
+    return [
+        DrainedNode(
+            node=each.node,
+            pods=each.pods,
+            reason=each.state,
+            message=each.message,
+            deadline=deadlines.get(each.node) or (now + LONGEST_WAIT).replace(microsecond=0),
+        )
+        for each in heapq.nsmallest(LISTED, own, key=lambda each: each.state.urgency)
+    ]
+
+
+def _pending(policy: Policy, spread: Spread, outlooks: list[Outlook]) -> list[UnmetWorkload]:
+    def listed(found: Outlook) -> UnmetWorkload:
+        (kind, name), since = name_of(found.pod), found.pod.unschedulable_since
+        is_timed = since and not found.reason.needs_a_person
+        return UnmetWorkload(
+            kind=kind,
+            namespace=found.pod.namespace,
+            name=name,
+            reason=found.reason,
+            message=found.message,
+            deadline=since + spread.stable_for + LONGEST_WAIT if since and is_timed else None,
+        )
+
+    return [listed(each) for each in outlooks if each.policy.record.name == policy.name][:LISTED]
 
 
 def _avoided(snapshot: Snapshot, spread: Spread, now: datetime) -> list[AvoidedNode]:

@@ -180,6 +180,17 @@ class Scene:
     def edit_node(self, name, **spec):
         self.client.patch("Node", name, {"spec": spec})
 
+    def ask_to_drain(self, name):
+        """What `respread drain` writes."""
+        annotated = {"metadata": {"annotations": {"respread.io/drain": "true"}}}
+        self.client.patch("Node", name, annotated | {"spec": {"unschedulable": True}})
+
+    def pending_pod(self, name, **pod_spec):
+        self.create("Pod", name, {"labels": {"app": name}}, spec=pod_spec)
+        wait_for(
+            "the scheduler's refusal", lambda: self.get("Pod", name)["status"].get("conditions")
+        )
+
     def flap(self, name):
         """One short outage, in which the kubelet goes on reporting."""
         for is_healthy in (False, True):
@@ -305,8 +316,14 @@ class Scene:
             for p in pods
             if "generateName" in p["metadata"] and "kubevirt.io" not in p["metadata"]["labels"]
         ]
-        ours = [key for key in taints + keys if key.startswith(("respread.io/s", "controller."))]
-        return ours + [kinds for kinds in owners if kinds not in (["ReplicaSet"], ["StatefulSet"])]
+        keys += [key for node in nodes for key in node["metadata"].get("annotations", ())]
+        prefixes = "respread.io/s", "respread.io/drain", "controller."
+        ours = [key for key in taints + keys if key.startswith(prefixes)]
+        return ours + [
+            kinds
+            for kinds in owners
+            if kinds not in (["ReplicaSet"], ["StatefulSet"], ["DaemonSet"])
+        ]
 
     def until_steering(self, reason):
         """Returns the message."""
@@ -320,6 +337,17 @@ class Scene:
         return {
             each["name"]: each for each in self.status(policy).get("spread", {}).get("worst", ())
         }
+
+    def until_listed(self, section, reason, words=""):
+        """Until `status.spread.drains` or `.pending` has such an entry, which is returned."""
+
+        def entry():
+            entries = self.status().get("spread", {}).get(section, ())
+            return next(
+                (e for e in entries if e["reason"] == reason and words in e["message"]), None
+            )
+
+        return wait_for(f"{section} to list {reason} {words}", entry)
 
     def until_held(self, app, reason, policy="main"):
         """Returns the message."""

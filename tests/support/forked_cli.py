@@ -14,7 +14,17 @@ from contextlib import suppress
 from pathlib import Path
 
 _context = multiprocessing.get_context("forkserver")
-_COMMANDS = ("main", "audit", "plan", "status", "explain", "confirm_off", "cleanup", "fence_check")
+_COMMANDS = (
+    "main",
+    "audit",
+    "plan",
+    "status",
+    "explain",
+    "confirm_off",
+    "cleanup",
+    "fence_check",
+    "drain",
+)
 _context.set_forkserver_preload(
     [
         __name__,

@@ -2,8 +2,9 @@
 
 from respread.sandbox import samples
 from respread.sandbox.kubevirt.handlers import cpu_labels
-from respread.sandbox.kubevirt.objects import MIGRATION, VMI
+from respread.sandbox.kubevirt.objects import FINAL, MIGRATION, VMI
 from respread.sandbox.waiting import wait_for
+from tests.support.admission_webhook import Webhook, refuse
 from tests.support.outage_helpers import PATIENT
 
 
@@ -45,6 +46,20 @@ class VirtualMachines:
     def migrate_by_hand(self, name, vm, node):
         spec = {"vmiName": vm, "addedNodeSelector": {"kubernetes.io/hostname": node}}
         self.scene.create(MIGRATION, name, spec=spec)
+
+    def evacuating_on_eviction(self):
+        """Plays KubeVirt's webhook, which refuses a launcher's eviction and marks its VM."""
+
+        def review(hook, request):
+            pod = self.client.find("Pod", request["name"], request["namespace"])
+            name = pod and pod["metadata"].get("annotations", {}).get("kubevirt.io/domain")
+            if not name or pod["status"]["phase"] in FINAL:
+                return None
+            mark = {"status": {"evacuationNodeName": pod["spec"]["nodeName"]}}
+            self.client.patch(VMI, name, mark, request["namespace"])
+            return refuse(hook, request, 429)
+
+        return Webhook(self.scene, "pods/eviction", ["CREATE"], review, matchConditions=[])
 
     def vmis(self):
         return {

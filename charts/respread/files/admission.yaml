@@ -255,12 +255,13 @@ spec:
             ['node.kubernetes.io/out-of-service', 'respread', 'NoExecute'],
             ['respread.io/steer', '', 'PreferNoSchedule']])))
   validations:
-    - message: Respread may change nothing on a node but taints and the annotation respread.io/outages
+    - message: Respread may change nothing on a node but taints and its own annotations
       reason: Forbidden
       expression: >-
         object.metadata.?labels == oldObject.metadata.?labels &&
         variables.annotations.all(each, each.all(k,
-          k == 'respread.io/outages' || variables.annotations[0][?k] == variables.annotations[1][?k])) &&
+          k == 'respread.io/outages' || k == 'respread.io/drain' && !(k in variables.annotations[0]) ||
+          variables.annotations[0][?k] == variables.annotations[1][?k])) &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
         object.spec.?unschedulable == oldObject.spec.?unschedulable &&

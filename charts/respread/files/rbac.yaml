@@ -69,10 +69,14 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
     verbs: [list]
-  # Taints, and the annotation with a node's outages. The admission policy keeps this to Respread's own.
+  # Taints, a node's outages, and the end of a drain. The admission policy keeps this to Respread's own.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]
+  # Before making room for a pod: whether an autoscaler has said that it will add a node.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   # What it writes down.
   - apiGroups: [""]
     resources: [events]

@@ -1,6 +1,16 @@
 """Respread's own resources by version, their reasons, and the generation of their CRDs."""
 
-from respread.api.reasons import Cause, Fate, Gap, Hold, Outcome, PolicyReason, Unmet
+from respread.api.reasons import (
+    Cause,
+    DrainState,
+    Fate,
+    Gap,
+    Hold,
+    Outcome,
+    PolicyReason,
+    Shortage,
+    Unmet,
+)
 from respread.api.schema import Reference, timestamp
 from respread.api.v1alpha1.nodefailover import FAILOVER, CaughtWorkload, NodeFailover
 from respread.api.v1alpha1.podmove import MOVE, MovePhase, MoveSpec, MoveStatus, PodMove

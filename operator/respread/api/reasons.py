@@ -141,6 +141,47 @@ class Cause(StrEnum):
     POD_AFFINITY = "PodAffinity"
     TOPOLOGY_SPREAD = "TopologySpread"
     PREFERRED_NODE_AFFINITY = "PreferredNodeAffinity"
+    DRAIN = "Drain"
+    MAKE_ROOM = "MakeRoom"
+
+
+class DrainState(Reason):
+    """Why a node that is being drained still has pods of a policy."""
+
+    NODE_DOWN = "NodeDownInDrain", Urgency.DOWN, "kubectl describe node {node}"
+    """The node stopped being Ready before it was empty, so its remaining pods may be down. A
+    cordoned node is not fenced."""
+    BLOCKED = "DrainBlocked", Urgency.BLOCKED, "respread plan --drain {node}"
+    """Respread will not move some of the pods. The message says why for the first."""
+    EMPTYING = "Emptying", Urgency.UNDER_WAY, "respread plan --drain {node}"
+    """The pods are leaving, or wait for their turn."""
+
+
+class Shortage(Reason):
+    """Why a pod that the scheduler cannot place is still Pending."""
+
+    NO_NODE_SUITS = "NoNodeSuits", Urgency.BLOCKED, (
+        "remove what keeps the pod off one of those nodes, or add a node")
+    """No node would take the pod even if it had room, because of a selector, a taint, a volume or
+    the like. Or Respread cannot predict where the pod fits."""
+    NO_WAY = "NoWayToMakeRoom", Urgency.BLOCKED, "add a node, or lower the pod's requests"
+    """The pod lacks only resources, and no way was found to free them with up to five moves off one
+    node."""
+    MAKE_ROOM_OFF = "MakeRoomOff", Urgency.BLOCKED, f"set spread.makeRoom: true: {EDIT}"
+    """The moves in the message would place the pod, but `makeRoom` is off in its policy, or in that
+    of a pod that would have to move."""
+    BACKING_OFF = "RoomBackingOff", Urgency.BLOCKED, (
+        f"remove the cause, then wait or delete those PodMoves: {_MOVES}")
+    """Earlier moves for this pod failed, or did not get it a node. The wait is `retryAfter`,
+    doubled for each further try, up to 24h."""
+    MOVE_HELD = "RoomMoveHeld", Urgency.BLOCKED, "remove the obstacle that the message names"
+    """The moves in the message would place the pod, but a pause, a window, an hourly limit or mode
+    Observe holds them back."""
+    MAKING_ROOM = "MakingRoom", Urgency.UNDER_WAY
+    """Pods are moving to make room for it, or will once its turn has come."""
+    BEING_SCHEDULED = "BeingScheduled", Urgency.WAITING
+    """The pod has been unschedulable for less than `stableFor`, or fits once terminating pods are
+    gone, or the scheduler or an autoscaler is already making room for it."""
 
 
 class Outcome(Reason):

@@ -56,7 +56,7 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _parse_duration(value: object) -> timedelta:
+def parse_duration(value: object) -> timedelta:
     if isinstance(value, timedelta):
         return value
     require(re.fullmatch(_DURATION, str(value)) and len(str(value)) <= 32, _BAD_DURATION)
@@ -70,7 +70,7 @@ def _parse_duration(value: object) -> timedelta:
 
 Duration = Annotated[
     timedelta,
-    BeforeValidator(_parse_duration),
+    BeforeValidator(parse_duration),
     PlainSerializer(durationpy.to_str),
     WithJsonSchema(
         {"type": "string", "maxLength": 32, "pattern": _DURATION}

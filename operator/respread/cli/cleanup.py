@@ -14,7 +14,7 @@ from respread import clock
 from respread.api import FAILOVER, NodeFailover
 from respread.cli.cluster import with_cluster
 from respread.cli.disarm import remove_agents
-from respread.decisions import DeleteMigration, Disarm, SetTaint, StoreOutages, Write
+from respread.decisions import DeleteMigration, Disarm, ForgetDrain, SetTaint, StoreOutages, Write
 from respread.failover.marks import is_marked_stranded, stranded_mark
 from respread.fencing.trust import trust_path
 from respread.kube.api import Api
@@ -139,6 +139,8 @@ def _removals(snapshot: Snapshot) -> Iterator[Write]:
             yield SetTaint(node, OUT_OF_SERVICE, present=False)
         if node.stored_outages:
             yield StoreOutages(node, ())
+        if node.drain_requested:
+            yield ForgetDrain(node)
     for pod in snapshot.pods:
         if is_marked_stranded(snapshot, pod):
             yield stranded_mark(pod, present=False)

@@ -7,6 +7,7 @@ from functools import partial
 from respread import clock
 from respread.api import timestamp
 from respread.cli.cluster import with_cluster
+from respread.cli.plan import pending_json
 from respread.cli.preview import missing_kinds, read_with_policies
 from respread.cli.reading import exit_code, gaps_json, print_gaps
 from respread.cli.terminal import Terminal, dump_json
@@ -17,9 +18,11 @@ from respread.kube.kubeconfig import Access
 from respread.messages import some_of
 from respread.plan.explanation import Explanation, explain
 from respread.plan.subjects import find_subject, owner_versions
+from respread.rebalance.planners.drain.departure import Departure
 from respread.state import Snapshot
 
 _MOST_NODES = 12
+_MOST_PODS = 5
 
 
 def report_explanation(
@@ -52,6 +55,13 @@ async def _discover(
     return namespace, aliases
 
 
+def _of_drain(departure: Departure) -> str:
+    source = departure.pod.node
+    if departure.move:
+        return f"it is to move from {source} to {departure.destination}, by {departure.method}"
+    return f"it is still on {source}: {departure.note or departure.why_it_stays}"
+
+
 def _print_json(found: Explanation, inventory: Inventory) -> None:
     subject, candidate, move = found.subject, found.candidate, found.move
     dump_json(
@@ -75,6 +85,8 @@ def _print_json(found: Explanation, inventory: Inventory) -> None:
                 "method": move.method,
                 "cause": move.cause,
             },
+            "pending": list(map(pending_json, found.pending)),
+            "drains": [{"pod": d.pod.name, "message": _of_drain(d)} for d in found.departures],
             "optOuts": [{"pods": pods, "message": why} for why, pods in found.opt_outs.items()],
             "betterNodes": [{"nodes": v, "message": k} for k, v in found.better_nodes.items()],
             "moves": [{"name": each.name} | each.status.to_json() for each in found.moves],
@@ -95,6 +107,10 @@ def _print_text(found: Explanation, inventory: Inventory) -> None:
         out.field("Policy", f"{candidate.policy.name} ({mode}){losers}")
     counts = (f"{node}={count}" for node, count in found.placement.items())
     out.field("Placement", some_of(counts, _MOST_NODES) or "no pod has a node")
+    for each in found.pending[:_MOST_PODS]:
+        out.field("Pending", f"{each.pod.name}: {each.reason}: {each.message}", "red")
+    for departure in found.departures[:_MOST_PODS]:
+        out.field("Drain", f"{departure.pod.name}: {_of_drain(departure)}")
     for why, pods in found.opt_outs.items():
         out.field("Opted out", f"{some_of(pods)}: {'each' if len(pods) > 1 else 'it'} {why}")
     if found.blocker:

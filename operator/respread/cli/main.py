@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import wraps
 from importlib.util import find_spec
 from pathlib import Path
@@ -63,6 +64,15 @@ def _address(_: click.Context, __: click.Parameter, value: str) -> tuple[str, in
     if not colon or not port.isdecimal() or int(port) > 65535:
         raise click.BadParameter("expected HOST:PORT, such as 127.0.0.1:8080")
     return host.strip("[]"), int(port)
+
+
+def _duration(_: click.Context, __: click.Parameter, value: str) -> timedelta:
+    from respread.api.schema import parse_duration
+
+    try:
+        return parse_duration(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -127,16 +137,52 @@ def audit(**options: Any) -> int:
     type=click.Choice(["node", "zone"]),
     help="Only simulate losing each node or zone in turn. Exits 1 if one would not be survived.",
 )
-def plan(fail_each: str | None, fail_node: list[str], fail_zone: list[str], **options: Any) -> int:
+@click.option(
+    "--drain",
+    metavar="NODE",
+    multiple=True,
+    help="Only preview this node's drain. Exits 1 if a pod would block it. May be repeated.",
+)
+def plan(
+    fail_each: str | None,
+    fail_node: list[str],
+    fail_zone: list[str],
+    drain: list[str],
+    **options: Any,
+) -> int:
     """Show the moves that Respread would make, and why not the others. Read-only."""
     from respread.cli.failures import report_failures
     from respread.cli.plan import report_plan
+    from respread.cli.plan_drain import report_drain
 
+    if drain and (options.pop("namespace") or fail_each or fail_node or fail_zone):
+        raise click.UsageError("--drain cannot be combined with --namespace or a --fail option")
     if fail_each and (fail_node or fail_zone):
         raise click.UsageError("--fail-each cannot be combined with --fail-node or --fail-zone")
+    if drain:
+        return report_drain(nodes=drain, **options)
     if fail_each:
         return report_failures(extent=fail_each, **options)
     return report_plan(fail_node=fail_node, fail_zone=fail_zone, **options)
+
+
+@respread.command()
+@click.argument("name", metavar="NODE")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option(
+    "--timeout",
+    metavar="DURATION",
+    default="30m",
+    show_default=True,
+    callback=_duration,
+    help="How long to follow the drain. The drain itself goes on.",
+)
+@cluster_options
+def drain(**options: Any) -> int:
+    """Cordon a node and have the operator empty it. Exits 1 if pods are left."""
+    from respread.cli.drain import drain_node
+
+    return drain_node(**options)
 
 
 @respread.command()

@@ -15,8 +15,10 @@ from respread.messages import RespreadError, count_of, some_of
 from respread.meta import ZONE, Record
 from respread.plan.failure import fail
 from respread.plan.moves import Placement, Plan, play_out
+from respread.rebalance.planners.room.outlook import Outlook
 from respread.state import Node, Snapshot
 from respread.survival import Damage
+from respread.workloads.census import name_of, title_of
 from respread.workloads.selected_pods import advice, unhandled
 
 _LONGEST_BAR = 10
@@ -79,6 +81,7 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
                 | {"policy": each.policy, "reason": each.reason, "message": each.message}
                 for each in plan.unmet
             ],
+            "pending": list(map(pending_json, plan.pending)),
             "load": [pool_json(*each) for each in plan.pools],
             "unhandled": [
                 {"policy": policy, "section": section} | each.to_json()
@@ -96,6 +99,23 @@ def _print_json(plan: Plan, damage: Damage | None, inventory: Inventory) -> None
     )
 
 
+def pending_json(found: Outlook) -> dict[str, object]:
+    kind, name = name_of(found.pod)
+    return {
+        "kind": kind,
+        "namespace": found.pod.namespace,
+        "name": name,
+        "policy": found.policy.record.name,
+        "reason": found.reason,
+        "message": found.message,
+        "node": found.node,
+        "moves": [
+            {"namespace": pod.namespace, "pod": pod.name, "to": move.destinations[0]}
+            for pod, move in found.steps
+        ],
+    }
+
+
 def _print_table(plan: Plan, damage: Damage | None, inventory: Inventory) -> None:
     out = Terminal()
     if damage:
@@ -104,6 +124,10 @@ def _print_table(plan: Plan, damage: Damage | None, inventory: Inventory) -> Non
         _print_moves(out, plan)
     for before, after in plan.pools:
         print_pool(out, before, after)
+    if plan.pending:
+        pending = ((title_of(p.pod), styled(p.reason, "yellow"), p.message) for p in plan.pending)
+        out.table(("PENDING", "REASON", "WHY"), pending)
+        out.say()
     if plan.unmet:
         rows = ((_name(f.kind, f), styled(str(f.reason), "yellow"), f.message) for f in plan.unmet)
         out.table(("LEFT AS IT IS", "REASON", "WHY"), rows)

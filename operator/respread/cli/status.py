@@ -37,22 +37,25 @@ def report_status(access: Access, output: str) -> int:
 
 
 async def _read(api: Api) -> tuple[Snapshot, Lease | None]:
-    """Reads Respread's custom resources, and the leader election Lease.
-
-    The Lease is looked for in all namespaces, since the operator may run in any.
-    """
     await check_crds(api)
     inventory = await read_cluster(api, None, wanted=OURS)
-    query = {"fieldSelector": f"metadata.name={LEASE_NAME}"}
     try:
-        leases = [LEASE.parse(body) async for body in api.list(LEASE.path(), query)]
+        lease = await read_lease(api)
     except ApiError as error:
         if error.status != HTTPStatus.FORBIDDEN:
             raise
-        leases, inventory.missing[LEASE.name] = [], "no permission to list leases"
+        lease, inventory.missing[LEASE.name] = None, "no permission to list leases"
     if causes := "; ".join(inventory.missing.values()):
         raise RespreadError(f"cannot read status: {causes}; ask for ClusterRole respread-reader")
-    return inventory.snapshot, max(leases, key=lambda each: each.renewed, default=None)
+    return inventory.snapshot, lease
+
+
+async def read_lease(api: Api) -> Lease | None:
+    """The leader election Lease. It is looked for in all namespaces, as the operator may run in
+    any."""
+    query = {"fieldSelector": f"metadata.name={LEASE_NAME}"}
+    leases = [LEASE.parse(body) async for body in api.list(LEASE.path(), query)]
+    return max(leases, key=lambda each: each.renewed, default=None)
 
 
 def _print_json(

@@ -3,12 +3,14 @@
 from respread.controllers.admission import AdmissionController
 from respread.controllers.arming import ArmingController
 from respread.controllers.coverage import CoverageController
+from respread.controllers.drain import DrainController
 from respread.controllers.failover import FailoverController
 from respread.controllers.fence_check import FenceCheckController
 from respread.controllers.load import LoadController
 from respread.controllers.outages import OutagesController
 from respread.controllers.podmove import PodMoveController
 from respread.controllers.rebalance import RebalanceController
+from respread.controllers.room import RoomController
 from respread.controllers.status import StatusController
 from respread.controllers.steering import SteeringController
 from respread.controllers.survival import SurvivalController
@@ -24,6 +26,8 @@ def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
     return (
         SteeringController(context),
+        DrainController(context),
+        RoomController(context),
         rebalance,
         LoadController(context, after=rebalance),
         UsageController(context),

@@ -211,5 +211,5 @@ def _event(spec: MoveSpec, status: MoveStatus) -> tuple[str, str]:
     if status.phase == MovePhase.SURGING:
         return "SurgeStarted", f"starting an extra pod, so that {spec.pod.name} can leave its node"
     if status.phase in (MovePhase.REPLACING, MovePhase.MIGRATING):
-        return "MoveStarted", f"{spec.pod.name} is leaving {spec.source}, to repair: {spec.cause}"
+        return "MoveStarted", f"{spec.pod.name} is leaving {spec.source}; cause: {spec.cause}"
     return f"Move{status.phase}", f"{spec.pod.name}: {status.message}"

@@ -1,4 +1,5 @@
-"""Kubernetes Events, sent in the background and without repeats."""
+"""Kubernetes Events: Respread's own, sent in the background and without repeats, and those of
+autoscalers."""
 
 import asyncio
 import hashlib
@@ -12,13 +13,26 @@ import structlog
 from respread.api import timestamp
 from respread.kube.api import Api
 from respread.kube.errors import ApiError
-from respread.meta import Json, Kind, Record
+from respread.meta import LONG_AGO, Json, Kind, Record
 
 log = structlog.get_logger()
 
 _BACKLOG = 200
 _SENDERS = 4
 _LONGEST_MESSAGE = 1024
+_SCALE_UPS = ("TriggeredScaleUp", "Nominated")
+"""The reasons by which the cluster autoscaler and Karpenter say that a pod is getting a node."""
+
+
+async def last_scale_up(api: Api, pod: Record) -> datetime:
+    """When an autoscaler last said that it is adding a node for the pod, or LONG_AGO."""
+    path, own = f"/api/v1/namespaces/{pod.namespace}/events", f"involvedObject.uid={pod.uid}"
+    times = [
+        each.get("lastTimestamp") or each["metadata"]["creationTimestamp"]
+        async for each in api.list(path, {"fieldSelector": own})
+        if each.get("reason") in _SCALE_UPS
+    ]
+    return max(map(datetime.fromisoformat, times), default=LONG_AGO)
 
 
 class Recorder:

@@ -17,7 +17,9 @@ from respread.decisions import (
     EditPod,
     EvictPod,
     ForceDelete,
+    ForgetDrain,
     LiftGate,
+    NodeWrite,
     SetTaint,
     StoreOutages,
     Write,
@@ -30,7 +32,7 @@ from respread.meta import Json, Record
 from respread.state import Node, Pod, Taint
 from respread.state.kinds import MIGRATION, NODE, POD
 from respread.state.kubevirt import Migration
-from respread.state.nodes import OUTAGES
+from respread.state.nodes import DRAIN, OUTAGES
 from respread.watchdog.proof import closing
 
 _NOMINATE_SECONDS = 5
@@ -61,7 +63,7 @@ async def apply(api: Api, write: Write) -> Pod | PodMove | Migration | None:
             await _evict(api, pod, only_if_unchanged)
         case ForceDelete(pod):
             await api.delete(POD, pod, gracePeriodSeconds=0)
-        case SetTaint() | StoreOutages():
+        case SetTaint() | StoreOutages() | ForgetDrain():
             await _edit_node(api, write)
         case CloseLease(_, lease):
             await write_orders(api, lease, closing(lease))
@@ -129,10 +131,12 @@ async def _edit(api: Api, pod: Pod, metadata: Json) -> Pod:
     return edited
 
 
-async def _edit_node(api: Api, write: SetTaint | StoreOutages) -> None:
+async def _edit_node(api: Api, write: SetTaint | NodeWrite) -> None:
     if isinstance(write, SetTaint):
         operation = _taint_operation(write.subject, write.taint, write.present)
         await api.patch(NODE, write.subject, operation)
+    elif isinstance(write, ForgetDrain):
+        await api.merge(NODE, write.subject, {"metadata": {"annotations": {DRAIN: None}}})
     else:
         annotations = {OUTAGES: ",".join(map(timestamp, write.times)) or None}
         await api.merge_anyhow(NODE, write.subject, {"metadata": {"annotations": annotations}})

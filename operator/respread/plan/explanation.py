@@ -9,7 +9,7 @@ from typing import NamedTuple
 from respread.api import MoveSpec, PodMove, Unmet
 from respread.api.reasons import EDIT
 from respread.decisions import Blocker
-from respread.messages import some_of
+from respread.messages import count_of, some_of
 from respread.plan.moves import as_the_operator_sees, play_out
 from respread.plan.remedies import remedy_for
 from respread.plan.subjects import Subject
@@ -21,9 +21,13 @@ from respread.rebalance.checks.protection import opt_out
 from respread.rebalance.membership import pool_policy_of
 from respread.rebalance.methods import MIGRATE, methods_of
 from respread.rebalance.planners import decide, requests_for
+from respread.rebalance.planners.drain.departure import Departure
+from respread.rebalance.planners.drain.requests import drained_nodes
+from respread.rebalance.planners.drain.schedule import DrainPlan
 from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.rebalance.planners.repair.rules import REQUIRED, breach_of
+from respread.rebalance.planners.room.outlook import Outlook, RoomPlan
 from respread.scheduling.host import not_tolerated
 from respread.state import Pod, Snapshot
 from respread.state.selection import selecting
@@ -53,6 +57,9 @@ class Explanation:
     """
     opt_outs: dict[str, list[str]] = field(default_factory=dict)
     """The names of the pods that an annotation keeps in place, by what says so."""
+    pending: list[Outlook] = field(default_factory=list)
+    departures: list[Departure] = field(default_factory=list)
+    """What becomes of the subject's pods on nodes that are being drained."""
     moves: list[PodMove] = field(default_factory=list)
     fates: dict[str, str] = field(default_factory=dict)
     """What would happen to the workload if a node failed, for up to ten of its nodes."""
@@ -75,6 +82,7 @@ def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
     else:
         found.message, found.remedy = _why_unhandled(snapshot, subject)
     own = {pod.uid for pod in subject.pods if pod.live}
+    _add_pending_and_drains(found, snapshot, own, now)
     replicas = (as_replica(snapshot, pod) for pod in subject.pods if pod.live)
     for pod in sorted(replicas, key=lambda each: each.name):
         if why := opt_out(snapshot, pod, now):
@@ -86,6 +94,25 @@ def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
     if candidate and candidate.spread.load and not (found.move or found.blocker):
         _add_load(found, candidate)
     return found
+
+
+def _add_pending_and_drains(
+    found: Explanation, snapshot: Snapshot, own: set[str], now: datetime
+) -> None:
+    pods, nodes = found.subject.pods, drained_nodes(snapshot)
+    if any(pod.unschedulable_since for pod in pods):
+        outlooks = RoomPlan(snapshot, now, {}).finished().outlooks
+        found.pending = [each for each in outlooks if each.pod.uid in own]
+    if {pod.node for pod in pods} & {node.name for node in nodes}:
+        departures = DrainPlan(snapshot, nodes, now, {}).finished().departures
+        found.departures = [each for each in departures if each.pod.uid in own]
+    if found.pending:
+        first = found.pending[0]
+        found.message = f"{count_of(len(found.pending), 'pod')} Pending; {found.message}"
+        remedy = first.reason.remedy.format(
+            policy=first.policy.record.name, namespace=first.pod.namespace
+        )
+        found.remedy = remedy or found.remedy
 
 
 def _judge(found: Explanation, candidate: Candidate) -> None:

@@ -7,21 +7,24 @@ from datetime import datetime
 
 from msgspec import structs
 
-from respread.api import MoveSpec, MoveStatus, Outcome, PodMove, Policy, PolicyReason
+from respread.api import MoveSpec, MoveStatus, Outcome, PodMove, Policy, PolicyReason, Shortage
 from respread.api.steering_policy import WORKING, ExactSteering
 from respread.api.v1alpha1.policy import Mode
 from respread.api.v1alpha1.policy_status import EXACT_STEERING
 from respread.decisions import Blocker
 from respread.rebalance.assessments import Assessment, assessment_of
-from respread.rebalance.candidate import Candidate, candidate_of, mover_of
+from respread.rebalance.candidate import Candidate, candidate_of, candidate_with, mover_of
 from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.membership import keys_in
 from respread.rebalance.planners import decide
+from respread.rebalance.planners.drain.requests import drained_nodes
+from respread.rebalance.planners.drain.schedule import DrainPlan
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.rebalance.planners.load.reports import PoolReport, report_of
 from respread.rebalance.planners.load.schedule import Rehearsal
 from respread.rebalance.planners.repair.required import breaches_of
-from respread.state import Snapshot, Workload
+from respread.rebalance.planners.room.outlook import Outlook, RoomPlan
+from respread.state import Pod, Snapshot, Workload
 from respread.state.selection import is_repairing
 from respread.workloads.launchers import relocate
 from respread.workloads.selected_pods import (
@@ -58,6 +61,8 @@ class Plan:
 
     Under a policy that may not move pods now, that includes those which the simulated moves fix.
     """
+    pending: list[Outlook] = field(default_factory=list)
+    """The pods that the scheduler cannot place, each with the moves that would place it."""
     pictures: dict[str, tuple[Workload, Placement, Placement]] = field(default_factory=dict)
     """By UID, each workload that moves, with its replicas per node before and after all moves."""
     reach: dict[str, SelectedPods] = field(default_factory=dict)
@@ -74,7 +79,7 @@ class Plan:
 
 
 def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) -> Plan:
-    """Simulates the moves for spread and load, as if every policy were enforced now.
+    """Simulates all moves, as if every policy were enforced now.
 
     Given a namespace, only the workloads of that namespace move.
     """
@@ -82,6 +87,8 @@ def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) ->
     plan = Plan(snapshot, namespace)
     _survey(snapshot, plan)
     before = [report_of(pool, shares_of(snapshot, pool, now)) for pool in pools_of(snapshot)]
+    _drain(snapshot, plan, now)
+    _make_room(snapshot, plan, now)
     while True:
         _spread(snapshot, plan, now)
         made = len(plan.moves)
@@ -91,9 +98,33 @@ def play_out(snapshot: Snapshot, now: datetime, namespace: str | None = None) ->
             return plan
 
 
+def _drain(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
+    """Simulates the drains that are under way."""
+    for each in DrainPlan(snapshot, drained_nodes(snapshot), now, {}).finished().departures:
+        if each.move and plan.covers(each.pod.namespace):
+            _make_for(plan, each.pod, each.move, now)
+
+
+def _make_room(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
+    found = RoomPlan(snapshot, now, {}).finished().outlooks
+    plan.pending = [each for each in found if plan.covers(each.pod.namespace)]
+    for each in plan.pending:
+        is_covered = all(plan.covers(step.pod.namespace) for step in each.steps)
+        if each.reason == Shortage.MAKING_ROOM and each.node and is_covered:
+            for step in each.steps:
+                _make_for(plan, *step, now)
+            ready = {"unschedulable_since": None, "ready_since": now}
+            snapshot.put(structs.replace(each.pod, node=each.node, **ready))
+
+
+def _make_for(plan: Plan, pod: Pod, move: MoveSpec, now: datetime) -> None:
+    if found := candidate_with(plan.after, pod, now):
+        _make(plan, found[0], move, not move.is_freezable or may_move(found[0].policy, now))
+
+
 def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
-    """Simulates all moves but those for load. Each workload gets one move per round, as it does
-    under the operator."""
+    """Simulates the moves for spread and for pods' own rules. Each workload gets one move per
+    round, as it does under the operator."""
     unmet = {}
     names = (each.name for each in snapshot.namespaces if plan.covers(each.name))
     keys = (key for name in names for key in keys_in(snapshot, name))

@@ -7,9 +7,20 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from respread.api import Hold, NodeFailover, PodMove, Policy, PolicyReason, Unmet, timestamp
-from respread.api.reason import Urgency
+from respread.api import (
+    DrainState,
+    Hold,
+    NodeFailover,
+    PodMove,
+    Policy,
+    PolicyReason,
+    Shortage,
+    Unmet,
+    timestamp,
+)
+from respread.api.reason import Reason, Urgency
 from respread.api.v1alpha1.nodefailover import PowerOnPhase
+from respread.api.v1alpha1.policy_status import DrainedNode, SpreadStatus, UnmetWorkload
 from respread.messages import count_of
 from respread.state import Lease, Snapshot
 
@@ -111,18 +122,33 @@ def _of_policy(policy: Policy, now: datetime) -> Iterator[Item]:
     for node in (status.failover and status.failover.unhandled_nodes_down) or ():
         message = f"it is down, and nothing fails over the pods that {policy.name} selects there"
         yield Item(Urgency.DOWN, f"Node {node}", message, look)
-    for avoided in (status.spread and status.spread.avoided_nodes) or ():
+    if status.spread:
+        yield from _of_spread(status.spread, now)
+
+
+def _of_spread(status: SpreadStatus, now: datetime) -> Iterator[Item]:
+    for avoided in status.avoided_nodes or ():
         subject = f"Node {avoided.node}"
         yield Item(
             Urgency.WAITING, subject, avoided.message, f"kubectl describe node {avoided.node}"
         )
-    for unmet in status.spread.worst if status.spread else ():
-        is_overdue = unmet.deadline is not None and unmet.deadline <= now
-        is_blocked = unmet.reason not in list(Unmet) or Unmet(unmet.reason).needs_a_person
-        if unmet.reason != Unmet.MOVING:
-            yield Item(
-                Urgency.BLOCKED if is_blocked or is_overdue else Urgency.WAITING,
-                f"{unmet.kind} {unmet.namespace}/{unmet.name}",
-                f"{unmet.reason}{', and overdue' * is_overdue}: {unmet.message}",
-                f"respread explain {unmet.kind.lower()}/{unmet.name} -n {unmet.namespace}",
-            )
+    for drain in status.drains or ():
+        urgency, message = _verdict(DrainState, drain, now)
+        is_down = drain.reason == DrainState.NODE_DOWN
+        command = (DrainState.NODE_DOWN if is_down else DrainState.BLOCKED).remedy
+        yield Item(urgency, f"Node {drain.node}", message, command.format(node=drain.node))
+    unmet = ((Unmet, each) for each in status.worst if each.reason != Unmet.MOVING)
+    for reasons, each in (*((Shortage, each) for each in status.pending or ()), *unmet):
+        urgency, message = _verdict(reasons, each, now)
+        command = f"respread explain {each.kind.lower()}/{each.name} -n {each.namespace}"
+        yield Item(urgency, f"{each.kind} {each.namespace}/{each.name}", message, command)
+
+
+def _verdict(
+    reasons: type[Reason], entry: UnmetWorkload | DrainedNode, now: datetime
+) -> tuple[Urgency, str]:
+    """The urgency and the message of an entry in a status. An unknown reason needs a person."""
+    urgency = reasons(entry.reason).urgency if entry.reason in list(reasons) else Urgency.BLOCKED
+    is_overdue = not urgency.needs_a_person and entry.deadline is not None and entry.deadline <= now
+    message = f"{entry.reason}{', and overdue' * is_overdue}: {entry.message}"
+    return Urgency.BLOCKED if is_overdue else urgency, message

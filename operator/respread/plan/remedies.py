@@ -45,5 +45,5 @@ def _could_surge(candidate: Candidate) -> bool:
 
 def _only_lacks_a_sibling(candidate: Candidate) -> bool:
     """Whether the workload is unmovable only because it has one replica, which Surge could move."""
-    is_pinned = any(protected(candidate, pod, keeps_serving=True) for pod in candidate.replicas)
+    is_pinned = any(protected(candidate, pod, may_be_alone=True) for pod in candidate.replicas)
     return len(candidate.replicas) == 1 and not is_pinned and _could_surge(candidate)

@@ -137,7 +137,7 @@ def _stopped(move: Move, candidate: Candidate) -> str | None:
     if not pool_policy.enforces(now):
         return f"policy {pool_policy.name} no longer enforces"
     blocker = timetable.frozen(candidate.policy, now) or timetable.frozen(pool_policy, now)
-    return blocker.message if blocker else None
+    return blocker.message if blocker and spec.is_freezable else None
 
 
 def _before_start(move: Move, candidate: Candidate, victim: Pod) -> MoveStep | None:

@@ -51,9 +51,11 @@ class MoveRequest:
     Listing a pause here does not help: `progress` withdraws the PodMove once it is stored.
     """
     is_required: bool = False
-    """Whether the move repairs a required rule, and so may make a spread worse."""
+    """Whether the pod has to leave, for a required rule or a drain, even if a spread gets worse."""
+    accepts_downtime: bool = False
+    """Whether a workload's only replica may be evicted."""
     way_for: WayFor | None = None
-    """Set if the move is one of several that repair a pod's required rule."""
+    """Set if the move is one of several that repair a pod's required rule, or make room for it."""
     may_abandon: frozenset[str] = frozenset()
     """The UIDs of pods whose required pod affinity the move may break, as they will follow."""
 
@@ -115,7 +117,11 @@ class Planner(Protocol):
     """The causes that its requests can have."""
 
     def request(self, candidate: Candidate) -> MoveRequest | None:
-        """The move that it wants for this workload now, if any."""
+        """The move that it wants for this workload now, if any.
+
+        Always None for a planner that plans for many workloads at once, such as that for load.
+        """
+        return None
 
     def instead(
         self, request: MoveRequest, blocker: Blocker[Unmet]

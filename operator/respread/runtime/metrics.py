@@ -24,7 +24,9 @@ from respread.failover.members import failover_policies
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.checks.probation import avoided_nodes, outages_in_last_day
 from respread.rebalance.methods import METHODS
+from respread.rebalance.planners.drain.reports import DrainReport
 from respread.rebalance.planners.load.reports import PoolReport, fraction
+from respread.rebalance.planners.room.outlook import Outlook
 from respread.rebalance.steering.nominate import is_held
 from respread.state import Snapshot
 from respread.survival.verdicts import Verdict
@@ -135,6 +137,18 @@ def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metr
     broken = {labels: len(each.misplaced) for labels, each in unmet.items() if each.misplaced}
     meaning = "Replicas that break a required rule of their own that spread.repair lists."
     yield _gauge("respread_workload_misplaced_replicas", meaning, _WORKLOAD, broken)
+
+
+def drain_gauges(reports: Iterable[DrainReport]) -> Iterator[Metric]:
+    pods = {(each.policy, each.node, each.state): each.pods for each in reports}
+    meaning = "Pods that a policy still has on a node that it drains."
+    yield _gauge("respread_drain_pods", meaning, ["policy", "node", "reason"], pods)
+
+
+def pending_gauges(outlooks: Iterable[Outlook]) -> Iterator[Metric]:
+    pods = Counter((each.policy.record.name, each.pod.namespace, each.reason) for each in outlooks)
+    meaning = "Pods and VMs that the scheduler cannot place."
+    yield _gauge("respread_pending_pods", meaning, ["policy", "workload_namespace", "reason"], pods)
 
 
 def load_gauges(reports: Collection[PoolReport]) -> Iterator[Metric]:

@@ -39,7 +39,7 @@ def permissions(own_namespace: str, *, elect: bool = True) -> Iterator[Permissio
         yield Permission("list", group, resource)
         yield Permission("watch", group, resource)
     yield Permission("create", "", "pods/eviction")
-    yield Permission("create", "", "events")
+    yield from (Permission(verb, "", "events") for verb in ("create", "list"))
     yield Permission("patch", GROUP, "placementpolicies/status")
     yield from (Permission(verb, GROUP, "podmoves") for verb in ("create", "patch", "delete"))
     yield Permission("patch", "", "pods/status")

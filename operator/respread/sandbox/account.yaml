@@ -69,10 +69,14 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
     verbs: [list]
-  # Taints, and the annotation with a node's outages. The admission policy keeps this to Respread's own.
+  # Taints, a node's outages, and the end of a drain. The admission policy keeps this to Respread's own.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [patch]
+  # Before making room for a pod: whether an autoscaler has said that it will add a node.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   # What it writes down.
   - apiGroups: [""]
     resources: [events]
@@ -450,12 +454,13 @@ spec:
             ['node.kubernetes.io/out-of-service', 'respread', 'NoExecute'],
             ['respread.io/steer', '', 'PreferNoSchedule']])))
   validations:
-    - message: Respread may change nothing on a node but taints and the annotation respread.io/outages
+    - message: Respread may change nothing on a node but taints and its own annotations
       reason: Forbidden
       expression: >-
         object.metadata.?labels == oldObject.metadata.?labels &&
         variables.annotations.all(each, each.all(k,
-          k == 'respread.io/outages' || variables.annotations[0][?k] == variables.annotations[1][?k])) &&
+          k == 'respread.io/outages' || k == 'respread.io/drain' && !(k in variables.annotations[0]) ||
+          variables.annotations[0][?k] == variables.annotations[1][?k])) &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
         object.spec.?unschedulable == oldObject.spec.?unschedulable &&

@@ -16,6 +16,7 @@ from respread.messages import RespreadError
 Object = dict[str, Any]
 
 _KINDS_BY_API = {
+    "scheduling.k8s.io/v1": "PriorityClass",
     "admissionregistration.k8s.io/v1": (
         "MutatingWebhookConfiguration ValidatingWebhookConfiguration"
     ),

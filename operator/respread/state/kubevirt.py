@@ -31,6 +31,10 @@ class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     cpu_model: str
     unmigratable: str | None
     """Why the VM cannot be live-migrated. None if its LiveMigratable condition is True."""
+    eviction_strategy: str
+    """What KubeVirt does when the launcher is evicted. Empty if the cluster's default applies."""
+    is_evacuating: bool
+    """Whether an eviction has asked KubeVirt to migrate the VM off its node."""
     kept_by: str | None
     shares_host_disk: bool
     claims: tuple[str, ...]
@@ -75,6 +79,7 @@ class Installation(Record, frozen=True, kw_only=True):
     node_selector: Labels
     """The cluster-wide node selector that KubeVirt adds to every virt-launcher pod."""
     limits: MigrationLimits
+    eviction_strategy: str
 
 
 def migration_name(move_uid: str) -> str:
@@ -102,6 +107,7 @@ class _Developer(Wire, frozen=True):
 
 
 class _Configuration(Wire, frozen=True):
+    eviction_strategy: str = ""
     migrations: MigrationLimits = MigrationLimits()
     developer_configuration: _Developer = _Developer()
 
@@ -136,6 +142,7 @@ class _Spec(Wire, frozen=True):
     """The spec fields that Respread reads, from all the KubeVirt kinds in this module."""
 
     run_strategy: str = ""
+    eviction_strategy: str = ""
     running: bool | None = None
     domain: _Domain = _Domain()
     volumes: tuple[_Volume, ...] = ()
@@ -164,6 +171,7 @@ class _MigrationState(Wire, frozen=True):
 class _Status(Wire, frozen=True):
     phase: str = ""
     node_name: str = ""
+    evacuation_node_name: str = ""
     conditions: tuple[_Condition, ...] | None = None
     migration_state: _MigrationState | None = None
 
@@ -205,6 +213,8 @@ def parse_vmi(body: Json) -> VirtualMachineInstance:
         needs=needs_of(placing, metadata.namespace, metadata.labels),
         cpu_model=shared(spec.domain.cpu.model),
         unmigratable=_unmigratable(wire.status),
+        eviction_strategy=shared(spec.eviction_strategy),
+        is_evacuating="" != wire.status.evacuation_node_name == wire.status.node_name,
         kept_by=keep_in_place_annotation(metadata.annotations),
         shares_host_disk=any(volume.host_disk.shared for volume in spec.volumes),
         claims=tuple(each.claim_name or each.name for each in (*disks, *backing)),
@@ -253,4 +263,5 @@ def parse_installation(kind: str, body: Json) -> Installation:
         tolerations=placement.tolerations,
         node_selector=configuration.developer_configuration.node_selectors,
         limits=configuration.migrations,
+        eviction_strategy=configuration.eviction_strategy,
     )

@@ -50,8 +50,12 @@ CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
 UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", e) for e in ("NoSchedule", "NoExecute"))
 STEER = Taint("respread.io/steer", "PreferNoSchedule")
 OUT_OF_SERVICE = Taint("node.kubernetes.io/out-of-service", "NoExecute", "respread")
+KUBEVIRT_DRAIN = "kubevirt.io/drain"
+"""The key of the taint that has KubeVirt migrate a node's VMs."""
 OUTAGES = "respread.io/outages"
 """A Node's annotation, with the times at which it returned from unplanned outages."""
+DRAIN = "respread.io/drain"
+"""A Node's annotation. While it is "true" and the node is cordoned, Respread empties the node."""
 _MOST_OUTAGES = 8
 _DRAINING = (CORDON.key, "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted")
 _TEMPORARY = (
@@ -67,7 +71,7 @@ _TEMPORARY = (
     "startup-taint.cluster-autoscaler.kubernetes.io/",
     "status-taint.cluster-autoscaler.kubernetes.io/",
     "karpenter.sh/",
-    "kubevirt.io/drain",
+    KUBEVIRT_DRAIN,
     "medik8s.io/drain",
     "remediation.medik8s.io/",
     "respread.io/",
@@ -110,6 +114,7 @@ class Node(Record, frozen=True, kw_only=True):
     labels: Labels
     taints: tuple[Taint, ...]
     cordoned: bool
+    drain_requested: bool
     allocatable: Mapping[str, int]
     ready: bool
     since: datetime
@@ -145,8 +150,11 @@ class Node(Record, frozen=True, kw_only=True):
     @property
     def is_draining(self) -> bool:
         """Whether the node is cordoned, or is being deleted or removed by an autoscaler."""
-        by_autoscaler = any(taint.key in _DRAINING[1:] for taint in self.taints)
-        return self.cordoned or self.deleting or by_autoscaler
+        return self.cordoned or self.is_being_removed
+
+    @property
+    def is_being_removed(self) -> bool:
+        return self.deleting or any(taint.key in _DRAINING[1:] for taint in self.taints)
 
     @property
     def has_failed(self) -> bool:
@@ -252,6 +260,7 @@ def parse_node(body: Json) -> Node:
         labels=wire.metadata.labels,
         taints=wire.spec.taints,
         cordoned=wire.spec.unschedulable,
+        drain_requested=wire.metadata.annotations.get(DRAIN, "").lower() == "true",
         allocatable=rounded(parse_amounts(wire.status.allocatable)),
         ready=ready.status == "True",
         since=since,

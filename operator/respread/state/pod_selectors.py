@@ -9,6 +9,8 @@ from respread.meta.selectors import NOTHING, WireSelector, parse_selector
 class PodDisruptionBudget(Record, frozen=True, kw_only=True):
     selector: Selector
     allowed: int
+    spare: int
+    """How many disruptions it would allow if all of its pods were healthy. May be negative."""
     short: bool
     """Whether currentHealthy is below desiredHealthy. Also True while the status is out of date."""
     current: bool
@@ -32,6 +34,7 @@ class _PdbStatus(Wire, frozen=True):
     disruptions_allowed: int = 0
     current_healthy: int = 0
     desired_healthy: int = 0
+    expected_pods: int = 0
 
 
 class _Pdb(WireObject, frozen=True):
@@ -41,13 +44,16 @@ class _Pdb(WireObject, frozen=True):
 
 def parse_pdb(body: Json) -> PodDisruptionBudget:
     wire = convert(body, _Pdb)
-    current = wire.status.observed_generation >= wire.metadata.generation
+    status = wire.status
+    current = status.observed_generation >= wire.metadata.generation
+    spare = max(status.expected_pods, status.current_healthy) - status.desired_healthy
     return PodDisruptionBudget(
         **wire.metadata.identity(),
         selector=parse_selector(wire.spec.selector),
-        allowed=wire.status.disruptions_allowed if current else 0,
-        short=not current or wire.status.current_healthy < wire.status.desired_healthy,
-        current=current and wire.status.observed_generation > 0,
+        allowed=status.disruptions_allowed if current else 0,
+        spare=max(spare, status.disruptions_allowed) if status.disruptions_allowed else spare,
+        short=not current or status.current_healthy < status.desired_healthy,
+        current=current and status.observed_generation > 0,
         owner=next(iter(wire.metadata.owner_references), None),
         manager=wire.metadata.manager(),
     )

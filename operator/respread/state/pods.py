@@ -39,6 +39,7 @@ OWN_COST = "respread.io/deletion-cost"
 DO_NOT_MOVE = "respread.io/do-not-move"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _LONGEST_KEPT = timedelta(days=100 * 365)
+_NO_REFUSAL = Condition()
 
 # Annotations that ask for a pod to be left in place, with the value that says so (None: any).
 _KEEP_IN_PLACE = {
@@ -63,6 +64,8 @@ class Pod(Record, frozen=True, kw_only=True):
     """The pod's status.nominatedNodeName."""
     why_pending: str
     """The scheduler's own message, while it finds no node for the pod."""
+    unschedulable_since: datetime | None
+    """When the scheduler first found no node for the pod. None once it has one."""
     gated: bool
     """Whether the pod has Respread's scheduling gate. Other gates do not count."""
     created: datetime
@@ -147,6 +150,7 @@ def parse_pod(body: Json) -> Pod:
     metadata, spec, status = wire.metadata, wire.spec, wire.status
     created = metadata.created
     ready = ready_condition(status.conditions)
+    refusal = _NO_REFUSAL if spec.node_name else _scheduled_condition(status)
     statuses = status.container_statuses + status.init_container_statuses
     detached_from, annotations = _detached_from(metadata), metadata.annotations
     return Pod(
@@ -159,7 +163,10 @@ def parse_pod(body: Json) -> Pod:
         own_cost=annotations.get(OWN_COST if SURGE in metadata.labels else DELETION_COST),
         node=shared(spec.node_name),
         nominated_node=status.nominated_node_name,
-        why_pending="" if spec.node_name else _why_pending(status),
+        why_pending=refusal.message.partition(" preemption:")[0].rstrip(".")[:300],
+        unschedulable_since=bounded(refusal.last_transition_time or created)
+        if refusal.reason == "Unschedulable"
+        else None,
         gated=spec.gated,
         created=created,
         ready_since=bounded(ready.last_transition_time or created)
@@ -203,9 +210,8 @@ def _kept_until(annotations: Labels, started: datetime) -> datetime | None:
     return None
 
 
-def _why_pending(status: _Status) -> str:
-    found = (each.message for each in status.conditions if each.type == "PodScheduled")
-    return next(found, "").partition(" preemption:")[0].rstrip(".")[:300]
+def _scheduled_condition(status: _Status) -> Condition:
+    return next((each for each in status.conditions if each.type == "PodScheduled"), _NO_REFUSAL)
 
 
 def _is_detached(metadata: Metadata) -> bool:

@@ -48,6 +48,8 @@ class Snapshot:
 
         self.nodes = self._named(Node)
         self.nodes_by_readiness = self.nodes.index(lambda node: [node.ready])
+        self.nodes_cordoned = self.nodes.by(lambda node: node.cordoned)
+        self.nodes_to_drain = self.nodes.by(lambda node: node.drain_requested)
         self.nodes_steered = self.nodes.by(lambda node: node.carries(STEER))
         self.nodes_softly_tainted = self.nodes.index(
             lambda n: {t for t in n.taints if not t.is_hard}
@@ -76,6 +78,7 @@ class Snapshot:
         self.marked_on = self.pods.index(lambda pod: [pod.node] if STRANDED in pod.labels else [])
         self.launchers = self.pods.by(lambda pod: pod.is_launcher and pod.live)
         self.pods_terminating = self.pods.by(lambda pod: pod.deleting and not pod.finished)
+        self.pods_unschedulable = self.pods.by(lambda p: bool(p.unschedulable_since and p.live))
         self.pods_gated = self.pods.by(lambda pod: pod.gated)
         self.pods_still_nominated = self.pods.by(lambda pod: bool(pod.node and pod.nominated_node))
         self.surge_marked_in = self.pods.by(lambda p: p.namespace if SURGE in p.labels else None)
@@ -127,8 +130,8 @@ class Snapshot:
         return table
 
     def what_if(self, room: FreeCapacity | None = None) -> "Snapshot":
-        """A copy-on-write view, whose pods, nodes, VMIs and PodMoves can change without affecting
-        this snapshot.
+        """A copy-on-write view, whose pods, nodes, VMIs, PodMoves and PodDisruptionBudgets can
+        change without affecting this snapshot.
 
         It is cheap to make, whatever the size of the cluster. A NodeSet is valid only for the
         NodeIndex that it came from. So a caller that keeps NodeSets while the cluster may change
@@ -140,6 +143,7 @@ class Snapshot:
             Node: self.nodes.overlay(replacements),
             VirtualMachineInstance: self.vmis.overlay(replacements),
             PodMove: self.moves.overlay(replacements),
+            PodDisruptionBudget: self.pdbs.overlay(replacements),
         }
         twin = copy_with(self, replacements)
         twin._node_index = room.index

@@ -14,9 +14,10 @@ from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union
 from respread.state.pod_table import requested_by
 from respread.survival.capacity import Capacity, vacancy_of
-from respread.survival.stranding import is_never_evicted, is_tied
+from respread.survival.stranding import is_never_evicted
 from respread.workloads.census import stranded_member
 from respread.workloads.launchers import as_restarted
+from respread.workloads.owners import is_tied
 
 _NEW = "+"
 """The prefix that makes a new pod's UID from the old pod's, since both exist at once."""

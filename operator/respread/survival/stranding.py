@@ -13,21 +13,13 @@ from respread.state import Node, Pod, Snapshot
 from respread.state.nodes import UNREACHABLE
 from respread.workloads import adapter_for
 from respread.workloads.census import stranded_member
+from respread.workloads.owners import is_tied
 
-_TIED = ("DaemonSet", "Node", "Pod")
 _ON_RELEASE = {
     Release.WHEN_FENCED: "released once there is proof that the machine is off",
     Release.AFTER_TIMEOUT: "released after a timeout, unless it writes to a shared volume",
     Release.NEVER: "labelled as stranded, and never released",
 }
-
-
-def is_tied(pod: Pod) -> bool:
-    """Whether the pod's owner is a DaemonSet, a Node (a static pod) or another pod.
-
-    Such a pod is not rescheduled when its node fails.
-    """
-    return pod.owner is not None and pod.owner.kind in _TIED
 
 
 def is_never_evicted(pod: Pod) -> bool:

@@ -15,6 +15,14 @@ def keeps_replicas(owner: Owner | None) -> bool:
     return owner is not None and owner.kind not in _NO_WORKLOADS
 
 
+def is_tied(pod: Pod) -> bool:
+    """Whether the pod's owner is a DaemonSet, a Node (a static pod) or another pod.
+
+    Such a pod is not rescheduled when its node fails or is drained.
+    """
+    return pod.owner is not None and pod.owner.kind in ("DaemonSet", "Node", "Pod")
+
+
 def top_owner(snapshot: Snapshot, pod: Pod) -> Owner | None:
     """The pod's top-level controller, found through ReplicaSets, VMIs and VMs.
 

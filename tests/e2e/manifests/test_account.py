@@ -51,6 +51,7 @@ def test_the_account_changes_only_what_is_its_own(stage):
         {"spec": {"taints": [THEIRS, admins]}},
         {"spec": {"taints": [THEIRS, admins | {"value": "respread"}]}},
         {"spec": {"unschedulable": True}},
+        {"metadata": {"annotations": {"respread.io/drain": "true"}}},
         {"metadata": {"labels": {"new": "1"}}},
     ):
         assert "Respread may" in refusal(account.patch, "Node", "n1", patch), patch

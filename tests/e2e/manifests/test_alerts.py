@@ -117,6 +117,17 @@ def test_a_broken_rule_and_a_flapping_node_raise_alerts(cluster, prometheus):
     assert "n2 has had 3 unplanned outages" in alert["annotations"]["description"]
 
 
+def test_a_pending_pod_a_stuck_drain_and_a_death_in_it_raise_alerts(cluster, prometheus):
+    cluster.nodes(2)
+    cluster.deploy("web", [1, 0], annotations={"respread.io/do-not-move": "true"})
+    cluster.pending_pod("huge", containers=[container(cpu="99")])
+    cluster.spread()
+    cluster.ask_to_drain("n1")
+    prometheus.until_firing("RespreadDrainStuck", "RespreadPodsPending")
+    cluster.kubelets.power_off("n1")
+    prometheus.until_firing("RespreadNodeDownInDrain", "RespreadPodsPending")
+
+
 def test_load_that_is_uneven_or_unknown_raises_an_alert(cluster, prometheus):
     cluster.nodes(2)
     cluster.lone_pod("large", "n1", containers=[container(cpu="4")])

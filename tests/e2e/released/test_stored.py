@@ -58,6 +58,7 @@ def without_defaults(spec):
             spec.get("spread", {}),
             {"repair": [], "avoidNodeConditions": Spread().avoid_node_conditions},
         ),
+        (spec.get("spread", {}), {"drain": "WhenRequested", "makeRoom": False}),
         (failover, {"veto": True, "trustCloudShutdown": False}),
         (failover.get("fencing", {}), {"powerOn": "Never", "nodeSelector": {}}),
     ):

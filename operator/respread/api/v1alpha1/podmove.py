@@ -69,10 +69,11 @@ class WayFor(Reference):
     namespace: str
     """The pod's namespace."""
     workload: str
-    """The UID of the pod's workload, or the key of its groupBy group."""
+    """The UID of the pod's workload, or the key of its groupBy group. For the cause MakeRoom, the
+    UID of the pod's controller, if it has one."""
     awaited: dict[str, str] = Field(default={}, max_length=MAX_DESTINATIONS)
     """By UID, the node of each pod that still has to move after this move: that pod, or the pods
-    that follow it."""
+    that follow it. A Pending pod's node is empty."""
     nodes: list[str] = Field(default=[], max_length=MAX_DESTINATIONS)
     """The destinations of the moves that are to follow. No unrelated move may use them until the
     awaited pods have moved, or retryAfter has passed."""
@@ -113,7 +114,8 @@ class MoveSpec(Schema):
     cause: Cause
     """What the move repairs."""
     makes_way_for: WayFor | None = None
-    """The pod whose required rule this move repairs, if that takes other moves than its own."""
+    """The Pending pod that this move makes room for. Or the pod whose required rule it repairs, if
+    that takes other moves than its own."""
     goals: list[TopologyGoal] = Field(max_length=8)
     """The policy's spread goals when the move was planned. A move for skew has to improve them; a
     move for load need not."""
@@ -127,6 +129,11 @@ class MoveSpec(Schema):
     the chosen node."""
     timeout_seconds: int = Field(ge=1, le=2**31)
     """The policy's moveTimeout plus the pod's grace period and the workload's minReadySeconds."""
+
+    @property
+    def is_freezable(self) -> bool:
+        """Whether a pause of moves stops this move. A drain was asked for, so it goes on."""
+        return self.cause != Cause.DRAIN
 
     @property
     def for_another_pod(self) -> WayFor | None:

@@ -74,6 +74,12 @@ class SteeringName(StrEnum):
     NONE = "None"
 
 
+class DrainMode(StrEnum):
+    WHEN_REQUESTED = "WhenRequested"
+    WHEN_CORDONED = "WhenCordoned"
+    NEVER = "Never"
+
+
 class TopologyGoal(Schema):
     topology_key: LabelKey
     """The node label whose values are the domains, such as topology.kubernetes.io/zone."""
@@ -155,6 +161,13 @@ class Spread(Schema):
     )
     """No pod is moved to a node while one of these conditions is True on it. The defaults are
     node-problem-detector's."""
+    drain: DrainMode = DrainMode.WHEN_REQUESTED
+    """When to move the pods off a cordoned node. WhenRequested does so once the node is annotated
+    respread.io/drain, as by `respread drain`. WhenCordoned does so on any cordon, and so helps the
+    drains of kubectl, kured and others. Never leaves the pods where they are."""
+    make_room: bool = False
+    """Move up to five pods off one node, to make room for a selected pod, or a DaemonSet's, that
+    has been unschedulable for stableFor and lacks only resources."""
     load: LoadGoal | None = None
     """Even out the load of nodes too, without making any workload less spread. Off when absent."""
     stable_for: Duration = lasting("1m")

@@ -70,6 +70,19 @@ class AvoidedNode(Schema):
     """When the node's probation ends. Absent if the node has one of avoidNodeConditions."""
 
 
+class DrainedNode(Schema):
+    node: str
+    """The node's name."""
+    pods: int
+    """How many of this policy's pods are still on the node."""
+    reason: str
+    """Emptying, DrainBlocked or NodeDownInDrain."""
+    message: str
+    """What the pods wait for, or why they stay."""
+    deadline: Time
+    """The time after which the drain has taken too long, and needs a person."""
+
+
 class SpreadStatus(Schema):
     workloads: int
     """How many workloads this policy spreads."""
@@ -88,6 +101,11 @@ class SpreadStatus(Schema):
     avoided_nodes: list[AvoidedNode] | None = None
     """Up to 20 Ready nodes that are no destination, as they are on probation or have one of
     avoidNodeConditions."""
+    drains: list[DrainedNode] | None = None
+    """Up to 20 nodes that this policy is draining, and that still have pods of it."""
+    pending: list[UnmetWorkload] | None = None
+    """Up to 20 pods and VMs that the scheduler cannot place, the highest priority first, with what
+    they lack and the moves that would place them."""
     unhandled: list[Unhandled] | None = None
     """Counts, by kind, of the selected pods that no policy spreads, because spread.workloads lacks
     their kind."""

@@ -34,7 +34,7 @@ Callers stop at the first that blocks, so a generator's later checks do not run.
 
 
 def grant(request: MoveRequest) -> MoveSpec | Blocker[Unmet]:
-    if blocker := move_under_way(request.candidate) or _first(request, _before_search(request)):
+    if blocker := _first(request, _before_search(request)):
         return blocker
     if isinstance(choice := _choose(request), Blocker):
         return choice
@@ -79,6 +79,7 @@ def _first(request: MoveRequest, checks: _Checks) -> Blocker[Unmet] | None:
 
 def _before_search(request: MoveRequest) -> _Checks:
     """The cheap checks of the workload as a whole."""
+    yield move_under_way(request.candidate)
     yield history.backing_off(request)
     yield from health.problems(request.candidate)
     yield history.repacked(request)

@@ -88,7 +88,8 @@ class _Search:
         self._request, self._method, self._steering = request, method, steering
         self._reservations = Reservations(candidate, method)
         self._index, self._equivalent = candidate.snapshot.node_index, EquivalentPods(candidate)
-        self._unstable = self._index.changed_after(candidate.now - candidate.spread.stable_for)
+        unstable = self._index.changed_after(candidate.now - candidate.spread.stable_for)
+        self._unstable = 0 if Unmet.NODE_NOT_STABLE in request.waives else unstable
         self._off_limits = OffLimits(request)
         self._blockers: list[Blocker[Unmet]] = []
 
@@ -107,11 +108,13 @@ class _Search:
         return best or most_telling(self._blockers)
 
     def _hindrance(self, victim: Pod) -> Blocker[Unmet] | None:
-        candidate, method = self._candidate, self._method
-        blocker = protected(candidate, victim, keeps_serving=method.keeps_serving)
+        request, candidate, method = self._request, self._candidate, self._method
+        may_be_alone = method.keeps_serving or request.accepts_downtime
+        blocker = protected(candidate, victim, may_be_alone=may_be_alone)
         if not blocker and (vmi := vmi_of(candidate.snapshot, victim)):
-            blocker = history.backing_off(self._request, vmi.uid)
-        return blocker or method.blocker(candidate, victim)
+            blocker = history.backing_off(request, vmi.uid)
+        blocker = blocker or method.blocker(candidate, victim)
+        return None if blocker and blocker.reason in request.waives else blocker
 
     def _try_unless_repeat(
         self, option: Option, victim: Pod, tried: Counter[Hashable]
@@ -145,7 +148,7 @@ class _Search:
         fitting = self._fitting(option, victim, fit, self._unstable | closed)
         if not (first := next(fitting, None)):
             return self._why_no_node(victim, fit, closed)
-        if blocker := _over_budget(self._candidate.snapshot, victim, self._method):
+        if blocker := over_budget(self._candidate.snapshot, victim, self._method):
             return blocker
         fitting, contended = chain([first], fitting), self._reservations.contention(victim)
         if self._steering.is_exact:
@@ -257,7 +260,7 @@ def _no_fit(index: NodeIndex, fit: Placer) -> Blocker[Unmet]:
     return Blocker(Unmet.DOES_NOT_FIT, f"a replacement fits on no better node: {reasons}")
 
 
-def _over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet] | None:
+def over_budget(snapshot: Snapshot, pod: Pod, method: Method) -> Blocker[Unmet] | None:
     if not method.evicts:
         return None
     pdbs = snapshot.pdbs_over(pod)

@@ -22,7 +22,7 @@ class KeptWay(NamedTuple):
     move: str
     """The UID of the PodMove that made way."""
     misplaced: str
-    """The UID of the pod whose rule is being repaired."""
+    """The UID of the pod that the way is made for."""
     pods: set[str]
     """The UIDs of the pods that have yet to move."""
     node: str
@@ -107,8 +107,10 @@ def kept_ways(candidate: Candidate) -> Iterator[KeptWay]:
             continue
         pods = filter(None, map(snapshot.pods.get, way.awaited))
         awaited = {pod.uid for pod in pods if pod.live and pod.node == way.awaited[pod.uid]}
+        is_pending = move.spec.cause == Cause.MAKE_ROOM
+        purpose = "make room for" if is_pending else "repair a rule of"
         for node in way.nodes if awaited else ():
-            message = f"{node} is kept for the moves that repair a rule of pod {way.name}"
+            message = f"{node} is kept for the moves that {purpose} pod {way.name}"
             blocker = Blocker(Unmet.WAITING_FOR_ROOM, message, until if has_worked else None)
             yield KeptWay(move.uid, way.uid, awaited, node, blocker)
 

@@ -14,8 +14,8 @@ from respread.workloads.owners import kinds_of
 _CPU = ("cpu", "requests.cpu", "limits.cpu")
 
 
-def protected(candidate: Candidate, pod: Pod, *, keeps_serving: bool) -> Blocker[Unmet] | None:
-    is_needed = len(candidate.replicas) < 2 and not keeps_serving
+def protected(candidate: Candidate, pod: Pod, *, may_be_alone: bool) -> Blocker[Unmet] | None:
+    is_needed = len(candidate.replicas) < 2 and not may_be_alone
     if why := _unmovable(candidate, pod) or ("is the only replica" if is_needed else None):
         until = pod.kept_until if pod.kept_until and candidate.now < pod.kept_until else None
         return Blocker(Unmet.UNMOVABLE, f"pod {pod.name} {why}", until)

@@ -15,8 +15,6 @@ from respread.state.pods import DELETION_COST, EXTRA, LOWEST_COST, OWN_COST, SUR
 from respread.workloads import inherited_labels, replicas_of
 from respread.workloads.apps import DEPLOYMENT
 
-_CONTROLS: Json = {"controller": True}
-
 
 def detach(pod: Pod, deployment: Workload) -> EditPod:
     """The edit that takes a running pod from its ReplicaSet, which then starts a replacement.
@@ -26,7 +24,10 @@ def detach(pod: Pod, deployment: Workload) -> EditPod:
     """
     assert pod.owner
     labels = {TEMPLATE_HASH: None, SURGE: pod.labels[TEMPLATE_HASH]}
-    owners = [_without_owner(pod.owner.uid), DEPLOYMENT.reference(deployment) | _CONTROLS]
+    owners = [
+        _without_owner(pod.owner.uid),
+        {**DEPLOYMENT.reference(deployment), "controller": True},
+    ]
     return EditPod(pod, {"labels": labels, "ownerReferences": owners}, "detached")
 
 

@@ -7,15 +7,19 @@ from respread.api import MoveSpec, PodMove, Unmet
 from respread.decisions import Blocker
 from respread.rebalance import arbiter
 from respread.rebalance.candidate import Candidate
+from respread.rebalance.planners.drain import DrainPlanner
 from respread.rebalance.planners.load import LoadPlanner
 from respread.rebalance.planners.repair.required import RequiredRulesPlanner
 from respread.rebalance.planners.repair.wishes import ConstraintsPlanner, PreferredNodesPlanner
+from respread.rebalance.planners.room import RoomPlanner
 from respread.rebalance.planners.spread import SpreadPlanner
 from respread.rebalance.request import MoveRequest, Planner
 from respread.state import Pod, Snapshot
 
 PLANNERS: tuple[Planner, ...] = (
+    DrainPlanner(),
     RequiredRulesPlanner(),
+    RoomPlanner(),
     SpreadPlanner(),
     ConstraintsPlanner(),
     PreferredNodesPlanner(),
@@ -47,7 +51,7 @@ def decide(candidate: Candidate) -> MoveSpec | Blocker[Unmet] | None:
     """The next move for this workload's sake, or what blocks it, such as a move under way.
 
     The move may take another workload's pod; see `mover_of`. None if there is nothing to repair.
-    Moves for load are decided by `PoolBalancer` instead.
+    Moves for a drain, for room and for load are planned for many workloads at once, and not here.
     """
     if blocker := arbiter.move_under_way(candidate):
         return blocker

@@ -12,6 +12,7 @@ from respread.sandbox.kubevirt.launchers import launcher, owned_by, target_launc
 from respread.sandbox.kubevirt.objects import (
     CREATED_BY,
     FINAL,
+    MIGRATION,
     MIGRATION_UID,
     VMI,
     Objects,
@@ -68,6 +69,23 @@ class StandInController:
         elif pod and phase == "Scheduling" and is_ready(pod):
             node = pod["spec"]["nodeName"]
             objects.edit(vmi, {"status": {"phase": "Scheduled", "nodeName": node}})
+        elif phase == "Running" and "evacuationNodeName" in vmi["status"]:
+            self._evacuate(objects, vmi)
+
+    def _evacuate(self, objects: Objects, vmi: Object) -> None:
+        """Migrates a VM that an eviction has marked, unless it is being migrated already."""
+        name, status = vmi["metadata"]["name"], vmi["status"]
+        active = (each for each in objects.migrations if phase_of(each) not in FINAL)
+        if status["evacuationNodeName"] != status["nodeName"]:
+            objects.edit(vmi, {"status": {"evacuationNodeName": None}})
+        elif not any(objects.vmi_named(each["spec"]["vmiName"], each) is vmi for each in active):
+            metadata = {
+                "generateName": "kubevirt-evacuation-",
+                "namespace": vmi["metadata"]["namespace"],
+            }
+            self._client.create(
+                {"kind": MIGRATION, "metadata": metadata, "spec": {"vmiName": name}}
+            )
 
     def _tend_migration(self, objects: Objects, migration: Object) -> None:
         vmi = objects.vmi_named(migration["spec"]["vmiName"], migration)

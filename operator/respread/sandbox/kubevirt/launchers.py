@@ -5,7 +5,7 @@ from respread.sandbox import samples
 from respread.sandbox.client import Object
 from respread.sandbox.kubevirt.objects import CREATED_BY, MIGRATION_UID, VMI
 
-_PLACING = ("affinity", "tolerations", "topologySpreadConstraints")
+_PLACING = ("affinity", "tolerations", "topologySpreadConstraints", "priorityClassName")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TAKES_MODEL = "cpu-model-migration.node.kubevirt.io/"
 

@@ -15,13 +15,6 @@ from respread.rebalance.request import MoveRequest, Planner
 class LoadPlanner(Planner):
     causes = (Cause.LOAD,)
 
-    def request(self, candidate: Candidate) -> None:
-        """Always None: load is not judged one workload at a time.
-
-        `PoolBalancer` makes the requests, for a whole pool.
-        """
-        return
-
     def request_behind(self, candidate: Candidate, move: PodMove) -> MoveRequest | str:
         snapshot, spec = candidate.snapshot, move.spec
         ends = spec.source, spec.destinations[0]

@@ -78,7 +78,7 @@ def unsettled(snapshot: Snapshot, pool: Pool, now: datetime) -> Blocker[Unmet] |
     names = {node.name for node in pool.nodes}
     for move in snapshot.moves_with_slots():
         if move.is_open and not move.spec.load and move.spec.source in names:
-            return Blocker(Unmet.MOVING, "moves for spread or for pods' own rules are under way")
+            return Blocker(Unmet.MOVING, "moves with another cause than load are under way")
     node = max(pool.nodes, key=lambda each: max(each.since, each.cordon_changed), default=None)
     if not node or (until := max(node.since, node.cordon_changed) + pool.spread.quiet_for) <= now:
         return None

@@ -1,0 +1,208 @@
+"""Works out, for each Pending pod, what it lacks and which moves would place it."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Self
+
+from msgspec import structs
+
+from respread.api import MoveSpec, Shortage, Unmet, timestamp
+from respread.decisions import Blocker
+from respread.messages import count_of, some_of
+from respread.rebalance.arbiter import grant
+from respread.rebalance.candidate import Candidate, candidate_with
+from respread.rebalance.checks.probation import why_avoided
+from respread.rebalance.membership import SpreadPolicy
+from respread.rebalance.planners.room.pending import MOST_MOVES, Tries, pending_pods
+from respread.rebalance.planners.room.search import RoomSearch, Step, lack_on, room_request, way_for
+from respread.scheduling import Placer, unjudgeable
+from respread.scheduling.simulation import Simulation
+from respread.state import Node, Pod, Snapshot
+from respread.workloads.census import name_of
+from respread.workloads.launchers import relocate
+
+_MOST_SEARCHES = 20
+"""For how many Pending pods a way is looked for at a time."""
+
+_Working = Generator[None, None, "Outlook"]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    pod: Pod
+    policy: SpreadPolicy
+    reason: Shortage
+    message: str
+    node: str | None = None
+    """The node on which the pod would fit after `steps`."""
+    steps: Sequence[Step] = ()
+    until: datetime | None = None
+    """When the outlook may change, even if the cluster has not."""
+
+
+class RoomPlan:
+    """The outlook of each Pending pod, the highest priority first.
+
+    Each is planned for as if those before it had their room already.
+    """
+
+    def __init__(self, snapshot: Snapshot, now: datetime, helped: Mapping[str, datetime]) -> None:
+        """`helped` has, by UID, until when an autoscaler is expected to be adding a node."""
+        self._snapshot, self._now, self._helped = snapshot, now, helped
+        self._what_if, self._searches = snapshot.what_if(), 0
+        self.outlooks: list[Outlook] = []
+
+    def finished(self) -> Self:
+        deque(self.steps(), maxlen=0)
+        return self
+
+    def steps(self) -> Iterator[None]:
+        pending, index = pending_pods(self._snapshot), self._what_if.node_index
+        for pod in list(self._snapshot.pods_terminating[True]) if pending else ():
+            if index.named(pod.node) & index.ready:
+                self._what_if.remove(pod)
+        hopeless: dict[Hashable, Outlook] = {}
+        for pod, policy in pending:
+            key = pod.owner, pod.needs, pod.claims, pod.nominated_node
+            found = hopeless.get(key) or (yield from self._outlook(pod, policy))
+            if found.reason in (Shortage.NO_NODE_SUITS, Shortage.NO_WAY):
+                hopeless[key] = found
+            self.outlooks.append(self._unless_new(replace(found, pod=pod)))
+            if found.node:
+                for step in found.steps:
+                    relocate(self._what_if, step.pod, step.move.destinations[0])
+                self._what_if.put(structs.replace(pod, node=found.node))
+            yield
+
+    def _unless_new(self, found: Outlook) -> Outlook:
+        until = (found.pod.unschedulable_since or self._now) + found.policy.spread.stable_for
+        if until <= self._now:
+            return found
+        message = f"{found.message}; it has been unschedulable for less than stableFor"
+        return replace(found, reason=Shortage.BEING_SCHEDULED, message=message, until=until)
+
+    def _outlook(self, pod: Pod, policy: SpreadPolicy) -> _Working:
+        def outlook(reason: Shortage, message: str, until: datetime | None = None) -> Outlook:
+            return Outlook(pod, policy, reason, message, until=until)
+
+        if pod.nominated_node:
+            return outlook(Shortage.BEING_SCHEDULED, f"it is nominated for {pod.nominated_node}")
+        if what := unjudgeable(self._snapshot, pod):
+            message = f"it uses {what}, so Respread cannot tell what it lacks: {pod.why_pending}"
+            return outlook(Shortage.NO_NODE_SUITS, message)
+        tries = Tries.of(self._snapshot, pod, policy.spread)
+        for move in (each for each in tries.moves if each.is_open):
+            message = f"PodMove {move.path} is making room for it on {move.spec.source}"
+            return outlook(Shortage.MAKING_ROOM, message)
+        fitting, short, lacking = self._lack(pod, policy)
+        if fitting:
+            message = f"it fits on {fitting}, or will once terminating pods are gone"
+            return replace(outlook(Shortage.BEING_SCHEDULED, message), node=fitting)
+        if not short:
+            return outlook(Shortage.NO_NODE_SUITS, lacking)
+        if self._now < (until := self._helped.get(pod.uid, self._now)):
+            message = f"{lacking}; an autoscaler is adding a node for it"
+            return outlook(Shortage.BEING_SCHEDULED, message, until)
+        if self._searches >= _MOST_SEARCHES:
+            message = f"{lacking}; {_MOST_SEARCHES} other Pending pods come first"
+            return outlook(Shortage.NO_WAY, message)
+        return (yield from self._way(outlook(Shortage.NO_WAY, lacking), short, tries))
+
+    def _lack(self, pod: Pod, policy: SpreadPolicy) -> tuple[str | None, list[Node], str]:
+        """A node where the pod fits; or else the nodes that lack only room, and a message."""
+        what_if, index = self._what_if, self._what_if.node_index
+        placer = Placer(Simulation(what_if, pod), among=index.ready)
+        suitable = placer.allowed
+        if node := next(placer.nodes([suitable]), None):
+            return node.name, [], ""
+        room = pod.needs.room.items()
+        lacks = [
+            (node, lack)
+            for node in index.members(suitable & index.taking_pods)
+            if all(node.allocatable.get(resource, 0) >= amount for resource, amount in room)
+            and not why_avoided(node, policy.spread, self._now)
+            and (lack := lack_on(what_if, pod, node))
+        ]
+        if not lacks:
+            refused = (f"{why} ({index.some_of(nodes)})" for why, nodes in placer.refused.items())
+            return None, [], f"no node could take it: {some_of(refused) or 'none is Ready'}"
+        lacks.sort(key=lambda each: sum(n / pod.needs.room[r] for r, n in each[1].items()))
+        nearest, lack = lacks[0]
+        amounts = " and ".join(_amount(*each) for each in lack.items())
+        return None, [node for node, _ in lacks], f"it lacks {amounts} on {nearest.name}"
+
+    def _way(self, found: Outlook, nodes: list[Node], tries: Tries) -> _Working:
+        self._searches += 1
+        is_on, steps = found.policy.spread.make_room, None
+        if is_on and (run := tries.unfinished(self._now)):
+            same = [node for node in nodes if node.name == run[-1].spec.source]
+            steps = yield from self._search(found, _consents).steps(same, MOST_MOVES - len(run))
+        if not steps and tries.next_try and self._now < tries.next_try:
+            last = tries.moves[-1]
+            message = (
+                f"{found.message}, even after PodMove {last.path} ({last.status.message}); "
+                f"next try at {timestamp(tries.next_try)}"
+            )
+            return replace(
+                found, reason=Shortage.BACKING_OFF, message=message, until=tries.next_try
+            )
+        if is_on and not steps:
+            steps = yield from self._search(found, _consents).steps(nodes, MOST_MOVES)
+        reason = Shortage.MAKING_ROOM if steps else Shortage.MAKE_ROOM_OFF
+        if not steps and not (is_on and _all_consent(self._snapshot)):
+            steps = yield from self._search(found, lambda _: True).steps(nodes, MOST_MOVES)
+        if not steps:
+            message = f"{found.message}, and no way was found to free that on any node"
+            return replace(found, message=message)
+        node = steps[0].move.source
+        moves = ", ".join(f"{name_of(s.pod)[1]} to {s.move.destinations[0]}" for s in steps)
+        message = (
+            f"{found.message}; {count_of(len(steps), 'move')} off {node} would place it: {moves}"
+        )
+        return replace(found, reason=reason, message=message, node=node, steps=steps)
+
+    def _search(self, found: Outlook, may_move: Callable[[Candidate], bool]) -> RoomSearch:
+        return RoomSearch(self._what_if, found.pod, found.policy.record, self._now, may_move)
+
+
+def first_move(
+    snapshot: Snapshot, found: Outlook, now: datetime, prepare: Callable[[Candidate], Candidate]
+) -> tuple[Candidate, MoveSpec] | Blocker[Unmet]:
+    """Asks the arbiter for the first move of the way, in the cluster as it is now.
+
+    Its record keeps the node for the Pending pod, and the destinations of the moves to come.
+    """
+    first, *later = found.steps
+    pod = snapshot.pods.get(first.pod.uid)
+    if not pod or not (mover := candidate_with(snapshot, pod, now)):
+        return Blocker(Unmet.SETTLING, f"pod {first.pod.name} has just changed")
+    way = way_for(found.pod, [first.move.source, *(step.move.destinations[0] for step in later)])
+    candidate, order = prepare(mover[0]), first.move.destinations
+    answer = grant(room_request(candidate, mover[1], found.policy.record, way, order))
+    return (candidate, answer) if isinstance(answer, MoveSpec) else answer
+
+
+def held(found: Outlook, blocker: Blocker[Unmet]) -> Outlook:
+    """The outlook of a pod whose first move may not begin now."""
+    is_brief = blocker.reason.has_a_deadline or blocker.reason == Unmet.MOVING
+    reason = Shortage.MAKING_ROOM if is_brief else Shortage.MOVE_HELD
+    message = f"{found.message}; {blocker.reason}: {blocker.message}"
+    return replace(found, reason=reason, message=message, until=blocker.until)
+
+
+def _consents(candidate: Candidate) -> bool:
+    return candidate.spread.make_room
+
+
+def _all_consent(snapshot: Snapshot) -> bool:
+    return all(each.spread.make_room for each in snapshot.policies if each.spread)
+
+
+def _amount(resource: str, amount: int) -> str:
+    if resource == "cpu":
+        return f"{amount}m of cpu"
+    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
+        return f"{-(-amount // 2**20)}Mi of {resource}"
+    return f"room for {count_of(amount, 'pod')}" if resource == "pods" else f"{amount} {resource}"

@@ -1,0 +1,210 @@
+"""Finds the fewest moves off one node after which a Pending pod fits there.
+
+Each move is granted by the arbiter in a simulation, on top of the moves before it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from respread.api import Cause, MoveSpec, Policy, Unmet
+from respread.api.v1alpha1.podmove import WayFor
+from respread.rebalance.arbiter import grant
+from respread.rebalance.candidate import Candidate, candidate_with
+from respread.rebalance.planners.effects import Effects
+from respread.rebalance.planners.placement import PlacedRequest, fullest_first, share_of, waived_for
+from respread.rebalance.steering.soft_taint import MOST_NODES
+from respread.scheduling import Placer
+from respread.scheduling.simulation import Simulation
+from respread.state import Node, Pod, Snapshot
+from respread.state.node_index import NodeSet, union
+from respread.workloads.launchers import relocate
+from respread.workloads.owners import keeps_replicas
+
+_MOST_TRIES = 3000
+"""How many simulated moves one search may ask for."""
+_MOST_SETS = 20_000
+"""How many sets of pods one search may add up."""
+# These pass, or hold up all moves alike. The first move still has to get past them.
+_TIMING = frozenset(
+    {
+        Unmet.SETTLING,
+        Unmet.TOO_MANY_MOVES,
+        Unmet.HOURLY_LIMIT,
+        Unmet.WAITING_TO_MIGRATE,
+        Unmet.STALE_VIEW,
+    }
+)
+_MODES = frozenset({Unmet.OBSERVING, Unmet.PAUSED, Unmet.MOVES_PAUSED, Unmet.OUTSIDE_WINDOW})
+
+_Steps = Generator[None, None, "list[Step] | None"]
+
+
+class Step(NamedTuple):
+    pod: Pod
+    move: MoveSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoomRequest(PlacedRequest):
+    harmless: NodeSet
+    """The other nodes on which the pod would harm no goal or spread constraint."""
+
+    def harmful_nodes(self, pod: Pod) -> NodeSet:
+        eligible = self.candidate.snapshot.node_index.eligible_for(pod.needs.node_rules)
+        return eligible & ~self.harmless
+
+    def unhelpful_nodes(self, pod: Pod) -> NodeSet:
+        """All but the planned node, unless that is more than steering may taint."""
+        others = super().unhelpful_nodes(pod)
+        return others if others.bit_count() <= MOST_NODES else self.harmful_nodes(pod)
+
+
+def room_request(
+    candidate: Candidate, pod: Pod, policy: Policy, way: WayFor, order: Sequence[str]
+) -> RoomRequest:
+    """`policy` is that of the Pending pod, and `order` the nodes to try."""
+    index = candidate.snapshot.node_index
+    harmless = union(n for effect, n in Effects(candidate).of(pod) if not effect.harms_a_spread)
+    order = [name for name in order if index.named(name) & harmless]
+    return RoomRequest(
+        candidate,
+        Cause.MAKE_ROOM,
+        f"pod {way.name} lacks room",
+        [pod],
+        union(map(index.named, order)),
+        other_policy=None if policy.name == candidate.policy.name else policy,
+        waives=waived_for(pod),
+        way_for=way,
+        order=order,
+        harmless=harmless,
+    )
+
+
+def way_for(pod: Pod, nodes: Sequence[str] = ()) -> WayFor:
+    return WayFor(
+        name=pod.name,
+        uid=pod.uid,
+        namespace=pod.namespace,
+        workload=pod.owner.uid if pod.owner else "",
+        awaited={pod.uid: ""},
+        nodes=sorted(set(nodes)),
+    )
+
+
+def lack_on(snapshot: Snapshot, pod: Pod, node: Node) -> dict[str, int]:
+    """How much of each resource the node is short of for the pod."""
+    used = snapshot.pods.requested_on(node.name)
+    wanted = ((r, used.get(r, 0) + amount) for r, amount in pod.needs.room.items())
+    return {r: n - node.allocatable.get(r, 0) for r, n in wanted if n > node.allocatable.get(r, 0)}
+
+
+class RoomSearch:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        pod: Pod,
+        policy: Policy,
+        now: datetime,
+        may_move: Callable[[Candidate], bool],
+    ) -> None:
+        self._snapshot, self._pod, self._policy, self._now = snapshot, pod, policy, now
+        self._may_move = may_move
+        self._movable: dict[str, list[Pod]] = {}
+        self._tries = self._sets = 0
+
+    def steps(self, nodes: Sequence[Node], most: int) -> _Steps:
+        """Returns the shortest way of up to `most` moves off one of the nodes, or None.
+
+        It yields after each simulated move.
+        """
+        for count in range(1, most + 1):
+            for node in nodes:
+                lack = lack_on(self._snapshot, self._pod, node)
+                if not self._could_free(self._on(node, lack), lack, count):
+                    continue
+                if node.name not in self._movable:
+                    self._movable[node.name] = yield from self._movable_on(node, lack)
+                for pods in self._sets_freeing(self._movable[node.name], lack, count):
+                    if way := (yield from self._place(self._snapshot, pods, node)):
+                        return way
+                    yield
+                if self._tries > _MOST_TRIES or self._sets > _MOST_SETS:
+                    return None
+        return None
+
+    def _on(self, node: Node, lack: Mapping[str, int]) -> list[Pod]:
+        pods = (p for p in self._snapshot.pods_on[node.name] if p.node and keeps_replicas(p.owner))
+        return [pod for pod in pods if not lack.keys().isdisjoint(pod.needs.room)]
+
+    def _movable_on(self, node: Node, lack: Mapping[str, int]) -> Generator[None, None, list[Pod]]:
+        """The node's pods that could move if no other did, the smallest first."""
+        found, answers = [], dict[object, bool]()
+        for pod in self._on(node, lack):
+            if (key := (pod.owner, pod.needs, pod.claims, pod.kept_by)) not in answers:
+                answers[key] = any(self._moves(self._snapshot, pod, 1))
+                yield
+            found += [pod] * answers[key]
+        return sorted(found, key=lambda pod: (share_of(node, pod), pod.name))
+
+    @staticmethod
+    def _could_free(pods: Sequence[Pod], lack: Mapping[str, int], count: int) -> bool:
+        def most_of(resource: str) -> int:
+            return sum(sorted(pod.needs.room.get(resource, 0) for pod in pods)[-count:])
+
+        return len(pods) >= count and all(most_of(r) >= amount for r, amount in lack.items())
+
+    def _sets_freeing(
+        self, pods: Sequence[Pod], lack: Mapping[str, int], count: int
+    ) -> Iterator[list[Pod]]:
+        """The sets of exactly `count` pods that free what is lacking, each with its largest first.
+
+        Sets of smaller pods come first, as those are easier to place and quicker to move.
+        """
+        if not lack or not count:
+            yield from [[]] * (not lack and not count)
+            return
+        for place, pod in enumerate(pods):
+            self._sets += 1
+            if self._tries > _MOST_TRIES or self._sets > _MOST_SETS:
+                return
+            # Of replicas that are alike, only the last is taken as the largest of a set.
+            if any((p.owner, p.needs) == (pod.owner, pod.needs) for p in pods[place + 1 :][:1]):
+                continue
+            rest = Counter(lack) - Counter(pod.needs.room)
+            if count == 1 or self._could_free(pods[:place], rest, count - 1):
+                yield from ([pod, *s] for s in self._sets_freeing(pods[:place], rest, count - 1))
+
+    def _place(self, snapshot: Snapshot, pods: list[Pod], node: Node) -> _Steps:
+        """Finds a destination for each pod in turn. None unless the Pending pod then fits."""
+        if not pods:
+            return None if Placer(Simulation(snapshot, self._pod)).refusal(node) else []
+        # The other pods can take the room on only so many nodes, so one more choice is enough.
+        for move in self._moves(snapshot, pods[0], len(pods)):
+            yield
+            relocate(after := snapshot.what_if(), pods[0], move.destinations[0])
+            if (rest := (yield from self._place(after, pods[1:], node))) is not None:
+                return [Step(pods[0], move), *rest]
+        return None
+
+    def _moves(self, snapshot: Snapshot, pod: Pod, most: int) -> Iterator[MoveSpec]:
+        """Up to `most` moves of the pod, to the fullest nodes on which it fits.
+
+        That leaves the emptier nodes for larger pods.
+        """
+        found = candidate_with(snapshot, pod, self._now)
+        if not found or not self._may_move(found[0]):
+            return
+        order = fullest_first(snapshot, pod, snapshot.node_index.taking_pods)
+        request = room_request(*found, self._policy, way_for(self._pod), order)
+        modes = frozenset() if request.other_policy else _MODES
+        request = replace(request, other_policy=None, waives=request.waives | _TIMING | modes)
+        for _ in range(most):
+            self._tries += 1
+            if not isinstance(move := grant(request), MoveSpec):
+                return
+            yield move
+            rest = request.order[request.order.index(move.destinations[0]) + 1 :]
+            request = replace(request, order=rest)
