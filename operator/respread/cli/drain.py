@@ -29,6 +29,7 @@ from respread.state.nodes import DRAIN
 from respread.workloads.census import title_of
 
 EMPTY, NOT_EMPTY = 0, 1
+_EVERYWHERE = ""
 _POLL_SECONDS = 1
 _REST_PER_READ = 5
 """After a read of the whole cluster, the next waits for this many times its duration."""
@@ -61,7 +62,8 @@ class _Follower:
     def __init__(self, api: Api, out: Terminal, node: Node) -> None:
         self._api, self._out, self._node, self._began = api, out, node, clock.now()
         self._said: set[str] = set()
-        self._namespaces: set[str] = set()
+        self._namespaces = {_EVERYWHERE}
+        """Where to look for PodMoves, besides the namespaces of the node's pods."""
         self._pods: list[Pod] = []
         self._next_read = 0.0
         self._were_all_left = False
@@ -100,17 +102,16 @@ class _Follower:
 
     async def _follow_moves(self) -> bool:
         """Prints each new phase of the moves off the node. Returns whether one is open."""
-        self._namespaces |= {pod.namespace for pod in self._pods}
-        is_moving = False
-        for namespace in sorted(self._namespaces):
-            moves = [m async for m in self._api.records(MOVE, namespace) if isinstance(m, PodMove)]
-            for move in (each for each in moves if each.spec.source == self._node.name):
-                if move.is_open or move.ended >= self._began.replace(microsecond=0):
-                    spec, status = move.spec, move.status
-                    news = status.message or f"to {spec.destinations[0]}"
-                    self._say(f"{namespace}/{spec.pod.name}: {status.phase}, {news}")
-                is_moving = is_moving or move.is_open
-        return is_moving
+        places = self._namespaces | {pod.namespace for pod in self._pods}
+        found = [m for place in places async for m in self._api.records(MOVE, place)]
+        moves = [m for m in found if isinstance(m, PodMove) and m.spec.source == self._node.name]
+        self._namespaces = {each.namespace for each in (*moves, *self._pods)}
+        for move in sorted(moves, key=lambda each: (each.created, each.path)):
+            if move.is_open or move.ended >= self._began.replace(microsecond=0):
+                spec, status = move.spec, move.status
+                news = status.message or f"to {spec.destinations[0]}"
+                self._say(f"{move.namespace}/{(spec.vmi or spec.pod).name}: {status.phase}, {news}")
+        return any(move.is_open for move in moves)
 
     async def _judge_what_is_left(self) -> int | None:
         """While nothing moves, plans again to learn whether anything is still going to."""

@@ -160,7 +160,7 @@ def plan(
     if fail_each and (fail_node or fail_zone):
         raise click.UsageError("--fail-each cannot be combined with --fail-node or --fail-zone")
     if drain:
-        return report_drain(nodes=drain, **options)
+        return report_drain(nodes=[name.removeprefix("node/") for name in drain], **options)
     if fail_each:
         return report_failures(extent=fail_each, **options)
     return report_plan(fail_node=fail_node, fail_zone=fail_zone, **options)
@@ -178,11 +178,11 @@ def plan(
     help="How long to follow the drain. The drain itself goes on.",
 )
 @cluster_options
-def drain(**options: Any) -> int:
+def drain(name: str, **options: Any) -> int:
     """Cordon a node and have the operator empty it. Exits 1 if pods are left."""
     from respread.cli.drain import drain_node
 
-    return drain_node(**options)
+    return drain_node(name=name.removeprefix("node/"), **options)
 
 
 @respread.command()

@@ -55,6 +55,9 @@ def print_preview(out: Terminal, found: DrainPreview, inventory: Inventory) -> N
         out.say()
     print_left(out, found)
     print_gaps(out, inventory, missing_kinds(inventory), "The plan")
+    if not departures:
+        out.say(f"No pod has to leave {nodes}.", "bold")
+        return
     pods, ours = count_of(len(departures), "pod"), sum(d.by == Mover.RESPREAD for d in departures)
     lossy = sum(bool(each.downtime) for each in departures)
     out.say(

@@ -38,7 +38,9 @@ def play(cluster: Sandbox, nodes: int, *, with_operator: bool) -> None:
     account, bmcs = install_account(plane), Bmcs(kubelets)
     for name in kubelets.machines:
         cluster.client.create(bmcs.secret(name, NAMESPACE))
-    Watchdogs(cluster).install()
+    watchdogs = Watchdogs(cluster)
+    watchdogs.on_reset = lambda name: click.echo(f"{name}: reset by its watchdog")
+    watchdogs.install()
     if with_operator:
         operator = OperatorProcess(plane, account).until_ready()
         click.echo(f"Respread runs. Metrics: http://{operator.address}/metrics")

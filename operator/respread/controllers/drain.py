@@ -61,12 +61,7 @@ class DrainController(PacedController):
         await in_slices(self._starting(plan.departures, holds))
         self._report(reports_of(self.snapshot, plan.departures, holds, clock.now()))
         await self._forget_ended_drains()
-        pauses = (each.paused_until for each in self.snapshot.policies)
-        times = (
-            *(each.until for each in holds.values()),
-            *(d.until for d in plan.departures),
-            *pauses,
-        )
+        times = [each.until for each in holds.values()] + [each.until for each in plan.departures]
         return clock.earliest(*(time for time in times if time and time > now))
 
     def _starting(
@@ -91,6 +86,5 @@ class DrainController(PacedController):
 
     async def _forget_ended_drains(self) -> None:
         """Removes the annotation from an uncordoned node, or its next cordon would drain it."""
-        if any(each.spread and each.enforces(clock.now()) for each in self.snapshot.policies):
-            for node in [each for each in self.snapshot.nodes_to_drain[True] if not each.cordoned]:
-                await self.client.apply(ForgetDrain(node))
+        for node in [each for each in self.snapshot.nodes_to_drain[True] if not each.cordoned]:
+            await self.client.apply(ForgetDrain(node))

@@ -57,12 +57,11 @@ class RoomController(PacedController):
         self._helped = {uid: until for uid, until in self._helped.items() if until > clock.now()}
         plan = RoomPlan(self.snapshot, clock.now(), self._helped)
         await in_slices(plan.steps())
-        outlooks, is_taken = plan.outlooks, False
-        # One pod's turn at a time, so that none takes the room or the slot of a higher priority.
-        for place, each in enumerate(outlooks):
-            if each.reason == Shortage.MAKING_ROOM and each.steps and not is_taken:
+        outlooks = plan.outlooks
+        # Only the first may begin, as the ways of the others count on its moves.
+        for place, each in [pair for pair in enumerate(outlooks) if pair[1].is_counted_on][:1]:
+            if each.reason == Shortage.MAKING_ROOM and each.steps:
                 outlooks[place] = await self._begin(each)
-            is_taken = is_taken or outlooks[place].reason == Shortage.MAKING_ROOM
         self._report(outlooks)
         return clock.earliest(*(each.until for each in outlooks))
 

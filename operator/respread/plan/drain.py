@@ -55,7 +55,7 @@ def preview_drain(snapshot: Snapshot, names: Collection[str], now: datetime) -> 
             raise RespreadError(f"there is no node {name}")
         if not node.ready:
             raise RespreadError(
-                f"{name} is not Ready, so its pods cannot end; see: respread status"
+                f"{name} is not Ready, and a drain needs a working kubelet; see: respread status"
             )
         taints = node.taints + (CORDON,) * (not node.carries(CORDON))
         nodes[name] = structs.replace(node, cordoned=True, drain_requested=True, taints=taints)

@@ -110,7 +110,7 @@ def _make_room(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
     plan.pending = [each for each in found if plan.covers(each.pod.namespace)]
     for each in plan.pending:
         is_covered = all(plan.covers(step.pod.namespace) for step in each.steps)
-        if each.reason == Shortage.MAKING_ROOM and each.node and is_covered:
+        if each.reason == Shortage.MAKING_ROOM and each.is_counted_on and each.node and is_covered:
             for step in each.steps:
                 _make_for(plan, *step, now)
             ready = {"unschedulable_since": None, "ready_since": now}

@@ -72,10 +72,13 @@ def may_evict_to_undo(snapshot: Snapshot, pod: Pod, now: datetime) -> bool:
     """Whether a leftover pod of a surge may be evicted.
 
     A finished pod always may. Any other needs a policy that enforces and whose moves are not
-    paused, as this is the only part of an undo that evicts.
+    paused, as this is the only part of an undo that evicts. A pause of moves holds no drain.
     """
     candidates = filter(None, (_enforced(snapshot, k, now) for k in keys_around(snapshot, pod)))
-    return pod.finished or any(not timetable.frozen(each.policy, now) for each in candidates)
+    is_drained = (node := snapshot.nodes.named(pod.node)) and node.is_draining
+    return pod.finished or any(
+        is_drained or not timetable.frozen(c.policy, now) for c in candidates
+    )
 
 
 def _unsynced_until(snapshot: Snapshot, record: PodMove, now: datetime) -> datetime | None:

@@ -6,7 +6,7 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,7 @@ class Watchdogs:
         self.boots: dict[str, Boot] = {}
         self.resets: list[str] = []
         """The nodes whose machines have been reset by their watchdogs, in order."""
+        self.on_reset: Callable[[str], None] = lambda name: None
 
     def install(self) -> None:
         self._sandbox.plane.kubectl("apply", "-f", Path(__file__).with_name("watchdog.yaml"))
@@ -114,6 +115,7 @@ class Watchdogs:
                     if boot and not boot.is_over:
                         if boot.resets_at is not None and boot.resets_at <= time.monotonic():
                             self.resets.append(name)
+                            self.on_reset(name)
                             kubelets.power_off(name)
                             kubelets.power_on(name)
                     elif machine.reports:  # A kubelet starts no pod until it reaches the API.

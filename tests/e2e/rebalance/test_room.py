@@ -83,7 +83,10 @@ def test_after_a_failover_the_highest_priority_vm_gets_the_room(cluster, vms):
     )
     for node in ("n1", "n2"):
         cluster.kubelets.power_off(node)
-    cluster.until_listed("pending", "NoWayToMakeRoom")
+    wait_for(
+        "both to be Pending",
+        lambda: len(cluster.status().get("spread", {}).get("pending", ())) == 2,
+    )
 
     cluster.edit_policy(spread={"makeRoom": True})
 

@@ -2,12 +2,14 @@ import random
 from datetime import timedelta
 
 import pytest
+from msgspec import structs
 
 from respread.api import MovePhase, timestamp
 from respread.decisions import EvictPod
 from respread.messages import RespreadError
 from respread.plan.drain import preview_drain
 from respread.plan.moves import play_out
+from respread.rebalance.planners import landed_well
 from respread.rebalance.planners.drain.reports import reports_of
 from respread.rebalance.planners.drain.schedule import next_move
 from respread.rebalance.progress import next_step
@@ -90,15 +92,35 @@ def test_only_replicas_and_closed_budgets(method, nodes, is_guarded, expected):
     assert (found.by, found.method, bool(found.downtime), reason) == expected
 
 
-def test_an_only_replica_waits_for_the_quota_that_another_surge_is_using():
+def test_an_only_replica_is_not_evicted_because_a_quota_is_full():
     world = SizedWorld(8, 8, method="SurgeOrEvict")
     world.app("web", "n1")
-    world.put(kinds.QUOTA, "team", spec={"hard": {"pods": 3}}, status={"used": {"pods": 3}})
-    surging = world.pod("other", "n2", {"labels": {"respread.io/surge": "abc"}})
+    quota = world.put(kinds.QUOTA, "team", spec={"hard": {"pods": 3}}, status={"used": {"pods": 3}})
     world.cordon("n1")
-    assert world.run_drain() == {}
-    world.snapshot.remove(surging)
-    assert [move.method for move in world.run_drain().values()] == ["Evict"]
+    assert (world.run_drain(), "ResourceQuota team" in only(world).note) == ({}, True)
+    world.snapshot.remove(quota)
+    assert [move.method for move in world.run_drain().values()] == ["Surge"]
+
+
+def test_the_preview_names_the_downtime_of_a_pod_that_has_to_wait_for_room():
+    world = SizedWorld(8, 4, 4)
+    world.app("db", "n1", 4, kind="StatefulSet")
+    world.record(world.decide(world.app("web", "n3 n3", affinity=only_on("n2", "n3"))))
+    found = only(world)
+    assert (found.by, found.destination, bool(found.downtime)) == ("Respread", "n2", True)
+
+
+def test_a_pod_that_tolerates_a_cordon_does_not_hop_between_drained_nodes():
+    world = SizedWorld(8, 8, 8, method="Surge")
+    world.app("web", "n1", tolerations=[{"operator": "Exists"}])
+    world.cordon("n1")
+    world.cordon("n2")
+    (departure,) = world.drain_plan()
+    landings = (structs.replace(departure.pod, node=node) for node in ("n2", "n3"))
+    assert [landed_well(world.snapshot, [], departure.move, pod) for pod in landings] == [
+        False,
+        True,
+    ]
 
 
 def test_a_mere_cordon_costs_no_only_replica():

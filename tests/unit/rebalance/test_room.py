@@ -9,7 +9,7 @@ from respread.api import MovePhase
 from respread.plan.explanation import explain
 from respread.plan.moves import play_out
 from respread.plan.subjects import find_subject
-from respread.rebalance.planners.room.outlook import first_move, held
+from respread.rebalance.planners.room.outlook import first_move
 from respread.workloads import replicas_of
 from tests.support.drain_snapshot_builder import SizedWorld
 from tests.support.own_rules import only_on
@@ -143,6 +143,17 @@ def test_the_highest_priority_gets_the_only_room():
     assert found == [("important", "MakingRoom"), ("early", "NoWayToMakeRoom")]
 
 
+def test_no_way_counts_on_moves_that_will_not_be_made():
+    world = SizedWorld(5, 8, **ON)
+    world.app("x", "n1", 4)
+    world.app("y", "n1", 1)
+    world.policy("off", priority=1, podSelector={"matchLabels": {"app": "a"}}, spread={})
+    world.pending("a", 2, metadata={"labels": {"app": "a"}}, priority=9, affinity=only_on("n1"))
+    world.pending("b", 3, affinity=only_on("n1"))
+    found = [(each.reason, each.steps[0].move.workload.name) for each in world.outlooks()]
+    assert found == [("MakeRoomOff", "x"), ("MakingRoom", "x")]
+
+
 def test_the_room_is_kept_from_other_moves_until_the_pod_is_placed_or_gone():
     world = SizedWorld(4, 7, **ON)
     world.app("small", "n1", 2)
@@ -191,7 +202,7 @@ def test_a_move_is_withdrawn_once_the_pod_is_deleted():
 def test_a_closed_window_holds_the_moves_and_says_so():
     world = fragmented(windows=NIGHTS)
     world.pending("large", 3)
-    found = held(outlook(world), first_move(world.snapshot, outlook(world), NOW, lambda each: each))
+    found = outlook(world)
     assert (found.reason, "OutsideWindow" in found.message) == ("RoomMoveHeld", True)
 
 

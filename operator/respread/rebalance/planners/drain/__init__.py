@@ -29,4 +29,5 @@ class DrainPlanner(Planner):
     def accepts_landing(
         self, snapshot: Snapshot, replicas: Sequence[Pod], move: MoveSpec, pod: Pod
     ) -> bool:
-        return pod.node != move.source
+        node = snapshot.nodes.named(pod.node)
+        return pod.node != move.source and not (node and node.is_draining)

@@ -18,6 +18,7 @@ from respread.workloads.census import is_replica
 from respread.workloads.launchers import as_replica, as_restarted, vmi_of
 from respread.workloads.owners import pods_under, top_owner
 
+NO_OTHER_NODE = "every other node is cordoned or not Ready"
 ONLY_REPLICA = "it is the only replica, so its workload is down until the new pod is Ready"
 
 
@@ -51,7 +52,11 @@ def _vm(snapshot: Snapshot, what_if: Snapshot, pod: Pod, order: Sequence[str]) -
         replica = as_replica(what_if, pod)
         simulation = MIGRATE.simulate(Simulation(what_if, replica), replica)
         return _placed(Departure(pod, Mover.KUBECTL, MethodName.MIGRATE), simulation, order)
-    cause = "it cannot migrate" if vmi.unmigratable else "it has no evictionStrategy that migrates"
+    cause = (
+        "it cannot migrate"
+        if vmi.unmigratable
+        else "it was not started with evictionStrategy LiveMigrate"
+    )
     found = Departure(pod, Mover.KUBECTL, RESTART, downtime=f"the VM is shut down, as {cause}")
     found = _placed(found, Simulation(what_if, as_restarted(what_if, pod)), order)
     return replace(found, blocker=_refusal(snapshot, pod) or found.blocker)
@@ -66,15 +71,18 @@ def _placed(found: Departure, simulation: Simulation, order: Sequence[str]) -> D
     if node := next(placer.nodes(map(index.named, order)), None):
         return replace(found, destination=node.name)
     reasons = some_of(f"{why} ({index.some_of(nodes)})" for why, nodes in placer.refused.items())
-    message = f"it fits on no other node: {reasons}" if reasons else "no other node takes pods"
+    message = f"it fits on no other node: {reasons}" if reasons else NO_OTHER_NODE
     return replace(found, blocker=Blocker(Unmet.DOES_NOT_FIT, message))
 
 
 def _refusal(snapshot: Snapshot, pod: Pod) -> Blocker[Unmet] | None:
-    blocker = over_budget(snapshot, pod, METHODS[MethodName.EVICT])
+    blocker, pdbs = over_budget(snapshot, pod, METHODS[MethodName.EVICT]), snapshot.pdbs_over(pod)
+    if not blocker or blocker.reason != Unmet.BLOCKED_BY_BUDGET:
+        return blocker
     # A pod that is not Ready may go while its PodDisruptionBudget has the healthy pods it wants.
-    is_spare = not pod.ready_since and not any(pdb.short for pdb in snapshot.pdbs_over(pod))
-    return None if blocker and is_spare and blocker.reason == Unmet.BLOCKED_BY_BUDGET else blocker
+    is_spare = not pod.ready_since and not pdbs[0].short
+    message = f"PodDisruptionBudget {pdbs[0].name} allows no disruption"
+    return None if is_spare else Blocker(Unmet.BLOCKED_BY_BUDGET, message)
 
 
 def _downtime(snapshot: Snapshot, pod: Pod) -> str | None:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from respread.api import Cause, PodMove, Unmet
-from respread.api.v1alpha1.policy import DrainMode, Spread
+from respread.api.v1alpha1.policy import DrainMode, MethodName, Spread
 from respread.decisions import Blocker
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks.off_limits import dependents_of
+from respread.rebalance.checks.protection import over_quota
 from respread.rebalance.planners.placement import PlacedRequest, waived_for
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union
 from respread.state.nodes import KUBEVIRT_DRAIN
+from respread.state.pods import TEMPLATE_HASH
 from respread.workloads.launchers import vmi_of
 
 # The pod has to go anyway. In a rolling reboot, the node that has just returned is the best place.
@@ -70,8 +72,13 @@ class DrainRequest(PlacedRequest):
         return [move for move in drains if move.spec.pod.uid == self.pods[0].uid]
 
     def objection(self) -> Blocker[Unmet] | None:
-        if is_evacuated(self.candidate.snapshot, self.pods[0]):
+        candidate, (pod,) = self.candidate, self.pods
+        if is_evacuated(candidate.snapshot, pod):
             return Blocker(Unmet.WAITING_TO_MIGRATE, "KubeVirt is evacuating the VM")
+        # A quota may be full only for a moment, and the preview has then promised no downtime.
+        may_surge = candidate.spread.method != MethodName.EVICT and TEMPLATE_HASH in pod.labels
+        if may_surge and len(candidate.replicas) < 2 and (why := over_quota(candidate, pod)):
+            return Blocker(Unmet.CANNOT_SURGE, f"it is the only replica, and {why}")
         return None
 
     def unhelpful_nodes(self, pod: Pod) -> NodeSet:
@@ -79,8 +86,8 @@ class DrainRequest(PlacedRequest):
         return super().unhelpful_nodes(pod) if self.source.drain_requested else 0
 
     def harmful_nodes(self, pod: Pod) -> NodeSet:
-        """Only the node itself, to which a pod that tolerates the cordon could return."""
-        return self.candidate.snapshot.node_index.named(self.source.name)
+        """The cordoned nodes, where a pod that tolerates a cordon could land."""
+        return self.candidate.snapshot.node_index.cordoned
 
 
 def drain_request(candidate: Candidate, pod: Pod, node: Node, order: Sequence[str]) -> DrainRequest:

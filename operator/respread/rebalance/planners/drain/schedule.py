@@ -16,16 +16,15 @@ from respread.api.v1alpha1.policy import MethodName
 from respread.decisions import Blocker
 from respread.rebalance.arbiter import grant
 from respread.rebalance.candidate import Candidate, candidate_with
-from respread.rebalance.checks.protection import over_quota
+from respread.rebalance.methods import METHODS
 from respread.rebalance.planners.drain.departure import Departure, Mover
-from respread.rebalance.planners.drain.eviction import ONLY_REPLICA, evicted
+from respread.rebalance.planners.drain.eviction import NO_OTHER_NODE, ONLY_REPLICA, evicted
 from respread.rebalance.planners.drain.requests import drain_request, is_drained, is_evacuated
 from respread.rebalance.planners.effects import Effects
 from respread.rebalance.planners.placement import fullest_first, share_of
 from respread.state import Node, Pod, Snapshot
-from respread.state.pods import TEMPLATE_HASH
 from respread.workloads.launchers import relocate, runs_its_vm, vmi_of
-from respread.workloads.owners import is_tied, moves_about
+from respread.workloads.owners import is_tied, keeps_replicas, moves_about
 
 HEAD_START = timedelta(seconds=5)
 """How long somebody else's drain has to itself. It evicts at once whatever it can, and so marks the
@@ -87,9 +86,7 @@ class DrainPlan:
 
     @property
     def destinations(self) -> Destinations:
-        """What the next plan starts from. A pod that has no place just now keeps its last one."""
-        found = ((each.pod.uid, each.destination) for each in self.departures)
-        return {uid: node or self._earlier.get(uid) for uid, node in found}
+        return {each.pod.uid: each.destination for each in self.departures}
 
     def _attempt(
         self,
@@ -140,7 +137,7 @@ class DrainPlan:
         """The pod's departure for its earlier destination if it still fits there, or else anew."""
         found = candidate_with(what_if, pod, self._now)
         as_before = self._departure(what_if, pod, found, [kept]) if kept else None
-        if as_before and as_before.destination and as_before.by == Mover.RESPREAD:
+        if as_before and as_before.destination and (as_before.move or not found):
             return as_before
         order = fullest_first(what_if, pod, what_if.node_index.taking_pods)
         if not is_tight:
@@ -152,23 +149,19 @@ class DrainPlan:
     ) -> Departure:
         node, until = self._nodes[pod.node], None
         if not found:
-            note = "no policy spreads it"
+            is_replaced = keeps_replicas(pod.owner)
+            note = "no policy spreads it" if is_replaced else "Respread moves no bare pod or Job"
         elif not is_drained(node, found[0].spread):
             note = _why_not_drained(found[0], node)
         else:
-            request = drain_request(*found, node, order)
-            answer = grant(replace(request, waives=request.waives | _PASSING))
+            answer = _simulated(*found, node, order)
             if isinstance(answer, MoveSpec):
-                is_alone = len(found[0].replicas) < 2 and answer.method == MethodName.EVICT
-                downtime = ONLY_REPLICA if is_alone else None
+                downtime = _downtime(*found, answer)
                 to = answer.destinations[0]
                 return Departure(
                     pod, Mover.RESPREAD, answer.method, to, downtime=downtime, move=answer
                 )
-            if answer.reason == Unmet.WAITING_FOR_ROOM:
-                kept = order[0] if len(order) == 1 else None
-                return Departure(pod, Mover.RESPREAD, destination=kept, note=answer.message)
-            note, until = answer.message if order else "no other node takes pods", answer.until
+            note, until = answer.message if order else NO_OTHER_NODE, answer.until
         return replace(evicted(self._snapshot, what_if, pod, order), note=note, until=until)
 
 
@@ -179,26 +172,40 @@ def next_move(
     pod = snapshot.pods.get(departure.pod.uid)
     found = candidate_with(snapshot, pod, now) if pod else None
     node = snapshot.nodes.named(departure.pod.node)
-    if not found or not node or not is_drained(node, found[0].spread):
+    if not found or not node or not departure.destination or not is_drained(node, found[0].spread):
         return Blocker(Unmet.MOVING, "it has just changed")
-    if not departure.destination:
-        return Blocker(Unmet.WAITING_FOR_ROOM, departure.why_it_stays)
     if not node.drain_requested and now < (until := node.cordon_changed + HEAD_START):
         return Blocker(Unmet.DRAINING, "whoever cordoned the node may evict it first", until)
     answer = grant(drain_request(*found, node, [departure.destination]))
-    if isinstance(answer, Blocker):
+    return (found[0], answer) if isinstance(answer, MoveSpec) else answer
+
+
+def _simulated(
+    candidate: Candidate, pod: Pod, node: Node, order: list[str]
+) -> MoveSpec | Blocker[Unmet]:
+    """The move as it will be granted once what only holds it up has passed."""
+
+    def asked(of: Candidate) -> MoveSpec | Blocker[Unmet]:
+        request = drain_request(of, pod, node, order)
+        return grant(replace(request, waives=request.waives | _PASSING))
+
+    answer = asked(candidate)
+    if isinstance(answer, MoveSpec) or answer.reason != Unmet.WAITING_FOR_ROOM:
         return answer
-    if answer.method == MethodName.EVICT and _could_surge_later(*found):
-        return Blocker(Unmet.WAITING_FOR_ROOM, "another surge is using the ResourceQuota")
-    return found[0], answer
+    later = candidate.snapshot.what_if()
+    for move in (*later.moves_with_slots(), *later.moves_making_way[True]):
+        later.remove(move)
+    return asked(replace(candidate, snapshot=later))
 
 
-def _could_surge_later(candidate: Candidate, pod: Pod) -> bool:
-    """Whether SurgeOrEvict may have fallen back on an eviction only because of another surge."""
-    snapshot, namespace = candidate.snapshot, pod.namespace
-    is_surging = any(not each.finished for each in snapshot.surge_marked_in[namespace])
-    may_surge = candidate.spread.method == MethodName.SURGE_OR_EVICT and TEMPLATE_HASH in pod.labels
-    return may_surge and is_surging and over_quota(candidate, pod) is not None
+def _downtime(candidate: Candidate, pod: Pod, move: MoveSpec) -> str | None:
+    if len(candidate.replicas) > 1 or move.method != MethodName.EVICT:
+        return None
+    if blocker := METHODS[MethodName.SURGE].blocker(candidate, pod):
+        return f"{ONLY_REPLICA}; it cannot surge, as {blocker.message.partition(';')[0]}"
+    return ONLY_REPLICA + "; method Surge would avoid that" * (
+        candidate.spread.method == move.method
+    )
 
 
 def _stuck(departures: list[Departure]) -> set[str]:

@@ -1,6 +1,6 @@
 """Works out, for each Pending pod, what it lacks and which moves would place it."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -14,6 +14,7 @@ from respread.messages import count_of, some_of
 from respread.rebalance.arbiter import grant
 from respread.rebalance.candidate import Candidate, candidate_with
 from respread.rebalance.checks.probation import why_avoided
+from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.membership import SpreadPolicy
 from respread.rebalance.planners.room.pending import MOST_MOVES, Tries, pending_pods
 from respread.rebalance.planners.room.search import RoomSearch, Step, lack_on, room_request, way_for
@@ -24,7 +25,7 @@ from respread.workloads.census import name_of
 from respread.workloads.launchers import relocate
 
 _MOST_SEARCHES = 20
-"""For how many Pending pods a way is looked for at a time."""
+"""For how many Pending pods a way is looked for at a time, with makeRoom on and again without."""
 
 _Working = Generator[None, None, "Outlook"]
 
@@ -38,6 +39,8 @@ class Outlook:
     node: str | None = None
     """The node on which the pod would fit after `steps`."""
     steps: Sequence[Step] = ()
+    is_counted_on: bool = False
+    """Whether the outlooks of later pods take this pod's moves as made."""
     until: datetime | None = None
     """When the outlook may change, even if the cluster has not."""
 
@@ -45,13 +48,13 @@ class Outlook:
 class RoomPlan:
     """The outlook of each Pending pod, the highest priority first.
 
-    Each is planned for as if those before it had their room already.
+    Each is planned for as if the moves for those before it had been made, if they may be.
     """
 
     def __init__(self, snapshot: Snapshot, now: datetime, helped: Mapping[str, datetime]) -> None:
         """`helped` has, by UID, until when an autoscaler is expected to be adding a node."""
         self._snapshot, self._now, self._helped = snapshot, now, helped
-        self._what_if, self._searches = snapshot.what_if(), 0
+        self._what_if, self._searches = snapshot.what_if(), Counter[bool]()
         self.outlooks: list[Outlook] = []
 
     def finished(self) -> Self:
@@ -70,7 +73,7 @@ class RoomPlan:
             if found.reason in (Shortage.NO_NODE_SUITS, Shortage.NO_WAY):
                 hopeless[key] = found
             self.outlooks.append(self._unless_new(replace(found, pod=pod)))
-            if found.node:
+            if found.node and (found.is_counted_on or not found.steps):
                 for step in found.steps:
                     relocate(self._what_if, step.pod, step.move.destinations[0])
                 self._what_if.put(structs.replace(pod, node=found.node))
@@ -95,7 +98,7 @@ class RoomPlan:
         tries = Tries.of(self._snapshot, pod, policy.spread)
         for move in (each for each in tries.moves if each.is_open):
             message = f"PodMove {move.path} is making room for it on {move.spec.source}"
-            return outlook(Shortage.MAKING_ROOM, message)
+            return replace(outlook(Shortage.MAKING_ROOM, message), is_counted_on=True)
         fitting, short, lacking = self._lack(pod, policy)
         if fitting:
             message = f"it fits on {fitting}, or will once terminating pods are gone"
@@ -105,7 +108,7 @@ class RoomPlan:
         if self._now < (until := self._helped.get(pod.uid, self._now)):
             message = f"{lacking}; an autoscaler is adding a node for it"
             return outlook(Shortage.BEING_SCHEDULED, message, until)
-        if self._searches >= _MOST_SEARCHES:
+        if self._searches[policy.spread.make_room] >= _MOST_SEARCHES:
             message = f"{lacking}; {_MOST_SEARCHES} other Pending pods come first"
             return outlook(Shortage.NO_WAY, message)
         return (yield from self._way(outlook(Shortage.NO_WAY, lacking), short, tries))
@@ -134,7 +137,6 @@ class RoomPlan:
         return None, [node for node, _ in lacks], f"it lacks {amounts} on {nearest.name}"
 
     def _way(self, found: Outlook, nodes: list[Node], tries: Tries) -> _Working:
-        self._searches += 1
         is_on, steps = found.policy.spread.make_room, None
         if is_on and (run := tries.unfinished(self._now)):
             same = [node for node in nodes if node.name == run[-1].spec.source]
@@ -148,6 +150,7 @@ class RoomPlan:
             return replace(
                 found, reason=Shortage.BACKING_OFF, message=message, until=tries.next_try
             )
+        self._searches[is_on] += 1
         if is_on and not steps:
             steps = yield from self._search(found, _consents).steps(nodes, MOST_MOVES)
         reason = Shortage.MAKING_ROOM if steps else Shortage.MAKE_ROOM_OFF
@@ -155,16 +158,24 @@ class RoomPlan:
             steps = yield from self._search(found, lambda _: True).steps(nodes, MOST_MOVES)
         if not steps:
             message = f"{found.message}, and no way was found to free that on any node"
-            return replace(found, message=message)
+            # A node may become stable, or a back-off end, with no change in the cluster.
+            return replace(found, message=message, until=self._now + found.policy.spread.stable_for)
         node = steps[0].move.source
         moves = ", ".join(f"{name_of(s.pod)[1]} to {s.move.destinations[0]}" for s in steps)
         message = (
             f"{found.message}; {count_of(len(steps), 'move')} off {node} would place it: {moves}"
         )
-        return replace(found, reason=reason, message=message, node=node, steps=steps)
+        found = replace(found, reason=reason, message=message, node=node, steps=steps)
+        return self._unless_held(found) if reason == Shortage.MAKING_ROOM else found
 
-    def _search(self, found: Outlook, may_move: Callable[[Candidate], bool]) -> RoomSearch:
-        return RoomSearch(self._what_if, found.pod, found.policy.record, self._now, may_move)
+    def _unless_held(self, found: Outlook) -> Outlook:
+        if not may_move(found.policy.record, self._now):
+            answer = first_move(self._snapshot, found, self._now, lambda each: each)
+            return held(found, answer) if isinstance(answer, Blocker) else found
+        return replace(found, is_counted_on=True)
+
+    def _search(self, found: Outlook, consents: Callable[[Candidate], bool]) -> RoomSearch:
+        return RoomSearch(self._what_if, found.pod, found.policy.record, self._now, consents)
 
 
 def first_move(

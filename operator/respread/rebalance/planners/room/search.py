@@ -108,10 +108,10 @@ class RoomSearch:
         pod: Pod,
         policy: Policy,
         now: datetime,
-        may_move: Callable[[Candidate], bool],
+        consents: Callable[[Candidate], bool],
     ) -> None:
         self._snapshot, self._pod, self._policy, self._now = snapshot, pod, policy, now
-        self._may_move = may_move
+        self._consents = consents
         self._movable: dict[str, list[Pod]] = {}
         self._tries = self._sets = 0
 
@@ -194,10 +194,13 @@ class RoomSearch:
 
         That leaves the emptier nodes for larger pods.
         """
-        found = candidate_with(snapshot, pod, self._now)
-        if not found or not self._may_move(found[0]):
+        index, room = snapshot.node_index, snapshot.free_capacity
+        full = union(room.short_of(*each) for each in pod.needs.room.items())
+        roomy = index.taking_pods & ~full & ~index.named(pod.node)
+        found = candidate_with(snapshot, pod, self._now) if roomy else None
+        if not found or not self._consents(found[0]):
             return
-        order = fullest_first(snapshot, pod, snapshot.node_index.taking_pods)
+        order = fullest_first(snapshot, pod, roomy)
         request = room_request(*found, self._policy, way_for(self._pod), order)
         modes = frozenset() if request.other_policy else _MODES
         request = replace(request, other_policy=None, waives=request.waives | _TIMING | modes)
