@@ -11,7 +11,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test lab-test-watchdog image image-check bench bench-steering bench-load bench-repair unit unit-lowest lint crds picture lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test lab-test-watchdog image image-check bench bench-steering bench-load bench-repair bench-maintenance unit unit-lowest lint crds picture lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -64,6 +64,9 @@ bench-load: $(READY)
 
 bench-repair: $(READY)
 	$(BIN)/python -m tests.benchmarks.repair $(if $(DESCHEDULER),--descheduler $(DESCHEDULER))
+
+bench-maintenance: $(READY)
+	$(BIN)/python -m tests.benchmarks.maintenance --nodes $(NODES)
 
 unit: $(READY)
 	$(BIN)/pytest -q tests/unit
