@@ -40,7 +40,13 @@ def test_a_machine_that_is_cut_off_resets_itself_and_its_pod_is_released(
     cluster.kubelets.reconnect("n1")
 
     outage.until(phase="Recovered", falseProof=False, holdsTaint=False)
-    until_armed(cluster.client, cluster.pods("db")[0]["spec"]["nodeName"])
+
+    def is_armed_where_it_runs():
+        """Kubernetes evicts from a tainted node by name, which can hit the new pod once."""
+        nodes = [pod["spec"].get("nodeName") for pod in cluster.pods("db")]
+        return nodes and armed(cluster.client) == nodes
+
+    wait_for("the pod's new node to be armed", is_armed_where_it_runs)
 
 
 @pytest.mark.chaos
