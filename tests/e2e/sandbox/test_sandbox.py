@@ -85,6 +85,7 @@ def test_a_failed_download_is_explained(tmp_path):
     assert list((tmp_path / "respread").iterdir()) == []
 
 
+@pytest.mark.chaos
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)

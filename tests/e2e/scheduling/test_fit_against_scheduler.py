@@ -3,6 +3,8 @@
 import random
 from collections import Counter
 
+import pytest
+
 from respread.meta import ZONE
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
@@ -15,6 +17,7 @@ CLUSTERS = 20
 PODS_PER_CLUSTER = 8
 
 
+@pytest.mark.chaos
 def test_fit_agrees_with_the_scheduler(cluster):
     cluster.create_global(
         "RuntimeClass", "heavy", handler="heavy", overhead={"podFixed": {"cpu": "1500m"}}

@@ -11,7 +11,7 @@ from respread.plan.drain import preview_drain
 from respread.plan.moves import play_out
 from respread.rebalance.planners import landed_well
 from respread.rebalance.planners.drain.reports import reports_of
-from respread.rebalance.planners.drain.schedule import next_move
+from respread.rebalance.planners.drain.schedule import DrainPlan, next_move
 from respread.rebalance.progress import next_step
 from respread.state import kinds
 from tests.support.drain_snapshot_builder import SizedWorld
@@ -289,6 +289,17 @@ def test_a_node_that_dies_in_mid_drain_is_reported():
     assert world.run_drain() == {}
     with pytest.raises(RespreadError, match="n1 is not Ready"):
         preview(world)
+
+
+def test_a_pod_that_goes_while_the_plan_is_made_is_not_reported_as_left():
+    world = SizedWorld(8, 8)
+    world.app("large", "n1", 2)
+    small = world.app("small", "n1")
+    plan = DrainPlan(world.snapshot, [world.cordon("n1")], NOW, {})
+    next(steps := plan.steps())
+    world.snapshot.remove(world.candidate(small).replicas[0])
+    list(steps)
+    assert [each.by for each in plan.departures] == ["Respread"]
 
 
 def test_plan_shows_a_drain_that_is_under_way():

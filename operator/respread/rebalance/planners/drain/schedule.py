@@ -55,8 +55,8 @@ class DrainPlan:
     def __init__(
         self, snapshot: Snapshot, nodes: Collection[Node], now: datetime, earlier: Destinations
     ) -> None:
-        """`earlier` has the destinations of an earlier plan. Those that still fit are
-        kept, so that pods which leave out of turn do not upset the rest."""
+        """`earlier` has the destinations of an earlier plan. Those that still fit are kept, so that
+        pods which leave out of turn do not upset the rest."""
         self._snapshot, self._now, self._earlier = snapshot, now, earlier
         self._nodes = {node.name: node for node in nodes}
         self.departures: list[Departure] = []
@@ -99,10 +99,11 @@ class DrainPlan:
         what_if = _with_whole_budgets(self._snapshot, pods)
         while pods:
             left: list[Departure] = []
-            for pod in pods:
-                found = self._under_way(pod) or self._planned(
-                    what_if, pod, kept.get(pod.uid), is_tight=is_tight
-                )
+            # The cluster may change at each yield, so each pod is looked up when its turn comes.
+            current = (self._snapshot.pods.get(each.uid) for each in pods)
+            for pod in (each for each in current if each and not each.finished):
+                node = kept.get(pod.uid)
+                found = self._under_way(pod) or self._planned(what_if, pod, node, is_tight=is_tight)
                 if found.destination and found.by != Mover.UNDER_WAY:
                     relocate(what_if, pod, found.destination)
                 (left if found.lacks_a_place else departures).append(found)
@@ -137,7 +138,7 @@ class DrainPlan:
         """The pod's departure for its earlier destination if it still fits there, or else anew."""
         found = candidate_with(what_if, pod, self._now)
         as_before = self._departure(what_if, pod, found, [kept]) if kept else None
-        if as_before and as_before.destination and (as_before.move or not found):
+        if as_before and as_before.destination and not (found and _is_costly(as_before)):
             return as_before
         order = fullest_first(what_if, pod, what_if.node_index.taking_pods)
         if not is_tight:
@@ -203,9 +204,13 @@ def _downtime(candidate: Candidate, pod: Pod, move: MoveSpec) -> str | None:
         return None
     if blocker := METHODS[MethodName.SURGE].blocker(candidate, pod):
         return f"{ONLY_REPLICA}; it cannot surge, as {blocker.message.partition(';')[0]}"
-    return ONLY_REPLICA + "; method Surge would avoid that" * (
-        candidate.spread.method == move.method
-    )
+    may_surge = candidate.spread.method != MethodName.EVICT
+    return ONLY_REPLICA if may_surge else f"{ONLY_REPLICA}; method Surge would avoid that"
+
+
+def _is_costly(departure: Departure) -> bool:
+    """Whether another node might let Respread move the pod after all, or with no downtime."""
+    return not departure.move or departure.downtime is not None
 
 
 def _stuck(departures: list[Departure]) -> set[str]:

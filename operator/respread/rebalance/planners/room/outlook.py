@@ -104,7 +104,9 @@ class RoomPlan:
             message = f"it fits on {fitting}, or will once terminating pods are gone"
             return replace(outlook(Shortage.BEING_SCHEDULED, message), node=fitting)
         if not short:
-            return outlook(Shortage.NO_NODE_SUITS, lacking)
+            # For a PVC that waits for its first pod, only the scheduler knows the cause.
+            heard = f"; the scheduler says: {pod.why_pending}" if pod.why_pending else ""
+            return outlook(Shortage.NO_NODE_SUITS, lacking + heard)
         if self._now < (until := self._helped.get(pod.uid, self._now)):
             message = f"{lacking}; an autoscaler is adding a node for it"
             return outlook(Shortage.BEING_SCHEDULED, message, until)
