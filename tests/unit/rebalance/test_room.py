@@ -211,8 +211,8 @@ def seeded(seed):
     dice = random.Random(seed)
     nodes = {f"n{number + 1}": [] for number in range(dice.randint(3, 5))}
     world = SizedWorld(*[12] * len(nodes), **ON)
-    for number in range(dice.randint(3, 5) * len(nodes)):
-        size, is_free = (dice.randint(1, 4), dice.randint(1, 5)), dice.random() < 0.85
+    for number in range(3 * len(nodes)):
+        size, is_free = (dice.randint(1, 3), dice.randint(1, 4)), dice.random() < 0.85
         roomy = [name for name, pods in nodes.items() if fits([*pods, (number, *size)])]
         hosts = dice.sample(roomy, min(dice.choice((1, 1, 1, 2)), len(roomy)))
         for name in hosts:
@@ -220,7 +220,7 @@ def seeded(seed):
         annotations = {} if is_free else {"respread.io/do-not-move": "true"}
         if hosts:
             world.app(f"app{number}", " ".join(hosts), *size, annotations=annotations)
-    return world, nodes, (dice.randint(5, 11), dice.randint(4, 13))
+    return world, nodes, (dice.randint(8, 12), dice.randint(6, 15))
 
 
 def fits(pods):
@@ -257,4 +257,4 @@ def test_it_does_as_well_as_an_exhaustive_search():
             hosts = [pod.node for pod in replicas_of(world.snapshot, workload)]
             assert len(set(hosts)) == len(hosts)
         seen[fewest] += 1
-    assert min(seen[each] for each in (None, 1, 2, 3)) >= 3
+    assert min(seen[each] for each in (None, 1, 2, 3)) >= 10
