@@ -187,7 +187,7 @@ def test_a_guarded_node_gets_no_command_until_the_guard_goes(
     outage.fail(by="disconnect")
     outage.policy(fencing=FENCING)
     outage.until_obstacle(words)
-    assert bmc.requests == []
+    assert bmc.commands() == 0
     cluster.plane.kubectl(*lift)
     wait_for("the command", bmc.commands)
 
