@@ -133,7 +133,7 @@ def test_a_node_in_maintenance_or_without_a_selected_pod_is_spared(cluster, outa
     outage.fail("n1", "n2", by="disconnect")
     outage.policy(fencing=FENCING, maxUnhealthyNodes=3)
     assert "in maintenance" in outage.until(waitingFor="NoProof")["message"]
-    assert (bmc.requests, outage.records("n2")) == ([], [])
+    assert (bmc.commands(), outage.records("n2")) == (0, [])
 
 
 def test_a_node_that_stirs_at_the_last_moment_gets_no_command(cluster, outage, bmc):
