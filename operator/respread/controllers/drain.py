@@ -9,7 +9,6 @@ from respread import clock
 from respread.api import DrainState, PodMove, Policy, Unmet, intent_of
 from respread.controllers.paced import PacedController
 from respread.decisions import Blocker, ForgetDrain
-from respread.findings import Topic
 from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
 from respread.rebalance.planners.drain.departure import Departure, Mover
@@ -43,10 +42,6 @@ class DrainController(PacedController):
                 self.enqueue_soon()
             case _ if self._is_busy:
                 self.enqueue_after_a_rest()
-
-    def on_news(self, topic: Topic, policy: str) -> None:
-        if topic == Topic.STEERING:
-            self.enqueue_all()
 
     def collect(self) -> Iterable[Metric]:
         return metrics.drain_gauges(self.findings.drains)

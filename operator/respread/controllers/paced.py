@@ -9,6 +9,7 @@ import structlog
 from respread import clock
 from respread.api import MoveSpec, PodMove
 from respread.controllers.move_records import record_move
+from respread.findings import Topic
 from respread.kube.errors import ApiError
 from respread.rebalance.candidate import Candidate
 from respread.runtime.controller import ClusterController, Context
@@ -38,6 +39,10 @@ class PacedController(ClusterController):
         again = await self.round()
         self._ended, self._last_round = clock.monotonic(), clock.monotonic() - started
         return clock.earliest(again, *self.refused.values())
+
+    def on_news(self, topic: Topic, policy: str) -> None:
+        if topic == Topic.STEERING:
+            self.enqueue_all()
 
     def enqueue_soon(self) -> None:
         self.queue.enqueue_within(None, clock.A_MOMENT.total_seconds())

@@ -9,7 +9,6 @@ from respread import clock
 from respread.api import PodMove, Policy, Shortage, intent_of
 from respread.controllers.paced import PacedController
 from respread.decisions import Blocker
-from respread.findings import Topic
 from respread.kube.events import last_scale_up
 from respread.meta import Record
 from respread.rebalance import READ_BY_REBALANCE
@@ -45,10 +44,6 @@ class RoomController(PacedController):
                 self.enqueue_soon()
             case _:
                 self.enqueue_after_a_rest(is_minor=keeps_its_standing(self.snapshot, before, after))
-
-    def on_news(self, topic: Topic, policy: str) -> None:
-        if topic == Topic.STEERING:
-            self.enqueue_all()
 
     def collect(self) -> Iterable[Metric]:
         return metrics.pending_gauges(self.findings.pending)

@@ -1,4 +1,4 @@
-"""What the planners for drains and for room share: both choose the pod and its node themselves."""
+"""What the planners share that choose a pod and its node themselves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,9 @@ from respread.api import MoveSpec, Unmet
 from respread.rebalance.request import MoveRequest, Option, Rank
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet
+
+MODES = frozenset({Unmet.OBSERVING, Unmet.PAUSED, Unmet.MOVES_PAUSED, Unmet.OUTSIDE_WINDOW})
+"""The reasons for which a policy makes no move at all."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,13 @@ def fullest_first(snapshot: Snapshot, pod: Pod, nodes: NodeSet) -> list[str]:
 
     room = pod.needs.room
     return [node.name for node in sorted(snapshot.node_index.members(nodes), key=fill)[::-1]]
+
+
+def lack_on(snapshot: Snapshot, pod: Pod, node: Node) -> dict[str, int]:
+    """How much of each resource the node is short of for the pod."""
+    used = snapshot.pods.requested_on(node.name)
+    wanted = ((r, used.get(r, 0) + amount) for r, amount in pod.needs.room.items())
+    return {r: n - node.allocatable.get(r, 0) for r, n in wanted if n > node.allocatable.get(r, 0)}
 
 
 def share_of(node: Node, pod: Pod) -> float:

@@ -17,6 +17,7 @@ from respread.meta import Labels
 from respread.rebalance.arbiter import grant
 from respread.rebalance.candidate import Candidate, candidate_with
 from respread.rebalance.checks.off_limits import dependents_of
+from respread.rebalance.planners.placement import MODES, lack_on
 from respread.rebalance.planners.repair.rules import (
     Breach,
     RequiredMove,
@@ -39,7 +40,6 @@ _MOST_HELPERS = 4
 _TIMING = frozenset(
     {Unmet.SETTLING, Unmet.TOO_MANY_MOVES, Unmet.HOURLY_LIMIT, Unmet.WAITING_TO_MIGRATE}
 )
-_MODES = frozenset({Unmet.OBSERVING, Unmet.PAUSED, Unmet.MOVES_PAUSED, Unmet.OUTSIDE_WINDOW})
 
 
 class _Way(NamedTuple):
@@ -159,7 +159,7 @@ class _Search:
             breach.message,
             [pod],
             aim.nodes,
-            waives=_TIMING | (_MODES if is_same_policy else frozenset()),
+            waives=_TIMING | (MODES if is_same_policy else frozenset()),
             is_required=True,
             way_for=None if pod.uid == breach.pod.uid else self._way_for,
             may_abandon=aim.waiting,
@@ -247,11 +247,8 @@ class _Search:
 
 def _lack(snapshot: Snapshot, pod: Pod, node: Node) -> dict[str, float]:
     """For each resource that the node is short of, the missing share of the pod's request."""
-    used, room = snapshot.pods.requested_on(node.name), pod.needs.room
-    missing = {
-        r: used.get(r, 0) + amount - node.allocatable.get(r, 0) for r, amount in room.items()
-    }
-    return {resource: amount / room[resource] for resource, amount in missing.items() if amount > 0}
+    room = pod.needs.room
+    return {r: amount / room[r] for r, amount in lack_on(snapshot, pod, node).items()}
 
 
 def _by_room_freed(simulation: Simulation, node: Node, lack: dict[str, float]) -> list[Pod]:

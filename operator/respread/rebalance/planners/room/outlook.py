@@ -16,8 +16,9 @@ from respread.rebalance.candidate import Candidate, candidate_with
 from respread.rebalance.checks.probation import why_avoided
 from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.membership import SpreadPolicy
+from respread.rebalance.planners.placement import lack_on
 from respread.rebalance.planners.room.pending import MOST_MOVES, Tries, pending_pods
-from respread.rebalance.planners.room.search import RoomSearch, Step, lack_on, room_request, way_for
+from respread.rebalance.planners.room.search import RoomSearch, Step, room_request, way_for
 from respread.scheduling import Placer, unjudgeable
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot

@@ -14,7 +14,14 @@ from respread.api.v1alpha1.podmove import WayFor
 from respread.rebalance.arbiter import grant
 from respread.rebalance.candidate import Candidate, candidate_with
 from respread.rebalance.planners.effects import Effects
-from respread.rebalance.planners.placement import PlacedRequest, fullest_first, share_of, waived_for
+from respread.rebalance.planners.placement import (
+    MODES,
+    PlacedRequest,
+    fullest_first,
+    lack_on,
+    share_of,
+    waived_for,
+)
 from respread.rebalance.steering.soft_taint import MOST_NODES
 from respread.scheduling import Placer
 from respread.scheduling.simulation import Simulation
@@ -37,7 +44,6 @@ _TIMING = frozenset(
         Unmet.STALE_VIEW,
     }
 )
-_MODES = frozenset({Unmet.OBSERVING, Unmet.PAUSED, Unmet.MOVES_PAUSED, Unmet.OUTSIDE_WINDOW})
 
 _Steps = Generator[None, None, "list[Step] | None"]
 
@@ -92,13 +98,6 @@ def way_for(pod: Pod, nodes: Sequence[str] = ()) -> WayFor:
         awaited={pod.uid: ""},
         nodes=sorted(set(nodes)),
     )
-
-
-def lack_on(snapshot: Snapshot, pod: Pod, node: Node) -> dict[str, int]:
-    """How much of each resource the node is short of for the pod."""
-    used = snapshot.pods.requested_on(node.name)
-    wanted = ((r, used.get(r, 0) + amount) for r, amount in pod.needs.room.items())
-    return {r: n - node.allocatable.get(r, 0) for r, n in wanted if n > node.allocatable.get(r, 0)}
 
 
 class RoomSearch:
@@ -202,7 +201,7 @@ class RoomSearch:
             return
         order = fullest_first(snapshot, pod, roomy)
         request = room_request(*found, self._policy, way_for(self._pod), order)
-        modes = frozenset() if request.other_policy else _MODES
+        modes = frozenset() if request.other_policy else MODES
         request = replace(request, other_policy=None, waives=request.waives | _TIMING | modes)
         for _ in range(most):
             self._tries += 1
