@@ -93,8 +93,10 @@ spec:
                 - Recovered
                 type: string
                 default: Stranded
-                description: Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
-                  again.
+                description: 'Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready
+                  again or
+
+                  deleted.'
               waitingFor:
                 description: Why stranded pods are not force-deleted or gone yet, such as NoProof.
                 enum:
@@ -177,6 +179,13 @@ spec:
                 - bootID
                 type: object
                 description: The node's last heartbeat. Only proof that came after it counts.
+              silentSince:
+                format: date-time
+                type: string
+                description: 'The node''s last heartbeat before the outage. Kubernetes takes about a minute
+                  from then to
+
+                  call the node not Ready.'
               proof:
                 properties:
                   kind:
@@ -385,6 +394,10 @@ spec:
                 format: date-time
                 type: string
                 description: When the node was Ready again.
+              nodeDeletedAt:
+                format: date-time
+                type: string
+                description: When Respread closed this record because the Node was deleted.
               workloads:
                 default: []
                 description: The VMs and stateful pods that this outage stranded, and what became of each.
@@ -487,6 +500,15 @@ spec:
                       type: string
                       description: The node on which the workload's new pod became Ready. Not updated
                         afterwards.
+                    runningAt:
+                      format: date-time
+                      type: string
+                      description: When the workload was Ready again, which ends its downtime.
+                    leftAt:
+                      format: date-time
+                      type: string
+                      description: When Respread stopped following the workload, without having seen it
+                        run again.
                   required:
                   - kind
                   - namespace

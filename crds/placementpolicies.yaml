@@ -25,6 +25,9 @@ spec:
     - name: Ready
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Available
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Available")].status
     - name: Balanced
       type: string
       jsonPath: .status.conditions[?(@.type=="Balanced")].status
@@ -873,10 +876,10 @@ spec:
                 items:
                   properties:
                     type:
-                      description: 'Ready, Guarded, Handled, Balanced, LoadBalanced, MovesAllowed, ExactSteering,
-                        Vetoed,
+                      description: 'Ready, Guarded, Available, Handled, Balanced, LoadBalanced, MovesAllowed,
+                        ExactSteering,
 
-                        Fenceable, Survivable or Covered.'
+                        Vetoed, Fenceable, Survivable or Covered.'
                       type: string
                     status:
                       description: Whether the condition holds.
@@ -910,6 +913,77 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              availability:
+                properties:
+                  workloads:
+                    description: 'How many workloads and VMs this policy selects that should run. Each
+                      counts only under its
+
+                      highest-ranking policy.'
+                    type: integer
+                  down:
+                    description: How many of them have no Ready replica.
+                    type: integer
+                  degraded:
+                    description: How many of them serve, but are short of a replica that is not merely
+                      starting.
+                    type: integer
+                  worst:
+                    description: 'Up to 20 of them: first those that are down, and among those the most
+                      overdue.'
+                    items:
+                      properties:
+                        kind:
+                          description: The workload's kind.
+                          type: string
+                        namespace:
+                          description: The workload's namespace.
+                          type: string
+                        name:
+                          description: The workload's name.
+                          type: string
+                        ready:
+                          description: How many replicas serve. At 0 the workload is down.
+                          type: integer
+                        wanted:
+                          description: How many replicas it should have.
+                          type: integer
+                        reason:
+                          description: Why, such as Stranded or Unschedulable.
+                          type: string
+                        message:
+                          description: Why, as a sentence.
+                          type: string
+                        node:
+                          type: string
+                          description: The node that is not Ready, if that is the cause.
+                        since:
+                          description: Since when it has been down, or short of a replica.
+                          format: date-time
+                          type: string
+                        deadline:
+                          format: date-time
+                          type: string
+                          description: The time from which it needs a person. Absent if a replica is merely
+                            not Ready.
+                      required:
+                      - kind
+                      - namespace
+                      - name
+                      - ready
+                      - wanted
+                      - reason
+                      - message
+                      - since
+                      type: object
+                    type: array
+                required:
+                - workloads
+                - down
+                - degraded
+                - worst
+                type: object
+                description: Whether the workloads that this policy selects are up.
               spread:
                 properties:
                   workloads:
@@ -1181,6 +1255,12 @@ spec:
                       Respread will not
 
                       fail those pods over.'
+                  unfenceableNodes:
+                    items:
+                      type: string
+                    type: array
+                    description: The nodes on which no fence level works. The condition Fenceable says
+                      why.
                   overriddenBy:
                     description: Higher-ranking policies that handle some of the workloads that this one
                       selects.

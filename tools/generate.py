@@ -46,6 +46,10 @@ _REASONS: dict[str, tuple[type[Reason], str]] = {
     "What becomes of a workload": (reasons.Fate, "The `fate` of a workload in a NodeFailover."),
     "The state of a drain": (reasons.DrainState, "In a policy's `status.spread.drains`."),
     "Why a pod is Pending": (reasons.Shortage, "In a policy's `status.spread.pending`."),
+    "Why a workload is down": (
+        reasons.Downtime,
+        "In a policy's `status.availability.worst`, and at the top of `explain` and `status`.",
+    ),
     "Coverage gaps": (reasons.Gap, "In a policy's `status.coverage.worst`."),
     "Conditions of a policy": (
         reasons.PolicyReason,

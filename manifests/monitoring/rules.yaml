@@ -102,6 +102,18 @@ spec:
               Node {{ $labels.node }} is not Ready and still has pods, which may be down. It is cordoned, so
               it is not fenced. To see which pods, run: respread status
             runbook_url: docs/how-to/alerts.md#respreadnodedownindrain
+        - alert: RespreadWorkloadDown
+          expr: |-
+            max by (workload_namespace, workload_kind, workload) (respread_workload_down_seconds) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: A workload or VM has had no Ready replica for 15 minutes.
+            description: >-
+              For the cause, run: respread explain {{ $labels.workload_kind }}/{{ $labels.workload }}
+              -n {{ $labels.workload_namespace }}
+            runbook_url: docs/how-to/alerts.md#respreadworkloaddown
         - alert: RespreadPodsPending
           expr: |-
             max by (policy, workload_namespace) (respread_pending_pods) > 0
@@ -335,7 +347,7 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: One failure would take a workload down or leave a pod with no place.
+            summary: One failure would leave a workload down until a person acts.
             description: >-
               The workloads of policy {{ $labels.policy }} would not survive {{ $value }} of the single
               failures. For each, run: respread plan --fail-each {{ $labels.of }}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from respread.availability.reports import Reports
 from respread.coverage import DaemonSetCoverage
 from respread.failover.fence_checks import LevelCheck
 from respread.rebalance.assessments import Assessments
@@ -35,6 +36,7 @@ class Findings:
     """The controllers' latest results. They start empty each time this replica becomes leader."""
 
     assessments: Assessments = field(default_factory=Assessments)
+    availability: Reports = field(default_factory=Reports)
     coverage: Assignments[DaemonSetCoverage] = field(default_factory=Assignments)
     pools: dict[str, PoolReport] = field(default_factory=dict)
     """The load report of each pool of nodes, by the name of the pool's policy."""

@@ -1,6 +1,8 @@
 """The base class of errors that users read, and helpers that format the text of messages."""
 
 from collections.abc import Iterable
+from difflib import SequenceMatcher
+from functools import lru_cache
 
 MOST_NAMED = 3
 
@@ -33,3 +35,11 @@ def harmless(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+@lru_cache(maxsize=4096)
+def is_typo_of(typed: str, right: str) -> bool:
+    """Whether two words differ only in capitals, the order of letters, or a letter or two."""
+    a, b = typed.lower(), right.lower()
+    alike = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
+    return sorted(a) == sorted(b) or max(len(a), len(b)) - alike <= (1 if len(b) < 8 else 2)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -10,6 +10,7 @@ from respread.api import LoadGoal, Policy, PolicyReason, Unmet, WorkloadKind, ti
 from respread.api.steering_policy import ExactSteering
 from respread.api.v1alpha1.policy import PolicySpec, Spread, SteeringName
 from respread.api.v1alpha1.policy_status import (
+    AVAILABLE,
     EXACT_STEERING,
     FENCEABLE,
     GUARDED,
@@ -27,9 +28,10 @@ from respread.api.v1alpha1.policy_status import (
     SpreadStatus,
     UnmetWorkload,
 )
+from respread.availability.reports import Reports, summary_for
 from respread.coverage import READ_BY_COVERAGE, DaemonSetCoverage
 from respread.failover import READ_BY_FAILOVER, READ_FOR_MEMBERS
-from respread.failover.fence_checks import fence_report
+from respread.failover.fence_checks import FenceReport, fence_report
 from respread.failover.members import FailoverPolicy
 from respread.failover.vetoes import FailoverOverview
 from respread.findings import Findings
@@ -46,6 +48,7 @@ from respread.state import Snapshot
 from respread.state.kinds import READ_BY_ALL, READ_FOR_VMS, VM, VMI
 from respread.state.selection import Assignments
 from respread.survival.verdicts import READ_FOR_SURVIVAL, Verdict, extents_for
+from respread.workloads import REQUIRED_WORKLOAD_KINDS
 from respread.workloads.apps import REPLICA_SET
 from respread.workloads.census import name_of
 from respread.workloads.selected_pods import SelectedPods, advice, selects_nothing, unhandled
@@ -71,9 +74,12 @@ def status_of(
     now: datetime,
 ) -> PolicyStatus:
     spec, states = policy.spec, {"Ready": _ready(policy, now)}
-    spread = failover = coverage = None
+    availability = spread = failover = coverage = None
     if found.admission_problem:
         states[GUARDED] = _State("False", PolicyReason.GUARD_MISSING, found.admission_problem)
+    if spec and (spec.spread or spec.failover):
+        availability = summary_for(policy.name, found.availability)
+        states[AVAILABLE] = _available(policy.name, found.availability)
     if spec and spec.spread:
         spread = _spread_status(policy, spec.spread, found.assessments, now)
         states["Balanced"] = _balanced(snapshot, spec.spread, spread)
@@ -96,39 +102,63 @@ def status_of(
             unhandled=unhandled(selected.failover + selected.left_out) or None,
             unhandled_nodes_down=sorted(down)[:LISTED] or None,
         )
-    if spec and spec.failover and spec.failover.fencing:
-        states[FENCEABLE] = _fenceable(snapshot, FailoverPolicy(policy, spec.failover), found)
+    if spec and spec.failover and spec.failover.fencing and failover:
+        fencing = FailoverPolicy(policy, spec.failover)
+        report = fence_report(snapshot, fencing, found.fence_checks, found.agent_leases)
+        states[FENCEABLE] = _fenceable(report, found.fence_secrets_error)
+        # A node keeps its last result while it is unchecked, as after a change of leader.
+        known = {*report.unfenceable, *set(policy.unfenceable_nodes) & set(report.unchecked)}
+        failover = failover.replace(unfenceable_nodes=sorted(known) or None)
     if spec and spec.coverage:
         states["Covered"] = _covered(coverage := _coverage(policy, found.coverage))
     if extents_for(spec):
         states[SURVIVABLE] = _survivable(policy, found.verdicts.get(policy.name))
     if spec:
         states[HANDLED] = _handled(snapshot, spec, selected)
-    for name, kinds in _reads(snapshot, spec).items():
-        if name in states and (unseen := snapshot.unsynced & {kind.plural for kind in kinds}):
-            message = no_view_of(unseen)
-            states[name] = _State("Unknown", PolicyReason.STALE_VIEW, message)
+    states |= {name: state for name, state in _stale(snapshot, spec) if name in states}
     return PolicyStatus(
         observed_generation=policy.generation,
         conditions=[_condition(policy, *state, now) for state in states.items()],
+        availability=availability,
         spread=spread,
         failover=failover,
         coverage=coverage,
     )
 
 
+def _stale(snapshot: Snapshot, spec: PolicySpec | None) -> Iterator[tuple[str, _State]]:
+    for name, kinds in _reads(snapshot, spec).items():
+        if unseen := snapshot.unsynced & {kind.plural for kind in kinds}:
+            yield name, _State("Unknown", PolicyReason.STALE_VIEW, no_view_of(unseen))
+
+
 def _reads(snapshot: Snapshot, spec: PolicySpec | None) -> dict[str, Kinds]:
     """For each condition, the kinds it depends on. It is Unknown while one of them is unsynced."""
     spreads_vms = spec and spec.spread and WorkloadKind.VIRTUAL_MACHINE in spec.spread.workloads
     for_vms = READ_FOR_VMS if spreads_vms and snapshot.launchers[True] else ()
+    vms = (VM, VMI) if snapshot.launchers[True] else ()
     return {
         "Balanced": (*READ_BY_REBALANCE, *for_vms),
         LOAD_BALANCED: (*READ_BY_REBALANCE, *for_vms),
+        AVAILABLE: (*READ_BY_ALL, *REQUIRED_WORKLOAD_KINDS, *vms),
         "Vetoed": READ_BY_FAILOVER,
         "Covered": READ_BY_COVERAGE,
-        SURVIVABLE: (*READ_FOR_SURVIVAL, *((VM, VMI) if snapshot.launchers[True] else ())),
+        SURVIVABLE: (*READ_FOR_SURVIVAL, *vms),
         HANDLED: (*READ_BY_ALL, *(READ_FOR_MEMBERS if spec and spec.failover else [REPLICA_SET])),
     }
+
+
+def _available(policy: str, reports: Reports) -> _State:
+    """It covers all the workloads that the policy selects, even those counted under another."""
+    listed = [(each, each.found) for each in reports.listed_under[policy] if each.found]
+    for reason, what, own in (
+        (PolicyReason.WORKLOADS_DOWN, "down", [r for r, found in listed if not found.ready]),
+        (PolicyReason.REPLICAS_DOWN, "short of a replica", [r for r, _ in listed]),
+    ):
+        if own:
+            names = some_of(f"{each.kind} {each.path}" for each in own)
+            return _State("False", reason, f"{what}: {names}")
+    return _State("True", PolicyReason.ALL_UP, "every workload that it selects is up")
 
 
 def _handled(snapshot: Snapshot, spec: PolicySpec, selected: SelectedPods) -> _State:
@@ -303,10 +333,9 @@ def _vetoed(status: FailoverSummary) -> _State:
     return _State("True", PolicyReason.VETO_FOUND, message)
 
 
-def _fenceable(snapshot: Snapshot, policy: FailoverPolicy, found: Findings) -> _State:
-    if found.fence_secrets_error:
-        return _State("Unknown", PolicyReason.CANNOT_CHECK, found.fence_secrets_error)
-    report = fence_report(snapshot, policy, found.fence_checks, found.agent_leases)
+def _fenceable(report: FenceReport, secrets_error: str | None) -> _State:
+    if secrets_error:
+        return _State("Unknown", PolicyReason.CANNOT_CHECK, secrets_error)
 
     def named(problems: Mapping[str, str]) -> str:
         first, why = next(iter(problems.items()))
@@ -340,13 +369,13 @@ def _survivable(policy: Policy, verdict: Verdict | None) -> _State:
     tried = {extent: count_of(count, extent) for extent, count in verdict.tried.items()}
     if verdict.fatal:
         fatal = " or ".join(f"{count} of {tried[of]}" for of, count in verdict.fatal.items())
-        message = f"its pods would not survive the failure of {fatal}: {verdict.worst[1]}"
+        message = f"its workloads would not survive the failure of {fatal}: {verdict.worst[1]}"
         return _State("False", PolicyReason.WOULD_NOT_SURVIVE, message)
     if verdict.doubt:
         return _State("Unknown", PolicyReason.CANNOT_TELL, verdict.doubt)
     message = (
-        f"if any one of {' or '.join(tried.values())} failed, its workloads would fit elsewhere, "
-        "and each workload of several replicas would keep at least one"
+        f"if any one of {' or '.join(tried.values())} failed, its workloads would keep serving, "
+        "or come back without a person"
     )
     return _State("True", PolicyReason.SURVIVES, message)
 

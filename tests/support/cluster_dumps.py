@@ -64,6 +64,37 @@ def insights(objects):
     } | _CLUTTER
 
 
+def rancher_bundle(objects):
+    """It has a list for each kind and namespace, with "null" for null and for empty text, and with
+    large whole numbers as floats."""
+    lists = defaultdict(list)
+    for each in objects:
+        namespace = each["metadata"]["namespace"]
+        folder = f"namespaced/{namespace}" if namespace else "cluster"
+        path = f"yamls/{folder}/{each['apiVersion']}/{_PLURALS[each['kind']]}.yaml"
+        lists[path].append(_as_rancher_spells(each))
+    files = {
+        path: yaml.dump({"apiVersion": "v1", "kind": "List", "items": items})
+        for path, items in lists.items()
+    }
+    harmless = "Failed to get /api/v1/namespaces/shop/bindings: the server could not find it\n"
+    return files | _CLUTTER | {"bundleGenerationError.log": harmless}
+
+
+def _as_rancher_spells(value):
+    if isinstance(value, dict):
+        is_a_template = "spec" in value and "labels" in value.get("metadata", {})
+        if is_a_template and "name" not in value["metadata"]:
+            value = value | {"metadata": value["metadata"] | {"creationTimestamp": None}}
+        kept = {key: each for key, each in value.items() if (key, each) != ("namespace", "")}
+        return {key: _as_rancher_spells(each) for key, each in kept.items()}
+    if isinstance(value, list | tuple):
+        return [_as_rancher_spells(each) for each in value]
+    if isinstance(value, int) and value >= 10**6:
+        return f"{value:.10e}".replace("0000000000e", "e").replace(".e", "e")
+    return "null" if value in (None, "") else value
+
+
 def as_tar(files, compression="gz"):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode=f"w:{compression}") as archive:

@@ -24,6 +24,7 @@ _COMMANDS = (
     "cleanup",
     "fence_check",
     "drain",
+    "history",
 )
 _context.set_forkserver_preload(
     [

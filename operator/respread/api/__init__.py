@@ -2,6 +2,7 @@
 
 from respread.api.reasons import (
     Cause,
+    Downtime,
     DrainState,
     Fate,
     Gap,

@@ -16,7 +16,7 @@ _AGE = {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"
 
 
 def definitions() -> list[Document]:
-    conditions = ("Ready", "Balanced", "Covered")
+    conditions = ("Ready", "Available", "Balanced", "Covered")
     policy = [
         _column("Mode", ".spec.mode"),
         *(_column(c, f'.status.conditions[?(@.type=="{c}")].status') for c in conditions),

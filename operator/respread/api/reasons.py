@@ -290,6 +290,28 @@ class Fate(Reason):
         return self in (Fate.RUNNING, Fate.LEFT_TO_OWNER, Fate.NOT_WANTED, Fate.NODE_RETURNED)
 
 
+class Downtime(Reason):
+    """Why a workload is down, or short of a replica."""
+
+    STRANDED = "Stranded", Urgency.DOWN, "get the node back, or see: respread status"
+    """A pod is on a node that is not Ready, and nothing replaces it unless a person acts."""
+    FAILING = "Failing", Urgency.DOWN, "see what fails: kubectl describe pods -n {namespace}"
+    """A container keeps exiting or cannot be started, as with CrashLoopBackOff. Or a VM has failed,
+    and does not restart by itself."""
+    UNSCHEDULABLE = "Unschedulable", Urgency.WAITING, (
+        "make room, add a node, or remove what keeps the pod off the nodes")
+    """The scheduler finds no node for a pod."""
+    NODE_DOWN = "NodeDown", Urgency.UNDER_WAY
+    """A pod is on a node that is not Ready. Kubernetes or a failover policy will replace it."""
+    NOT_READY = "NotReady", Urgency.WAITING, (
+        "wait, or see what it waits for: kubectl describe pods -n {namespace}")
+    """A pod is starting, or fails its readiness probe."""
+    NO_POD = "NoPod", Urgency.WAITING, (
+        "see why its controller creates no pod: kubectl get events -n {namespace}")
+    """The workload has fewer pods than it wants: a new pod is refused, an old one is in the way, or
+    its controller has not acted."""
+
+
 class Gap(Reason):
     """How a DaemonSet fails to cover a node."""
 
@@ -322,6 +344,14 @@ class PolicyReason(Reason):
     GUARD_MISSING = "GuardMissing", Urgency.POLICY
     """Guarded=False: the admission policies that limit what the operator may write are not in
     force, or cannot be tested. When they are in force, the condition Guarded is absent."""
+    ALL_UP = "AllUp"
+    """Available=True: every selected workload has its replicas Ready, but for some that are still
+    starting."""
+    WORKLOADS_DOWN = "WorkloadsDown"
+    """Available=False: a selected workload has no Ready replica. `status.availability.worst` says
+    why, and since when."""
+    REPLICAS_DOWN = "ReplicasDown"
+    """Available=False: every selected workload serves, but some are short of a replica."""
     ALL_HANDLED = "AllHandled"
     """Handled=True: every selected pod that could be spread or failed over is handled, by this
     policy or another."""
@@ -351,8 +381,8 @@ class PolicyReason(Reason):
     NO_METRICS = "NoMetrics", Urgency.POLICY
     """LoadBalanced=Unknown: the metrics are missing, partial or stale."""
     NO_POOL = "NoPool", Urgency.POLICY
-    """LoadBalanced=Unknown: `load.nodeSelector` matches no eligible node, or `load.resources` lists
-    a resource that no eligible node has."""
+    """LoadBalanced=Unknown: `load.nodeSelector` matches no eligible node, `load.resources` lists
+    a resource that no eligible node has, or the pool's pods request none of them."""
     MAY_MOVE = "MayMove"
     """MovesAllowed=True: `moves-paused-until`, `windows` and `maxMovesPerHour` allow moves now.
     `mode: Observe` and `paused-until` show in the condition Ready instead."""
@@ -392,16 +422,17 @@ class PolicyReason(Reason):
     CANNOT_CHECK = "CannotCheck", Urgency.POLICY, f"{_FENCE_CHECK}"
     """Fenceable=Unknown: the fence Secrets cannot be read."""
     SURVIVES = "Survives"
-    """Survivable=True: if any one node failed, or any one zone under a zone goal, the pods of the
-    selected workloads would fit elsewhere, and no workload of several replicas would lose all."""
+    """Survivable=True: if any one node failed, or any one zone under a zone goal, each selected
+    workload would keep serving, or come back without a person."""
     WOULD_NOT_SURVIVE = "WouldNotSurvive", Urgency.AT_RISK, f"{_FAIL_EACH}"
-    """Survivable=False: the failure of some node or zone would take all replicas of a workload that
-    has several, or leave a pod with no node that fits. The message names the worst failure."""
+    """Survivable=False: the failure of some node or zone would leave a workload down until a person
+    acts. The message names the worst failure."""
     NOT_TRIED = "NotTried"
     """Survivable=Unknown: the first simulation for this spec or this leader has not finished. A new
     leader keeps an earlier `WouldNotSurvive`."""
     CANNOT_TELL = "CannotTell", Urgency.AT_RISK, f"{_FAIL_EACH}"
-    """Survivable=Unknown: a pod cannot be judged, an object cannot be read, or no node is up."""
+    """Survivable=Unknown: a pod cannot be judged, replicas that may vote would lose their majority,
+    an object cannot be read, or no node is up."""
     NO_GAPS = "NoGaps"
     """Covered=True: every selected DaemonSet has a Ready pod on each Ready node that it should run
     on, and tolerates that node's taints. Temporary and control-plane taints are ignored, as are

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from respread.audit import nodes, pdbs, replicas, rules
+from respread.audit import nodes, pdbs, pending, replicas, rules, vms
 from respread.audit.finding import Finding, Risk
 from respread.audit.scope import Scope
 from respread.state import Snapshot
@@ -43,13 +43,27 @@ CHECKS = (
         replicas.broken_spread_constraints, (Risk.BROKEN_SPREAD_CONSTRAINT,), _PLACEMENT, _WORKLOADS
     ),
     Check(
+        replicas.broken_own_rules,
+        (Risk.BROKEN_NODE_RULE, Risk.BROKEN_POD_AFFINITY),
+        _PLACEMENT,
+        _WORKLOADS,
+    ),
+    Check(replicas.critical_singles, (Risk.CRITICAL_SINGLE_REPLICA,), _PLACEMENT, _WORKLOADS),
+    Check(pending.unschedulable, (Risk.UNSCHEDULABLE,), _PLACEMENT),
+    Check(vms.blocking_drains, (Risk.BLOCKS_DRAIN,), _PLACEMENT),
+    Check(
         nodes.coverage,
         (Risk.AGENT_WOULD_NOT_RETURN, Risk.AGENT_MISSING),
         (*_PLACEMENT, "DaemonSet"),
     ),
     Check(
         pdbs.pdbs,
-        (Risk.BUDGETS_OVERLAP, Risk.BUDGET_ALLOWS_NOTHING, Risk.BUDGET_ON_ONE_NODE),
+        (
+            Risk.BUDGETS_OVERLAP,
+            Risk.BUDGET_CANNOT_COUNT,
+            Risk.BUDGET_ALLOWS_NOTHING,
+            Risk.BUDGET_ON_ONE_NODE,
+        ),
         (*_PLACEMENT, "PodDisruptionBudget"),
     ),
     Check(rules.blocking_rules, (Risk.BLOCKED_BY_OWN_RULE,), _PLACEMENT, _WORKLOADS),
@@ -61,14 +75,14 @@ CHECKS = (
 
 
 def audit(
-    snapshot: Snapshot, missing: Collection[str], now: datetime, *, is_whole: bool = True
+    snapshot: Snapshot, missing: Collection[str], now: datetime, namespace: str | None = None
 ) -> list[Finding]:
     """Returns the findings, the worst first.
 
-    `missing` names the kinds that could not be read. `is_whole` is False with -n, when the snapshot
-    has the workloads of one namespace only.
+    `missing` names the kinds that could not be read. With `namespace`, the snapshot has the
+    workloads of that namespace only.
     """
-    scope = Scope(snapshot, now, is_whole)
+    scope = Scope(snapshot, now, namespace)
     runnable = (check for check in CHECKS if not any(kind in missing for kind in check.needs))
     found = (each for check in runnable for each in check.run(scope))
     findings = (each for each in found if not _is_ignored(snapshot, each))

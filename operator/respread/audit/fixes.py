@@ -15,10 +15,10 @@ from respread.api import POLICY, WorkloadKind
 from respread.api.schema import API_VERSION
 from respread.audit.finding import Fix, Step
 from respread.messages import some_of
-from respread.meta import HOSTNAME, Kind, Record
+from respread.meta import Kind, Record
 from respread.state import DaemonSet, Pod, Snapshot, Taint, Workload, kinds
-from respread.state.nodes import Toleration
-from respread.workloads import adapter_for
+from respread.state.nodes import UNREACHABLE, Toleration
+from respread.workloads import KINDS, adapter_for
 
 _TEMPLATE = ("spec", "template", "spec")
 _STATUS_LAG_SECONDS = 2
@@ -69,10 +69,10 @@ def awaitable_workload(snapshot: Snapshot, pod: Pod) -> Workload | None:
     return workload if workload and adapter_for(workload.kind).rolls_out else None
 
 
-def evict(snapshot: Snapshot, pods: Sequence[Pod], key: str) -> Fix:
+def evict(snapshot: Snapshot, pods: Sequence[Pod], spread: dict[str, object]) -> Fix:
     """A fix whose command evicts the pods one at a time.
 
-    If a PlacementPolicy could spread their workload instead, the fix's manifest is such a policy.
+    If a PlacementPolicy with this `spread` could move them instead, the fix's manifest is one.
     """
     pod, steps = pods[0], [_eviction(snapshot, pods[0])]
     for earlier, each in pairwise(pods):
@@ -83,10 +83,9 @@ def evict(snapshot: Snapshot, pods: Sequence[Pod], key: str) -> Fix:
     if not workload or (workload.controller and workload.kind == WorkloadKind.REPLICA_SET):
         return Fix(summary, command, step=Step.EVICT)
     kind = workload.kind
-    keys = dict.fromkeys((key, HOSTNAME))
     spec = {
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": pod.namespace}},
-        "spread": {"goals": [{"topologyKey": each} for each in keys], "workloads": [kind]},
+        "spread": {**spread, "workloads": [kind]},
     }
     policy = {"apiVersion": API_VERSION, "kind": POLICY.name}
     name = {"name": f"{pod.namespace}-{kind.lower()}s"}
@@ -118,6 +117,23 @@ def balance_load(policy: str) -> Fix:
     manifest = {"apiVersion": API_VERSION, "kind": POLICY.name, "metadata": {"name": "load"}}
     summary = "set spread.load in a policy; the one below only reports until its mode is Enforce"
     return Fix(summary, "", {**manifest, "spec": spec})
+
+
+def tolerate_less(snapshot: Snapshot, workload: Workload) -> Fix:
+    """Replaces the tolerations that cover a dead node with ones for the taints that they cover on
+    the other nodes now. The API server then adds its default of five minutes."""
+    had = workload.template.needs.node_rules.tolerations
+    wide = [t for t in had if t.toleration_seconds is None and any(map(t.tolerates, UNREACHABLE))]
+    taints = {taint for node in snapshot.nodes for taint in node.taints if not taint.is_temporary}
+    narrow = {
+        Toleration(taint.key, "Exists", effect=taint.effect)
+        for taint in taints
+        if any(each.tolerates(taint) for each in wide)
+    }
+    kept = (*(each for each in had if each not in wide), *sorted(narrow, key=str))
+    summary = "tolerate only the taints that the nodes have now, which restarts the pods"
+    path, value = (*_TEMPLATE, "tolerations"), [each.to_json() for each in dict.fromkeys(kept)]
+    return patch(summary, KINDS[workload.kind], workload, path, value, workload.manager)
 
 
 def tolerate(snapshot: Snapshot, daemon_set: DaemonSet, taints: Iterable[Taint]) -> Fix:

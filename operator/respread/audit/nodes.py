@@ -2,8 +2,9 @@
 and stateful pods are stuck on a node that is down, or requests are uneven."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 
-from respread.api import Gap, LoadGoal
+from respread.api import POLICY, Gap, LoadGoal, WorkloadKind
 from respread.api.schema import LabelSelector
 from respread.api.v1alpha1.policy import Spread
 from respread.audit import fixes
@@ -13,11 +14,13 @@ from respread.coverage import coverage_of, describe, gaps_of
 from respread.messages import count_of
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
 from respread.rebalance.planners.load.reports import fraction
-from respread.state import Node
+from respread.state import Node, Pod
 from respread.state.kinds import DAEMON_SET, NODE, POD
-from respread.state.nodes import OUT_OF_SERVICE
+from respread.state.nodes import OUT_OF_SERVICE, UNREACHABLE
+from respread.state.pods import is_never_evicted
 from respread.workloads import adapter_for
 from respread.workloads.census import stranded_member
+from respread.workloads.owners import is_node_agent
 
 _EVERYWHERE = LabelSelector()
 
@@ -58,13 +61,26 @@ def no_ready_node(scope: Scope) -> Iterator[Finding]:
 def stranded(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
     for node in snapshot.nodes_by_readiness[False]:
-        for pod in snapshot.pods_on[node.name]:
+        for pod in filterfalse(is_node_agent, snapshot.pods_on[node.name]):
             if pod.node and (member := stranded_member(snapshot, pod)):
                 has_a_name = adapter_for(member.kind).keeps_names
                 owner = f"a replica of {member.owner.kind} {member.owner.name}"
                 what = f"{member.kind} {member.name}" if has_a_name else owner
                 evidence = f"{what} is stuck on {node.name}, which is not Ready"
                 yield Finding(Risk.STRANDED, POD.name, pod, evidence, _release(node, member.kind))
+            elif pod.uid in scope.workload_of and pod.node and is_never_evicted(pod):
+                yield _tolerating(scope, pod)
+
+
+def _tolerating(scope: Scope, pod: Pod) -> Finding:
+    evidence = f"it is on {pod.node}, which is not Ready, and tolerates that for ever"
+    audited = scope.workload_of[pod.uid]
+    if (workload := audited.editable) and workload.kind == WorkloadKind.DEPLOYMENT:
+        fix = fixes.tolerate_less(scope.snapshot, workload)
+    else:
+        key = UNREACHABLE[0].key
+        fix = Fix(f"in {audited}, stop tolerating {key}, and then delete the pod")
+    return Finding(Risk.STRANDED, POD.name, pod, evidence, fix)
 
 
 def uneven_load(scope: Scope) -> Iterator[Finding]:
@@ -76,8 +92,12 @@ def uneven_load(scope: Scope) -> Iterator[Finding]:
     snapshot = scope.snapshot
     all_nodes = sorted(snapshot.nodes, key=lambda node: node.name)
     everywhere = Pool(None, Spread(), LoadGoal(), all_nodes)
-    for pool in (pools_of(snapshot) or [everywhere]) if scope.is_whole else ():
+    for pool in (pools_of(snapshot) or [everywhere]) if not scope.namespace else ():
         shares = "" if pool.is_measured else shares_of(snapshot, pool, scope.now)
+        if isinstance(shares, str) and shares and pool.record:
+            evidence = f"the load of its pool cannot be judged: {shares}"
+            fix = fixes.balance_load(pool.policy)
+            yield Finding(Risk.UNEVEN_LOAD, POLICY.name, pool.record, evidence, fix)
         if isinstance(shares, str) or not shares.cost:
             continue
         name = max(shares.costs, key=shares.costs.__getitem__)

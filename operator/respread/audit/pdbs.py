@@ -1,6 +1,6 @@
 """Checks on PodDisruptionBudgets."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from msgspec import structs
@@ -10,12 +10,18 @@ from respread.audit.crowds import crowds_of
 from respread.audit.finding import Finding, Fix, Risk
 from respread.audit.scope import Scope
 from respread.messages import count_of, some_of
-from respread.meta import HOSTNAME
+from respread.meta import HOSTNAME, Selector
+from respread.meta.selectors import Requirement
 from respread.state import Pod
 from respread.state.kinds import PDB
 from respread.state.pod_selectors import PodDisruptionBudget
 from respread.workloads.census import is_read
 from respread.workloads.owners import top_owner
+
+_NO_REPLICA_COUNT = ("Job", "DaemonSet")
+_STRAY_LABELS = ("batch.kubernetes.io/job-name", "job-name", "pod-template-generation")
+"""The labels that Kubernetes gives only to the pods of Jobs, or of DaemonSets."""
+_UNOWNED = "none of them has a controller"
 
 
 def pdbs(scope: Scope) -> Iterator[Finding]:
@@ -31,7 +37,8 @@ def pdbs(scope: Scope) -> Iterator[Finding]:
         for pod in pods:
             earlier[pod.uid].append(pdb.name)
         overlap = _overlap(pdb, rivals, is_guard)
-        closed = None if is_guard else _allows_nothing(pdb, pods)
+        closed = _cannot_count(scope, pdb, pods)
+        closed = closed or (None if is_guard else _allows_nothing(scope, pdb, pods))
         if closed and overlap:  # A budget that is deleted cannot be patched.
             closed = structs.replace(closed, fix=overlap.fix)
         yield from filter(None, (overlap, closed, _on_one_node(scope, pdb, pods)))
@@ -41,13 +48,14 @@ def _is_a_guard(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> bool
     """Whether this PodDisruptionBudget seems meant to block the eviction of one pod, such as a
     database's primary.
 
-    It must select exactly one replica. In addition it has an owner, or the pod's controller is of a
-    kind that Respread does not read, or the workload has other replicas.
+    It must select exactly one pod. That pod's controller is of a kind that Respread does not read,
+    whatever the pod's restartPolicy. Or the PodDisruptionBudget has an owner, or the workload has
+    other replicas.
     """
-    owner = top_owner(scope.snapshot, pods[0]) if len(pods) == 1 else None
-    if not owner or owner not in scope.replicas:
+    if len(pods) != 1 or not (owner := top_owner(scope.snapshot, pods[0])):
         return False
-    return bool(pdb.owner) or not is_read(pods[0].owner or owner) or len(scope.replicas[owner]) > 1
+    has_siblings = len(scope.replicas.get(owner, ())) > 1
+    return bool(pdb.owner) or not is_read(pods[0].owner or owner) or has_siblings
 
 
 def _overlap(pdb: PodDisruptionBudget, rivals: set[str], is_guard: bool) -> Finding | None:
@@ -62,7 +70,37 @@ def _overlap(pdb: PodDisruptionBudget, rivals: set[str], is_guard: bool) -> Find
     return Finding(Risk.BUDGETS_OVERLAP, PDB.name, pdb, evidence, fix)
 
 
-def _allows_nothing(pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None:
+def _cannot_count(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None:
+    """With maxUnavailable or a percentage, Kubernetes asks each pod's controller for its replica
+    count. If one has none, or no pod has a controller, no pod of the budget can be evicted."""
+    every = scope.snapshot.pods.matching(pdb.namespace, pdb.selector)  # Finished pods count too.
+    strays = [pod for pod in every if pod.owner and pod.owner.kind in _NO_REPLICA_COUNT]
+    is_unowned = bool(every) and not any(pod.owner or pod.detached_from for pod in every)
+    if not pdb.needs_scale or not (strays or is_unowned or pdb.sync_failure):
+        return None
+    owners = some_of({f"{pod.owner.kind} {pod.owner.name}" for pod in strays if pod.owner})
+    why = f"it selects pods of {owners}, which has no replica count" if strays else pdb.sync_failure
+    evidence = f"Kubernetes cannot count its pods, so a drain will hang: {why or _UNOWNED}"
+    own = [pod for pod in pods if pod not in strays]
+    marks = (key for key in _STRAY_LABELS if all(key in pod.labels for pod in strays))
+    mark = next((key for key in marks if not any(key in pod.labels for pod in own)), None)
+    if pdb.owner:
+        fix = Fix(f"in {pdb.owner.kind} {pdb.owner.name}, use a whole number for minAvailable")
+    elif strays and own and mark:
+        narrower = (pdb.selector & Selector((Requirement(mark, "DoesNotExist"),))).to_json()
+        selector = {"selector": {"matchLabels": None} | narrower}
+        fix = fixes.patch("leave those pods out", PDB, pdb, ["spec"], selector, pdb.manager)
+    else:
+        summary = "use a whole number, which needs no replica count"
+        fix = fixes.patch(summary, PDB, pdb, ["spec"], _all_but_one(own or pods), pdb.manager)
+    return Finding(Risk.BUDGET_CANNOT_COUNT, PDB.name, pdb, evidence, fix)
+
+
+def _all_but_one(pods: list[Pod]) -> dict[str, int | None]:
+    return {"minAvailable": max(len(pods) - 1, 0), "maxUnavailable": None}
+
+
+def _allows_nothing(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None:
     if not pods or not pdb.current or pdb.allowed > 0:
         return None
     evidence = f"it allows no disruption of its {count_of(len(pods), 'pod')}, so a drain will hang"
@@ -72,7 +110,9 @@ def _allows_nothing(pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None
     elif owner := pdb.owner:
         fix = Fix(f"in {owner.kind} {owner.name}, allow one disruption or add a replica")
     else:
-        limits = {"minAvailable": None, "maxUnavailable": 1}
+        every = scope.snapshot.pods.matching(pdb.namespace, pdb.selector)
+        can_count = all(pod.owner and is_read(pod.owner) for pod in every)
+        limits = {"minAvailable": None, "maxUnavailable": 1} if can_count else _all_but_one(pods)
         summary = "allow one disruption, or add a replica"
         fix = fixes.patch(summary, PDB, pdb, ["spec"], limits, pdb.manager)
     return Finding(Risk.BUDGET_ALLOWS_NOTHING, PDB.name, pdb, evidence, fix)
@@ -80,10 +120,16 @@ def _allows_nothing(pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None
 
 def _on_one_node(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> Finding | None:
     placed = [pod for pod in pods if pod.node]
-    crowd = next(crowds_of(scope.snapshot, placed), None)
-    if not crowd or crowd.key != HOSTNAME or crowd.pods <= max(pdb.allowed, 1):
-        return None
-    _, node, count = crowd
+    quorum = next((each for each in scope.quorums if each.pdb is pdb), None)
+    if quorum and placed and len(scope.snapshot.nodes) > 1:  # Its members may be pinned.
+        node, count = max(sorted(Counter(p.node for p in placed).items()), key=lambda each: each[1])
+        if count < 2 or quorum.can_lose(count):
+            return None
+    else:
+        crowd = next(crowds_of(scope.snapshot, placed), None)
+        if not crowd or crowd.key != HOSTNAME or crowd.pods <= max(pdb.allowed, 1):
+            return None
+        _, node, count = crowd
     evidence = f"{count} of its {len(pods)} pods are on {node}, more than it allows to be disrupted"
     fix = scope.remedies.relief(placed, HOSTNAME, node)
     return Finding(Risk.BUDGET_ON_ONE_NODE, PDB.name, pdb, evidence, fix)

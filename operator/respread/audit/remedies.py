@@ -5,17 +5,20 @@ Findings on the same workload reuse a fix, so that the suggestions do not confli
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
 from itertools import islice
 
+from msgspec import structs
+
+from respread.api import Cause
 from respread.audit import edits, fixes
 from respread.audit.crowds import crowds_of
 from respread.audit.finding import Fix
 from respread.audit.own_rules import Blockage, blockage, idle_constraints
 from respread.audit.simulation import FixSimulation
 from respread.audit.subjects import Audited
+from respread.meta import HOSTNAME
 from respread.rebalance.checks.protection import tied_down
 from respread.state import Pod, Snapshot
 from respread.workloads import adapter_for
@@ -27,9 +30,11 @@ _MOST_EVICTIONS = 10
 
 
 class Remedies:
-    def __init__(self, snapshot: Snapshot, workloads: Sequence[Audited], now: datetime) -> None:
-        self._now = now
-        self._snapshot, self._workloads = snapshot, workloads
+    def __init__(
+        self, snapshot: Snapshot, workload_of: Mapping[str, Audited], now: datetime
+    ) -> None:
+        """`workload_of` has each replica's workload, by the pod's UID."""
+        self._snapshot, self._workload_of, self._now = snapshot, workload_of, now
         self._simulation = FixSimulation(snapshot)
         self._edits: dict[tuple[str, str], Fix] = {}
         self._reliefs: dict[object, Fix] = {}
@@ -70,9 +75,27 @@ class Remedies:
             self._reliefs[subject] = self._relief(workload, pods, crowd, key, domain)
         return self._reliefs[subject]
 
-    @cached_property
-    def _workload_of(self) -> dict[str, Audited]:
-        return {pod.uid: each for each in self._workloads for pod in each.replicas}
+    def for_breaches(self, workload: Audited, pods: Sequence[Pod], cause: Cause) -> Fix:
+        """The suggested fix for replicas that break a required rule where they are."""
+        if workload.key not in self._reliefs:
+            self._reliefs[workload.key] = self._rehoming(workload, pods, cause)
+        return self._reliefs[workload.key]
+
+    def _rehoming(self, workload: Audited, pods: Sequence[Pod], cause: Cause) -> Fix:
+        snapshot, first = self._snapshot, pods[0]
+        if (owner := first.owner) and not first.is_launcher and not is_read(owner):
+            return Fix(f"have {owner.kind} {owner.name} move {first.name} off {first.node}")
+        most = _MOST_EVICTIONS if fixes.awaitable_workload(snapshot, first) else 1
+        movable = (p for p in pods if p.is_launcher or not _immovable(snapshot, p, self._now))
+        placed = (pod for pod in movable if self._simulation.moved(pod, workload.pods, HOSTNAME))
+        if not (victims := list(islice(placed, most))):
+            why = _immovable(snapshot, first, self._now) or "fits nowhere else"
+            return Fix(f"restore what the rule asks for, or change the rule: {first.name} {why}")
+        if first.is_launcher:
+            return _migration(snapshot, victims)
+        fix = fixes.evict(snapshot, victims, {"repair": [cause]})
+        downtime = "; it is the only replica, so it is down until the new pod is Ready"
+        return structs.replace(fix, summary=fix.summary + downtime * (len(workload.pods) < 2))
 
     def _relief(
         self, workload: Audited | None, pods: Sequence[Pod], crowd: list[Pod], key: str, domain: str
@@ -87,7 +110,8 @@ class Remedies:
         if (owner := first.owner) and not is_read(owner) and keeps_replicas(owner):
             return Fix(f"have {owner.kind} {owner.name} move one of them off {domain}")
         if victims := self._victims(list(pods), crowd, key):
-            return fixes.evict(snapshot, victims, key)
+            goals = [{"topologyKey": each} for each in dict.fromkeys((key, HOSTNAME))]
+            return fixes.evict(snapshot, victims, {"goals": goals})
         why = _immovable(snapshot, first, self._now) or "fits nowhere else"
         command = fixes.kubectl("describe", f"pod/{first.name}", "-n", first.namespace)
         return Fix(f"none of them can simply be evicted: {first.name} {why}", command)

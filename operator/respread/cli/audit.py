@@ -10,31 +10,37 @@ from rich.text import Text
 from respread import clock
 from respread.audit import affected_by, audit
 from respread.audit.finding import Finding, Fix, Risk, Severity
+from respread.availability import down_in
+from respread.availability.troubles import Trouble
+from respread.availability.units import Unit
 from respread.cli.cluster import read_inventory
 from respread.cli.reading import exit_code, input_json, is_partial, print_input
 from respread.cli.terminal import Terminal, dump_json, styled, wrapped_command
 from respread.inputs.inventory import Inventory
 from respread.kube.kubeconfig import Access
-from respread.messages import count_of
+from respread.messages import count_of, some_of
 
 _COLOURS = {Severity.CRITICAL: "bold red", Severity.WARNING: "yellow", Severity.INFO: "blue"}
 _Dumper = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
+
+_Down = Sequence[tuple[Unit, Trouble]]
 
 
 def report_audit(
     paths: Sequence[str], access: Access, namespace: str | None, output: str, fail_on: str
 ) -> int:
     inventory = read_inventory(paths, access, namespace)
-    findings = audit(inventory.snapshot, inventory.missing, clock.now(), is_whole=not namespace)
+    findings = audit(inventory.snapshot, inventory.missing, clock.now(), namespace)
+    down = [] if "Pod" in inventory.missing else list(down_in(inventory.snapshot, clock.now()))
     if output == "json":
-        _print_json(findings, inventory)
+        _print_json(findings, down, inventory)
     else:
-        _print_table(findings, inventory, with_info=fail_on == "info")
+        _print_table(findings, down, inventory, with_info=fail_on == "info")
     has_findings = any(each.risk.severity.at_least(Severity(fail_on)) for each in findings)
     return exit_code(inventory, has_findings=has_findings)
 
 
-def _print_json(findings: Sequence[Finding], inventory: Inventory) -> None:
+def _print_json(findings: Sequence[Finding], down: _Down, inventory: Inventory) -> None:
     dump_json(
         {
             "findings": [
@@ -54,6 +60,11 @@ def _print_json(findings: Sequence[Finding], inventory: Inventory) -> None:
                 }
                 for each in findings
             ],
+            "down": [
+                {"kind": unit.kind, "namespace": unit.namespace, "name": unit.name}
+                | {"reason": trouble.reason, "message": trouble.message}
+                for unit, trouble in down
+            ],
             "skipped": [
                 {"kind": kind, "reason": why, "checks": risks}
                 for kind, why, risks in _skipped(inventory)
@@ -63,7 +74,9 @@ def _print_json(findings: Sequence[Finding], inventory: Inventory) -> None:
     )
 
 
-def _print_table(findings: Sequence[Finding], inventory: Inventory, *, with_info: bool) -> None:
+def _print_table(
+    findings: Sequence[Finding], down: _Down, inventory: Inventory, *, with_info: bool
+) -> None:
     out = Terminal()
     shown = [each for each in findings if with_info or each.risk.severity != Severity.INFO]
     if shown:
@@ -77,6 +90,9 @@ def _print_table(findings: Sequence[Finding], inventory: Inventory, *, with_info
     for _, why, risks in _skipped(inventory):
         out.say(f"Skipped these checks, fully or partly ({why}): {', '.join(risks)}", "yellow")
     print_input(out, inventory)
+    if down:
+        names = (f"{unit.kind} {unit.namespace}/{unit.name} ({why.reason})" for unit, why in down)
+        out.say(f"Down now: {some_of(names)}. For the cause: respread explain KIND/NAME", "red")
     out.say(_verdict(findings, inventory), "bold")
     if hidden := Counter(each.risk for each in findings[len(shown) :]):
         counts = ", ".join(f"{count} {risk}" for risk, count in hidden.items())

@@ -59,6 +59,9 @@ def damage_json(damage: Damage, is_unseen: bool) -> dict[str, object]:
     return {
         "nodes": damage.nodes,
         "survived": False if damage.is_fatal else None if damage.is_in_doubt or is_unseen else True,
+        "staysDown": [
+            _about_pod(pod, why) | {"certain": is_certain} for pod, why, is_certain in damage.harms
+        ],
         "loseEveryReplica": list(map(_about_loss, damage.lose_every_replica)),
         "loseQuorum": list(map(_about_loss, damage.lose_quorum)),
         "breakBudget": [
@@ -70,13 +73,16 @@ def damage_json(damage: Damage, is_unseen: bool) -> dict[str, object]:
             _about_pod(pod, why) | {"short": short, "certain": is_certain}
             for pod, why, short, is_certain in damage.unplaceable
         ],
-        "stranded": [_about_pod(*each) for each in damage.stranded],
+        "stranded": [
+            _about_pod(pod, why) | {"needsAPerson": needs_a_person}
+            for pod, why, needs_a_person in damage.stranded
+        ],
     }
 
 
 def print_damage(out: Terminal, what: str, damage: Damage, most: int | None = None) -> None:
     if rows := list(_rows(damage)):
-        out.say(f"If {what} failed:", "bold")
+        out.say(f"If {what} failed: {_verdict(damage)}", "bold red" if damage.is_fatal else "bold")
         out.table(("EFFECT", "WORKLOAD", "DETAIL"), rows[:most])
     else:
         out.say(f"If {what} failed, no workload would go down; all new pods would fit.", "bold")
@@ -97,10 +103,25 @@ def _print_failures(found: _Found, inventory: Inventory, unseen: list[tuple[str,
     fatal = sum(damage.is_fatal for _, damage in found)
     unsure = sum(damage.is_in_doubt and not damage.is_fatal for _, damage in found)
     verdict = (
-        f"{fatal} of {count_of(len(found), f'{extent} failure')} would take down a replicated "
-        "workload or leave a pod with no place"
+        f"{fatal} of {count_of(len(found), f'{extent} failure')} would leave a workload down "
+        "until a person acts"
     )
     out.say(verdict + (f"; for {unsure} more the result is unknown." if unsure else "."), "bold")
+    survived = [damage for _, damage in found if not damage.harms]
+    for count, effect in (
+        (sum(d.interrupts_replicas for d in survived), "take every replica down for a while"),
+        (sum(bool(d.unplaceable) for d in survived), "leave a replica with no place"),
+    ):
+        if count:
+            out.say(f"Of those that are survived, {count} would {effect}.", "yellow")
+
+
+def _verdict(damage: Damage) -> str:
+    if not damage.harms:
+        return "every workload would keep serving, or come back by itself."
+    first = max(damage.harms, key=lambda each: each.is_certain)
+    more = f" (and {len(damage.harms) - 1} more)" if damage.harms[1:] else ""
+    return f"{'not survived' if first.is_certain else 'unknown'}. {first.message}{more}."
 
 
 def _unseen(inventory: Inventory) -> list[tuple[str, str]]:
@@ -123,8 +144,8 @@ def _rows(damage: Damage) -> Iterator[tuple[Text, str, str]]:
     for pdb, lost in damage.break_budget:
         detail = f"it allows {pdb.allowed} to be disrupted, and loses {count_of(lost, 'pod')}"
         yield styled("is broken", "yellow"), f"{PDB.name} {pdb.path}", detail
-    for pod, why in damage.stranded:
-        yield styled("is stranded", "yellow"), title_of(pod), why
+    for pod, why, needs_a_person in sorted(damage.stranded, key=lambda s: not s.needs_a_person):
+        yield styled("is stranded", "red" if needs_a_person else "yellow"), title_of(pod), why
     for loss in (each for each in damage.lose_every_replica if each.replicas < 2):
         yield styled("loses its one replica", "yellow"), _workload(loss), ""
 

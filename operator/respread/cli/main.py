@@ -3,6 +3,7 @@
 Each command imports its implementation only when it runs, so that --help is instant.
 """
 
+import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -66,11 +67,14 @@ def _address(_: click.Context, __: click.Parameter, value: str) -> tuple[str, in
     return host.strip("[]"), int(port)
 
 
-def _duration(_: click.Context, __: click.Parameter, value: str) -> timedelta:
+def _duration(_: click.Context, __: click.Parameter, value: str | None) -> timedelta | None:
     from respread.api.schema import parse_duration
 
+    if value is None:
+        return None
+    in_hours = re.sub(r"^([0-9]{1,4})d", lambda days: f"{int(days[1]) * 24}h", value)
     try:
-        return parse_duration(value)
+        return parse_duration(in_hours)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -189,7 +193,7 @@ def drain(name: str, **options: Any) -> int:
 @output_option
 @cluster_options
 def status(**options: Any) -> int:
-    """Show what is going on, most urgent first. Exits 1 if a person is needed. Read-only."""
+    """Show what is down, and what is going on. Exits 1 if a person is needed. Read-only."""
     from respread.cli.status import report_status
 
     return report_status(**options)
@@ -203,10 +207,26 @@ def status(**options: Any) -> int:
 @source_options
 @policy_option
 def explain(**options: Any) -> int:
-    """Say why one workload moves or does not, and what a node's death would do to it. Read-only."""
+    """Say whether a workload is up, why it moves or not, and what a failure would do. Read-only."""
     from respread.cli.explain import report_explanation
 
     return report_explanation(**options)
+
+
+@respread.command()
+@click.option(
+    "--since",
+    metavar="DURATION",
+    callback=_duration,
+    help="How far back to look, such as 12h or 7d. Default: 7d; with -f, all.",
+)
+@click.option("-n", "--namespace", metavar="NS", help="Show this namespace only.")
+@source_options
+def history(**options: Any) -> int:
+    """Show past outages with each workload's downtime, and past moves. Read-only."""
+    from respread.cli.history import report_history
+
+    return report_history(**options)
 
 
 @respread.command()

@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec import structs
 
+from respread.api import Policy
 from respread.cli.cluster import read_inventory, require_placement, with_cluster
 from respread.inputs.files import read_policies
 from respread.inputs.inventory import Inventory
@@ -30,6 +31,12 @@ def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | 
     """
     previewed = read_policies(policy_file) if policy_file else []
     inventory = read_inventory(paths, access)
+    add_policies(inventory, previewed, None if paths else access)
+    return inventory
+
+
+def add_policies(inventory: Inventory, previewed: Sequence[Policy], live: Access | None) -> None:
+    """Adds the policies, and then the metrics that any policy needs. `live` is None for files."""
     require_placement(inventory)
     snapshot = inventory.snapshot
     for each in previewed:
@@ -38,8 +45,7 @@ def read_with_policies(paths: Sequence[str], access: Access, policy_file: str | 
         # The status says whether exact steering works.
         snapshot.put(structs.replace(each, status=applied.status) if applied else each)
     if any(pool.is_measured for pool in pools_of(snapshot)):
-        snapshot.usage = _NO_USAGE if paths else with_cluster(access, partial(_usage, snapshot))
-    return inventory
+        snapshot.usage = with_cluster(live, partial(_usage, snapshot)) if live else _NO_USAGE
 
 
 def missing_kinds(inventory: Inventory) -> list[tuple[str, str]]:

@@ -7,6 +7,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 from rich import box
 from rich.cells import cell_len
@@ -14,6 +16,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from respread.api import timestamp
 from respread.messages import harmless
 
 WIDTH = 100
@@ -21,6 +24,7 @@ _LABEL_WIDTH = 12
 _GAP = 2
 _LEAST_FOR_PROSE = 24
 _UPDATE_EVERY = 500
+_UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 _WORDS = re.compile(r"(?:'[^']*'|\"'\"|[^\s'])+")
 _JSON_BREAKS = re.compile(r"(?<=[,:]) (?=[\"{\[])")
 
@@ -122,6 +126,19 @@ def progress() -> Iterator[Callable[[str], None] | None]:
 
 def styled(text: str, style: str = "") -> Text:
     return Text(harmless(text), style)
+
+
+def span(duration: timedelta) -> str:
+    """A duration in its two largest units, such as `2m05s` or `3d04h`."""
+    seconds = max(int(duration.total_seconds()), 0)
+    for (large, unit), (small, part) in pairwise(_UNITS):
+        if seconds >= large:
+            return f"{seconds // large}{unit}{seconds % large // small:02}{part}"
+    return f"{seconds}s"
+
+
+def since(moment: datetime, now: datetime) -> str:
+    return f"for {span(now - moment)}, since {timestamp(moment)}"
 
 
 def dump_json(report: object) -> None:

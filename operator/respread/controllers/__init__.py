@@ -2,6 +2,7 @@
 
 from respread.controllers.admission import AdmissionController
 from respread.controllers.arming import ArmingController
+from respread.controllers.availability import AvailabilityController
 from respread.controllers.coverage import CoverageController
 from respread.controllers.drain import DrainController
 from respread.controllers.failover import FailoverController
@@ -24,6 +25,7 @@ from respread.runtime.controller import Context, Controllers
 
 def build_controllers(context: Context) -> Controllers:
     rebalance, coverage = RebalanceController(context), CoverageController(context)
+    availability = AvailabilityController(context)
     return (
         SteeringController(context),
         DrainController(context),
@@ -39,7 +41,8 @@ def build_controllers(context: Context) -> Controllers:
         FenceCheckController(context),
         ArmingController(context),
         coverage,
+        availability,
         AdmissionController(context),
         SurvivalController(context),
-        StatusController(context, after=(rebalance, coverage)),
+        StatusController(context, after=(rebalance, coverage, availability)),
     )

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from respread import clock
 from respread.api import CaughtWorkload, Fate, NodeFailover
 from respread.api.v1alpha1.nodefailover import (
     FailoverPhase,
@@ -34,6 +33,8 @@ class FailoverEvents:
 
     def on_status(self, record: NodeFailover, status: FailoverStatus) -> None:
         earlier, message = record.status, status.message or ""
+        if status.node_deleted_at:
+            return
         if status.false_proof and not earlier.false_proof:
             self._about_node(record, "FalseProof", message, warning=True)
         elif (status.phase, status.waiting_for) != (earlier.phase, earlier.waiting_for):
@@ -82,8 +83,8 @@ class FailoverEvents:
         self.events.emit(kinds.NODE, node, reason, message, warning=warning)
 
     def _about_workload(self, record: NodeFailover, caught: CaughtWorkload) -> None:
-        if caught.fate == Fate.RUNNING:
-            self.totals.failover.observe((clock.now() - record.spec.since).total_seconds())
+        if caught.fate == Fate.RUNNING and caught.running_at:
+            self.totals.failover.observe((caught.running_at - record.spec.since).total_seconds())
         message = f"NodeFailover {record.name}: {caught.name}: {caught.message}"
         pod = Record(uid=caught.pods[-1].uid, name=caught.name, namespace=caught.namespace)
         kind, subject = adapter_for(caught.kind).subject(self.snapshot, caught) or (kinds.POD, pod)

@@ -9,7 +9,7 @@ from datetime import datetime
 from prometheus_client import Metric
 
 from respread import clock
-from respread.api import NodeFailover, PodMove, Policy, intent_of
+from respread.api import NodeFailover, PodMove, Policy
 from respread.meta import Record
 from respread.runtime import metrics
 from respread.runtime.controller import ClusterController
@@ -17,7 +17,7 @@ from respread.runtime.slices import in_slices
 from respread.state import Node, places_differently
 from respread.state.namespaces import ResourceQuota
 from respread.state.pod_selectors import Adopter, Service
-from respread.survival.verdicts import READ_FOR_SURVIVAL, Verdict, judge_policies
+from respread.survival.verdicts import READ_FOR_SURVIVAL, Verdict, basis_of, judge_policies
 
 _GATHER_SECONDS = 3.0
 _SHARE_OF_A_CORE = 0.03
@@ -29,7 +29,7 @@ class SurvivalController(ClusterController):
     def on_change(self, before: Record | None, after: Record | None) -> None:
         match after or before:
             case Policy():
-                if intent_of(before) != intent_of(after):
+                if basis_of(before) != basis_of(after):
                     self.enqueue_all()
             case Node() if not places_differently(before, after):
                 pass

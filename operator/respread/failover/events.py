@@ -117,8 +117,7 @@ Effect = DeviceCall | FailoverWrite | RetractConfirmation
 
 @dataclass(frozen=True)
 class Event:
-    facts: Facts | None
-    """None once the Node has been deleted."""
+    facts: Facts
     news: News | None = None
     """A device's answer, a failed power command or a last check.
 

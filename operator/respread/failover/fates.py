@@ -1,7 +1,7 @@
 """Follows each workload of a failed node, until it runs again or never will."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from respread.api import CaughtWorkload, Fate, Hold, Reference
 from respread.api.v1alpha1.nodefailover import Restart
@@ -12,6 +12,8 @@ from respread.failover.members import StatefulMember, failover_policy
 from respread.failover.outage import Outage
 from respread.state import Pod, Snapshot
 from respread.workloads import adapter_for
+
+_FOLLOWED_AFTER_RETURN = timedelta(minutes=30)
 
 
 def caught_workloads(outage: Outage) -> list[CaughtWorkload]:
@@ -66,14 +68,15 @@ def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
     or drops it if no policy selects the pod any more.
     """
     snapshot = outage.facts.snapshot
-    if caught.fate.is_final:
+    if not caught.is_followed:
         return caught
+    if caught.fate == Fate.NODE_RETURNED:
+        return _after_return(outage, caught)
     caught = caught.replace(waiting_for=None)
     if any(not pod.finished for pod in _old_main_pods(snapshot, caught)):
         if outage.is_over:
-            return caught.replace(
-                fate=Fate.NODE_RETURNED, message="its node came back before the release"
-            )
+            message = "its node came back before the release"
+            return _after_return(outage, caught.replace(fate=Fate.NODE_RETURNED, message=message))
         unsynced = unsynced_members(snapshot)
         return (
             caught.replace(waiting_for=unsynced.reason, message=unsynced.message)
@@ -82,10 +85,9 @@ def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
         )
     released = caught.replace(released_at=caught.released_at or outage.stamp)
     successor = _successor(outage, released)
-    if successor and adapter_for(caught.kind).runs_in(snapshot, released, successor):
-        return released.replace(
-            fate=Fate.RUNNING, node=successor.node, message=f"runs on {successor.node}"
-        )
+    if successor and (running_at := _running_at(outage, released, successor)):
+        where = {"node": successor.node, "message": f"runs on {successor.node}"}
+        return released.replace(fate=Fate.RUNNING, running_at=running_at, **where)
     fate, why = _starting(outage, released, successor) if successor else _absent(outage, released)
     is_awaited = not successor and fate in (Fate.RESTARTING, Fate.STALLED)
     # Kubernetes soon marks a deleted pod on a tainted node Failed, but it is still in the way.
@@ -93,7 +95,23 @@ def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
         if not (caught.released_at or outage.is_over):
             return caught.replace(waiting_for=hold.reason, obstacle=None, message=hold.message)
         why = hold.message
-    return released.replace(fate=fate, message=why)
+    return released.replace(fate=fate, message=why, left_at=outage.stamp if fate.is_final else None)
+
+
+def _after_return(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload:
+    """Notes when a workload whose node has come back is Ready, in its old pod or a new one."""
+    back = outage.status.recovered_at or outage.facts.node.since
+    if outage.now > back + _FOLLOWED_AFTER_RETURN:
+        return caught.replace(left_at=back)
+    pods = (*_old_main_pods(outage.facts.snapshot, caught), _successor(outage, caught))
+    times = filter(None, (_running_at(outage, caught, pod) for pod in pods if pod and pod.live))
+    return caught.replace(running_at=next((max(time, back) for time in times), None))
+
+
+def _running_at(outage: Outage, caught: CaughtWorkload, pod: Pod) -> datetime | None:
+    since = adapter_for(caught.kind).running_since(outage.facts.snapshot, caught, pod)
+    # That time is by a kubelet's clock, which may be wrong.
+    return since and max(min(since, outage.stamp), outage.record.spec.since)
 
 
 def _old_main_pods(snapshot: Snapshot, caught: CaughtWorkload) -> Iterator[Pod]:

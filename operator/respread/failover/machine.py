@@ -1,15 +1,12 @@
-"""The state machine of an outage. Nothing else decides a NodeFailover's next status."""
+"""The state machine of an outage. While the Node exists, nothing else decides its next status."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from respread.api import Fate, NodeFailover
+from respread.api import NodeFailover
 from respread.api.v1alpha1.nodefailover import (
-    FailoverPhase,
     FailoverStatus,
-    FencePhase,
-    PowerOn,
     PowerOnPhase,
 )
 from respread.decisions import CloseLease, FailoverWrite, ForceDelete, SetTaint
@@ -29,7 +26,7 @@ from respread.failover.events import (
 from respread.failover.fates import caught_workloads
 from respread.failover.outage import Outage
 from respread.failover.proofs import FRESH_FOR
-from respread.failover.summary import NODE_IS_DUE_AFTER, summarized
+from respread.failover.summary import summarized
 
 
 class Transition(NamedTuple):
@@ -39,8 +36,6 @@ class Transition(NamedTuple):
 
 
 def transition(record: NodeFailover, event: Event, now: datetime) -> Transition:
-    if not event.facts:
-        return Transition(_without_node(record))
     outage = Outage(event.facts, record, now)
     match event.news:
         case Answer() as answer:
@@ -70,7 +65,10 @@ def _next_status(stored: Outage) -> FailoverStatus:
         outage = outage.recording(fence=fence.after_sign_of_life(earlier.fence))
     if not stored.is_over:
         policy = stored.node_policy.name if stored.node_policy else None
-        outage = outage.recording(last_sign_of_life=stored.life, policy=policy)
+        silent_since = earlier.silent_since or min(stored.life.at, stored.record.spec.since)
+        outage = outage.recording(
+            last_sign_of_life=stored.life, silent_since=silent_since, policy=policy
+        )
 
     # 2. A new record takes over a command that may be the very cause of its outage.
     if not earlier.last_sign_of_life and len(facts.records) > 1:
@@ -182,33 +180,3 @@ def _is_same(due: FailoverWrite, checked: FailoverWrite) -> bool:
     if isinstance(due, ForceDelete) and isinstance(checked, ForceDelete):
         return due.subject.uid == checked.subject.uid and due.evidence in ((), checked.evidence)
     return due.verb == checked.verb
-
-
-def _without_node(record: NodeFailover) -> FailoverStatus:
-    """The status of a NodeFailover whose Node is deleted.
-
-    It is kept because the machine may be off on our command.
-    """
-    status = record.status
-    assert status.fence
-    message = (
-        "the Node was deleted, and its machine may be off on Respread's command; "
-        "power it on if it is still wanted, and delete this NodeFailover"
-    )
-    gone = {"fate": Fate.LEFT_TO_OWNER, "waiting_for": None, "message": "its node was deleted"}
-    running = status.fence.is_running
-    return FailoverStatus(
-        phase=FailoverPhase.RELEASED,
-        message=message,
-        deadline=record.created + NODE_IS_DUE_AFTER,
-        fence=status.fence.replace(
-            phase=FencePhase.CALLED_OFF if running else status.fence.phase,
-            started_at=None,
-            commanded_at=None,
-        ),
-        power_on=PowerOn(
-            phase=PowerOnPhase.STAYS_OFF, message=message, commanded_at=status.power_on_at
-        ),
-        proof=status.proof,
-        workloads=[w if w.fate.is_final else w.replace(**gone) for w in status.workloads],
-    )

@@ -3,7 +3,7 @@ pods."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from respread.api import Fate, NodeFailover, Reference
@@ -15,12 +15,10 @@ from respread.failover.fates import stalls_at
 from respread.failover.machine import transition
 from respread.failover.marks import mark_edits
 from respread.failover.outage import Facts, Outage
+from respread.failover.retention import expiries, expiries_without_node, without_node
 from respread.meta import LONG_AGO
 from respread.state import Snapshot
 from respread.state.nodes import OUT_OF_SERVICE
-
-KEPT_FOR = timedelta(days=7)
-KEPT_PER_NODE = 10
 
 
 @dataclass(frozen=True)
@@ -64,10 +62,19 @@ class Steps(NamedTuple):
 def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime) -> Steps:
     """The next steps for a node. `facts` is None if the Node has been deleted."""
     is_unreadable = snapshot.unreadable_about(name) is not None
-    if not is_unreadable and (step := next(_of_deleted_nodes(snapshot, name, facts, now), None)):
-        return Steps(step)
+    uid = facts.node.uid if facts else None
+    orphans = [record for record in snapshot.failovers_of(name) if record.spec.node.uid != uid]
+    for record in () if is_unreadable else orphans:
+        status = without_node(record, now, is_back=bool(facts and facts.node.ready))
+        if status != record.status:
+            return Steps(UpdateStatus(record, status))
+    kept = [*expiries(facts.records if facts else [])]
+    kept += expiries_without_node(snapshot) if orphans else ()
+    expired = [] if is_unreadable else [DeleteRecord(record) for record, at in kept if at <= now]
+    until = min((at for _, at in kept if at > now), default=None)
     if not facts:
-        return Steps(writes=[] if is_unreadable else mark_edits(snapshot, name, []))
+        marks = [] if is_unreadable else mark_edits(snapshot, name, [])
+        return Steps(writes=marks, expired=expired, until=until)
     outages = [Outage(facts, record, now) for record in facts.records]
     first: RecordStep | None = None
     writes: list[EditPod | FailoverWrite] = []
@@ -82,7 +89,7 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
             first = UpdateStatus(record, status)
         writes += [each for each in effects if isinstance(each, FailoverWrite)]
         device = next((each for each in effects if isinstance(each, DeviceCall)), device)
-    until = min((t for t in _deadlines(facts, outages) if t and t > now), default=None)
+    until = min((t for t in (until, *_deadlines(facts, outages)) if t and t > now), default=None)
     if is_unreadable:  # That record may explain the taint and the marks, and may be the open one.
         return Steps(first, writes, device, until=until)
     if not first and (opening := _opening(facts, now)):
@@ -90,7 +97,6 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
     stranded = [member for outage in outages for member in outage.stranded]
     marked = [pod for m in stranded if m.policy.record.enforces(now) for pod in m.pods]
     writes += [*_untaint(facts), *mark_edits(snapshot, name, marked)]
-    expired = [DeleteRecord(record) for record, at in _expiries(facts.records) if at <= now]
     return Steps(first, writes, device, expired, until)
 
 
@@ -115,30 +121,6 @@ def still_due(write: FailoverWrite, facts: Facts, now: datetime) -> FailoverWrit
     event = Event(facts, LastCheck(write))
     effects = (each for record in facts.records for each in transition(record, event, now).effects)
     return next((each for each in effects if isinstance(each, FailoverWrite)), None)
-
-
-def _of_deleted_nodes(
-    snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
-) -> Iterator[RecordStep]:
-    """Deletes the NodeFailovers of a deleted Node, except those whose machine may be off on our
-    command. Those are updated to say so, and go too once a new Node of that name is Ready."""
-    is_back = facts is not None and facts.node.ready
-    for record in snapshot.failovers_of(name):
-        if facts and record.spec.node.uid == facts.node.uid:
-            continue
-        if is_back or not (record.may_be_off_on_our_command or _may_yet_go_off(record, now)):
-            yield DeleteRecord(record)
-        elif (status := transition(record, Event(None), now).status) != record.status:
-            yield UpdateStatus(record, status)
-
-
-def _may_yet_go_off(record: NodeFailover, now: datetime) -> bool:
-    """Whether a slow device may still carry out our power-off command: the command is less than an
-    hour old, and no device has reported Off."""
-    sent = record.status.fence
-    if not sent or not sent.last_command_at or sent.off_at:
-        return False
-    return now < sent.last_command_at + guards.COMMAND_EXPLAINS_FOR
 
 
 def _opening(facts: Facts, now: datetime) -> CreateRecord | None:
@@ -169,17 +151,8 @@ def _untaint(facts: Facts) -> Iterator[SetTaint]:
         yield SetTaint(facts.node, OUT_OF_SERVICE, present=False)
 
 
-def _expiries(records: list[NodeFailover]) -> Iterator[tuple[NodeFailover, datetime]]:
-    for newer, record in enumerate(reversed(records)):
-        status = record.status
-        if status.recovered_at and not (status.holds_taint or status.false_proof):
-            expiry = status.recovered_at + KEPT_FOR * (newer < KEPT_PER_NODE)
-            yield record, max(expiry, (status.power_on_at or LONG_AGO) + guards.PROBATION)
-
-
 def _deadlines(facts: Facts, outages: list[Outage]) -> Iterator[datetime | None]:
     """The times at which `next_steps` may decide differently, even if the cluster is unchanged."""
-    yield from (expiry for _, expiry in _expiries(facts.records))
     since = next((o.record.spec.since for o in outages if not o.is_over), facts.node.since)
     for member in facts.members:
         yield from (since + member.policy.failover.after, member.policy.record.paused_until)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from respread.api import POLICY, Policy, PolicyReason
 from respread.inputs.inventory import READ
+from respread.inputs.spellings import tidied
+from respread.messages import is_typo_of
 from respread.meta import Json, Kind, Record, Unreadable
 from respread.meta.kinds import unreadable
 from respread.state import DaemonSet, Node, Pod
@@ -81,7 +83,8 @@ def has_never_run(record: Record, body: Json) -> bool:
     return is_placed and not was_stored and not body.get("status")
 
 
-def record_of(kind: Kind[Any], body: Json) -> Record:
+def record_of(kind: Kind[Any], body: Json, *, is_ranchers: bool = False) -> Record:
+    body = tidied(body) if is_ranchers else body
     metadata = body.get("metadata")
     if not isinstance(metadata, dict) or not (metadata.get("name") or metadata.get("generateName")):
         return unreadable(kind.name, body, ValueError("it has no name"))
@@ -96,9 +99,9 @@ def record_of(kind: Kind[Any], body: Json) -> Record:
     }
     body = {**body, "metadata": metadata | identity}
     if kind is POLICY:
-        return _strict_policy({**body, "metadata": _tidied(body["metadata"])})
+        return _strict_policy({**body, "metadata": tidied(body["metadata"])})
     record: Record = kind.read(body)
-    return kind.read(_tidied(body)) if isinstance(record, Unreadable) else record
+    return kind.read(tidied(body)) if isinstance(record, Unreadable) else record
 
 
 def _kind(name: str, api_version: str) -> Kind[Any] | None:
@@ -108,11 +111,14 @@ def _kind(name: str, api_version: str) -> Kind[Any] | None:
 
 
 def _refuse_misspelt(name: str, api_version: str) -> None:
-    """Refuses a kind with the wrong capitals, which would otherwise be skipped as unknown."""
-    right = _SPELLINGS.get(name.lower(), name)
-    is_ours = right == "List" or _kind(right.removesuffix("List"), api_version)
-    if right != name and api_version and is_ours:
-        raise ValueError(f"the kind {name} is spelt {right}")
+    """Refuses a kind with wrong capitals or a typo, which would otherwise be skipped as unknown."""
+    if not api_version or name in _SPELLINGS.values():
+        return
+    group = api_version.rpartition("/")[0]
+    for right in _SPELLINGS.values():
+        kind = _BY_NAME.get(right.removesuffix("List"))
+        if (right == "List" or (kind and kind.group == group)) and is_typo_of(name, right):
+            raise ValueError(f"the kind {name} is spelt {right}")
 
 
 def _strict_policy(body: Json) -> Policy:
@@ -126,12 +132,3 @@ def _strict_policy(body: Json) -> Policy:
     if problems:
         raise ValueError(f"PlacementPolicy {policy.name}: {problems[0]}")
     return policy
-
-
-def _tidied(value: Any) -> Any:
-    """A copy without null fields, and with 2 for 2.0. Tools that rewrite a dump leave both."""
-    if isinstance(value, dict):
-        return {key: _tidied(each) for key, each in value.items() if each is not None}
-    if isinstance(value, list):
-        return [_tidied(each) for each in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from respread.api import POLICY, Policy
+from respread.api import FAILOVER, MOVE, POLICY, Policy
 from respread.inputs import layouts
 from respread.inputs.bodies import (
     has_never_run,
@@ -16,6 +16,7 @@ from respread.inputs.documents import documents
 from respread.inputs.identities import Catalogue
 from respread.inputs.inventory import BUILT_IN, FileCounts, Inventory, OnRead
 from respread.inputs.sources import File, files_at
+from respread.inputs.spellings import has_ranchers_nulls
 from respread.messages import RespreadError, count_of, some_of
 from respread.meta import Json, Kind
 from respread.state.kinds import POD
@@ -45,6 +46,19 @@ def read_files(
     if bare:
         inventory.unreadable.append(f"Workload {some_of(bare)}: its pods are not in the input")
     inventory.assume_namespaces()
+    return inventory
+
+
+def read_records(paths: Sequence[str]) -> Inventory:
+    """Reads files for their NodeFailovers and PodMoves, whatever else they lack."""
+    reader = _Reader(namespace=None, on_read=None)
+    inventory = reader.read(paths)
+    absent = [kind for kind in (FAILOVER, MOVE) if kind not in reader.seen]
+    inventory.missing = {kind.name: f"no {kind.plural} in the input" for kind in absent}
+    if len(absent) > 1:
+        why = min(inventory.unreadable, default="dump them with: kubectl get respread -A -o yaml")
+        raise RespreadError(f"no nodefailovers or podmoves in {', '.join(paths)}; {why}")
+    inventory.caveats.clear()  # They are about pods.
     return inventory
 
 
@@ -97,6 +111,9 @@ class _Reader:
             if text.strip() not in ("", "[]", "{}", "null"):
                 self._inventory.unreadable.append(f"{name}: some {kind.plural} were not collected")
             return False
+        if (failures := layouts.failures_in(name, text)) is not None:
+            self._inventory.unreadable += failures
+            return False
         is_expected = layouts.is_named_for_objects(name)
         if not (is_named or is_expected or mentions_our_kinds(text)):
             return False
@@ -113,10 +130,11 @@ class _Reader:
 
     def _read_documents(self, name: str, text: str) -> bool:
         implied, has_objects = layouts.kind_implied_by(name), False
+        is_ranchers = layouts.is_ranchers(name) or has_ranchers_nulls(text)
         for line, document in documents(name, text):
             try:
                 for kind, body in objects_in(document, implied):
-                    has_objects |= self._take(kind, body, name)
+                    has_objects |= self._take(kind, body, name, is_ranchers=is_ranchers)
             except ValueError as error:
                 raise RespreadError(f"{name}:{line}: {error}") from None
             except RecursionError:
@@ -125,8 +143,12 @@ class _Reader:
             self._inventory.caveats.add(caveat)
         return has_objects
 
-    def _take(self, kind: Kind[Any] | None, body: Json | None, file: str) -> bool:
-        record = record_of(kind, body) if kind and body is not None else None
+    def _take(
+        self, kind: Kind[Any] | None, body: Json | None, file: str, *, is_ranchers: bool
+    ) -> bool:
+        record = (
+            record_of(kind, body, is_ranchers=is_ranchers) if kind and body is not None else None
+        )
         if not kind or (body is not None and record and has_never_run(record, body)):
             self.counts.objects_passed_over += body is not None
             return False

@@ -120,7 +120,7 @@ async def read_cluster(
             await _add_kind(api, inventory, kind, namespace if kind.namespaced else None, on_read)
 
     await asyncio.gather(*map(read, wanted))
-    if namespace:
+    if namespace and kinds.POD in wanted:
         await _add_neighbours(api, inventory, namespace)
     inventory.assume_namespaces()
     return inventory

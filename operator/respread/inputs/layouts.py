@@ -1,11 +1,12 @@
-"""What a file's path says about its contents, in a support bundle, a must-gather or an Insights
-archive."""
+"""What a file's path says about its contents, in a support bundle of troubleshoot.sh or Rancher, a
+must-gather or an Insights archive."""
 
 import re
 from pathlib import PurePosixPath
 from typing import Any
 
 from respread.inputs.inventory import READ
+from respread.inputs.sources import RANCHERS_LOG
 from respread.meta import Kind
 from respread.state import kinds
 
@@ -24,6 +25,12 @@ _IN_INSIGHTS = {
     "persistentvolumes": kinds.PV,
 }
 _MUST_GATHER = "cluster-scoped-resources"
+_RANCHERS = re.compile(r"(^|/)yamls/(cluster|namespaced)/")
+_RANCHERS_FAILURE = re.compile(
+    r"^Failed to (?:get|parse objects received from) /(?:api|apis/(?P<group>[^/\s]+))/[^/\s]+"
+    r"(?:/namespaces/(?P<namespace>[^/\s]+))?/(?P<plural>[a-z]+):",
+    re.MULTILINE,
+)
 
 
 def kind_implied_by(path: str) -> Kind[Any] | None:
@@ -51,7 +58,25 @@ def kind_not_collected(path: str) -> Kind[Any] | None:
     return None
 
 
+def is_ranchers(path: str) -> bool:
+    return _RANCHERS.search(path) is not None
+
+
+def failures_in(path: str, text: str) -> list[str] | None:
+    """What the log of Rancher's collector says that it could not get. None for any other file."""
+    if PurePosixPath(path).name != RANCHERS_LOG:
+        return None
+    found = ((_BY_PLURAL.get(m["plural"]), m) for m in _RANCHERS_FAILURE.finditer(text))
+    return [
+        f"{path}: the {kind.plural} of {m['namespace'] or 'the cluster'} were not collected"
+        for kind, m in found
+        if kind and kind.group == (m["group"] or "")
+    ]
+
+
 def caveat_about(path: str) -> str | None:
+    if is_ranchers(path):
+        return "a Rancher bundle holds only the pods of the namespaces that it collects"
     if _in_insights(path):
         return "an Insights archive holds only some of the pods"
     if re.search(f"(^|/){_MUST_GATHER}/core/nodes[/.]", path):

@@ -24,7 +24,9 @@ MOST_ENTRIES = 250_000
 MOST_EXPANSION = 500
 ANY_EXPANSION_UP_TO = 256 << 20
 
-_SUFFIXES = (".json", ".yaml", ".yml")
+RANCHERS_LOG = "bundleGenerationError.log"
+
+_SUFFIXES = (".json", ".yaml", ".yml", RANCHERS_LOG.lower())
 _CHUNK = 1 << 16
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {

@@ -1,12 +1,13 @@
-"""Kubernetes Events: Respread's own, sent in the background and without repeats, and those of
-autoscalers."""
+"""Kubernetes Events: Respread's own, sent in the background and without repeats, and reading those
+of others."""
 
 import asyncio
 import hashlib
 from collections import deque
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from http import HTTPStatus
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import structlog
 
@@ -24,15 +25,39 @@ _SCALE_UPS = ("TriggeredScaleUp", "Nominated")
 """The reasons by which the cluster autoscaler and Karpenter say that a pod is getting a node."""
 
 
+class SeenEvent(NamedTuple):
+    at: datetime
+    reason: str
+    message: str
+    about: str
+    """The name of the object."""
+    is_news: bool
+    """Whether it is a warning, or comes from Respread."""
+
+
+async def read_events(api: Api, namespace: str, query: Mapping[str, str]) -> list[SeenEvent]:
+    """The namespace's Events, oldest first."""
+    bodies = api.list(f"/api/v1/namespaces/{namespace}/events", query)
+    return sorted([_seen(each) async for each in bodies])
+
+
+def _seen(event: Json) -> SeenEvent:
+    is_ours = event.get("source", {}).get("component") == "respread"
+    return SeenEvent(
+        datetime.fromisoformat(
+            event.get("lastTimestamp") or event["metadata"]["creationTimestamp"]
+        ),
+        event.get("reason", ""),
+        event.get("message", ""),
+        event["involvedObject"].get("name", ""),
+        is_ours or event.get("type") == "Warning",
+    )
+
+
 async def last_scale_up(api: Api, pod: Record) -> datetime:
     """When an autoscaler last said that it is adding a node for the pod, or LONG_AGO."""
-    path, own = f"/api/v1/namespaces/{pod.namespace}/events", f"involvedObject.uid={pod.uid}"
-    times = [
-        each.get("lastTimestamp") or each["metadata"]["creationTimestamp"]
-        async for each in api.list(path, {"fieldSelector": own})
-        if each.get("reason") in _SCALE_UPS
-    ]
-    return max(map(datetime.fromisoformat, times), default=LONG_AGO)
+    own = await read_events(api, pod.namespace, {"fieldSelector": f"involvedObject.uid={pod.uid}"})
+    return max((each.at for each in own if each.reason in _SCALE_UPS), default=LONG_AGO)
 
 
 class Recorder:

@@ -8,12 +8,49 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import yaml
 
 from respread.messages import RespreadError
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+class _Part(msgspec.Struct, rename="kebab"):
+    """The fields of a cluster, a user or a context whose type Respread relies on."""
+
+    server: str = ""
+    proxy_url: str = ""
+    tls_server_name: str = ""
+    insecure_skip_tls_verify: bool = False
+    certificate_authority: str = ""
+    certificate_authority_data: str = ""
+    client_certificate: str = ""
+    client_certificate_data: str = ""
+    client_key: str = ""
+    client_key_data: str = ""
+    token: str = ""
+    token_file: str = msgspec.field(name="tokenFile", default="")
+    exec: dict[str, Any] = {}
+    auth_provider: dict[str, Any] = {}
+    as_groups: list[str] = []
+    as_user_extra: dict[str, list[str]] = {}
+    namespace: str = ""
+
+
+class _Entry(msgspec.Struct):
+    name: str
+    cluster: _Part | None = None
+    user: _Part | None = None
+    context: _Part | None = None
+
+
+class _Shape(msgspec.Struct, rename="kebab"):
+    clusters: list[_Entry] = []
+    users: list[_Entry] = []
+    contexts: list[_Entry] = []
+    current_context: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,7 +109,18 @@ def _merged(files: list[Path], name: str | None) -> KubeContext:
 
 def _document(file: Path) -> Any:
     with file.open("rb") as stream:  # Given the text, an error would quote it, tokens and all.
-        return yaml.safe_load(stream) or {}
+        document = _without_nulls(yaml.safe_load(stream) or {})
+    try:
+        msgspec.convert(document, _Shape)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{file.name} is not shaped like a kubeconfig: {error}") from None
+    return document
+
+
+def _without_nulls(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+    return {key: _without_nulls(each) for key, each in value.items() if each is not None}
 
 
 def _anchored(entry: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -1,17 +1,20 @@
-"""Builds the answer of `respread explain` for one workload: what moves next or why nothing does,
-and what the failure of its nodes would do."""
+"""Builds the answer of `respread explain` for one workload: whether it is up, what moves next or
+why nothing does, and what the failure of its nodes would do."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from respread.api import MoveSpec, PodMove, Unmet
+from respread.api import MoveSpec, Unmet
 from respread.api.reasons import EDIT
+from respread.availability import State
 from respread.decisions import Blocker
-from respread.messages import count_of, some_of
+from respread.failover.members import FailoverPolicy, policies_over_pod
+from respread.messages import some_of
 from respread.plan.moves import as_the_operator_sees, play_out
 from respread.plan.remedies import remedy_for
+from respread.plan.standing import MOST_RECORDS, Standing, standing_of
 from respread.plan.subjects import Subject
 from respread.rebalance.arbiter.reservations import Reservations
 from respread.rebalance.assessments import assessment_of, problem_of
@@ -34,9 +37,8 @@ from respread.state.selection import selecting
 from respread.survival import damage_of
 from respread.survival.capacity import Capacity
 from respread.workloads.launchers import as_replica
-from respread.workloads.owners import kinds_of, pods_under
+from respread.workloads.owners import is_node_agent, kinds_of, pods_under
 
-_MOST_MOVES = 5
 _MOST_FAILURES = 10
 _ONE_REPLICA = ("Pod", "VirtualMachine", "VirtualMachineInstance")
 
@@ -44,6 +46,7 @@ _ONE_REPLICA = ("Pod", "VirtualMachine", "VirtualMachineInstance")
 @dataclass
 class Explanation:
     subject: Subject
+    standing: Standing
     placement: dict[str, int]
     candidate: Candidate | None = None
     message: str = ""
@@ -60,7 +63,7 @@ class Explanation:
     pending: list[Outlook] = field(default_factory=list)
     departures: list[Departure] = field(default_factory=list)
     """What becomes of the subject's pods on nodes that are being drained."""
-    moves: list[PodMove] = field(default_factory=list)
+    failover: FailoverPolicy | None = None
     fates: dict[str, str] = field(default_factory=dict)
     """What would happen to the workload if a node failed, for up to ten of its nodes."""
 
@@ -76,7 +79,12 @@ def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
     candidate = next(filter(None, (candidate_of(snapshot, key, now) for key in subject.keys)), None)
     pods = candidate.replicas if candidate else [pod for pod in subject.pods if pod.live]
     placement = dict(sorted(Counter(pod.node for pod in pods if pod.node).items()))
-    found = Explanation(subject, placement, candidate)
+    standing = standing_of(snapshot, subject, now)
+    if candidate:  # A group's moves are not those of any one owner.
+        standing = standing._replace(moves=candidate.history[-MOST_RECORDS:])
+    found = Explanation(subject, standing, placement, candidate)
+    hosted = ((pod, node) for pod in subject.pods if (node := snapshot.nodes.named(pod.node)))
+    found.failover = next((p for each in hosted for p in policies_over_pod(snapshot, *each)), None)
     if candidate:
         _judge(found, candidate)
     else:
@@ -87,7 +95,8 @@ def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
     for pod in sorted(replicas, key=lambda each: each.name):
         if why := opt_out(snapshot, pod, now):
             found.opt_outs.setdefault(why, []).append(pod.name)
-    hosts = sorted({pod.node for pod in subject.pods if pod.live and pod.node})
+    down = {node.name for node in snapshot.nodes_by_readiness[False]}
+    hosts = sorted({pod.node for pod in subject.pods if pod.live and pod.node} - down)
     serving = {pod.node for pod in _peers(found, snapshot) if pod.live and pod.ready_since}
     for name in hosts[:_MOST_FAILURES]:
         found.fates[name] = _fate(snapshot, name, own, now, is_last=serving <= {name})
@@ -108,7 +117,6 @@ def _add_pending_and_drains(
         found.departures = [each for each in departures if each.pod.uid in own]
     if found.pending:
         first = found.pending[0]
-        found.message = f"{count_of(len(found.pending), 'pod')} Pending; {found.message}"
         remedy = first.reason.remedy.format(
             policy=first.policy.record.name, namespace=first.pod.namespace
         )
@@ -117,7 +125,6 @@ def _add_pending_and_drains(
 
 def _judge(found: Explanation, candidate: Candidate) -> None:
     decision = decide(candidate)
-    found.moves = candidate.history[-_MOST_MOVES:]
     reason, message = _word_of_the_operator(candidate) or (None, "")
     if isinstance(decision, Blocker):
         reason, message = decision.reason, assessment_of(candidate, decision, None).message
@@ -125,7 +132,7 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
         found.blocker, found.message, found.remedy = reason, message, remedy_for(reason, candidate)
     else:
         found.move = decision if isinstance(decision, MoveSpec) else None
-        found.message = problem_of(candidate) if decision else "its goals are met"
+        found.message = problem_of(candidate) if decision else _why_at_rest(found.standing)
     breaches = (breach_of(candidate.snapshot, pod, REQUIRED) for pod in candidate.replicas)
     if not decision and (breach := next(filter(None, breaches), None)):
         found.message += f", but {breach.message}"
@@ -135,6 +142,14 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
     is_for_own_rule = decision and not candidate.balance.unmet and any(requests_for(candidate))
     if not is_for_own_rule and (victim := _victim(candidate, found)):
         found.better_nodes = _better_nodes(candidate, victim, found.placement)
+
+
+def _why_at_rest(standing: Standing) -> str:
+    state = standing.availability.state
+    if state == State.UP:
+        return "its goals are met"
+    how = "short of a replica" if state == State.DEGRADED else state.lower()
+    return f"it is {how}, and no move of its own would change that"
 
 
 def _word_of_the_operator(candidate: Candidate) -> tuple[Unmet, str] | None:
@@ -235,8 +250,11 @@ def _why_unhandled(snapshot: Snapshot, subject: Subject) -> tuple[str, str | Non
         return "the pods of DaemonSets and Jobs, and those with no controller, never move", None
     if (namespace := snapshot.namespaces.named(pod.namespace)) and namespace.deleting:
         return "its namespace is being deleted", None
-    specs = selecting(snapshot, pod.namespace, [pod.labels])
-    if names := [policy.name for policy, spec in specs if spec.spread]:
+    specs = selecting(snapshot, pod.namespace, [pod.labels, as_replica(snapshot, pod).labels])
+    spreads = {policy.name: spec.spread for policy, spec in specs if spec.spread}
+    if any(kind in spread.workloads for spread in spreads.values() for kind in kinds):
+        return "it has no running replica to move", None
+    if names := list(spreads):
         remedy = f"add {kinds[0]} to spread.workloads: {EDIT.format(policy=names[0])}"
         return f"policy {some_of(names)} selects it, and does not list its kind", remedy
     return "no policy with spread selects it", "create one, or preview one with --policy FILE"
@@ -257,13 +275,13 @@ def _fate(snapshot: Snapshot, name: str, own: set[str], now: datetime, *, is_las
     if not (node := snapshot.nodes.named(name)):
         return "cannot be predicted, because this node was not found"
     pods = list(filter(None, map(snapshot.pods.get, own)))
-    if not any(kinds_of(snapshot, pod) or not pod.owner for pod in pods):
+    if not any((kinds_of(snapshot, p) or not p.owner) and not is_node_agent(p) for p in pods):
         return "its pod there is lost with the node"
     damage = damage_of(Capacity(snapshot), [node], now)
     news = ["no replica is left"] if is_last else []
-    news += [f"stranded: {why}" for pod, why in damage.stranded if pod.uid in own][:1]
+    news += [f"stranded: {why}" for pod, why, _ in damage.stranded if pod.uid in own][:1]
     unplaced = [
-        f"{'cannot' if each.is_certain else 'may not'} be placed again: {each.why}"
+        f"cannot be placed again: {each.why}" if each.is_certain else each.why
         for each in damage.unplaceable
         if each.pod.uid in own
     ]

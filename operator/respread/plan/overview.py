@@ -3,7 +3,8 @@
 The list comes from the stored NodeFailovers, PodMoves and policy statuses.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -20,7 +21,15 @@ from respread.api import (
 )
 from respread.api.reason import Reason, Urgency
 from respread.api.v1alpha1.nodefailover import PowerOnPhase
-from respread.api.v1alpha1.policy_status import DrainedNode, SpreadStatus, UnmetWorkload
+from respread.api.v1alpha1.policy_status import (
+    AVAILABLE,
+    AvailabilitySummary,
+    DownWorkload,
+    DrainedNode,
+    SpreadStatus,
+    UnmetWorkload,
+)
+from respread.availability.reports import severity
 from respread.messages import count_of
 from respread.state import Lease, Snapshot
 
@@ -47,10 +56,59 @@ def overview(snapshot: Snapshot, now: datetime) -> list[Item]:
     items = [item for record in snapshot.failovers for item in _of_outage(record, now)]
     items += [item for policy in snapshot.policies for item in _of_policy(policy, now)]
     items += filter(None, (_of_move(move, now) for move in snapshot.moves))
+    named = {item.subject for item in items if item.needs_a_person}
+    items += _of_downtime(snapshot, named, now)
     for each in snapshot.unreadable:
         message = f"this version cannot read it: {each.cause}"
         items.append(Item(Urgency.OPERATOR, f"{each.kind} {each.path}", message))
     return sorted(dict.fromkeys(items), key=lambda each: each[:2])  # Policies may agree on a node.
+
+
+def availability_in(snapshot: Snapshot) -> AvailabilitySummary | None:
+    """The sum of what the policies report. None if none of them reports on availability."""
+    parts = [p.status.availability for p in snapshot.policies if p.status and p.status.availability]
+    if not parts:
+        return None
+    return AvailabilitySummary(
+        workloads=sum(each.workloads for each in parts),
+        down=sum(each.down for each in parts),
+        degraded=sum(each.degraded for each in parts),
+        worst=sorted((entry for each in parts for entry in each.worst), key=severity),
+    )
+
+
+def is_current(policy: Policy) -> bool:
+    """Whether the policy's status says how its workloads are now."""
+    status = policy.status
+    if not status or status.observed_generation != policy.generation:
+        return False
+    return all((each.type, each.status) != (AVAILABLE, "Unknown") for each in status.conditions)
+
+
+def _of_downtime(snapshot: Snapshot, named: Collection[str], now: datetime) -> Iterator[Item]:
+    """An item for each workload in trouble that needs a person, unless another item already sends
+    one to it or to its node. The workloads of a dead node share one item."""
+    summary, on_node = availability_in(snapshot), defaultdict[str, list[DownWorkload]](list)
+    for each in summary.worst if summary else ():
+        subject = f"{each.kind} {each.namespace}/{each.name}"
+        if not each.deadline or each.deadline > now or {subject, f"Node {each.node}"} & {*named}:
+            continue
+        if each.node:
+            on_node[each.node].append(each)
+        else:
+            yield Item(_urgency(each), subject, f"{each.reason}: {each.message}", _explain(each))
+    for node, (first, *others) in on_node.items():
+        more = f", and {count_of(len(others), 'more workload')}" if others else ""
+        message = f"it is not Ready, and holds up {first.kind} {first.namespace}/{first.name}{more}"
+        yield Item(_urgency(first), f"Node {node}", message, _explain(first))
+
+
+def _urgency(entry: DownWorkload) -> Urgency:
+    return Urgency.BLOCKED if entry.ready else Urgency.DOWN
+
+
+def _explain(entry: DownWorkload | UnmetWorkload) -> str:
+    return f"respread explain {entry.kind.lower()}/{entry.name} -n {entry.namespace}"
 
 
 def no_leader(lease: Lease | None) -> Item:
@@ -140,8 +198,7 @@ def _of_spread(status: SpreadStatus, now: datetime) -> Iterator[Item]:
     unmet = ((Unmet, each) for each in status.worst if each.reason != Unmet.MOVING)
     for reasons, each in (*((Shortage, each) for each in status.pending or ()), *unmet):
         urgency, message = _verdict(reasons, each, now)
-        command = f"respread explain {each.kind.lower()}/{each.name} -n {each.namespace}"
-        yield Item(urgency, f"{each.kind} {each.namespace}/{each.name}", message, command)
+        yield Item(urgency, f"{each.kind} {each.namespace}/{each.name}", message, _explain(each))
 
 
 def _verdict(

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from respread.messages import RespreadError, some_of
+from respread.messages import RespreadError, is_typo_of, some_of
 from respread.meta import Owner
 from respread.rebalance.candidate import GROUP_KIND
 from respread.rebalance.membership import GroupKey, keys_around
 from respread.state import Pod, Snapshot
+from respread.state.kinds import VM, VMI
 
 SHORT_NAMES = {
     "cj": "cronjob",
@@ -30,6 +31,7 @@ class Subject(NamedTuple):
     kind: str
     namespace: str
     name: str
+    uid: str
     pods: list[Pod]
     keys: list[str]
     """The keys of the workloads that the subject may be or belong to.
@@ -51,21 +53,25 @@ def find_subject(
     kind, _, group = typed.lower().partition(".")
     spellings = {kind, kind.removesuffix("s"), SHORT_NAMES.get(kind), aliases.get(kind)}
     found: dict[tuple[str, str], Subject] = {}
-    for place in [namespace] if namespace else {*snapshot.pods_in, *snapshot.workloads_in}:
+    of_vms = (each.namespace for each in (*snapshot.vms, *snapshot.vmis))
+    for place in [namespace] if namespace else {*snapshot.pods_in, *snapshot.workloads_in, *of_vms}:
         for owner, pod in _owners_in(snapshot, place):
             own_group, _, version = owner.api_version.rpartition("/")
             in_group = f"{own_group}.".startswith(group) or group == f"{version}.{own_group}"
             is_meant = in_group and owner.kind.lower() in spellings
             if is_meant and owner.name == name:
                 title = f"{owner.kind}.{own_group}".rstrip(".") + f" in {place}"
-                new = Subject(owner.kind, place, name, [], [owner.uid])
+                new = Subject(owner.kind, place, name, owner.uid, [], [owner.uid])
                 subject = found.setdefault((title, owner.uid), new)
                 if pod:
                     subject.pods.append(pod)
                     subject.keys.extend(set(keys_around(snapshot, pod)) - set(subject.keys))
     if not found:
         where = f" in the namespace {namespace}" if namespace else ""
-        raise RespreadError(f"found no {reference}{where}, and no pod of it")
+        known = {*SHORT_NAMES.values(), *aliases.values()}
+        typos = (each for each in sorted(known) if each not in spellings and is_typo_of(kind, each))
+        hint = next((f"; is the kind {typed} meant to be {each}?" for each in typos), "")
+        raise RespreadError(f"found no {reference}{where}, and no pod of it{hint}")
     if len(titles := {title for title, _ in found}) > 1:
         raise RespreadError(f"{reference} may be {some_of(titles)}; give -n, or Kind.group")
     subject = max(found.values(), key=lambda each: sum(pod.live for pod in each.pods))
@@ -97,8 +103,9 @@ def _owners_in(snapshot: Snapshot, namespace: str) -> Iterator[tuple[Owner, Pod 
             yield _as_owner("", GROUP_KIND, group.name, group.uid), pod
     for workload in snapshot.workloads_in[namespace]:
         yield _as_owner("apps/v1", workload.kind, workload.name, workload.uid), None
-    for vm in (each for each in snapshot.vms if each.namespace == namespace):
-        yield _as_owner("kubevirt.io/v1", "VirtualMachine", vm.name, vm.uid), None
+    for kind, table in ((VM, snapshot.vms), (VMI, snapshot.vmis)):
+        for each in (each for each in table if each.namespace == namespace):
+            yield _as_owner(kind.api_version, kind.name, each.name, each.uid), None
 
 
 def _as_owner(api_version: str, kind: str, name: str, uid: str) -> Owner:

@@ -18,8 +18,10 @@ from respread.api import Fate, Outcome, PolicyReason
 from respread.api.reasons import Refusal
 from respread.api.v1alpha1.nodefailover import FailoverPhase
 from respread.api.v1alpha1.policy_status import MOVES_ALLOWED
+from respread.availability.reports import Reports
 from respread.coverage import DaemonSetCoverage
 from respread.failover.fence_checks import FenceChecks, fence_report
+from respread.failover.history import outage_history
 from respread.failover.members import failover_policies
 from respread.rebalance.assessments import Assessments
 from respread.rebalance.checks.probation import avoided_nodes, outages_in_last_day
@@ -139,6 +141,21 @@ def spread_gauges(snapshot: Snapshot, assessments: Assessments) -> Iterator[Metr
     yield _gauge("respread_workload_misplaced_replicas", meaning, _WORKLOAD, broken)
 
 
+def availability_gauges(reports: Reports, now: datetime) -> Iterator[Metric]:
+    listed = [(each, each.found) for each in reports.in_trouble[True] if each.found]
+    down = {
+        (each.policy, each.namespace, each.kind, each.name, found.trouble.reason): now - each.began
+        for each, found in listed
+        if found.trouble and each.began and not found.ready
+    }
+    seconds = {labels: lasted.total_seconds() for labels, lasted in down.items()}
+    meaning = "How long a workload or VM has had no Ready replica."
+    yield _gauge("respread_workload_down_seconds", meaning, [*_WORKLOAD, "reason"], seconds)
+    degraded = Counter((each.policy,) for each, found in listed if found.ready)
+    meaning = "Workloads that serve, but are short of a replica that is not merely starting."
+    yield _gauge("respread_degraded_workloads", meaning, ["policy"], degraded)
+
+
 def drain_gauges(reports: Iterable[DrainReport]) -> Iterator[Metric]:
     pods = {(each.policy, each.node, each.state): each.pods for each in reports}
     meaning = "Pods that a policy still has on a node that it drains."
@@ -236,6 +253,13 @@ def failover_gauges(
     obstructed = {outage: 1 for outage, status in outages.items() if status.obstacle}
     meaning = "1 for an outage in which a force-delete, taint or label request fails or hangs."
     yield _gauge("respread_obstructed_outage", meaning, _OUTAGE, obstructed)
+    histories = {(r.spec.node.name, r.name): outage_history(r, now) for r in snapshot.failovers}
+    downtime = {o: each.downtime.total_seconds() for o, each in histories.items()}
+    meaning = "The downtime of an outage's workloads so far, added up."
+    yield _gauge("respread_outage_downtime_seconds", meaning, _OUTAGE, downtime)
+    longest = {o: each.longest.total_seconds() for o, each in histories.items()}
+    meaning = "The longest downtime of an outage's workloads so far: its time to recover."
+    yield _gauge("respread_outage_recovery_seconds", meaning, _OUTAGE, longest)
     meaning = "1 for a node whose NodeFailover cannot be written."
     yield _gauge("respread_unrecorded_outage", meaning, ["node"], {(n,): 1 for n in unrecorded})
 
@@ -261,7 +285,7 @@ def fence_gauges(
 
 def survival_gauges(verdicts: Mapping[str, Verdict]) -> Iterator[Metric]:
     fatal = {(name, of): each.fatal[of] for name, each in verdicts.items() for of in each.tried}
-    meaning = "Nodes or zones whose loss takes down a multi-replica workload, or leaves no room."
+    meaning = "Nodes or zones whose loss would leave a workload down until a person acts."
     yield _gauge("respread_fatal_failures", meaning, ["policy", "of"], fatal)
     in_doubt = {(name,): bool(each.doubt) for name, each in verdicts.items()}
     meaning = "1 for a policy for which the effect of losing a node or zone is not fully known."

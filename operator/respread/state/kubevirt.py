@@ -1,10 +1,12 @@
 """KubeVirt's VirtualMachines, their running instances and migrations, and its configuration."""
 
+from datetime import datetime
+
 from msgspec import convert
 
 from respread.api import MOVE
-from respread.meta import HOSTNAME, Json, Labels, Owner, Record, Wire, WireObject
-from respread.meta.objects import Metadata, shared, shared_labels
+from respread.meta import HOSTNAME, LONG_AGO, Json, Labels, Owner, Record, Wire, WireObject
+from respread.meta.objects import Metadata, Moment, bounded, shared, shared_labels
 from respread.state.needs import Needs, needs_of
 from respread.state.nodes import Toleration
 from respread.state.pods import keep_in_place_annotation, says_do_not_move
@@ -18,13 +20,18 @@ class VirtualMachine(Record, frozen=True, kw_only=True):
     controller: Owner | None
     run_strategy: str
     do_not_move: bool
+    labels: Labels
+    """The labels that its VMI gets."""
+    printable_status: str
 
 
 class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     controller: Owner | None
     labels: Labels
     """The VMI's labels, which its launcher pod inherits."""
-    running: bool
+    phase: str
+    since: datetime
+    """When the VMI entered its phase."""
     node: str
     needs: Needs
     """The VMI's placement rules. Its resource requests are read from the launcher pod instead."""
@@ -43,6 +50,10 @@ class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     They are read from the VMI, since the pod that attaches a hotplugged PVC may be gone already.
     """
     written_claims: tuple[str, ...]
+
+    @property
+    def running(self) -> bool:
+        return self.phase == "Running"
 
 
 class Migration(Record, frozen=True, kw_only=True):
@@ -138,12 +149,17 @@ class _Domain(Wire, frozen=True):
     cpu: _Cpu = _Cpu()
 
 
+class _Template(Wire, frozen=True):
+    metadata: Metadata = Metadata()
+
+
 class _Spec(Wire, frozen=True):
     """The spec fields that Respread reads, from all the KubeVirt kinds in this module."""
 
     run_strategy: str = ""
     eviction_strategy: str = ""
     running: bool | None = None
+    template: _Template = _Template()
     domain: _Domain = _Domain()
     volumes: tuple[_Volume, ...] = ()
     node_selector: dict[str, str] = {}
@@ -168,8 +184,14 @@ class _MigrationState(Wire, frozen=True):
     failure_reason: str = ""
 
 
+class _Transition(Wire, frozen=True):
+    phase_transition_timestamp: Moment = LONG_AGO
+
+
 class _Status(Wire, frozen=True):
     phase: str = ""
+    phase_transition_timestamps: tuple[_Transition, ...] = ()
+    printable_status: str = ""
     node_name: str = ""
     evacuation_node_name: str = ""
     conditions: tuple[_Condition, ...] | None = None
@@ -190,6 +212,8 @@ def parse_vm(body: Json) -> VirtualMachine:
         controller=wire.metadata.controller(),
         run_strategy=shared(wire.spec.run_strategy or implied),
         do_not_move=says_do_not_move(wire.metadata),
+        labels=shared_labels(wire.spec.template.metadata.labels),
+        printable_status=shared(wire.status.printable_status),
     )
 
 
@@ -198,6 +222,7 @@ def parse_vmi(body: Json) -> VirtualMachineInstance:
     metadata, spec = wire.metadata, wire.spec
     disks = [d for v in spec.volumes if (d := v.persistent_volume_claim or v.data_volume)]
     backing = [d for v in spec.volumes if (d := v.ephemeral.persistent_volume_claim)]
+    transitions = (t.phase_transition_timestamp for t in wire.status.phase_transition_timestamps)
     placing = PodSpec(
         node_selector=spec.node_selector,
         affinity=spec.affinity,
@@ -208,7 +233,8 @@ def parse_vmi(body: Json) -> VirtualMachineInstance:
         **metadata.identity(),
         controller=metadata.controller(),
         labels=shared_labels(metadata.labels),
-        running=wire.status.phase == "Running",
+        phase=shared(wire.status.phase),
+        since=bounded(max(transitions, default=metadata.created)),
         node=shared(wire.status.node_name),
         needs=needs_of(placing, metadata.namespace, metadata.labels),
         cpu_model=shared(spec.domain.cpu.model),

@@ -176,7 +176,8 @@ def _fingerprint(
     rest = structs.replace(spec, node_name="", volumes=(), containers=(), init_containers=())
     own = [labels.get(key) for c in spec.topology_spread_constraints for key in c.match_label_keys]
     of_volumes = _writes_host_path(spec), _unjudgeable(spec)
-    text = msgpack.encode((rest, containers, of_volumes, namespace, own, statuses))
+    granted = [(each.name, each.resources, each.allocated_resources) for each in statuses]
+    text = msgpack.encode((rest, containers, of_volumes, namespace, own, granted))
     return blake2b(text, digest_size=16).digest()
 
 

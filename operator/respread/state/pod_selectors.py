@@ -3,6 +3,7 @@
 from msgspec import convert
 
 from respread.meta import Json, Owner, Record, Selector, Wire, WireObject
+from respread.meta.objects import Condition
 from respread.meta.selectors import NOTHING, WireSelector, parse_selector
 
 
@@ -15,6 +16,11 @@ class PodDisruptionBudget(Record, frozen=True, kw_only=True):
     """Whether currentHealthy is below desiredHealthy. Also True while the status is out of date."""
     current: bool
     """Whether the status is up to date: observedGeneration has reached the current generation."""
+    needs_scale: bool
+    """Whether it has maxUnavailable or a percentage, which Kubernetes can work out only from the
+    replica counts of all its pods' controllers."""
+    sync_failure: str
+    """Kubernetes' message, while it cannot work out the status and so allows no disruption."""
     owner: Owner | None
     manager: str | None
 
@@ -24,9 +30,17 @@ class PodDisruptionBudget(Record, frozen=True, kw_only=True):
         disruption by design."""
         return any(each.key == "kubevirt.io/created-by" for each in self.selector.requirements)
 
+    @property
+    def counts_failure_domains(self) -> bool:
+        """Whether this is Rook's PodDisruptionBudget for OSDs. It allows one disruption, which Rook
+        widens to all the OSDs of that node or zone."""
+        return ("app", "rook-ceph-osd") in self.selector.anchors
+
 
 class _PdbSpec(Wire, frozen=True):
     selector: WireSelector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
 
 
 class _PdbStatus(Wire, frozen=True):
@@ -35,6 +49,7 @@ class _PdbStatus(Wire, frozen=True):
     current_healthy: int = 0
     desired_healthy: int = 0
     expected_pods: int = 0
+    conditions: tuple[Condition, ...] | None = None
 
 
 class _Pdb(WireObject, frozen=True):
@@ -44,12 +59,15 @@ class _Pdb(WireObject, frozen=True):
 
 def parse_pdb(body: Json) -> PodDisruptionBudget:
     wire = convert(body, _Pdb)
-    status = wire.status
+    spec, status = wire.spec, wire.status
+    failures = (c.message or c.reason for c in status.conditions or () if c.reason == "SyncFailed")
     current = status.observed_generation >= wire.metadata.generation
     spare = max(status.expected_pods, status.current_healthy) - status.desired_healthy
     return PodDisruptionBudget(
         **wire.metadata.identity(),
-        selector=parse_selector(wire.spec.selector),
+        selector=parse_selector(spec.selector),
+        needs_scale=spec.max_unavailable is not None or isinstance(spec.min_available, str),
+        sync_failure=next(failures, ""),
         allowed=status.disruptions_allowed if current else 0,
         spare=max(spare, status.disruptions_allowed) if status.disruptions_allowed else spare,
         short=not current or status.current_healthy < status.desired_healthy,

@@ -18,6 +18,7 @@ from respread.meta.objects import (
     shared_labels,
 )
 from respread.state.needs import Needs, needs_of
+from respread.state.nodes import UNREACHABLE
 from respread.state.podspec import Container, ContainerStatus, PodSpec
 
 STRANDED = "respread.io/stranded"
@@ -40,6 +41,7 @@ DO_NOT_MOVE = "respread.io/do-not-move"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _LONGEST_KEPT = timedelta(days=100 * 365)
 _NO_REFUSAL = Condition()
+_NO_FAILURE = ("", "ContainerCreating", "PodInitializing", "Completed")
 
 # Annotations that ask for a pod to be left in place, with the value that says so (None: any).
 _KEEP_IN_PLACE = {
@@ -70,6 +72,10 @@ class Pod(Record, frozen=True, kw_only=True):
     """Whether the pod has Respread's scheduling gate. Other gates do not count."""
     created: datetime
     ready_since: datetime | None
+    unready_since: datetime | None
+    """When the pod stopped being Ready, or was created if it never has been."""
+    failure: str
+    """The kubelet's word for what fails, such as CrashLoopBackOff. Empty if nothing does."""
     force_deleted: bool
     """Whether it was deleted with no grace period.
 
@@ -125,12 +131,23 @@ class Pod(Record, frozen=True, kw_only=True):
         return self.labels.get("kubevirt.io") == "hotplug-disk"
 
 
+def is_never_evicted(pod: Pod) -> bool:
+    """Whether the pod tolerates the unreachable:NoExecute taint with no tolerationSeconds.
+
+    Kubernetes uses the first toleration that matches.
+    """
+    matching = (t for t in pod.needs.node_rules.tolerations if t.tolerates(UNREACHABLE[-1]))
+    first = next(matching, None)
+    return first is not None and first.toleration_seconds is None
+
+
 def newest_of(pods: Iterable[Pod]) -> Pod:
     return max(pods, key=lambda pod: pod.recency)
 
 
 class _Status(Wire, frozen=True):
     phase: str = ""
+    reason: str = ""
     nominated_node_name: str = ""
     start_time: Moment | None = None
     resize: str = ""
@@ -150,6 +167,7 @@ def parse_pod(body: Json) -> Pod:
     metadata, spec, status = wire.metadata, wire.spec, wire.status
     created = metadata.created
     ready = ready_condition(status.conditions)
+    is_ready, since = ready.status == "True", bounded(ready.last_transition_time or created)
     refusal = _NO_REFUSAL if spec.node_name else _scheduled_condition(status)
     statuses = status.container_statuses + status.init_container_statuses
     detached_from, annotations = _detached_from(metadata), metadata.annotations
@@ -169,9 +187,9 @@ def parse_pod(body: Json) -> Pod:
         else None,
         gated=spec.gated,
         created=created,
-        ready_since=bounded(ready.last_transition_time or created)
-        if ready.status == "True"
-        else None,
+        ready_since=since if is_ready else None,
+        unready_since=None if is_ready else since,
+        failure="" if is_ready else _failure(status, statuses),
         force_deleted=metadata.deletion_grace_period_seconds == 0,
         finished=status.phase in ("Succeeded", "Failed"),
         needs=needs_of(_as_granted(spec, status), metadata.namespace, metadata.labels, statuses),
@@ -182,6 +200,12 @@ def parse_pod(body: Json) -> Pod:
         kept_by=keep_in_place_annotation(annotations),
         kept_until=_kept_until(annotations, status.start_time or created),
     )
+
+
+def _failure(status: _Status, statuses: Iterable[ContainerStatus]) -> str:
+    words = (s.state.waiting.reason or s.state.terminated.reason for s in statuses)
+    failures = (word for word in (status.reason, *words) if word not in _NO_FAILURE)
+    return next(failures, "Failed" if status.phase == "Failed" else "")
 
 
 def _as_granted(spec: PodSpec, status: _Status) -> PodSpec:

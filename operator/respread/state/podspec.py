@@ -185,7 +185,17 @@ class PodTemplate(Wire, frozen=True):
     spec: PodSpec = PodSpec()
 
 
+class _Cause(Wire, frozen=True):
+    reason: str = ""
+
+
+class _ContainerState(Wire, frozen=True):
+    waiting: _Cause = _Cause()
+    terminated: _Cause = _Cause()
+
+
 class ContainerStatus(Wire, frozen=True):
     name: str = ""
+    state: _ContainerState = _ContainerState()
     resources: Resources = Resources()
     allocated_resources: dict[str, Quantity] = {}

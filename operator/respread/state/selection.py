@@ -79,7 +79,13 @@ def keeps_its_standing(snapshot: Snapshot, before: Record | None, after: Record 
     """
     if not isinstance(before, Pod) or not isinstance(after, Pod):
         return False
-    rest = structs.replace(before, labels=after.labels, ready_since=after.ready_since)
+    rest = structs.replace(
+        before,
+        labels=after.labels,
+        ready_since=after.ready_since,
+        unready_since=after.unready_since,
+        failure=after.failure,
+    )
     if not rest.same_as(after):
         return False
     changed = {key for key, _ in before.labels.items() ^ after.labels.items()}

@@ -116,7 +116,7 @@ class Snapshot:
         self._failovers_of = self.failovers.index(lambda record: [record.spec.node.name])
         self.failovers_fencing = self.failovers.by(lambda record: record.status.is_fencing)
         self.failovers_following = self.failovers.index(
-            lambda record: {w.namespace for w in record.status.workloads if not w.fate.is_final}
+            lambda record: {w.namespace for w in record.status.workloads if w.is_followed}
         )
 
         self._node_index: NodeIndex | None = None

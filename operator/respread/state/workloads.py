@@ -6,7 +6,7 @@ from typing import Self
 from msgspec import convert, structs
 
 from respread.meta import Json, Labels, Owner, Record, Selector, Wire, WireObject
-from respread.meta.objects import Int32, shared_labels
+from respread.meta.objects import Condition, Int32, shared_labels
 from respread.meta.selectors import WireSelector, parse_selector
 from respread.state.needs import Needs, NodeRules, needs_of
 from respread.state.nodes import Toleration
@@ -72,6 +72,8 @@ class Workload(Record, frozen=True, kw_only=True):
     template: Template
     manager: str | None
     do_not_move: bool = False
+    creation_failure: Condition | None = None
+    """The condition ReplicaFailure, while the API server refuses the workload's new pods."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -109,6 +111,7 @@ class _Status(Wire, frozen=True):
     replicas: int = 0
     updated_replicas: int = 0
     update_revision: str = ""
+    conditions: tuple[Condition, ...] = ()
 
 
 class WireWorkload(WireObject, frozen=True):
@@ -142,6 +145,7 @@ def parse_workload(kind: str, body: Json, *, counts_updates: bool = False) -> Wo
         changed_at=metadata.last_write(),
         manager=metadata.manager(),
         do_not_move=says_do_not_move(metadata),
+        creation_failure=next((c for c in status.conditions if c.type == "ReplicaFailure"), None),
         selector=parse_selector(spec.selector),
         template=_template(spec.template, metadata.namespace),
     )

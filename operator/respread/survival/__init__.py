@@ -5,15 +5,24 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from respread.meta import ZONE
 from respread.state import Node, Pod, Snapshot
 from respread.survival.capacity import Capacity
-from respread.survival.losses import BrokenPdb, Loss, broken_pdbs, losses, pods_hit
+from respread.survival.harms import Harm
+from respread.survival.losses import (
+    BrokenPdb,
+    Loss,
+    broken_pdbs,
+    is_etcd,
+    loss_of_quorum,
+    losses,
+    pods_hit,
+)
 from respread.survival.rescheduler import Rescheduler, Unplaced
-from respread.survival.stranding import stranded
-from respread.workloads.census import title_of
+from respread.survival.stranding import Stranded, stranded
 
 
 class Extent(StrEnum):
@@ -25,13 +34,6 @@ class Failure(NamedTuple):
     extent: Extent
     name: str
     nodes: list[Node]
-
-
-class Harm(NamedTuple):
-    """A predicted outage: a workload loses all its replicas, or a pod cannot be rescheduled."""
-
-    pod: Pod
-    message: str
 
 
 class Damage:
@@ -61,7 +63,12 @@ class Damage:
         snapshot = self._capacity.snapshot
         hit = pods_hit(snapshot, self._failed)
         self._hit = [pod for pod in hit if self._namespace in (None, pod.namespace)]
-        for loss in losses(snapshot, self._hit, set(self.nodes)):
+        dead, quorum_of = set(self.nodes), self._capacity.judge.quorum_of
+        quorums = {each.pdb.uid: each for pod in self._hit if (each := quorum_of(pod))}
+        for loss in chain(
+            losses(snapshot, (pod for pod in self._hit if not quorum_of(pod)), dead),
+            (loss_of_quorum(each, dead) for each in quorums.values()),
+        ):
             if loss:
                 (self.lose_quorum if loss.left else self.lose_every_replica).append(loss)
             yield
@@ -75,37 +82,37 @@ class Damage:
         return list(broken_pdbs(self._capacity.snapshot, self._hit))
 
     @cached_property
-    def stranded(self) -> list[tuple[Pod, str]]:
-        """Each pod that Kubernetes would not replace, with a message on what it would wait for."""
+    def stranded(self) -> list[Stranded]:
         return list(stranded(self._capacity.snapshot, self._hit, self._failed, self._now))
 
-    def harms(self) -> Iterator[Harm]:
-        """The outages that make this failure count as fatal.
-
-        These are each workload of several replicas that loses all its Ready ones, and each pod that
-        is certain not to be rescheduled.
-        """
-        for owner, pod, replicas, _ in self.lose_every_replica:
-            if replicas > 1:
-                workload = f"{owner.kind} {pod.namespace}/{owner.name}"
-                yield Harm(pod, f"{workload} would lose every replica")
+    @cached_property
+    def harms(self) -> list[Harm]:
+        """The workloads that would, or might, stay down until a person acts."""
+        lost = {pod.uid: Harm(pod, "it is a static pod") for pod in filter(is_etcd, self._hit)}
         for pod, why, _, is_certain in self.unplaceable:
-            if is_certain:
-                yield Harm(pod, f"{title_of(pod)} could not be rescheduled: {why}")
+            lost[pod.uid] = Harm(pod, f"no place for it: {why}" if is_certain else why, is_certain)
+        lost |= {s.pod.uid: Harm(s.pod, s.message) for s in self.stranded if s.needs_a_person}
+        return list(self._capacity.judge.harms(lost.values()))
 
     @property
     def is_fatal(self) -> bool:
-        return any(self.harms())
+        return any(each.is_certain for each in self.harms)
 
     @property
     def is_in_doubt(self) -> bool:
-        return not all(each.is_certain for each in self.unplaceable)
+        return not all(each.is_certain for each in self.harms)
+
+    @property
+    def interrupts_replicas(self) -> bool:
+        """Whether a workload of several replicas would be down, if only for a while."""
+        return any(each.replicas > 1 for each in self.lose_every_replica)
 
     @property
     def gravity(self) -> tuple[int, ...]:
         """How bad the failure is, for sorting. Higher is worse."""
         return (
-            self.is_fatal,
+            sum(each.is_certain for each in self.harms),
+            self.is_in_doubt,
             sum(each.replicas > 1 for each in self.lose_every_replica),
             len(self.lose_quorum),
             len(self.unplaceable),

@@ -11,6 +11,7 @@ from respread.state import Node, Snapshot
 from respread.state.free_capacity import FreeCapacity
 from respread.state.node_index import NodeIndex, NodeSet, union
 from respread.state.pod_table import requested_by
+from respread.survival.harms import Judge
 
 _SCORED = ("cpu", "memory", "pods")
 
@@ -39,6 +40,7 @@ class Capacity:
         vacancies = (vacancy_of(self.index, node, requested_on(node.name)) for node in self._nodes)
         self.vacancies = sorted(vacancies)
         self.usable = union(each.own for each in self.vacancies)
+        self.judge = Judge(snapshot)
         self._by_priority: dict[int, FreeCapacity] = {}
 
     @cached_property

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from respread.meta import Owner
 from respread.state import Node, Pod, Snapshot
-from respread.state.kinds import VM, VMI
+from respread.state.kinds import PDB, VM, VMI
 from respread.state.pod_selectors import PodDisruptionBudget
-from respread.workloads.census import is_replica
+from respread.workloads.census import is_replica, lasts
 from respread.workloads.launchers import runs_its_vm
-from respread.workloads.owners import pods_under, top_owner
+from respread.workloads.owners import is_node_agent, pods_under, top_owner
+from respread.workloads.quorums import Quorum
 
-_ETCD = Owner(kind="StaticPod", name="etcd")
-_SMALLEST_QUORUM = 3
+ETCD = Owner(kind="StaticPod", name="etcd", uid="etcd")
+SMALLEST_QUORUM = 3
 _INTERCHANGEABLE = ("ReplicaSet", "ReplicationController")
 """The kinds whose pods have no identity, and so cannot form a quorum."""
 
@@ -42,41 +43,73 @@ def pods_hit(snapshot: Snapshot, nodes: Iterable[Node]) -> list[Pod]:
 
 
 def losses(snapshot: Snapshot, hit: Iterable[Pod], dead: Collection[str]) -> Iterator[Loss | None]:
-    """Yields a Loss for each workload that loses all its Ready replicas or its quorum, and None for
-    each other workload in `hit`. A VM that is not part of a pool is skipped."""
-    serving = (pod for pod in hit if pod.ready_since and is_replica(snapshot, pod))
-    owners = {_ETCD if _is_etcd(pod) else top_owner(snapshot, pod): pod for pod in serving}
+    """Yields a Loss for each workload that loses all its Ready replicas or its majority, and None
+    for each other workload in `hit`. A VM that is not part of a pool is skipped."""
+    ready = (p for p in hit if p.ready_since and is_replica(snapshot, p))
+    owners = {_owner(snapshot, pod): pod for pod in ready}
     for owner, pod in owners.items():
         # A lone VM is no set of replicas; it is reported as stranded.
-        is_a_set = owner and owner.kind not in (VM.name, VMI.name)
-        if owner and is_a_set:
+        if owner and owner.kind not in (VM.name, VMI.name):
             yield _loss(snapshot, owner, pod, dead)
 
 
+def loss_of_quorum(quorum: Quorum, dead: Collection[str]) -> Loss | None:
+    hit = [pod for pod in quorum.members if pod.node in dead]
+    left = sum(bool(pod.ready_since) and pod.node not in dead for pod in quorum.members)
+    size, owner = len(quorum.members), Owner(kind=PDB.name, name=quorum.pdb.name)
+    is_lost = not left or (size >= SMALLEST_QUORUM and left * 2 <= size)
+    return Loss(owner, hit[0], size, left) if is_lost and not quorum.can_lose(len(hit)) else None
+
+
+def replica_set_of(snapshot: Snapshot, pod: Pod) -> Owner | None:
+    """The owner of the replicas that can stand in for this pod.
+
+    None for a VM, a pod with no controller, and one that runs to an end.
+    """
+    return _owner(snapshot, pod) if lasts(pod) and not pod.is_launcher else None
+
+
+def may_vote(pod: Pod) -> bool:
+    return pod.owner is not None and pod.owner.kind not in _INTERCHANGEABLE
+
+
+def serving(snapshot: Snapshot, owner: Owner, pod: Pod) -> Iterator[Pod]:
+    """The Ready replicas of the owner of `pod`."""
+    return (p for p in _replicas(snapshot, owner, pod) if p.ready_since and _is_up(snapshot, p))
+
+
+def size_of(snapshot: Snapshot, owner: Owner, pod: Pod) -> int:
+    known = snapshot.workloads.get(owner.uid)
+    if known and not may_vote(pod):  # A rollout's extra pods do not count.
+        return max(known.wanted, 1)
+    return max(known.wanted if known else 0, sum(1 for _ in _replicas(snapshot, owner, pod)))
+
+
 def broken_pdbs(snapshot: Snapshot, hit: Iterable[Pod]) -> Iterator[BrokenPdb]:
-    lost = Counter(pdb for pod in hit if pod.ready_since for pdb in snapshot.pdbs_over(pod))
+    missed = (pod for pod in hit if pod.ready_since and not is_node_agent(pod))
+    lost = Counter(pdb for pod in missed for pdb in snapshot.pdbs_over(pod))
     for pdb, count in lost.items():
-        if pdb.current and count > pdb.allowed and not pdb.guards_a_vm:
+        disruptions = 1 if pdb.counts_failure_domains else count
+        if pdb.current and disruptions > pdb.allowed and not pdb.guards_a_vm:
             yield BrokenPdb(pdb, count)
 
 
 def _loss(snapshot: Snapshot, owner: Owner, pod: Pod, dead: Collection[str]) -> Loss | None:
-    may_vote = pod.owner is not None and pod.owner.kind not in _INTERCHANGEABLE
-    up = (p for p in _replicas(snapshot, owner, pod) if p.ready_since and _is_up(snapshot, p))
-    if not may_vote and any(each.node not in dead for each in up):
+    if not may_vote(pod) and any(each.node not in dead for each in serving(snapshot, owner, pod)):
         return None
-    replicas = list(_replicas(snapshot, owner, pod))
-    ready = [each for each in replicas if each.ready_since and _is_up(snapshot, each)]
-    known = snapshot.workloads.get(owner.uid)
-    size = max(known.wanted if known else 0, len(replicas) if may_vote or not known else 1)
+    ready, size = list(serving(snapshot, owner, pod)), size_of(snapshot, owner, pod)
     left = sum(each.node not in dead for each in ready)
-    loses_majority = size >= _SMALLEST_QUORUM and left * 2 <= size < len(ready) * 2
+    loses_majority = size >= SMALLEST_QUORUM and left * 2 <= size < len(ready) * 2
     return Loss(owner, pod, size, left) if not left or loses_majority else None
 
 
+def _owner(snapshot: Snapshot, pod: Pod) -> Owner | None:
+    return ETCD if is_etcd(pod) else None if is_node_agent(pod) else top_owner(snapshot, pod)
+
+
 def _replicas(snapshot: Snapshot, owner: Owner, pod: Pod) -> Iterator[Pod]:
-    if owner is _ETCD:
-        return filter(_is_etcd, snapshot.pods_in[pod.namespace])
+    if owner is ETCD:
+        return filter(is_etcd, snapshot.pods_in[pod.namespace])
     return (each for each in pods_under(snapshot, owner.uid) if is_replica(snapshot, each))
 
 
@@ -89,5 +122,5 @@ def _is_up(snapshot: Snapshot, pod: Pod) -> bool:
     return not node or node.ready
 
 
-def _is_etcd(pod: Pod) -> bool:
+def is_etcd(pod: Pod) -> bool:
     return pod.owner is not None and pod.owner.kind == "Node" and pod.name == f"etcd-{pod.node}"

@@ -13,11 +13,11 @@ from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union
 from respread.state.pod_table import requested_by
+from respread.state.pods import is_never_evicted
 from respread.survival.capacity import Capacity, vacancy_of
-from respread.survival.stranding import is_never_evicted
-from respread.workloads.census import stranded_member
+from respread.survival.stranding import waiting_member
 from respread.workloads.launchers import as_restarted
-from respread.workloads.owners import is_tied
+from respread.workloads.owners import is_node_agent
 
 _NEW = "+"
 """The prefix that makes a new pod's UID from the old pod's, since both exist at once."""
@@ -34,7 +34,7 @@ class Unplaced(NamedTuple):
 class Rescheduler:
     def __init__(self, capacity: Capacity, nodes: Collection[Node], hit: Sequence[Pod]) -> None:
         self._capacity, self._snapshot, index = capacity, capacity.snapshot, capacity.index
-        self._hit = [pod for pod in hit if not is_tied(pod)]
+        self._hit = [pod for pod in hit if not is_node_agent(pod)]
         self._down = union(index.named(node.name) for node in nodes)
         self._evicted = [pod for pod in hit if not is_never_evicted(pod)]
         self._what_if = self._snapshot.what_if(capacity.room)
@@ -56,11 +56,11 @@ class Rescheduler:
         VMs and stateful pods whose replacement waits for the old pod come last, as if failover had
         force-deleted them.
         """
-        stranded = {p.uid: p for p in self._hit if stranded_member(self._snapshot, p)}
+        stranded = {p.uid: p for p in self._hit if waiting_member(self._snapshot, p)}
         for pod in self._evicted:
             self._what_if.put(structs.replace(pod, deleting=True))
             yield
-        evicted = (pod for pod in self._evicted if not is_tied(pod) and pod.uid not in stranded)
+        evicted = (p for p in self._hit if not is_never_evicted(p) and p.uid not in stranded)
         yield from self._place_all(list(evicted))
         for pod in stranded.values():
             self._what_if.remove(pod)
@@ -99,7 +99,7 @@ class Rescheduler:
             self._land(structs.replace(pod, node=found.name), found)
             self.landings[old.uid] = found.name
         if doubt := _doubt_about(self._snapshot, old, found if isinstance(found, Node) else None):
-            why = f"unknown, because {doubt}"
+            why = f"whether it fits elsewhere is unknown, because {doubt}"
             self._unplaced[old.uid] = Unplaced(old, why, is_certain=False)
 
     def _find_node(self, simulation: Simulation, old: Pod) -> Node | Unplaced:

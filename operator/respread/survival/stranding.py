@@ -2,91 +2,153 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+from typing import NamedTuple
 
+from respread.api import WorkloadKind
 from respread.api.v1alpha1.policy import Release
-from respread.failover.members import FailoverPolicy, members_on, policies_over_pod
+from respread.failover.members import (
+    FailoverPolicy,
+    StatefulMember,
+    is_spared_as_control_plane,
+    members_on,
+    policies_over_pod,
+)
+from respread.failover.proofs import TAINT_ONLY_WHEN_OFF
 from respread.failover.storms import is_storm
 from respread.failover.vetoes import veto_over
 from respread.failover.witnesses import FEWEST, Witnesses
+from respread.failover.writers import shared_storage
 from respread.messages import some_of
 from respread.state import Node, Pod, Snapshot
-from respread.state.nodes import UNREACHABLE
-from respread.workloads import adapter_for
+from respread.state.pods import is_never_evicted
+from respread.workloads import Member, adapter_for
+from respread.workloads.adapter import holds_a_volume
 from respread.workloads.census import stranded_member
-from respread.workloads.owners import is_tied
+from respread.workloads.launchers import vmi_of
+from respread.workloads.owners import is_node_agent
 
-_ON_RELEASE = {
-    Release.WHEN_FENCED: "released once there is proof that the machine is off",
-    Release.AFTER_TIMEOUT: "released after a timeout, unless it writes to a shared volume",
-    Release.NEVER: "labelled as stranded, and never released",
-}
+_BY_A_PERSON = "released once a person confirms that the machine is off"
 
 
-def is_never_evicted(pod: Pod) -> bool:
-    """Whether the pod tolerates the unreachable:NoExecute taint with no tolerationSeconds.
+class Stranded(NamedTuple):
+    pod: Pod
+    message: str
+    needs_a_person: bool
 
-    Kubernetes uses the first toleration that matches.
+
+class _Outlook(NamedTuple):
+    """How the pods of a failed node get released."""
+
+    message: str
+    needs_a_person: bool = False
+
+
+def waiting_member(snapshot: Snapshot, pod: Pod) -> Member | None:
+    """The VM or stateful pod whose replacement could not run until this pod is force-deleted.
+
+    The strategy Recreate holds up only a rollout: a ReplicaSet replaces an evicted pod at once.
     """
-    matching = (t for t in pod.needs.node_rules.tolerations if t.tolerates(UNREACHABLE[-1]))
-    first = next(matching, None)
-    return first is not None and first.toleration_seconds is None
+    member = stranded_member(snapshot, pod)
+    is_replaced = member and member.kind == WorkloadKind.DEPLOYMENT
+    return None if is_replaced and not holds_a_volume(snapshot, pod) else member
 
 
 def stranded(
     snapshot: Snapshot, hit: Iterable[Pod], failing: Collection[Node], now: datetime
-) -> Iterator[tuple[Pod, str]]:
-    nodes, outlooks = {node.name: node for node in failing}, dict[tuple[str, str], str]()
+) -> Iterator[Stranded]:
+    nodes, outlooks = {node.name: node for node in failing}, dict[tuple[str, str], _Outlook]()
     for pod in hit:
-        if member := stranded_member(snapshot, pod):
-            node = nodes[pod.node]
-            policy = next(policies_over_pod(snapshot, pod, node), None)
-            if not policy or not policy.record.enforces(now):
-                yield pod, "waits for the node, as no enforcing policy fails it over"
-                continue
-            if (key := (policy.name, node.name)) not in outlooks:
-                outlooks[key] = _outlook(snapshot, policy, node, failing, now)
-            is_known = not pod.is_launcher or snapshot.vms.named(member.name, pod.namespace)
-            _, advice = adapter_for(member.kind).restart(snapshot, pod.namespace, member.name)
-            yield pod, outlooks[key] + (f"; {advice}" if advice and is_known else "")
-        elif pod.owner and not is_tied(pod) and is_never_evicted(pod):
-            yield pod, "waits for the node, as it tolerates an unreachable node for ever"
+        is_held = waiting_member(snapshot, pod)
+        if is_node_agent(pod) or not (is_held or (pod.owner and is_never_evicted(pod))):
+            continue
+        node, member = nodes[pod.node], stranded_member(snapshot, pod)
+        if not member or not (policy := next(policies_over_pod(snapshot, pod, node), None)):
+            why = (
+                "no policy fails it over"
+                if is_held
+                else "it tolerates an unreachable node for ever"
+            )
+            yield Stranded(pod, f"waits for the node, as {why}", needs_a_person=True)
+            continue
+        if (key := (policy.name, node.name)) not in outlooks:
+            outlooks[key] = _by_proof(snapshot, policy, node, failing, now)
+        outlook = _outlook(snapshot, StatefulMember(member, [pod], policy), outlooks[key], failing)
+        message, needs_a_person = outlook
+        is_known = not pod.is_launcher or _is_vm_known(snapshot, pod)
+        _, advice = adapter_for(member.kind).restart(snapshot, pod.namespace, member.name)
+        if advice and is_known:
+            message, needs_a_person = f"{message}; {advice}", True
+        if not policy.record.enforces(now):
+            mode = policy.record.effective_mode(now)
+            message = f"waits, as policy {policy.name} is {mode}; under Enforce: {message}"
+            needs_a_person = True
+        yield Stranded(pod, message, needs_a_person)
+
+
+def _is_vm_known(snapshot: Snapshot, launcher: Pod) -> bool:
+    """Whether the objects that say how this VM restarts were read."""
+    vmi = vmi_of(snapshot, launcher)
+    return vmi is not None and (not vmi.controller or bool(snapshot.vms.get(vmi.controller.uid)))
 
 
 def _outlook(
+    snapshot: Snapshot, member: StatefulMember, by_proof: _Outlook, failing: Collection[Node]
+) -> _Outlook:
+    failover = member.policy.failover
+    if failover.release == Release.NEVER:
+        return _Outlook("labelled as stranded, and never released", needs_a_person=True)
+    if is_storm(snapshot, failover, failing):
+        message = f"{_BY_A_PERSON}, as more than maxUnhealthyNodes would be down"
+        return _Outlook(message, needs_a_person=True)
+    if not by_proof.needs_a_person or failover.release != Release.AFTER_TIMEOUT:
+        return by_proof
+    if not (risk := shared_storage(snapshot, member)):
+        return _Outlook("released after a timeout")
+    if failover.allow_shared_volumes:
+        return _Outlook(f"released after a timeout, although {risk}")
+    return _Outlook(f"{_BY_A_PERSON}, as {risk}", needs_a_person=True)
+
+
+def _by_proof(
     snapshot: Snapshot, policy: FailoverPolicy, node: Node, failing: Collection[Node], now: datetime
-) -> str:
-    if policy.failover.release != Release.NEVER and is_storm(snapshot, policy.failover, failing):
-        return "released only when a person confirms, as more than maxUnhealthyNodes would be down"
-    spec = policy.fencing_of(node)
-    if spec and (veto := veto_over(policy, node, members_on(snapshot, node), now)):
-        return f"not fenced: {veto.message}"
-    fenced = "released once its machine is fenced" + ", which is then powered on" * bool(
-        spec and spec.powers_on
-    )
-    has_devices = spec and spec.drivers
-    unfenced = _ON_RELEASE[policy.failover.release]
-    if policy.failover.allow_shared_volumes:
-        unfenced = "released after a timeout, even if it still writes to a shared volume"
-    if not policy.watchdog_of(node):
-        return fenced if has_devices else unfenced
-    if why := _against_the_watchdog(snapshot, node, failing):
-        return f"{fenced if has_devices else unfenced}; {why}"
-    if has_devices:
-        return f"{fenced}, or else once its watchdog has reset it"
-    return "released once its watchdog has reset the machine, or the machine has no power"
+) -> _Outlook:
+    """Where proof that this node's machine is off would come from."""
+    spec, no_fence = policy.fencing_of(node), _against_fencing(snapshot, policy, node, now)
+    if spec and not no_fence:
+        fenced = "released once its machine is fenced" + ", and then powered on" * spec.powers_on
+        no_fence = _against_the_watchdog(snapshot, node, failing) if spec.watchdog else None
+        if spec.drivers:
+            or_else = ", or else once its watchdog has reset it" if spec.watchdog else ""
+            return _Outlook(f"{fenced}; {no_fence}" if no_fence else fenced + or_else)
+        if not no_fence:
+            return _Outlook("released once its watchdog has reset the machine, or it has no power")
+    if node.provider in TAINT_ONLY_WHEN_OFF or policy.failover.trust_cloud_shutdown:
+        return _Outlook("released once its cloud says that the machine is shut down")
+    return _Outlook(f"{_BY_A_PERSON}, as {no_fence}", needs_a_person=True)
+
+
+def _against_fencing(
+    snapshot: Snapshot, policy: FailoverPolicy, node: Node, now: datetime
+) -> str | None:
+    if not (spec := policy.fencing_of(node)):
+        return f"policy {policy.name} has no fencing for {node.name}"
+    if is_spared_as_control_plane(node, spec):
+        return "a control-plane node is fenced only under allowControlPlane"
+    if node.cordoned and node.ready:
+        return "a cordoned node is not fenced"
+    if node.name in policy.record.unfenceable_nodes:
+        return f"no fence level works for {node.name}"
+    if veto := veto_over(policy, node, members_on(snapshot, node), now):
+        return f"it is not fenced: {veto.message}"
+    return None
 
 
 def _against_the_watchdog(snapshot: Snapshot, node: Node, failing: Collection[Node]) -> str | None:
-    """Why the node's watchdog could not prove that the machine is down. None if it could.
-
-    This assumes that every Ready node has a working watchdog agent.
-    """
-    if node.cordoned:
-        return "its watchdog is disarmed, as the node is cordoned"
+    """Why the node's watchdog could not prove that the machine is down. None if it could."""
     witnesses = {each.name for each in Witnesses(snapshot.nodes_by_readiness[True]).of(node)}
     if not witnesses:
-        return f"its watchdog is disarmed, as it needs {FEWEST} other nodes as witnesses"
+        return f"its watchdog needs {FEWEST} other nodes as witnesses"
     lost = witnesses & {each.name for each in failing}
     if 2 * len(lost) >= len(witnesses):
-        return f"its watchdog gives no proof, as its witnesses {some_of(lost)} fail too"
+        return f"its watchdog's witnesses {some_of(lost)} fail too"
     return None

@@ -5,17 +5,22 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from respread.api import Policy, intent_of
 from respread.api.v1alpha1.policy import PolicySpec
-from respread.meta import ZONE, Kinds
+from respread.meta import ZONE, Kinds, Record
 from respread.state import Pod, Snapshot, kinds
 from respread.state.selection import selecting
 from respread.survival import Damage, Extent, Failure, single_failures
 from respread.survival.capacity import Capacity
 from respread.workloads import REQUIRED_WORKLOAD_KINDS
-from respread.workloads.census import title_of
 from respread.workloads.owners import kinds_of
 
-READ_FOR_SURVIVAL: Kinds = (*kinds.READ_BY_ALL, *kinds.READ_FOR_PVCS, *REQUIRED_WORKLOAD_KINDS)
+READ_FOR_SURVIVAL: Kinds = (
+    *kinds.READ_BY_ALL,
+    *kinds.READ_FOR_PVCS,
+    kinds.PDB,
+    *REQUIRED_WORKLOAD_KINDS,
+)
 
 
 @dataclass
@@ -25,7 +30,8 @@ class Verdict:
     tried: dict[Extent, int]
     fatal: Counter[Extent] = field(default_factory=Counter)
     worst: tuple[int, str] = (0, "")
-    """For the worst failure, the number of outages (Harms), and a message about the first."""
+    """For the worst failure, the number of workloads that stay down, and a message about the
+    first."""
     doubt: str = ""
 
 
@@ -42,6 +48,11 @@ def extents_for(spec: PolicySpec | None) -> tuple[Extent, ...]:
         return ()
     goals = spec.spread.goals if spec.spread else ()
     return tuple(Extent) if any(goal.topology_key == ZONE for goal in goals) else (Extent.NODE,)
+
+
+def basis_of(policy: Record | None) -> object:
+    """All of a policy that a prediction depends on."""
+    return (intent_of(policy), policy.unfenceable_nodes) if isinstance(policy, Policy) else None
 
 
 def judge_policies(snapshot: Snapshot, verdicts: Verdicts, now: datetime) -> Iterator[None]:
@@ -81,16 +92,14 @@ def _judge(snapshot: Snapshot, failure: Failure, damage: Damage, verdicts: Verdi
             if policy.name in verdicts and failure.extent in verdicts[policy.name].tried:
                 yield policy.name
 
-    # No policy can look after a pod that has no workload, such as a Job's.
-    damage.unplaceable = [each for each in damage.unplaceable if kinds_of(snapshot, each.pod)]
-    for pod, why, _, is_certain in damage.unplaceable:
-        for name in () if is_certain else concerned(pod):
-            doubt = f"whether {title_of(pod)} could be rescheduled is {why}"
-            verdicts[name].doubt = verdicts[name].doubt or doubt
     harms = defaultdict[str, list[str]](list)
-    for harm in damage.harms():
-        for name in concerned(harm.pod):
-            harms[name].append(harm.message)
+    for pod, message, is_certain in damage.harms:
+        # No policy can look after a pod that has no workload, such as a Job's.
+        for name in concerned(pod) if kinds_of(snapshot, pod) else ():
+            if is_certain:
+                harms[name].append(message)
+            elif not verdicts[name].doubt:
+                verdicts[name].doubt = f"{failure.extent} {failure.name} may be fatal: {message}"
     for name, own in harms.items():
         verdict = verdicts[name]
         verdict.fatal[failure.extent] += 1

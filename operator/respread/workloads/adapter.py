@@ -22,6 +22,13 @@ class Disks(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
 
 
+def holds_a_volume(snapshot: Snapshot, pod: Pod) -> bool:
+    """Whether the pod has a PVC that its replacement needs, and that only one node can attach."""
+    # The PVC of an ephemeral volume belongs to one pod, and the replacement gets its own.
+    shared = (name for name in pod.claims if name not in pod.ephemeral_claims)
+    return any(pvc.single_node for pvc in snapshot.pvcs_named(shared, pod.namespace))
+
+
 class Adapter(Protocol):
     """Describes one kind of workload.
 
@@ -58,9 +65,7 @@ class Adapter(Protocol):
     def holds_up_its_replacement(self, snapshot: Snapshot, pod: Pod) -> bool:
         """Whether the pod would be stranded on a dead node, because its replacement waits until it
         is gone."""
-        # The PVC of an ephemeral volume belongs to one pod, and the replacement gets its own.
-        shared = (name for name in pod.claims if name not in pod.ephemeral_claims)
-        return any(pvc.single_node for pvc in snapshot.pvcs_named(shared, pod.namespace))
+        return holds_a_volume(snapshot, pod)
 
     def successors(
         self, snapshot: Snapshot, caught: CaughtWorkload, since: datetime
@@ -98,8 +103,11 @@ class Adapter(Protocol):
         """How the workload restarts once its pods are gone, with advice if it needs a person."""
         return Restart.AUTOMATIC, ""
 
-    def runs_in(self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod) -> bool:
-        return pod.ready_since is not None
+    def running_since(
+        self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod
+    ) -> datetime | None:
+        """Since when the workload has run in this pod. None if it does not."""
+        return pod.ready_since
 
     def subject(
         self, snapshot: Snapshot, caught: CaughtWorkload

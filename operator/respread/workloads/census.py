@@ -11,7 +11,7 @@ from respread.state import Pod, Snapshot
 from respread.state.kinds import POD, VM
 from respread.workloads import KINDS, Member, member_of
 from respread.workloads.launchers import as_replica, runs_its_vm
-from respread.workloads.owners import top_owner
+from respread.workloads.owners import pods_under, top_owner
 
 
 def is_read(owner: Owner) -> bool:
@@ -29,6 +29,16 @@ def replicas_by_owner(snapshot: Snapshot) -> dict[Owner, list[Pod]]:
 
 def is_replica(snapshot: Snapshot, pod: Pod) -> bool:
     return pod.live and (runs_its_vm(snapshot, pod) if pod.is_launcher else lasts(pod))
+
+
+def is_sole_replica(snapshot: Snapshot, pod: Pod) -> bool:
+    """Whether the pod has a workload, and that has no other replica and wants none."""
+    if not (owner := top_owner(snapshot, pod)):
+        return False
+    if known := snapshot.workloads.get(owner.uid):
+        return known.wanted == 1
+    others = (each for each in pods_under(snapshot, owner.uid) if each.uid != pod.uid)
+    return not any(is_replica(snapshot, each) for each in others)
 
 
 def name_of(pod: Pod) -> tuple[str, str]:

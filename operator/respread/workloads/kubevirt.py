@@ -70,9 +70,13 @@ class VirtualMachineAdapter(ControllerAdapter):
             why = f"as its runStrategy is {vm.run_strategy}: virtctl start -n {namespace} {name}"
         return Restart.MANUAL, f"it will not restart by itself, {why}"
 
-    def runs_in(self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod) -> bool:
+    def running_since(
+        self, snapshot: Snapshot, caught: CaughtWorkload, pod: Pod
+    ) -> datetime | None:
         vmi = snapshot.vmis.named(caught.name, caught.namespace)
-        return pod.ready_since is not None and (not vmi or (vmi.running and vmi.node == pod.node))
+        if not vmi or not pod.ready_since:
+            return pod.ready_since
+        return max(pod.ready_since, vmi.since) if vmi.running and vmi.node == pod.node else None
 
     def subject(self, snapshot: Snapshot, caught: CaughtWorkload) -> tuple[Kind[Any], Record]:
         vm = snapshot.vms.named(caught.name, caught.namespace)

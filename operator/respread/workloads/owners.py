@@ -9,6 +9,8 @@ from respread.state import Pod, Snapshot
 
 # The pods of these belong to one node or to one other pod, or run to an end.
 _NO_WORKLOADS = {*NEVER_MOVED, "Node", "Pod"}
+_LONGHORN_AGENTS = ("InstanceManager.longhorn.io", "BackingImageManager.longhorn.io")
+_ROOK_AGENTS = ("rook-ceph-crashcollector", "rook-ceph-exporter")
 
 
 def keeps_replicas(owner: Owner | None) -> bool:
@@ -21,6 +23,15 @@ def is_tied(pod: Pod) -> bool:
     Such a pod is not rescheduled when its node fails or is drained.
     """
     return pod.owner is not None and pod.owner.kind in ("DaemonSet", "Node", "Pod")
+
+
+def is_node_agent(pod: Pod) -> bool:
+    """Whether the pod serves only its own node, so that nothing misses it when that node fails.
+
+    Besides the tied pods, these are agents that Longhorn and Rook run without a DaemonSet.
+    """
+    is_longhorns = pod.owner is not None and kind_name(pod.owner) in _LONGHORN_AGENTS
+    return is_tied(pod) or is_longhorns or pod.labels.get("app") in _ROOK_AGENTS
 
 
 def top_owner(snapshot: Snapshot, pod: Pod) -> Owner | None:

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from respread.api.v1alpha1.policy import PolicySpec
+from respread.api.v1alpha1.policy import Failover, PolicySpec, Spread
 from respread.api.v1alpha1.policy_status import Unhandled
 from respread.messages import count_of, some_of
 from respread.state import Pod, Snapshot
 from respread.state.selection import selecting
 from respread.workloads import member_of
-from respread.workloads.census import lasts
+from respread.workloads.census import is_sole_replica, lasts
 from respread.workloads.launchers import as_replica, runs_its_vm
 from respread.workloads.owners import kinds_of
 
@@ -48,8 +48,7 @@ def selected_pods_in(snapshot: Snapshot, namespace: str) -> dict[str, SelectedPo
         for name in specs:
             found[name].pods += 1
         if specs and lasts(pod) and (kinds := kinds_of(snapshot, pod)):
-            spreading = {n: s.spread.workloads for n, s in specs.items() if s.spread and pod.live}
-            for name in _unless_listed(kinds, spreading):
+            for name in _failing_to_spread(snapshot, pod, kinds, specs):
                 found[name].spread[kinds[0]] += 1
             _count_failover(snapshot, pod, kinds, specs, found)
     return dict(found)
@@ -135,10 +134,17 @@ def _count_failover(
         found[name].unhandled_nodes.add(node.name)
 
 
-def _unless_listed(kinds: tuple[str, ...], workloads: dict[str, list[str]]) -> Iterable[str]:
-    """The names of the policies that should report a pod of these kinds as unhandled.
+def _failing_to_spread(
+    snapshot: Snapshot, pod: Pod, kinds: tuple[str, ...], specs: dict[str, PolicySpec]
+) -> list[str]:
+    """The names of the policies that should report the pod as one that nothing spreads."""
 
-    `workloads` has the kinds that each policy lists. If any policy lists one of `kinds`, the result
-    is empty. Otherwise it is all of the policies.
-    """
-    return () if any(k in listed for listed in workloads.values() for k in kinds) else workloads
+    def is_listed(sections: Iterable[Spread | Failover | None]) -> bool:
+        return any(kind in each.workloads for each in sections if each for kind in kinds)
+
+    spreads = {name: spec.spread for name, spec in specs.items() if spec.spread}
+    if not pod.live or is_listed(spreads.values()):
+        return []
+    # One replica cannot be spread. If it is failed over, it has not been overlooked either.
+    is_failed_over = is_listed(spec.failover for spec in specs.values())
+    return [] if is_failed_over and is_sole_replica(snapshot, pod) else list(spreads)

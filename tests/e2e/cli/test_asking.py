@@ -8,17 +8,9 @@ import sys
 
 import pytest
 
-from respread.sandbox.waiting import wait_for
+from tests.support.accounts import account, tenant
 from tests.support.outage_helpers import Outages
 from tests.support.snapshot_builder import World
-
-
-def account(scene, name, *binding):
-    kubectl = scene.plane.kubectl
-    kubectl("create", "serviceaccount", name, "-n", scene.namespace)
-    kubectl("create", *binding, f"--serviceaccount={scene.namespace}:{name}")
-    token = kubectl("create", "token", name, "-n", scene.namespace).strip()
-    return scene.plane.write_kubeconfig(name, {"token": token}, scene.namespace)
 
 
 @pytest.fixture
@@ -69,13 +61,8 @@ def test_status_leads_from_trouble_to_its_cause_and_cure(cluster, ask):
 def test_status_is_not_green_without_a_leader_or_the_right_to_look(stage):
     result = stage.respread("status")
     assert (result.returncode, "has been no leader" in result.stdout) == (1, True)
-    tenant = account(
-        stage, "tenant", "rolebinding", "view", "--clusterrole=view", "-n", stage.namespace
-    )
-    result = stage.respread("status", "--kubeconfig", tenant)
+    result = stage.respread("status", "--kubeconfig", tenant(stage))
     assert (result.returncode, "respread-reader" in result.stderr) == (2, True)
-    may = "--kubeconfig", tenant, "auth", "can-i", "list", "podmoves"
-    wait_for("the aggregation", lambda: "yes" in stage.plane.kubectl(*may))
 
 
 def test_plan_for_one_namespace_and_explain_from_a_dump(cluster, ask, tmp_path):

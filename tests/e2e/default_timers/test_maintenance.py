@@ -1,5 +1,8 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from respread.sandbox.samples import container
 from tests.support.stopwatch import Stopwatch
@@ -26,3 +29,19 @@ def test_a_node_is_drained_and_then_room_is_made(cluster, measured):
     seconds = Stopwatch().until("the pod to run", lambda: is_ready(cluster.get("Pod", "large")))
     measured("the Pending pod runs", seconds)
     assert (seconds > 55, cluster.outcomes()) == (True, ["Improved"] * 2)
+
+
+def test_a_workload_that_does_not_start_needs_a_person_after_five_minutes(cluster, measured):
+    cluster.nodes(1)
+    cluster.policy(failover={})
+    with cluster.kubelets.stalled(cluster.namespace):
+        cluster.client.create(samples.workload("Deployment", "web", cluster.namespace, 1))
+        watch = Stopwatch()
+        watch.until(
+            "it to be down", lambda: cluster.condition("Available").get("status") == "False"
+        )
+        assert "Nothing needs attention yet." in cluster.respread("status").stdout
+        deadline = datetime.fromisoformat(cluster.status()["availability"]["worst"][0]["deadline"])
+        seconds = watch.until("its deadline", lambda: datetime.now(UTC) > deadline, minutes=6)
+        measured("it needs a person", seconds)
+        assert (cluster.respread("status").returncode, seconds > 290) == (1, True)

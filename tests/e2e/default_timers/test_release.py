@@ -1,8 +1,11 @@
 """A VM leaves a dead node while the node is still down."""
 
+import json
+
 import pytest
 
 from respread.sandbox.waiting import wait_for
+from tests.support.downtime import observed_downtime
 from tests.support.installation import metric
 from tests.support.outage_helpers import Outages
 from tests.support.stopwatch import Stopwatch
@@ -29,8 +32,14 @@ def test_on_a_persons_word(cluster, outage, kubevirt, measured):
 def test_after_the_timeout(cluster, outage, kubevirt, measured):
     outage.vm()
     cluster.policy(failover={"release": "AfterTimeout"})
-    cluster.kubelets.power_off("n1")
-    measured("the VM runs elsewhere", seconds := until_elsewhere(outage, Stopwatch()))
+    with observed_downtime(cluster, "n1", ["vm"]) as observed:
+        cluster.kubelets.power_off("n1")
+        measured("the VM runs elsewhere", seconds := until_elsewhere(outage, Stopwatch()))
+    outage.until_fates(vm="Running")
+    printed = json.loads(cluster.respread("history", "-ojson").stdout)["totals"]["downtimeSeconds"]
+    measured("its downtime, as observed", observed["vm"])
+    measured("its downtime, by history", printed)
+    assert abs(printed - observed["vm"]) < 2
     assert (seconds > 150, "proof" in outage.status(), outage.taint()) == (True, False, None)
 
 

@@ -57,7 +57,7 @@ class Prometheus:
         return response.json()["data"] if response.status == 200 else None
 
     def until_firing(self, *names):
-        """Exactly these. Most scenes are too small to survive a failure, so that alert may join."""
+        """Exactly these. Most scenes would not survive a failure, or have one, so two may join."""
 
         def firing():
             alerts = self.ask("alerts")["alerts"]
@@ -65,7 +65,7 @@ class Prometheus:
                 each["labels"]["alertname"]: each for each in alerts if "copy" in each["labels"]
             }
 
-        tolerated = {"RespreadWouldNotSurvive"} - set(names)
+        tolerated = {"RespreadWouldNotSurvive", "RespreadWorkloadDown"} - set(names)
         try:
             wait_for(f"the alerts {names}", lambda: firing().keys() - tolerated == set(names))
         finally:
@@ -185,9 +185,12 @@ def test_a_dead_node_that_no_policy_looks_after_raises_an_alert(cluster, prometh
     cluster.plane.kubectl("label", "node", "n1", "respread.io/exclude=true")
     outage.policy()
     outage.fail()
-    prometheus.until_firing("RespreadUnhandledNodeDown")
+    firing = prometheus.until_firing("RespreadUnhandledNodeDown", "RespreadWorkloadDown")
+    command = firing["RespreadWorkloadDown"]["annotations"]["description"].partition("respread ")[2]
+    assert "/db is down for" in cluster.respread(*command.split()).stdout
     cluster.kubelets.power_on("n1")
     prometheus.until_firing()
+    wait_for("the downtime to end", lambda: not cluster.metric("respread_workload_down_seconds"))
 
 
 def test_every_query_of_the_rules_and_the_dashboard_runs(cluster, prometheus):
@@ -203,7 +206,8 @@ def test_every_query_of_the_rules_and_the_dashboard_runs(cluster, prometheus):
 
 def test_a_lack_of_spare_room_raises_an_alert_until_a_node_is_added(cluster, prometheus):
     cluster.nodes(2)
-    cluster.deploy("big", [1, 1], containers=[container(cpu="5")])
+    for name, placement in (("big", [1, 0]), ("large", [0, 1])):
+        cluster.deploy(name, placement, containers=[container(cpu="5")])
     cluster.spread()
     (alert,) = prometheus.until_firing("RespreadWouldNotSurvive").values()
     assert alert["annotations"]["description"].endswith("respread plan --fail-each node")

@@ -57,7 +57,7 @@ def test_the_prediction_comes_true(stage, seed):
     stage.deploy_all(workloads := seeded_workloads(dice))
     result = stage.respread("plan", "--fail-each", "node", "-o", "json")
     predicted = json.loads(result.stdout)["failures"][seed % 2]
-    assert (result.returncode, predicted["survived"]) == (1, False)
+    assert result.returncode == 1
     before = {pod["metadata"]["uid"] for pod in stage.all_pods()}
     lost = sum(placement[NODES.index(predicted["node"])] for placement, _ in workloads.values())
 
@@ -78,6 +78,20 @@ def test_the_prediction_comes_true(stage, seed):
     down = workloads.keys() - {pod["metadata"]["labels"]["app"] for pod in survivors}
     print(predicted["node"], down, pending)
     assert {each["name"] for each in predicted["loseEveryReplica"]} == down
+    serving = (
+        p for p in stage.all_pods() if is_ready(p) and p["spec"]["nodeName"] != predicted["node"]
+    )
+    stay_down = workloads.keys() - {pod["metadata"]["labels"]["app"] for pod in serving}
+    assert kinds_of(each["name"] for each in predicted["staysDown"]) == kinds_of(stay_down)
+    assert predicted["survived"] == (not stay_down)
+
+
+def test_a_deployment_that_recreates_comes_back_by_itself(stage):
+    stage.nodes(2)
+    stage.deploy("operator", [1, 0], spec={"strategy": {"type": "Recreate"}})
+    assert stage.respread("plan", "--fail-each", "node").returncode == 0
+    Outages(stage).fail("n1")
+    stage.until_placed("operator", [0, 1])
 
 
 def test_the_condition_follows_the_cluster(cluster):
@@ -86,7 +100,8 @@ def test_the_condition_follows_the_cluster(cluster):
         return cluster.condition("Survivable")["message"]
 
     cluster.nodes(2)
-    cluster.deploy("web", [1, 1], containers=[container(cpu="5")])
+    for name, placement in (("web", [1, 0]), ("api", [0, 1])):
+        cluster.deploy(name, placement, containers=[container(cpu="5")])
     cluster.spread()
     assert "not enough cpu" in until("WouldNotSurvive")
     assert cluster.metric("respread_fatal_failures", policy="main", of="node") == 2
@@ -94,3 +109,16 @@ def test_the_condition_follows_the_cluster(cluster):
     cluster.nodes(1)
     until("Survives")
     assert cluster.metric("respread_fatal_failures", policy="main", of="node") == 0
+
+
+def test_a_node_whose_fence_does_not_work_is_not_survived(cluster, outage, board):
+    outage.stateful_set()
+    outage.policy(fencing={"agents": {}})
+    wait_for("the warning", lambda: "no fence level" in cluster.condition("Survivable")["message"])
+    assert cluster.respread("plan", "--fail-each", "node").returncode == 1
+
+    cluster.fence_secret("n1", [board.outlet("bmc")])
+    cluster.edit_policy(failover={"fencing": {"timeout": "20s"}})
+
+    wait_for("the fence to count", lambda: cluster.condition("Survivable")["status"] == "True", 90)
+    assert cluster.respread("plan", "--fail-each", "node").returncode == 0

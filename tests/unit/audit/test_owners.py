@@ -110,7 +110,9 @@ def test_what_is_stranded_or_would_be(set_up, is_stranded):
     set_up(world)
     node = world.node("n1", status=ready("Unknown"))
     assert [each.risk for each in findings(world)] == ["stranded"] * is_stranded
-    assert len(fail(world.snapshot, [node], NOW)[0].stranded) == is_stranded
+    # Under Recreate only a rollout waits for the old pod, so a failure is survived.
+    is_replaced = any(each.recreates for each in world.snapshot.workloads)
+    assert len(fail(world.snapshot, [node], NOW)[0].stranded) == (is_stranded and not is_replaced)
 
 
 def closed_budget(world, name, metadata=None, **labels):

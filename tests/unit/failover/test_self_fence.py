@@ -304,6 +304,7 @@ def test_at_least_half_of_a_workers_witnesses_are_workers(workers, count):
 def test_a_prediction_knows_the_witnesses(failing, words):
     world = armed()
     world.failover(maxUnhealthyNodes=3, fencing={"watchdog": {}})
+    world.change(world.dead_node, provider="")
     snapshot, nodes = world.snapshot, list(map(world.snapshot.nodes.named, failing))
-    ((_, outlook),) = stranded(snapshot, snapshot.pods_on["n1"], nodes, world.now)
-    assert words in outlook
+    ((_, outlook, needs_a_person),) = stranded(snapshot, snapshot.pods_on["n1"], nodes, world.now)
+    assert (words in outlook, needs_a_person) == (True, len(failing) > 1)

@@ -11,14 +11,16 @@ from tests.support.cluster_dumps import (
     cluster,
     insights,
     must_gather,
+    rancher_bundle,
     support_bundle,
 )
+from tests.support.snapshot_builder import World
 
 BUNDLE = support_bundle(cluster())
 AS_JSON = ("-o", "json", "-f")
 
 
-@pytest.mark.parametrize("layout", [support_bundle, must_gather, insights])
+@pytest.mark.parametrize("layout", [support_bundle, must_gather, insights, rancher_bundle])
 @pytest.mark.parametrize(
     ("command", "key"),
     [
@@ -34,7 +36,7 @@ def test_a_folder_and_its_archives_give_the_same_report(run, tmp_path, layout, c
         (tmp_path / "bundle" / path).write_text(text)
     code, report, err = run("", *command, *AS_JSON, "bundle")
     assert json.loads(report)[key], err
-    assert json.loads(report)["input"]["filesPassedOver"] == 4
+    assert json.loads(report)["input"]["filesPassedOver"] == 4 + (layout is rancher_bundle)
 
     packings = as_tar(files), as_tar(files, "xz"), as_zip(files), as_zip(files, "\\")
     for packed in packings:
@@ -43,7 +45,7 @@ def test_a_folder_and_its_archives_give_the_same_report(run, tmp_path, layout, c
     assert sorted(each.name for each in tmp_path.iterdir()) == ["bundle", "dump"]
 
 
-@pytest.mark.parametrize("layout", [support_bundle, must_gather, insights])
+@pytest.mark.parametrize("layout", [support_bundle, must_gather, insights, rancher_bundle])
 def test_each_pod_counts_once(run, layout):
     report = json.loads(run(as_zip(layout(cluster())), "audit", *AS_JSON, "dump")[1])
     assert report["findings"][0]["evidence"] == "2 of 2 replicas are on node n1"
@@ -93,3 +95,42 @@ def test_an_archive_past_a_limit_is_refused(run, monkeypatch, pack, limit, value
     monkeypatch.setattr(sources, limit, value)
     code, _, err = run(packed)
     assert (code, complaint in err) == (2, True)
+
+
+def ranchers_cluster():
+    world, worker = World(), {"node-role.kubernetes.io/worker": ""}
+    for name in ("n1", "n2"):
+        world.node(name, labels=worker)
+    world.deploy("dns", [2, 0], priority=2_000_000_000, nodeSelector=worker)
+    world.deploy("null", [0, 2], priority=2_000_001_000)
+    return world.dump()
+
+
+@pytest.mark.parametrize("as_one_file", [False, True])
+def test_ranchers_spelling_gives_the_same_findings_and_fixes(run, as_one_file):
+    objects = [each for each in ranchers_cluster() if "null" not in json.dumps(each["metadata"])]
+    files = rancher_bundle(objects)
+    joined = "---\n".join(text for path, text in files.items() if path.startswith("yamls/"))
+    spelt, clean = (
+        json.loads(run(dump, "audit", *AS_JSON, "dump")[1])
+        for dump in (joined if as_one_file else as_zip(files), json.dumps(objects))
+    )
+    assert (spelt["findings"], spelt["unreadable"]) == (clean["findings"], [])
+    assert clean["findings"][0]["id"] == "all-on-one-node"
+
+
+def test_the_word_null_stays_text_in_any_other_dump(run):
+    report = json.loads(run(json.dumps(ranchers_cluster()), "audit", *AS_JSON, "dump")[1])
+    assert '"app": "null"' in report["findings"][1]["fix"]["command"]
+
+
+def test_a_rancher_bundle_says_what_it_lacks(run):
+    files = rancher_bundle(cluster())
+    files["bundleGenerationError.log"] += (
+        "Failed to get /apis/metrics.k8s.io/v1beta1/namespaces/shop/pods: unavailable\n"
+        "Failed to get /apis/policy/v1/namespaces/shop/poddisruptionbudgets: forbidden\n"
+    )
+    code, out, _ = run(as_zip(files), "plan", "--fail-each=node", *AS_JSON, "dump")
+    (lacking,), (caveat,) = json.loads(out)["unreadable"], json.loads(out)["input"]["caveats"]
+    assert lacking.endswith("the poddisruptionbudgets of shop were not collected")
+    assert (code, "only the pods of the namespaces" in caveat) == (2, True)

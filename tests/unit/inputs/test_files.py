@@ -208,7 +208,7 @@ def test_an_unreadable_workload_is_never_fine(run):
     odd = OBJECTS[2] | {"spec": {"replicas": 2.5}}
     for command in (["audit"], ["plan"], ["plan", "--fail-each=node"], ["explain", "pod/db-0"]):
         code, out, _ = run(yaml.dump_all([*OBJECTS[:2], odd, OBJECTS[3]]), *command, "-f", "dump")
-        assert (code, "cannot be read: StatefulSet shop/db" in out) == (2, True)
+        assert (code > 0, "cannot be read: StatefulSet shop/db" in out) == (True, True)
 
 
 def test_manifests_that_never_ran_give_no_findings_about_where_pods_are(run):

@@ -194,8 +194,11 @@ def test_one_failure_leaves_no_trace_in_the_next():
     world.deploy("db", [1, 1], "StatefulSet")
     world.policy(failover={"workloads": ["StatefulSet"]}, spread={})
     found = explained(world, "sts/db")
-    fate = "stranded: released once there is proof that the machine is off; there is room elsewhere"
-    assert found.fates == {"n1": fate, "n2": fate}
+    assert found.fates == {
+        node: "stranded: released once a person confirms that the machine is off, as policy main "
+        f"has no fencing for {node}; there is room elsewhere"
+        for node in ("n1", "n2")
+    }
     assert found.remedy.startswith("add StatefulSet to spread.workloads")
 
 

@@ -5,31 +5,18 @@ from datetime import timedelta
 
 import pytest
 
-from respread.failover.vetoes import FailoverOverview
-from respread.findings import Findings
+from respread.audit import audit
 from respread.meta import HOSTNAME
 from respread.plan.overview import overview
-from respread.rebalance.assessments import assessment_of
-from respread.rebalance.planners.load.pools import pools_of
+from respread.rebalance.planners.load.pools import pools_of, shares_of
 from respread.rebalance.planners.load.reports import report_of
-from respread.status import LISTED, status_of
+from respread.sandbox.samples import container
+from respread.status import LISTED
 from respread.survival.verdicts import judge_policies
-from respread.workloads.selected_pods import selected_pods_in, total_selected
 from tests.support.load_snapshot_builder import two_full_one_empty
+from tests.support.policy_statuses import write_status
 from tests.support.sample_clusters import NIGHTS, budget
-from tests.support.snapshot_builder import NAMESPACE, NOW, World, ready
-
-
-def write_status(world, workloads=(), pools=None, fences_error=None, verdict=None):
-    snapshot, found = world.snapshot, Findings(pools=pools or {}, fence_secrets_error=fences_error)
-    found.verdicts = {"main": verdict} if verdict else {}
-    for each in workloads:
-        assessment = assessment_of(world.candidate(each), world.decide(each), None)
-        found.assessments.update(each.uid, assessment)
-    reach = total_selected("main", [selected_pods_in(snapshot, NAMESPACE)])
-    policy = snapshot.policies.named("main")
-    status = status_of(snapshot, policy, found, FailoverOverview(), reach, world.now)
-    return world.change(policy, status=status).status
+from tests.support.snapshot_builder import NOW, World, ready
 
 
 def urgent(world, *workloads, **results):
@@ -79,8 +66,8 @@ def test_a_new_leader_keeps_only_a_warning_until_it_has_tried(placement, found, 
         return next(each.reason for each in conditions if each.type == "Survivable")
 
     world, verdicts = World(nodes=2), {}
-    world.deploy("web", placement)
-    world.spread()
+    world.deploy("db", placement, "StatefulSet")
+    world.spread(workloads=["StatefulSet"])
     list(judge_policies(world.snapshot, verdicts, NOW))
     assert (reason(verdicts["main"]), reason(None)) == (found, meanwhile)
 
@@ -107,3 +94,24 @@ def test_a_dead_node_that_the_policy_leaves_out_needs_a_person():
     ]
     world.node("n1", status=ready("Unknown"))
     assert "it is down, and nothing fails over the pods that main selects there" in urgent(world)
+
+
+@pytest.mark.parametrize(("placement", "is_overlooked"), [([1, 0], False), ([1, 1], True)])
+def test_a_lone_replica_that_is_failed_over_needs_no_spreading(placement, is_overlooked):
+    world = World(nodes=2)
+    world.deploy("db", placement, "StatefulSet")
+    world.policy(spread={}, failover={"workloads": ["StatefulSet"]})
+    assert ["PodsUnhandled" in each for each in urgent(world)] == [True] * is_overlooked
+
+
+def test_a_pool_whose_pods_request_nothing_is_not_called_even():
+    world = World(nodes=2)
+    world.deploy("web", [5, 0])
+    world.pod("dns", "n2", {"namespace": "kube-system"}, containers=[container(cpu="1")])
+    world.spread(load={})
+    (pool,) = pools_of(world.snapshot)
+    report = report_of(pool, shares_of(world.snapshot, pool, NOW))
+    assert [
+        "request no cpu or memory" in each for each in urgent(world, pools={"main": report})
+    ] == [True]
+    assert any("cannot be judged" in each.evidence for each in audit(world.snapshot, (), NOW))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 from respread.api import MovePhase, Outcome, Unmet
@@ -206,6 +206,7 @@ def test_moves_end_each_lowers_the_cost_no_spread_suffers_and_a_second_run_moves
         return [[goal.crowding for goal in world.candidate(app).balance.goals] for app in apps]
 
     shares, before = world.shares(), crowding()
+    assume(not isinstance(shares, str))  # No pod requests anything.
     sizes = {pod.uid: dict(pod.needs.requests) for pod in world.snapshot.pods}
     moves = [move.spec for move in world.plan().moves]
     for move in moves:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from respread.api import MovePhase, MoveSpec, Unmet
@@ -70,6 +70,7 @@ _SIZES = st.integers(0, 6).map(lambda n: n * 5)
 def test_each_granted_move_helps_without_those_that_only_wait(vms):
     world = mixed(4, vms)
     shares = world.shares()
+    assume(not isinstance(shares, str))  # No VM requests anything.
     for move in world.round()[0]:
         cost = shares.cost
         shares.shift(tuple(move.spec.load.values()), move.spec.source, *move.spec.destinations)

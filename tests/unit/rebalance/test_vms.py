@@ -71,7 +71,7 @@ def test_the_selector_for_all_launchers_counts():
         ),
         (lambda w: [w.launcher(w.vmi(n), "") for n in "ab"], Unmet.CANNOT_MIGRATE, "behind"),
         (lambda w: w.migration("a"), Unmet.WAITING_TO_MIGRATE, "being migrated"),
-        (lambda w: w.change(w.vmi("a"), running=False), Unmet.DEGRADED, "VirtualMachine a"),
+        (lambda w: w.change(w.vmi("a"), phase="Failed"), Unmet.DEGRADED, "VirtualMachine a"),
         (lambda w: [w.change(w.vmi(n), kept_by="x") for n in "ab"], Unmet.UNMOVABLE, "annotated"),
         (lambda w: setattr(w.snapshot, "unsynced", {kinds.VMI.plural}), Unmet.STALE_VIEW, "view"),
         (
@@ -149,7 +149,7 @@ def migrating():
         (lambda w, m: w.change(m, hostname=None), Outcome.MIGRATION_FAILED, True),
         (lambda w, m: w.node("n2", status=ready("Unknown")), Outcome.MIGRATION_FAILED, True),
         (lambda w, m: w.change(m, deleting=True), Outcome.INTERRUPTED, False),
-        (lambda w, m: w.change(w.vmi("b"), running=False), Outcome.INTERRUPTED, True),
+        (lambda w, m: w.change(w.vmi("b"), phase="Failed"), Outcome.INTERRUPTED, True),
         (lambda w, m: setattr(w, "now", NOW + timedelta(hours=1)), Outcome.TIMED_OUT, True),
     ],
 )

@@ -105,6 +105,9 @@ def test_only_a_host_path_that_can_hold_data_pins_a_pod(path, kind, pins):
 def test_a_resource_that_no_node_lists_cannot_be_judged():
     world, web = piled(containers=[container(**{"example.com/gpu": "1"})])
     assert world.decide(web).reason == Unmet.CANNOT_JUDGE
-    assert explained(world, "deploy/web").fates["n1"].count("may not be placed again") == 1
+    assert (
+        explained(world, "deploy/web").fates["n1"].count("whether it fits elsewhere is unknown")
+        == 1
+    )
     world.node("n1", room={"example.com/gpu": "2"})
     assert "not enough example.com/gpu" in world.decide(web).message

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from respread.meta import ZONE
+from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.samples import container, kept_apart
 from respread.state import kinds
 from respread.survival import Extent, damage_of_each
@@ -26,9 +26,10 @@ def sized(cpu, **more):
 @pytest.mark.parametrize(
     ("kind", "placement", "down", "without_quorum", "is_fatal"),
     [
-        ("Deployment", [2, 0, 0], 1, 0, True),
+        ("Deployment", [2, 0, 0], 1, 0, False),
         ("Deployment", [1, 0, 0], 1, 0, False),
         ("Deployment", [2, 1, 0], 0, 0, False),
+        ("StatefulSet", [2, 0, 0], 1, 0, True),
         ("StatefulSet", [2, 1, 0], 0, 1, False),
         ("StatefulSet", [2, 1, 1], 0, 1, False),
         ("StatefulSet", [1, 1, 1], 0, 0, False),
@@ -45,7 +46,7 @@ def test_what_is_lost(kind, placement, down, without_quorum, is_fatal):
 
 def test_a_replica_on_a_node_that_is_down_already_saves_nothing():
     world = World(nodes=3)
-    world.deploy("web", [1, 1, 0])
+    world.deploy("db", [1, 1, 0], "StatefulSet")
     world.node("n2", status=ready("Unknown"))
     assert damage(world).is_fatal
 
@@ -101,7 +102,7 @@ def test_a_pod_that_needs_company_follows_it():
 @pytest.mark.parametrize(
     ("kind", "tolerations", "words"),
     [
-        ("StatefulSet", EVICTED, ["no enforcing policy fails it over"]),
+        ("StatefulSet", EVICTED, ["no policy fails it over"]),
         ("Deployment", [{"operator": "Exists"}], ["for ever"]),
         ("Deployment", EVICTED, []),
     ],
@@ -109,15 +110,16 @@ def test_a_pod_that_needs_company_follows_it():
 def test_who_is_stranded(kind, tolerations, words):
     world = World(nodes=2)
     world.deploy("web", [1, 1], kind, tolerations=tolerations)
-    assert [why[-len(words[0]) :] for _, why in damage(world).stranded] == words
+    assert [why[-len(words[0]) :] for _, why, _ in damage(world).stranded] == words
 
 
 @pytest.mark.parametrize(
     ("placement", "options", "code", "survived"),
     [
         ([1, 1], {}, 0, [("n1", True), ("n2", True)]),
-        ([0, 2], {}, 1, [("n2", False), ("n1", True)]),
-        ([1, 1], sized(40), 1, [("n1", False), ("n2", False)]),
+        ([0, 2], {}, 0, [("n2", True), ("n1", True)]),
+        ([1, 1], sized(40), 0, [("n1", True), ("n2", True)]),
+        ([0, 2], {"nodeSelector": {HOSTNAME: "n2"}}, 1, [("n2", False), ("n1", True)]),
         ([0, 1], {"schedulerName": "other"}, 2, [("n2", None), ("n1", True)]),
     ],
 )
@@ -154,10 +156,10 @@ def test_a_pod_in_doubt_takes_its_room_once():
     assert [each.is_certain for each in damage(world).unplaceable] == [False]
 
 
-def test_vms_whose_owners_are_not_in_the_input_leave_no_telling(run):
+def test_vms_whose_owners_are_not_in_the_input_are_never_survived(run):
     world = World(nodes=2)
     owner = owned_by(kinds.VMI.name, world.put(kinds.SERVICE, "vm"), "kubevirt.io/v1")
     world.pod("launcher", "n1", owner | {"labels": {"kubevirt.io": "virt-launcher"}})
     code, out, err = run(json.dumps(world.dump()), "plan", "--fail-each=node", "-f-", "-ojson")
-    assert (code, "no virtualmachineinstances in the input" in err) == (2, True)
-    assert {each["survived"] for each in json.loads(out)["failures"]} == {None}
+    assert (code, "no virtualmachineinstances in the input" in err) == (1, True)
+    assert [each["survived"] for each in json.loads(out)["failures"]] == [False, None]

@@ -201,6 +201,16 @@ class CaughtWorkload(Schema):
     """When Respread first saw that the workload's old pods were gone."""
     node: str | None = None
     """The node on which the workload's new pod became Ready. Not updated afterwards."""
+    running_at: Time | None = None
+    """When the workload was Ready again, which ends its downtime."""
+    left_at: Time | None = None
+    """When Respread stopped following the workload, without having seen it run again."""
+
+    @property
+    def is_followed(self) -> bool:
+        """After its node's return, a workload is followed until its pod is Ready too."""
+        is_starting = self.fate == Fate.NODE_RETURNED and not (self.running_at or self.left_at)
+        return is_starting or not self.fate.is_final
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -211,7 +221,8 @@ class FailoverStatus(Schema):
     """How far the failover has come."""
 
     phase: FailoverPhase = FailoverPhase.STRANDED
-    """Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready again."""
+    """Stranded, Fencing, Releasing, Released, and Recovered once the node is Ready again or
+    deleted."""
     waiting_for: Hold | None = None
     """Why stranded pods are not force-deleted or gone yet, such as NoProof."""
     message: str | None = None
@@ -230,6 +241,9 @@ class FailoverStatus(Schema):
     policy decides whether its pods are force-deleted."""
     last_sign_of_life: SignOfLife | None = None
     """The node's last heartbeat. Only proof that came after it counts."""
+    silent_since: Time | None = None
+    """The node's last heartbeat before the outage. Kubernetes takes about a minute from then to
+    call the node not Ready."""
     proof: Proof | None = None
     """The proof that the machine is off: the one that is valid now, or else the one that was acted
     on."""
@@ -248,6 +262,8 @@ class FailoverStatus(Schema):
     workloads may have run twice. The out-of-service taint stays until you delete this object."""
     recovered_at: Time | None = None
     """When the node was Ready again."""
+    node_deleted_at: Time | None = None
+    """When Respread closed this record because the Node was deleted."""
     workloads: list[CaughtWorkload] = Field(default=[])
     """The VMs and stateful pods that this outage stranded, and what became of each."""
 

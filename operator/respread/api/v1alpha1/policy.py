@@ -395,6 +395,11 @@ class Policy(Record, frozen=True, kw_only=True):
             return PolicyReason.PAUSED
         return PolicyReason.ENFORCING
 
+    @property
+    def unfenceable_nodes(self) -> list[str]:
+        summary = self.status.failover if self.status else None
+        return (summary and summary.unfenceable_nodes) or []
+
     def enforces(self, now: datetime) -> bool:
         return self.effective_mode(now) == PolicyReason.ENFORCING
 

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from respread.api.schema import Schema, Time
 
+AVAILABLE = "Available"
 EXACT_STEERING = "ExactSteering"
 FENCEABLE = "Fenceable"
 GUARDED = "Guarded"
@@ -17,8 +18,8 @@ SURVIVABLE = "Survivable"
 
 class PolicyCondition(Schema):
     type: str
-    """Ready, Guarded, Handled, Balanced, LoadBalanced, MovesAllowed, ExactSteering, Vetoed,
-    Fenceable, Survivable or Covered."""
+    """Ready, Guarded, Available, Handled, Balanced, LoadBalanced, MovesAllowed, ExactSteering,
+    Vetoed, Fenceable, Survivable or Covered."""
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
     reason: str
@@ -45,6 +46,41 @@ class UnmetWorkload(Schema):
     deadline: Time | None = None
     """The time after which the workload has waited too long, and needs a person. Set only for a
     reason that should clear by itself."""
+
+
+class DownWorkload(Schema):
+    kind: str
+    """The workload's kind."""
+    namespace: str
+    """The workload's namespace."""
+    name: str
+    """The workload's name."""
+    ready: int
+    """How many replicas serve. At 0 the workload is down."""
+    wanted: int
+    """How many replicas it should have."""
+    reason: str
+    """Why, such as Stranded or Unschedulable."""
+    message: str
+    """Why, as a sentence."""
+    node: str | None = None
+    """The node that is not Ready, if that is the cause."""
+    since: Time
+    """Since when it has been down, or short of a replica."""
+    deadline: Time | None = None
+    """The time from which it needs a person. Absent if a replica is merely not Ready."""
+
+
+class AvailabilitySummary(Schema):
+    workloads: int
+    """How many workloads and VMs this policy selects that should run. Each counts only under its
+    highest-ranking policy."""
+    down: int
+    """How many of them have no Ready replica."""
+    degraded: int
+    """How many of them serve, but are short of a replica that is not merely starting."""
+    worst: list[DownWorkload]
+    """Up to 20 of them: first those that are down, and among those the most overdue."""
 
 
 class Override(Schema):
@@ -146,6 +182,8 @@ class FailoverSummary(Schema):
     unhandled_nodes_down: list[str] | None = None
     """Up to 20 nodes that are not Ready and have pods counted in `unhandled`. Respread will not
     fail those pods over."""
+    unfenceable_nodes: list[str] | None = None
+    """The nodes on which no fence level works. The condition Fenceable says why."""
     overridden_by: list[Override]
     """Higher-ranking policies that handle some of the workloads that this one selects."""
 
@@ -173,6 +211,8 @@ class PolicyStatus(Schema):
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
     """The state of the policy at a glance."""
+    availability: AvailabilitySummary | None = None
+    """Whether the workloads that this policy selects are up."""
     spread: SpreadStatus | None = None
     """The state of the workloads that this policy spreads."""
     failover: FailoverSummary | None = None

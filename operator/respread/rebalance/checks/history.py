@@ -12,7 +12,7 @@ from respread.rebalance.request import MoveRequest
 
 LONGEST_BACK_OFF = timedelta(hours=24)
 PACKING_WINDOW = timedelta(hours=1)
-KEPT_FOR = 2 * LONGEST_BACK_OFF
+KEPT_FOR = timedelta(days=7)
 KEPT_PER_WORKLOAD = 20
 _DOUBLINGS_TO_LONGEST = 17  # From the shortest retryAfter, one second.
 

@@ -43,13 +43,6 @@ def fullest_first(snapshot: Snapshot, pod: Pod, nodes: NodeSet) -> list[str]:
     return [node.name for node in sorted(snapshot.node_index.members(nodes), key=fill)[::-1]]
 
 
-def lack_on(snapshot: Snapshot, pod: Pod, node: Node) -> dict[str, int]:
-    """How much of each resource the node is short of for the pod."""
-    used = snapshot.pods.requested_on(node.name)
-    wanted = ((r, used.get(r, 0) + amount) for r, amount in pod.needs.room.items())
-    return {r: n - node.allocatable.get(r, 0) for r, n in wanted if n > node.allocatable.get(r, 0)}
-
-
 def share_of(node: Node, pod: Pod) -> float:
     """The pod's size: the largest share that it takes of any of the node's resources."""
     return max(amount / (node.allocatable.get(r) or 1) for r, amount in pod.needs.room.items())

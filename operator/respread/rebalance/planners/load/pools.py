@@ -17,7 +17,7 @@ from respread.state import Node, Pod, Snapshot
 from respread.state.nodes import STEER
 from respread.state.usage import Reading, Usage
 from respread.workloads.launchers import vmi_of
-from respread.workloads.owners import pods_under
+from respread.workloads.owners import is_tied, pods_under
 
 STALE_AFTER = timedelta(minutes=3)
 PRESSURE = {f"node.kubernetes.io/{kind}-pressure" for kind in ("memory", "disk", "pid")}
@@ -100,6 +100,11 @@ def shares_of(
     for resource in pool.goal.resources:
         if nodes and not any(node.allocatable.get(resource) for node in nodes):
             return f"no eligible node has the resource {resource}"
+    if not pool.is_measured and _is_blind(snapshot, pool, nodes):
+        return (
+            f"its pods request no {' or '.join(pool.goal.resources)}, so their load cannot be "
+            "told; give them requests, or set load.source: Usage"
+        )
     if pool.is_measured and (trouble := _trouble(snapshot, pool, nodes, now)):
         return trouble
     if pool.is_measured:
@@ -117,6 +122,17 @@ def shares_of(
         if name in used:
             used[name] = added(used[name], pool.size(amounts), sign)
     return Shares(pool.goal, nodes, used)
+
+
+def _is_blind(snapshot: Snapshot, pool: Pool, nodes: list[Node]) -> bool:
+    """Whether the nodes have pods, apart from the cluster's own, and none of them has a size."""
+    pods = (pod for node in nodes for pod in snapshot.pods_on[node.name])
+    sizes = (
+        any(pool.size(_asked(pod)))
+        for pod in pods
+        if pod.live and not (is_tied(pod) or _soon_ends(pod) or pod.namespace == "kube-system")
+    )
+    return next(sizes, True) is False and not any(sizes)
 
 
 def running_hot(snapshot: Snapshot, pool: Pool, shares: Shares) -> Iterator[str]:

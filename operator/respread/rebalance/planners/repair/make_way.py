@@ -17,13 +17,14 @@ from respread.meta import Labels
 from respread.rebalance.arbiter import grant
 from respread.rebalance.candidate import Candidate, candidate_with
 from respread.rebalance.checks.off_limits import dependents_of
-from respread.rebalance.planners.placement import MODES, lack_on
+from respread.rebalance.planners.placement import MODES
 from respread.rebalance.planners.repair.rules import (
     Breach,
     RequiredMove,
     running_companions,
 )
 from respread.rebalance.request import MoveRequest
+from respread.scheduling.shortage import lack_on
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union

@@ -10,17 +10,15 @@ from msgspec import structs
 
 from respread.api import MoveSpec, Shortage, Unmet, timestamp
 from respread.decisions import Blocker
-from respread.messages import count_of, some_of
+from respread.messages import count_of
 from respread.rebalance.arbiter import grant
 from respread.rebalance.candidate import Candidate, candidate_with
 from respread.rebalance.checks.probation import why_avoided
 from respread.rebalance.checks.timetable import may_move
 from respread.rebalance.membership import SpreadPolicy
-from respread.rebalance.planners.placement import lack_on
 from respread.rebalance.planners.room.pending import MOST_MOVES, Tries, pending_pods
 from respread.rebalance.planners.room.search import RoomSearch, Step, room_request, way_for
-from respread.scheduling import Placer, unjudgeable
-from respread.scheduling.simulation import Simulation
+from respread.scheduling.shortage import lack_of
 from respread.state import Node, Pod, Snapshot
 from respread.workloads.census import name_of
 from respread.workloads.launchers import relocate
@@ -93,51 +91,25 @@ class RoomPlan:
 
         if pod.nominated_node:
             return outlook(Shortage.BEING_SCHEDULED, f"it is nominated for {pod.nominated_node}")
-        if what := unjudgeable(self._snapshot, pod):
-            message = f"it uses {what}, so Respread cannot tell what it lacks: {pod.why_pending}"
-            return outlook(Shortage.NO_NODE_SUITS, message)
         tries = Tries.of(self._snapshot, pod, policy.spread)
         for move in (each for each in tries.moves if each.is_open):
             message = f"PodMove {move.path} is making room for it on {move.spec.source}"
             return replace(outlook(Shortage.MAKING_ROOM, message), is_counted_on=True)
-        fitting, short, lacking = self._lack(pod, policy)
+        lacking, fitting, short = lack_of(
+            self._what_if, pod, lambda node: not why_avoided(node, policy.spread, self._now)
+        )
         if fitting:
             message = f"it fits on {fitting}, or will once terminating pods are gone"
             return replace(outlook(Shortage.BEING_SCHEDULED, message), node=fitting)
         if not short:
-            # For a PVC that waits for its first pod, only the scheduler knows the cause.
-            heard = f"; the scheduler says: {pod.why_pending}" if pod.why_pending else ""
-            return outlook(Shortage.NO_NODE_SUITS, lacking + heard)
+            return outlook(Shortage.NO_NODE_SUITS, lacking)
         if self._now < (until := self._helped.get(pod.uid, self._now)):
             message = f"{lacking}; an autoscaler is adding a node for it"
             return outlook(Shortage.BEING_SCHEDULED, message, until)
         if self._searches[policy.spread.make_room] >= _MOST_SEARCHES:
             message = f"{lacking}; {_MOST_SEARCHES} other Pending pods come first"
             return outlook(Shortage.NO_WAY, message)
-        return (yield from self._way(outlook(Shortage.NO_WAY, lacking), short, tries))
-
-    def _lack(self, pod: Pod, policy: SpreadPolicy) -> tuple[str | None, list[Node], str]:
-        """A node where the pod fits; or else the nodes that lack only room, and a message."""
-        what_if, index = self._what_if, self._what_if.node_index
-        placer = Placer(Simulation(what_if, pod), among=index.ready)
-        suitable = placer.allowed
-        if node := next(placer.nodes([suitable]), None):
-            return node.name, [], ""
-        room = pod.needs.room.items()
-        lacks = [
-            (node, lack)
-            for node in index.members(suitable & index.taking_pods)
-            if all(node.allocatable.get(resource, 0) >= amount for resource, amount in room)
-            and not why_avoided(node, policy.spread, self._now)
-            and (lack := lack_on(what_if, pod, node))
-        ]
-        if not lacks:
-            refused = (f"{why} ({index.some_of(nodes)})" for why, nodes in placer.refused.items())
-            return None, [], f"no node could take it: {some_of(refused) or 'none is Ready'}"
-        lacks.sort(key=lambda each: sum(n / pod.needs.room[r] for r, n in each[1].items()))
-        nearest, lack = lacks[0]
-        amounts = " and ".join(_amount(*each) for each in lack.items())
-        return None, [node for node, _ in lacks], f"it lacks {amounts} on {nearest.name}"
+        return (yield from self._way(outlook(Shortage.NO_WAY, lacking), list(short), tries))
 
     def _way(self, found: Outlook, nodes: list[Node], tries: Tries) -> _Working:
         is_on, steps = found.policy.spread.make_room, None
@@ -212,11 +184,3 @@ def _consents(candidate: Candidate) -> bool:
 
 def _all_consent(snapshot: Snapshot) -> bool:
     return all(each.spread.make_room for each in snapshot.policies if each.spread)
-
-
-def _amount(resource: str, amount: int) -> str:
-    if resource == "cpu":
-        return f"{amount}m of cpu"
-    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
-        return f"{-(-amount // 2**20)}Mi of {resource}"
-    return f"room for {count_of(amount, 'pod')}" if resource == "pods" else f"{amount} {resource}"

@@ -18,12 +18,12 @@ from respread.rebalance.planners.placement import (
     MODES,
     PlacedRequest,
     fullest_first,
-    lack_on,
     share_of,
     waived_for,
 )
 from respread.rebalance.steering.soft_taint import MOST_NODES
 from respread.scheduling import Placer
+from respread.scheduling.shortage import lack_on
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union
