@@ -123,7 +123,7 @@ def _on_one_node(scope: Scope, pdb: PodDisruptionBudget, pods: list[Pod]) -> Fin
     quorum = next((each for each in scope.quorums if each.pdb is pdb), None)
     if quorum and placed and len(scope.snapshot.nodes) > 1:  # Its members may be pinned.
         node, count = max(sorted(Counter(p.node for p in placed).items()), key=lambda each: each[1])
-        if count < 2 or quorum.can_lose(count):
+        if count < 2 or quorum.can_lose(pod for pod in quorum.members if pod.node == node):
             return None
     else:
         crowd = next(crowds_of(scope.snapshot, placed), None)

@@ -9,9 +9,12 @@ from respread.api import Downtime
 from respread.availability.troubles import Trouble, of_missing_pod, of_pod, of_vm, serves
 from respread.availability.units import Unit, unit_of, unit_uids
 from respread.state import Pod, Snapshot
+from respread.workloads.adapter import holds_a_volume
 
 PATIENCE = timedelta(minutes=5)
 """How long a trouble that can pass by itself may last before it needs a person."""
+_REPLACED_WITHIN = timedelta(minutes=10)
+"""Kubernetes evicts a dead node's pods after five minutes, unless they tolerate it longer."""
 _STARTING = (Downtime.NOT_READY, Downtime.NO_POD)
 
 
@@ -20,6 +23,7 @@ class State(StrEnum):
     DEGRADED = "Degraded"
     DOWN = "Down"
     STOPPED = "Stopped"
+    UNKNOWN = "Unknown"
 
 
 class Availability(NamedTuple):
@@ -63,10 +67,10 @@ def availability_of(snapshot: Snapshot, unit: Unit, now: datetime) -> Availabili
     troubles = _troubles(snapshot, unit, waiting, now)
     worst = min(troubles, key=lambda each: (list(Downtime).index(each.reason), each.message))
     # A workload is short of a replica from the first loss, and down from the last.
-    times = [each.since for each in troubles if each.since]
-    since = (min if ready else max)(times, default=None)
-    earlier = (*_recorded_outages(snapshot, unit), *_lost_with_nodes(snapshot, waiting, ready))
-    since = min(filter(None, (since, *earlier)), default=None)
+    since = (min if ready else max)((each.since for each in troubles if each.since), default=None)
+    if outages := _outages_behind(snapshot, unit, waiting, since):
+        began = min(outages) if ready else max((*outages, *_served_until(unit, max(outages))))
+        since = min(since or began, began)
     return Availability(ready, unit.wanted, worst._replace(since=since))
 
 
@@ -85,28 +89,42 @@ def _troubles(
     live = [pod for pod in unit.pods if pod.live]
     # A pod that is being deleted matters only while it has not been replaced, or holds a volume.
     is_short = len(live) < unit.wanted
-    causes = [p for p in waiting if p.live or (not p.finished and (is_short or p.claims))]
+    needed = {claim for p in waiting if p.live and not _has_served(p) for claim in p.claims}
+    in_the_way = (
+        pod
+        for pod in waiting
+        if pod.deleting and not pod.finished
+        if is_short or (needed.intersection(pod.claims) and holds_a_volume(snapshot, pod))
+    )
+    causes = [*(pod for pod in waiting if pod.live), *in_the_way]
     found = list(filter(None, (of_pod(snapshot, pod, now) for pod in causes)))
     if unit.is_a_vm and (of_the_vm := of_vm(snapshot, unit)):
         found.append(of_the_vm)
     return found or [of_missing_pod(snapshot, unit)]
 
 
-def _recorded_outages(snapshot: Snapshot, unit: Unit) -> list[datetime]:
-    """When the outages began that this workload has yet to recover from."""
+def _outages_behind(
+    snapshot: Snapshot, unit: Unit, waiting: Sequence[Pod], since: datetime | None
+) -> list[datetime]:
+    """When the nodes failed that this workload has yet to recover from.
+
+    `since` is when its present pods' trouble began, which may be that of mere replacements.
+    """
+    nodes = (snapshot.nodes.named(pod.node) for pod in waiting if not pod.finished)
+    failed = (node.since for node in nodes if node and not node.ready)
     return [
-        record.spec.since
-        for record in snapshot.failovers_following[unit.namespace]
-        if any(each.is_followed and unit.includes(each) for each in record.status.workloads)
+        *(record.spec.since for record in snapshot.failovers_awaiting[unit.caught_as]),
+        *(time for time in failed if since and since <= time + _REPLACED_WITHIN),
     ]
 
 
-def _lost_with_nodes(snapshot: Snapshot, waiting: Sequence[Pod], ready: int) -> list[datetime]:
-    """When the trouble began, if it began with dead nodes and only replacements wait now."""
-    nodes = (snapshot.nodes.named(pod.node) for pod in waiting if not pod.finished)
-    times = [node.since for node in nodes if node and not node.ready]
-    if not times:
-        return []
-    began = (min if ready else max)(times)
-    older = [p for p in waiting if p.live and p.created < began and p.unready_since]
-    return [began] if ready or all((p.unready_since or began) <= began for p in older) else []
+def _served_until(unit: Unit, outage: datetime) -> Iterator[datetime]:
+    """When each replica that the outage left alone stopped being Ready."""
+    for pod in unit.pods if unit.wanted > 1 else ():
+        if pod.live and pod.unready_since and (pod.created < outage or _has_served(pod)):
+            yield pod.unready_since
+
+
+def _has_served(pod: Pod) -> bool:
+    """A pod that has never been Ready is not Ready from about its creation."""
+    return pod.unready_since is not None and pod.unready_since > pod.created + PATIENCE

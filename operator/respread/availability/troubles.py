@@ -82,5 +82,8 @@ def of_missing_pod(snapshot: Snapshot, unit: Unit) -> Trouble:
         what = (
             "is still being deleted" if last.deleting else f"has ended ({last.failure or 'done'})"
         )
-        return Trouble(Downtime.NO_POD, f"pod {last.name} {what}", last.unready_since)
+        # A controller leaves evicted pods behind, which may have ended long before this trouble.
+        is_leftover = last.finished and not last.deleting and snapshot.workloads.get(unit.uid)
+        since = None if is_leftover else last.unready_since
+        return Trouble(Downtime.NO_POD, f"pod {last.name} {what}", since)
     return Trouble(Downtime.NO_POD, "its controller has not created a pod", None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from respread.api import CaughtWorkload, WorkloadKind, kind_name
+from respread.api import WorkloadKind, kind_name
 from respread.meta import Labels
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import VM, VMI
@@ -12,6 +12,9 @@ from respread.state.pods import LAUNCHER
 from respread.workloads.census import lasts
 from respread.workloads.launchers import vmi_of
 from respread.workloads.owners import is_node_agent, pods_under, top_owner
+
+_TRIES_TO_START = ("Starting", "CrashLoopBackOff", "DataVolumeError")
+"""What KubeVirt says of a VM that should run, even while it has no VMI."""
 
 
 class Unit(NamedTuple):
@@ -29,9 +32,10 @@ class Unit(NamedTuple):
     def is_a_vm(self) -> bool:
         return self.kind in (VM.name, VMI.name)
 
-    def includes(self, caught: CaughtWorkload) -> bool:
-        is_same_vm = self.is_a_vm and (caught.kind, caught.name) == (VM.name, self.name)
-        return caught.namespace == self.namespace and (is_same_vm or caught.owner.uid == self.uid)
+    @property
+    def caught_as(self) -> tuple[str, str]:
+        """The `whole` of its entries in a NodeFailover."""
+        return self.namespace, self.name if self.is_a_vm else self.uid
 
 
 def unit_uid(snapshot: Snapshot, pod: Pod) -> str | None:
@@ -102,7 +106,10 @@ def _of_vm(
 ) -> Unit:
     strategy = vm.run_strategy if isinstance(vm, VirtualMachine) else "Once"
     has_not_ended = vmi is not None and vmi.phase != "Succeeded" and not vmi.deleting
-    is_wanted = not vm.deleting and strategy != "Halted" and (strategy == "Always" or has_not_ended)
+    is_rerun = strategy == "RerunOnFailure" and vmi is not None and vmi.phase == "Failed"
+    is_starting = isinstance(vm, VirtualMachine) and vm.printable_status in _TRIES_TO_START
+    should_run = strategy == "Always" or has_not_ended or is_rerun or is_starting
+    is_wanted = should_run and strategy != "Halted" and not vm.deleting
     pods = [pod for pod in snapshot.pods_owned_by[vmi.uid] if pod.is_launcher] if vmi else []
     labels = [{**(vmi or vm).labels, **LAUNCHER}, *(pod.labels for pod in pods)]
     kind = VM.name if isinstance(vm, VirtualMachine) else VMI.name

@@ -31,7 +31,9 @@ def report_audit(
 ) -> int:
     inventory = read_inventory(paths, access, namespace)
     findings = audit(inventory.snapshot, inventory.missing, clock.now(), namespace)
-    down = [] if "Pod" in inventory.missing else list(down_in(inventory.snapshot, clock.now()))
+    down = list(down_in(inventory.snapshot, clock.now()))
+    if inventory.hiding_pods():
+        down = [(unit, trouble) for unit, trouble in down if unit.pods]
     if output == "json":
         _print_json(findings, down, inventory)
     else:

@@ -12,7 +12,7 @@ from respread.cli.cluster import read_inventory, with_cluster
 from respread.cli.plan import pending_json
 from respread.cli.preview import add_policies, missing_kinds
 from respread.cli.reading import CANNOT_JUDGE, FINE, exit_code, gaps_json, print_gaps, print_input
-from respread.cli.standing import print_availability, print_records, standing_json
+from respread.cli.standing import hidden_by, print_availability, print_records, standing_json
 from respread.cli.terminal import Terminal, dump_json
 from respread.inputs.files import read_policies
 from respread.inputs.inventory import Inventory, read_cluster
@@ -89,9 +89,9 @@ async def _explain_to_a_tenant(reference: str, namespace: str | None, output: st
             {"time": timestamp(e.at), "reason": e.reason, "message": e.message} for e in events
         ]
         told = {"placement": placement, "events": heard, **gaps_json(inventory, unseen)}
-        dump_json(standing_json(subject, standing) | told)
+        dump_json(standing_json(subject, standing, inventory) | told)
     else:
-        print_availability(out := Terminal(), subject, standing, clock.now())
+        print_availability(out := Terminal(), subject, standing, inventory)
         _print_placement(out, placement)
         print_records(out, standing, events)
         out.say()
@@ -124,7 +124,7 @@ def _print_json(found: Explanation, inventory: Inventory) -> None:
     subject, candidate, move = found.subject, found.candidate, found.move
     dump_json(
         {
-            **standing_json(subject, found.standing),
+            **standing_json(subject, found.standing, inventory),
             "workload": candidate
             and {"kind": candidate.workload.kind, "name": candidate.workload.name},
             "policy": candidate and candidate.policy.name,
@@ -158,8 +158,15 @@ def _print_placement(out: Terminal, placement: dict[str, int]) -> None:
 
 
 def _print_text(found: Explanation, inventory: Inventory) -> None:
-    out, subject, candidate = Terminal(), found.subject, found.candidate
-    print_availability(out, subject, found.standing, clock.now())
+    print_availability(out := Terminal(), found.subject, found.standing, inventory)
+    if not hidden_by(found.standing, inventory):
+        _print_details(out, found)
+    out.say()
+    print_gaps(out, inventory, missing_kinds(inventory), "This")
+
+
+def _print_details(out: Terminal, found: Explanation) -> None:
+    subject, candidate = found.subject, found.candidate
     if candidate:
         workload, mode = candidate.workload, candidate.policy.effective_mode(candidate.now)
         if (workload.kind, workload.name) != (subject.kind, subject.name):
@@ -193,5 +200,3 @@ def _print_text(found: Explanation, inventory: Inventory) -> None:
         if rows:
             out.say()
             out.table(headers, rows)
-    out.say()
-    print_gaps(out, inventory, missing_kinds(inventory), "This")

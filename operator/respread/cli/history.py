@@ -164,6 +164,8 @@ def _print(
             f"The longest: {_title(worst)}, {downtime_text(worst)}.",
             "bold",
         )
+    elif history.outages:
+        out.say(f"{count_of(len(history.outages), 'outage')}{scope} took nothing down.", "bold")
     elif why := missing.get(FAILOVER.name):
         out.say(f"Outages are not shown: {why}.", "yellow")
     else:

@@ -1,12 +1,13 @@
 """Shows whether a workload is up, with its outages and moves: all that a tenant's `explain` has."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
-from respread.api import timestamp
+from respread import clock
+from respread.api import Downtime, timestamp
 from respread.availability import State
 from respread.cli.history import downtime_json, downtime_text
 from respread.cli.terminal import Terminal, since
+from respread.inputs.inventory import Inventory
 from respread.kube.events import SeenEvent
 from respread.plan.standing import Standing
 from respread.plan.subjects import Subject
@@ -14,20 +15,28 @@ from respread.plan.subjects import Subject
 _STYLES = {State.UP: "green", State.DEGRADED: "yellow", State.DOWN: "bold red", State.STOPPED: ""}
 
 
-def standing_json(subject: Subject, standing: Standing) -> dict[str, object]:
-    found, trouble = standing.availability, standing.availability.trouble
+def hidden_by(standing: Standing, inventory: Inventory) -> str:
+    """What is missing from the input, if the workload may have pods that it does not show."""
+    trouble = standing.availability.trouble
+    is_podless = trouble and trouble.reason == Downtime.NO_POD
+    return "; ".join(inventory.hiding_pods()) if is_podless else ""
+
+
+def standing_json(subject: Subject, standing: Standing, inventory: Inventory) -> dict[str, object]:
+    found, hidden = standing.availability, hidden_by(standing, inventory)
+    trouble = None if hidden else found.trouble
     return {
         "kind": subject.kind,
         "namespace": subject.namespace,
         "name": subject.name,
         "availability": {
-            "state": found.state,
-            "ready": found.ready,
+            "state": State.UNKNOWN if hidden else found.state,
+            "ready": None if hidden else found.ready,
             "wanted": found.wanted,
             "reason": trouble and trouble.reason,
-            "message": trouble and trouble.message,
+            "message": hidden or (trouble and trouble.message),
             "since": trouble and trouble.since and timestamp(trouble.since),
-            "remedy": standing.remedy,
+            "remedy": trouble and standing.remedy,
         },
         "outages": [
             {"failover": record.name, "node": record.spec.node.name}
@@ -39,13 +48,18 @@ def standing_json(subject: Subject, standing: Standing) -> dict[str, object]:
     }
 
 
-def print_availability(out: Terminal, subject: Subject, standing: Standing, now: datetime) -> None:
+def print_availability(
+    out: Terminal, subject: Subject, standing: Standing, inventory: Inventory
+) -> None:
+    title = f"{subject.kind} {subject.namespace}/{subject.name}"
+    if hidden := hidden_by(standing, inventory):
+        out.say(f"Whether {title} is up is unknown, with {hidden}", "yellow")
+        return
     found, trouble = standing.availability, standing.availability.trouble
     state = found.state.lower()
     if trouble and trouble.since:
-        state += f" {since(trouble.since, now)}"
+        state += f" {since(trouble.since, clock.now())}"
     count = f": {found.ready} of {found.wanted} Ready" if found.wanted else ""
-    title = f"{subject.kind} {subject.namespace}/{subject.name}"
     out.say(f"{title} is {state}{count}", _STYLES[found.state] or "bold")
     if trouble:
         out.field("Cause", f"{trouble.reason}: {trouble.message}")

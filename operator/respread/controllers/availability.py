@@ -38,11 +38,13 @@ class AvailabilityController(Controller[str]):
                 self._look_at(unit_uid(snapshot, pod) for pod in pods)
             case Workload() | VirtualMachine() | VirtualMachineInstance():
                 self._look_at([changed.uid, uid_of(snapshot, changed)])
-            case Node() if _is_ready(before) != _is_ready(after):
+            case Node() if _state_of(before) != _state_of(after):
                 self._look_at(unit_uid(snapshot, pod) for pod in snapshot.pods_on[changed.name])
                 self._look_at(each.uid for each in troubled)  # A storm may begin or end.
             case NodeFailover():
-                self._look_at(each.uid for each in troubled)
+                for namespace, key in _awaited(before) ^ _awaited(after):
+                    vm = snapshot.vms.named(key, namespace) or snapshot.vmis.named(key, namespace)
+                    self._look_at([vm.uid if vm else key])
             case Policy() if basis_of(before) != basis_of(after):
                 self.enqueue_all()
             case Namespace() if isinstance(before, Namespace) and after:
@@ -71,5 +73,9 @@ class AvailabilityController(Controller[str]):
         return metrics.availability_gauges(self.findings.availability, clock.now())
 
 
-def _is_ready(node: Record | None) -> bool:
-    return isinstance(node, Node) and node.ready
+def _state_of(node: Record | None) -> tuple[bool, bool] | None:
+    return (node.ready, node.cordoned and not node.ready) if isinstance(node, Node) else None
+
+
+def _awaited(record: Record | None) -> set[tuple[str, str]]:
+    return record.status.awaited if isinstance(record, NodeFailover) else set()

@@ -19,6 +19,7 @@ from respread.controllers.failover_writes import FailoverWrites
 from respread.failover import READ_BY_FAILOVER, steps
 from respread.failover.events import Ask, LastCheck, News, Switch
 from respread.failover.outage import Facts
+from respread.failover.retention import expiries_without_node
 from respread.findings import Topic
 from respread.kube.errors import HeldBackError
 from respread.meta import Record, Unreadable
@@ -71,10 +72,8 @@ class FailoverController(Controller[str | None]):
                 pass
             case Namespace():
                 self.queue.enqueue(_EVERY_OUTAGE, first=True)
-            case NodeFailover(spec=spec):
-                self.queue.enqueue(spec.node.name, first=True)
-                if isinstance(before, NodeFailover) and before.status.is_fencing:
-                    self.queue.enqueue(_EVERY_OUTAGE)  # It may be another node's turn.
+            case NodeFailover() as record:
+                self._on_record(before, record)
             case Pod() as pod:
                 self._enqueue_hosts(pod, *launchers_beside(self.snapshot, pod))
                 self._enqueue_followers(pod.namespace)
@@ -87,6 +86,17 @@ class FailoverController(Controller[str | None]):
                 self._enqueue_followers(namespace)
                 if self.snapshot.nodes_by_readiness[False]:  # It may strand a pod there.
                     self.queue.enqueue_within(_EVERY_OUTAGE, _LOOK_AGAIN.total_seconds())
+
+    def _on_record(self, before: Record | None, record: NodeFailover) -> None:
+        self.queue.enqueue(record.spec.node.name, first=True)
+        if not isinstance(before, NodeFailover):
+            return
+        if before.status.is_fencing:
+            self.queue.enqueue(_EVERY_OUTAGE)  # It may be another node's turn.
+        if record.status.node_deleted_at and not before.status.node_deleted_at:
+            for older, at in expiries_without_node(self.snapshot):
+                if at <= clock.now():
+                    self.queue.enqueue(older.spec.node.name)
 
     def on_news(self, topic: Topic, policy: str) -> None:
         if topic is Topic.WATCHDOGS:

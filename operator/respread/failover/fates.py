@@ -30,6 +30,11 @@ def stalls_at(snapshot: Snapshot, caught: CaughtWorkload) -> datetime | None:
     return caught.released_at + patience if caught.released_at else None
 
 
+def followed_until(outage: Outage) -> datetime:
+    """Until when a workload whose node has come back is watched for becoming Ready."""
+    return (outage.status.recovered_at or outage.facts.node.since) + _FOLLOWED_AFTER_RETURN
+
+
 def old_pods(snapshot: Snapshot, caught: CaughtWorkload) -> Iterator[Pod]:
     return filter(None, (snapshot.pods.get(pod.uid) for pod in caught.pods))
 
@@ -101,7 +106,7 @@ def _followed(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload | None:
 def _after_return(outage: Outage, caught: CaughtWorkload) -> CaughtWorkload:
     """Notes when a workload whose node has come back is Ready, in its old pod or a new one."""
     back = outage.status.recovered_at or outage.facts.node.since
-    if outage.now > back + _FOLLOWED_AFTER_RETURN:
+    if outage.now >= followed_until(outage) or not outage.facts.node.ready:
         return caught.replace(left_at=back)
     pods = (*_old_main_pods(outage.facts.snapshot, caught), _successor(outage, caught))
     times = filter(None, (_running_at(outage, caught, pod) for pod in pods if pod and pod.live))

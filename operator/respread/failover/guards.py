@@ -15,6 +15,7 @@ from respread.failover.members import (
     StatefulMember,
     has_another_remediator,
     is_spared_as_control_plane,
+    was_cordoned_before,
 )
 from respread.failover.outage import Outage
 from respread.failover.proofs import FRESH_FOR, has_others_out_of_service, void_taints
@@ -25,7 +26,7 @@ from respread.messages import count_of, no_view_of, some_of
 from respread.meta import LONG_AGO
 from respread.state import Snapshot
 from respread.state.kinds import ATTACHMENT
-from respread.state.nodes import CORDON, OUT_OF_SERVICE
+from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
 from respread.workloads import adapter_for
 
@@ -255,9 +256,7 @@ def tainted_by_another(case: Case) -> Bar:
 
 def in_maintenance(case: Case) -> Bar:
     node = case.outage.facts.node
-    times = (taint.time_added for taint in node.taints if taint.is_like(CORDON))
-    began = max(node.since, case.outage.record.spec.since)
-    if node.cordoned and not any(time and time > began for time in times):
+    if was_cordoned_before(node, max(node.since, case.outage.record.spec.since)):
         return _no("it was cordoned before its outage, so it is in maintenance")
     return None
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from respread.api import Policy
 from respread.api.v1alpha1.policy import Failover, Fencing, Release, Watchdog
 from respread.state import Node, Pod, Snapshot
+from respread.state.nodes import CORDON
 from respread.state.selection import selecting
 from respread.workloads import Member, adapter_for, member_of
 from respread.workloads.owners import kinds_of
@@ -102,6 +103,11 @@ def is_spared_as_control_plane(node: Node, spec: Fencing) -> bool:
 
 def is_control_plane(node: Node) -> bool:
     return not node.labels.keys().isdisjoint(_CONTROL_PLANE)
+
+
+def was_cordoned_before(node: Node, outage: datetime) -> bool:
+    times = (taint.time_added for taint in node.taints if taint.is_like(CORDON))
+    return node.cordoned and not any(time and time > outage for time in times)
 
 
 def has_another_remediator(node: Node) -> bool:

@@ -54,11 +54,12 @@ def without_node(record: NodeFailover, now: datetime, *, is_back: bool) -> Failo
         return status
     past = FailoverStatus(
         phase=FailoverPhase.RECOVERED,
-        message="the Node was deleted",
+        message=status.message if status.false_proof else "the Node was deleted",
+        false_proof=status.false_proof,
         silent_since=status.silent_since,
         proof=status.proof,
         recovered_at=status.recovered_at,
-        workloads=[_left(each, stamp) for each in status.workloads],
+        workloads=[_left(each, status.recovered_at, stamp) for each in status.workloads],
     )
     may_be_off = record.may_be_off_on_our_command or _may_yet_go_off(record, now)
     if is_back or not may_be_off or not (fence := status.fence):
@@ -79,9 +80,11 @@ def without_node(record: NodeFailover, now: datetime, *, is_back: bool) -> Failo
     )
 
 
-def _left(caught: CaughtWorkload, now: datetime) -> CaughtWorkload:
+def _left(caught: CaughtWorkload, back: datetime | None, now: datetime) -> CaughtWorkload:
     if not caught.is_followed:
         return caught
+    if caught.fate == Fate.NODE_RETURNED:
+        return caught.replace(left_at=back or now)
     message = "its node was deleted"
     return caught.replace(fate=Fate.LEFT_TO_OWNER, waiting_for=None, message=message, left_at=now)
 

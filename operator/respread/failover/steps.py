@@ -11,7 +11,7 @@ from respread.api.v1alpha1.nodefailover import FailoverSpec, FailoverStatus
 from respread.decisions import EditPod, FailoverWrite, SetTaint
 from respread.failover import fence, guards
 from respread.failover.events import DeviceCall, Event, LastCheck, News, RetractConfirmation
-from respread.failover.fates import stalls_at
+from respread.failover.fates import followed_until, stalls_at
 from respread.failover.machine import transition
 from respread.failover.marks import mark_edits
 from respread.failover.outage import Facts, Outage
@@ -69,7 +69,8 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
         if status != record.status:
             return Steps(UpdateStatus(record, status))
     kept = [*expiries(facts.records if facts else [])]
-    kept += expiries_without_node(snapshot) if orphans else ()
+    if orphans:
+        kept += (each for each in expiries_without_node(snapshot) if each[0].spec.node.name == name)
     expired = [] if is_unreadable else [DeleteRecord(record) for record, at in kept if at <= now]
     until = min((at for _, at in kept if at > now), default=None)
     if not facts:
@@ -159,6 +160,7 @@ def _deadlines(facts: Facts, outages: list[Outage]) -> Iterator[datetime | None]
     for outage in outages:
         restarting = (w for w in outage.status.workloads if w.fate == Fate.RESTARTING)
         yield from (stalls_at(facts.snapshot, caught) for caught in restarting)
+        yield followed_until(outage) if outage.is_over and outage.status.awaited else None
     for outage in (each for each in outages if not each.is_over):
         bars = [
             guards.bar_on_taint(outage, guards.SHOWN),

@@ -89,6 +89,10 @@ class Inventory:
                 causes.append(self.missing.get(kind.name, f"no {kind.plural} in the input"))
         return causes
 
+    def hiding_pods(self) -> list[str]:
+        """A message for each kind that is missing, so that a workload may seem to have no pod."""
+        return [self.missing["Pod"]] if "Pod" in self.missing else self.unseen_owners()
+
     def assume_namespaces(self) -> None:
         """Adds a stand-in for each namespace that has pods or workloads but no Namespace object.
 

@@ -36,7 +36,7 @@ def standing_of(snapshot: Snapshot, subject: Subject, now: datetime) -> Standing
         (record, each)
         for record in sorted(snapshot.failovers, key=lambda record: record.spec.since)
         for each in outage_history(record, now, unit.namespace).workloads
-        if unit.includes(each.caught) or each.caught.name in names
+        if each.caught.whole == unit.caught_as or each.caught.name in names
     ]
     remedy = found.trouble and found.trouble.reason.remedy.format(namespace=unit.namespace)
     for record, each in outages if found.trouble else ():

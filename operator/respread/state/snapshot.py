@@ -118,6 +118,7 @@ class Snapshot:
         self.failovers_following = self.failovers.index(
             lambda record: {w.namespace for w in record.status.workloads if w.is_followed}
         )
+        self.failovers_awaiting = self.failovers.index(lambda record: record.status.awaited)
 
         self._node_index: NodeIndex | None = None
         self._policies_over: dict[str, list[Policy]] = {}

@@ -23,6 +23,8 @@ from respread.survival.losses import (
 )
 from respread.survival.rescheduler import Rescheduler, Unplaced
 from respread.survival.stranding import Stranded, stranded
+from respread.workloads.census import lasts
+from respread.workloads.owners import is_node_agent
 
 
 class Extent(StrEnum):
@@ -92,7 +94,11 @@ class Damage:
         for pod, why, _, is_certain in self.unplaceable:
             lost[pod.uid] = Harm(pod, f"no place for it: {why}" if is_certain else why, is_certain)
         lost |= {s.pod.uid: Harm(s.pod, s.message) for s in self.stranded if s.needs_a_person}
-        return list(self._capacity.judge.harms(lost.values()))
+        judge = self._capacity.judge
+        if self._hit and (cause := judge.without_control_plane(set(self.nodes))):
+            others = (p for p in self._hit if not is_node_agent(p) and not is_etcd(p))
+            lost |= {pod.uid: Harm(pod, cause) for pod in others}
+        return list(judge.harms(each for each in lost.values() if lasts(each.pod)))
 
     @property
     def is_fatal(self) -> bool:

@@ -5,13 +5,16 @@ It is if every workload keeps serving, or comes back without a person.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
+from respread.failover.members import is_control_plane
 from respread.meta import Owner
-from respread.state import Pod, Snapshot
+from respread.state import Node, Pod, Snapshot
 from respread.survival.losses import (
     ETCD,
     SMALLEST_QUORUM,
+    is_etcd,
     may_vote,
     replica_set_of,
     serving,
@@ -19,6 +22,8 @@ from respread.survival.losses import (
 )
 from respread.workloads.census import title_of
 from respread.workloads.quorums import Quorum, quorums_in
+
+_ETCD_ROLE = "node-role.kubernetes.io/etcd"
 
 
 class Harm(NamedTuple):
@@ -42,6 +47,23 @@ class Judge:
             self._quorums[pod.namespace] = {p.uid: each for each in found for p in each.members}
         return self._quorums[pod.namespace].get(pod.uid)
 
+    def without_control_plane(self, dead: Collection[str]) -> str | None:
+        """Why nothing could be started again if these nodes failed. None if it could."""
+        servers, members = self._control_plane
+        if servers and all(not node.ready or node.name in dead for node in servers):
+            return "no control-plane node would be left to start it again"
+        if members and 2 * sum(n.ready and n.name not in dead for n in members) <= len(members):
+            return "etcd would lose its majority, so nothing could start it again"
+        return None
+
+    @cached_property
+    def _control_plane(self) -> tuple[list[Node], list[Node]]:
+        """The control plane's nodes, and those with a member of etcd. A managed one has none."""
+        nodes, pods_on = self._snapshot.nodes, self._snapshot.pods_on
+        servers = list(filter(is_control_plane, nodes))
+        labelled = [node for node in nodes if _ETCD_ROLE in node.labels]
+        return servers, labelled or [n for n in servers if any(map(is_etcd, pods_on[n.name]))]
+
     def harms(self, lost: Iterable[Harm]) -> Iterator[Harm]:
         """Of the pods that do not come back, those that their workloads cannot do without."""
         sets = defaultdict[str, list[Harm]](list)
@@ -56,8 +78,9 @@ class Judge:
     def _harm(self, lost: list[Harm]) -> Harm | None:
         pod, why, is_certain = min(lost, key=lambda each: each.is_certain)
         if quorum := self.quorum_of(pod):
-            if quorum.can_lose(len(lost)):
+            if quorum.can_lose(each.pod for each in lost):
                 return None
+            is_certain = is_certain and quorum.pdb.current
             what = (
                 f"PodDisruptionBudget {quorum.pdb.path} would lose {len(lost)} of its "
                 f"{len(quorum.members)} members, and allows {quorum.pdb.allowed}"

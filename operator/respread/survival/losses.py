@@ -58,7 +58,7 @@ def loss_of_quorum(quorum: Quorum, dead: Collection[str]) -> Loss | None:
     left = sum(bool(pod.ready_since) and pod.node not in dead for pod in quorum.members)
     size, owner = len(quorum.members), Owner(kind=PDB.name, name=quorum.pdb.name)
     is_lost = not left or (size >= SMALLEST_QUORUM and left * 2 <= size)
-    return Loss(owner, hit[0], size, left) if is_lost and not quorum.can_lose(len(hit)) else None
+    return Loss(owner, hit[0], size, left) if is_lost and not quorum.can_lose(hit) else None
 
 
 def replica_set_of(snapshot: Snapshot, pod: Pod) -> Owner | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from respread.api import WorkloadKind
@@ -12,6 +13,7 @@ from respread.failover.members import (
     is_spared_as_control_plane,
     members_on,
     policies_over_pod,
+    was_cordoned_before,
 )
 from respread.failover.proofs import TAINT_ONLY_WHEN_OFF
 from respread.failover.storms import is_storm
@@ -20,6 +22,7 @@ from respread.failover.witnesses import FEWEST, Witnesses
 from respread.failover.writers import shared_storage
 from respread.messages import some_of
 from respread.state import Node, Pod, Snapshot
+from respread.state.node_index import NodeIndex
 from respread.state.pods import is_never_evicted
 from respread.workloads import Member, adapter_for
 from respread.workloads.adapter import holds_a_volume
@@ -134,7 +137,7 @@ def _against_fencing(
         return f"policy {policy.name} has no fencing for {node.name}"
     if is_spared_as_control_plane(node, spec):
         return "a control-plane node is fenced only under allowControlPlane"
-    if node.cordoned and node.ready:
+    if node.cordoned if node.ready else was_cordoned_before(node, node.since):
         return "a cordoned node is not fenced"
     if node.name in policy.record.unfenceable_nodes:
         return f"no fence level works for {node.name}"
@@ -143,9 +146,14 @@ def _against_fencing(
     return None
 
 
+@lru_cache(maxsize=1)
+def _ring(index: NodeIndex) -> Witnesses:
+    return Witnesses(index.members(index.ready))
+
+
 def _against_the_watchdog(snapshot: Snapshot, node: Node, failing: Collection[Node]) -> str | None:
     """Why the node's watchdog could not prove that the machine is down. None if it could."""
-    witnesses = {each.name for each in Witnesses(snapshot.nodes_by_readiness[True]).of(node)}
+    witnesses = {each.name for each in _ring(snapshot.node_index).of(node)}
     if not witnesses:
         return f"its watchdog needs {FEWEST} other nodes as witnesses"
     lost = witnesses & {each.name for each in failing}

@@ -3,6 +3,7 @@
 Each member is a workload of one replica. They are known by the PodDisruptionBudget that they share.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from respread.state import Pod, Snapshot
@@ -14,10 +15,15 @@ class Quorum(NamedTuple):
     pdb: PodDisruptionBudget
     members: list[Pod]
 
-    def can_lose(self, members: int) -> bool:
-        """Whether the PodDisruptionBudget allows losing so many members in one node or zone."""
-        is_one_disruption = self.pdb.counts_failure_domains and members < len(self.members)
-        return (min(members, 1) if is_one_disruption else members) <= self.pdb.allowed
+    def can_lose(self, lost: Iterable[Pod]) -> bool:
+        """Whether the PodDisruptionBudget allows losing these members of one node or zone.
+
+        One that is not Ready has been taken from what it allows already.
+        """
+        ready = sum(bool(pod.ready_since) for pod in lost)
+        if ready >= sum(bool(pod.ready_since) for pod in self.members):
+            return False
+        return (min(ready, 1) if self.pdb.counts_failure_domains else ready) <= self.pdb.allowed
 
 
 def quorums_in(snapshot: Snapshot, namespace: str) -> list[Quorum]:
@@ -31,11 +37,10 @@ def _quorum_under(snapshot: Snapshot, pdb: PodDisruptionBudget) -> Quorum | None
     if len(pods) < 2 or any(pod.is_launcher or not is_sole_replica(snapshot, pod) for pod in pods):
         return None
     # A PodDisruptionBudget over different programs makes none of them a stand-in for another.
-    return Quorum(pdb, pods) if set.intersection(*map(_programs, pods)) else None
+    return Quorum(pdb, pods) if len(set(map(_programs, pods))) == 1 else None
 
 
-def _programs(pod: Pod) -> set[str]:
+def _programs(pod: Pod) -> frozenset[str]:
     """The names of the pod's images, without registry, tag or digest."""
-    return {
-        image.partition("@")[0].rpartition("/")[2].partition(":")[0] for image in pod.needs.images
-    }
+    names = (image.partition("@")[0].rpartition("/")[2] for image in pod.needs.images)
+    return frozenset(name.partition(":")[0] for name in names)

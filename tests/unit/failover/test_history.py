@@ -9,6 +9,7 @@ from respread import clock
 from respread.api import FAILOVER, MOVE, MoveStatus, Outcome
 from respread.failover import retention
 from respread.failover.history import outage_history
+from respread.failover.steps import next_steps
 from respread.plan.standing import standing_of
 from respread.plan.subjects import find_subject
 from tests.support.outage_snapshot_builder import OutageWorld
@@ -161,7 +162,28 @@ def test_the_records_of_deleted_nodes_are_bounded(monkeypatch):
         world.change(world.open_record, uid=f"{number}", name=f"{number}", spec=spec, status=closed)
     world.snapshot.remove(world.dead_node)
     world.settle()
-    assert sorted(each.name[:2] for each in world.snapshot.failovers) == ["2", "n1"]
+    assert len(world.snapshot.failovers) == 3  # Each node's records are deleted in its own turn.
+    expired = next_steps(world.snapshot, "gone", None, world.now).expired
+    assert [step.record.name for step in expired] == ["1"]
+
+
+def test_a_false_proof_outlives_its_node(history):
+    world = released()
+    world.change(world.open_record, status=world.open_record.status.replace(false_proof=True))
+    world.snapshot.remove(world.dead_node)
+    world.settle()
+    assert "may have run twice" in history(world)
+
+
+def test_a_second_outage_does_not_end_the_downtime_of_the_first():
+    world = stranded()
+    world.change(world.snapshot.pods.get(world.old.uid), ready_since=None)
+    world.set_machine(powered=True)
+    assert world.settle().until == world.now + timedelta(minutes=30)
+    (first,) = world.snapshot.failovers
+    world.go_down()
+    (caught,) = world.snapshot.failovers.get(first.uid).status.workloads
+    assert (caught.is_followed, caught.running_at) == (False, None)
 
 
 def test_since_and_namespace_narrow_it(history):

@@ -1,5 +1,6 @@
 """One workload is broken in each known way, among healthy ones, and no report calls it fine."""
 
+import json
 import random
 from datetime import timedelta
 
@@ -104,7 +105,8 @@ def replacement_fits_nowhere(world, home):
     web = world.deploy_on("it", [home], nodeSelector={HOSTNAME: home})
     (old,) = replicas_of(world.snapshot, web)
     world.change(old, deleting=True)
-    later = dict.fromkeys(("created", "unschedulable_since", "unready_since"), NOW)
+    evicted_at = BROKE_AT + timedelta(minutes=5)
+    later = dict.fromkeys(("created", "unschedulable_since", "unready_since"), evicted_at)
     world.change(old, uid="new", name="it-new", node="", ready_since=None, **later)
     die(world, home)
 
@@ -247,6 +249,61 @@ def test_a_vm_that_was_shut_down_is_not_down(strategy, phase):
     world.change(world.vmi("it"), phase=phase) if phase else world.snapshot.remove(world.vmi("it"))
     assert explained(world, "vm/it").standing.availability.state == "Stopped"
     assert write_status(world).availability.workloads == 0
+
+
+@pytest.mark.parametrize("said", ["CrashLoopBackOff", "DataVolumeError"])
+def test_a_vm_that_cannot_start_is_down_although_it_has_no_vmi(said):
+    world = VmWorld(hosts=1)
+    running_vm(world, "it", "n1", "RerunOnFailure")
+    world.snapshot.remove(*world.snapshot.pods)
+    world.snapshot.remove(world.vmi("it"))
+    world.change(world.snapshot.vms.named("it", NAMESPACE), printable_status=said)
+    assert said in explained(world, "vm/it").standing.availability.trouble.message
+    assert write_status(world).availability.down == 1
+
+
+@pytest.mark.parametrize(
+    ("replaced_after", "unready_after", "down_after"),
+    [(300, 300, 0), (300, 86400, 86400), (86400, 86400, 86400)],
+    ids=["the replacement never ran", "it ran for a day", "a pod of a later day"],
+)
+def test_a_dead_node_dates_only_the_trouble_that_it_caused(
+    replaced_after, unready_after, down_after
+):
+    world, died = VmWorld(hosts=2), NOW - timedelta(days=2)
+    web = world.change(world.deploy_on("it", ["n1", "n2"]), wanted=1)
+    old, new = sorted(world.snapshot.pods, key=lambda pod: pod.node)
+    world.node("n1", status=ready("Unknown", died))
+    world.change(old, deleting=True, ready_since=None, unready_since=died)
+    created, unready = (died + timedelta(seconds=s) for s in (replaced_after, unready_after))
+    world.change(new, created=created, ready_since=None, unready_since=unready)
+    world.policy(spread={})
+    assert report_of(world.snapshot, web.uid, None, NOW).began == died + timedelta(0, down_after)
+
+
+def test_a_pod_that_was_evicted_long_ago_dates_nothing():
+    world = VmWorld(hosts=1)
+    (pod,) = replicas_of(world.snapshot, web := world.deploy_on("it", ["n1"]))
+    world.change(pod, finished=True, failure="Evicted", ready_since=None, unready_since=YESTERDAY)
+    world.policy(spread={})
+    assert report_of(world.snapshot, web.uid, None, NOW).began == NOW
+
+
+def test_a_vm_on_a_dead_node_in_maintenance_is_promised_no_fence():
+    world = VmWorld(hosts=3)
+    running_vm(world, "it", "n1")
+    world.policy(failover={"fencing": {"redfish": {}}})
+    world.node("n1", status=ready("Unknown", BROKE_AT), unschedulable=True)
+    assert explained(world, "vm/it").standing.availability.trouble.reason == "Stranded"
+
+
+def test_a_dump_without_replica_sets_does_not_show_a_deployment_down(run):
+    world = VmWorld(hosts=2)
+    world.deploy_on("it", ["n1", "n2"])
+    dump = json.dumps([each for each in world.dump() if each["kind"] != "ReplicaSet"])
+    code, out, _ = run(dump, "explain", "deploy/it", "-n", NAMESPACE, "-f-", "-ojson")
+    assert (code, json.loads(out)["availability"]["state"]) == (2, "Unknown")
+    assert json.loads(run(dump, "audit", "-f-", "-ojson")[1])["down"] == []
 
 
 def test_a_workload_whose_pods_keep_being_replaced_is_down_since_the_first():

@@ -14,6 +14,7 @@ from respread.survival.verdicts import judge_policies
 from tests.support.snapshot_builder import NOW, World, owned_by
 from tests.support.vm_snapshot_builder import VmWorld
 
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 FENCING = {"fencing": {"redfish": {}}}
 PAUSED = {"annotations": {"respread.io/paused-until": "2999-01-01T00:00:00Z"}}
 
@@ -78,7 +79,7 @@ def no_fence_works(world):
         (no_fence_works, "no fence level works for n1"),
         (lambda w: w.update_node("n1", unschedulable=True), "a cordoned node is not fenced"),
         (
-            lambda w: w.update_node("n1", labels={"node-role.kubernetes.io/control-plane": ""}),
+            lambda w: [w.update_node(name, labels={CONTROL_PLANE: ""}) for name in ("n1", "n2")],
             "allowControlPlane",
         ),
         (lambda w: w.change(w.snapshot.vms.named("vm", "shop"), run_strategy="Manual"), "virtctl"),
@@ -147,13 +148,24 @@ def test_a_workload_that_a_more_important_one_pushes_out_stays_down():
         ("n1 n1 n3", "mon mon mon", 1, False),
         ("n1 n2 n3", "mon mon mon", None, False),
         ("n1 n2 n3", "wiki mail chat", 1, False),
+        ("n1 n2 n3", "wiki,proxy mail,proxy chat,proxy", 1, False),
+        ("n1 n1 n1", "mon mon mon", 3, False),
     ],
-    ids=["allowed", "not allowed", "two on one node", "no budget", "different programs"],
+    ids=[
+        "allowed",
+        "not allowed",
+        "two on one node",
+        "no budget",
+        "different programs",
+        "only a sidecar in common",
+        "all on one node",
+    ],
 )
 def test_pinned_members_of_a_quorum(nodes, images, allowed, survived):
     world = World(nodes=3)
     for name, node, image in zip("abc", nodes.split(), images.split(), strict=True):
-        spec = {"nodeSelector": {HOSTNAME: node}, "containers": [{"name": "c", "image": image}]}
+        containers = [{"name": "c", "image": each} for each in image.split(",")]
+        spec = {"nodeSelector": {HOSTNAME: node}, "containers": containers}
         world.deploy_on(name, [node], labels={"role": "member"}, **spec)
     if allowed is not None:
         budget(world, allowed, role="member")
@@ -166,3 +178,35 @@ def test_etcd(members, survived):
     for node in world.node_names()[:members]:
         world.pod(f"etcd-{node}", node, owned_by("Node", Record(uid=node, name=node), "v1"))
     assert verdict(world) is survived
+
+
+def test_a_member_that_is_not_ready_is_no_further_loss():
+    world = World(nodes=3)
+    for name, node in zip("abc", world.node_names(), strict=True):
+        world.deploy_on(name, [node], labels={"role": "member"}, nodeSelector={HOSTNAME: node})
+    world.change(*world.snapshot.pods_on["n1"], ready_since=None)
+    budget(world, 0, role="member")
+    assert verdict(world) is True
+
+
+@pytest.mark.parametrize(
+    ("servers", "with_etcd", "survived"),
+    [(0, False, True), (1, False, False), (2, False, True), (2, True, False), (3, True, True)],
+)
+def test_nothing_comes_back_without_a_control_plane(servers, with_etcd, survived):
+    world, verdicts = World(nodes=3), {}
+    roles = {CONTROL_PLANE: "true"} | (
+        {"node-role.kubernetes.io/etcd": "true"} if with_etcd else {}
+    )
+    for name in world.node_names()[:servers]:
+        world.update_node(name, labels=roles)
+    world.deploy("web", [1, 0, 0])
+    world.spread()
+    list(judge_policies(world.snapshot, verdicts, NOW))
+    assert (verdict(world), not verdicts["main"].fatal) == (survived, survived)
+
+
+def test_a_job_that_happens_to_run_does_not_make_a_failure_fatal():
+    world, job = World(nodes=3), owned_by("Job", Record(uid="job", name="job"), "batch/v1")
+    world.pod("backup", "n1", job, restartPolicy="Never", nodeSelector={HOSTNAME: "n1"})
+    assert verdict(world) is True

@@ -216,6 +216,12 @@ class CaughtWorkload(Schema):
     def key(self) -> tuple[str, str, str]:
         return self.namespace, self.kind, self.name
 
+    @property
+    def whole(self) -> tuple[str, str]:
+        """Identifies the workload or VM that this is a pod of. A VM's VMI has a new UID at each
+        start, so a VM goes by its name."""
+        return self.namespace, self.name if self.kind == "VirtualMachine" else self.owner.uid
+
 
 class FailoverStatus(Schema):
     """How far the failover has come."""
@@ -266,6 +272,11 @@ class FailoverStatus(Schema):
     """When Respread closed this record because the Node was deleted."""
     workloads: list[CaughtWorkload] = Field(default=[])
     """The VMs and stateful pods that this outage stranded, and what became of each."""
+
+    @property
+    def awaited(self) -> set[tuple[str, str]]:
+        """The `whole` of each workload that is still followed."""
+        return {each.whole for each in self.workloads if each.is_followed}
 
     @property
     def is_fencing(self) -> bool:
