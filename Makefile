@@ -11,7 +11,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test lab-test-watchdog image image-check bench bench-steering bench-load bench-repair bench-maintenance unit unit-lowest lint crds picture lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test lab-test-watchdog image image-check bench bench-failover bench-steering bench-load bench-repair bench-maintenance unit unit-lowest lint crds picture lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -55,6 +55,9 @@ image-check: image $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.report --nodes $(NODES) $(if $(DESCHEDULER),--descheduler $(DESCHEDULER)) $(BENCH_FLAGS)
+
+bench-failover: $(READY)
+	$(BIN)/python -m tests.benchmarks.failover $(if $(MEDIK8S),--medik8s $(MEDIK8S)) $(BENCH_FLAGS)
 
 bench-steering: $(READY)
 	$(BIN)/python -m tests.benchmarks.steering $(BENCH_FLAGS)

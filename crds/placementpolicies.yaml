@@ -775,6 +775,14 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a duration from 1s to 8760h, such as 90s or 1h30m
                           rule: duration(self) >= duration('1s') && duration(self) <= duration('8760h')
+                      maxConcurrent:
+                        default: 10
+                        description: 'The most machines that this policy powers off at the same time.
+                          Watchdogs have no such
+
+                          limit.'
+                        minimum: 1
+                        type: integer
                       allowControlPlane:
                         default: false
                         description: Whether control-plane nodes may be powered off, or reset by their

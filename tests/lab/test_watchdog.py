@@ -3,10 +3,12 @@
 import time
 
 import pytest
+import yaml
 
 from respread.sandbox.machines import is_ready
 from respread.watchdog.lease import NAMESPACE
 from tests.support.lab_helpers import WRITER, until, writers
+from tests.support.released_version import ROOT
 from tests.support.stopwatch import Stopwatch
 from tests.support.watchdog_helpers import agent_leases, armed, seconds_from_stranding_to_release
 
@@ -23,9 +25,12 @@ def site(bare):
 
 @pytest.fixture
 def machine(site, witness):
-    """It is armed, and its pod writes."""
+    return armed_and_writing(site, witness, FAILOVER)
+
+
+def armed_and_writing(site, witness, failover):
     name = min(site.machines.keys() - {site.leader()["spec"]["nodeName"]})
-    site.policy(failover=FAILOVER)
+    site.policy(failover=failover)
     with site.only_on(name):
         site.deploy("db", 1, WRITER, "StatefulSet")
     until("the first write", lambda: witness.writer)
@@ -64,6 +69,26 @@ def test_a_power_cut_needs_no_person(site, machine, witness, measured):
     (record,) = site.client.all("NodeFailover")
     measured("the release, from the end of `after`", seconds_from_stranding_to_release(record))
     assert record["status"]["proof"]["kind"] == "Watchdog"
+
+
+def test_the_fast_policy_after_a_power_cut(bare, witness, measured):
+    bare.install("--set=watchdog.enabled=true", "--set=watchdog.timeout=10")
+    example = yaml.safe_load((ROOT / "manifests/examples/fast-failover.yaml").read_text())
+    machine = armed_and_writing(bare, witness, example["spec"]["failover"] | FAILOVER)
+    before, old = boots(bare), bare.client.get("Pod", "db-0", bare.namespace)["metadata"]["uid"]
+    for_a_while(120, lambda: boots(bare) == before)
+
+    def is_released():
+        pod = bare.client.find("Pod", "db-0", bare.namespace)
+        return not pod or pod["metadata"]["uid"] != old
+
+    machine.power("off")
+    machine.disconnect_bmc()
+
+    watch = Stopwatch()
+    measured("the pod is released", watch.until("it", is_released, 3))
+    measured("its replacement writes", watch.until("it", lambda: len(writers(witness)) == 2, 3))
+    assert bare.outage()["proof"]["kind"] == "Watchdog"
 
 
 @pytest.mark.parametrize("fault", ["cut off", "frozen agent", "dead kubelet"])

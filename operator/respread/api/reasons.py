@@ -244,7 +244,7 @@ class Hold(Reason):
     """The kubelet reports Ready=False or renews its Lease, so its pods may be running."""
     FENCING = "Fencing", Urgency.UNDER_WAY
     """Respread is powering this node off, waits for the node's watchdog to reset it, or is fencing
-    another node first."""
+    `maxConcurrent` other nodes first."""
     FINALIZER = "Finalizer", Urgency.DOWN, "repair the controller that owns the finalizer"
     """The pod is deleted, but a finalizer keeps it. Respread never removes one."""
     SETTLING = "Settling", Urgency.UNDER_WAY

@@ -4,8 +4,8 @@ This controller is the only writer of a NodeFailover's status.
 """
 
 import asyncio
-from collections.abc import Iterable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from prometheus_client import Metric
@@ -46,7 +46,7 @@ class FailoverController(Controller[str | None]):
         self._storms, self._agent_leases = context.storms, context.agent_leases
         self._leases: dict[str, Lease | None] = {}
         """The kubelets' heartbeat Leases, as last read, for nodes that are not Ready."""
-        self._starting_a_fence = asyncio.Lock()
+        self._starting_fences: dict[str, str | None] = {}
         self._unrecorded: set[str] = set()
         """The failed nodes for which a write of the NodeFailover is due, and has not succeeded yet.
 
@@ -131,10 +131,13 @@ class FailoverController(Controller[str | None]):
         if found.writes is not None:
             # While a proof is being renewed, its deletes are not due, and keep their back-off.
             self._writes.start(name, found.writes, forget_others=not isinstance(found.device, Ask))
-        if found.device and (node := self.snapshot.nodes.named(name)):
+        node = self.snapshot.nodes.named(name)
+        if node and found.device:
             self._devices.start(node, found.device)
         else:
             self._devices.hang_up(name)
+        if node and found.early:
+            self._devices.ask_early(node, found.early)
         for step in found.expired:
             await self._write(step)
         again = clock.now() + _LOOK_AGAIN if found.first or found.writes else None
@@ -170,6 +173,7 @@ class FailoverController(Controller[str | None]):
     def _next_steps(self, name: str) -> steps.Steps:
         if self._is_ready_or_gone(name):
             self._leases.pop(name, None)
+            self._devices.forget_early(name)
         return steps.next_steps(self.snapshot, name, self._facts(name), clock.now())
 
     def _facts(self, name: str) -> Facts | None:
@@ -183,6 +187,7 @@ class FailoverController(Controller[str | None]):
             self.permit.sync.seeing_since(self.reads),
             self._writes.obstacles(name),
             self._agent_leases.sightings,
+            self._starting_fences,
         )
 
     async def _fresh_facts(self, name: str) -> Facts:
@@ -213,7 +218,7 @@ class FailoverController(Controller[str | None]):
                 name = f"{spec.node.name[:230].rstrip('.-')}-{spec.since:%Y%m%d-%H%M%S}"
                 await client.create(FAILOVER, {"name": name}, spec)
             case steps.UpdateStatus(record, status):
-                async with self._turn_to_fence(record.status, status):
+                with self._counted_as_starting(record, status):
                     await client.set_status(FAILOVER, record, status)
                 self._announce.on_status(record, status)
             case steps.Retract(record):
@@ -223,16 +228,18 @@ class FailoverController(Controller[str | None]):
             case steps.DeleteRecord(record):
                 await client.delete(FAILOVER, record)
 
-    def _turn_to_fence(
-        self, before: FailoverStatus, after: FailoverStatus
-    ) -> AbstractAsyncContextManager[None]:
-        """The lock to hold while storing a status that starts a fence. Other writes need none.
-
-        Other nodes' decisions cannot see a fence until it is stored, so only one may be starting at
-        a time. If the lock is taken, this raises HeldBackError instead of waiting.
-        """
-        if before.is_fencing or not after.is_fencing:
-            return nullcontext()
-        if self._starting_a_fence.locked():
-            raise HeldBackError("another fence is starting")
-        return self._starting_a_fence
+    @contextmanager
+    def _counted_as_starting(self, record: NodeFailover, status: FailoverStatus) -> Iterator[None]:
+        """Shows a fence to other nodes' decisions while the status that starts it is being
+        stored."""
+        name, fence = record.spec.node.name, status.fence
+        if fence and status.is_fencing and not record.status.is_fencing:
+            self._starting_fences[name] = fence.policy
+        try:
+            yield
+        except Exception:
+            if name in self._starting_fences:
+                self.queue.enqueue(_EVERY_OUTAGE)  # It may be another node's turn after all.
+            raise
+        finally:
+            self._starting_fences.pop(name, None)

@@ -12,6 +12,7 @@
 No phase forgets a command: a level stays `commanded` for as long as the record lasts.
 """
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from respread.api import NodeFailover
@@ -20,9 +21,11 @@ from respread.failover import guards
 from respread.failover.devices import OFF_WHILE_UP, LevelFacts, Power, Trouble, by_level
 from respread.failover.events import Answer, Ask, Purpose
 from respread.failover.outage import Outage
+from respread.failover.proofs import FRESH_FOR
 from respread.state import Node
 
 _RESEND_AFTER = timedelta(seconds=30)
+_TIME_TO_COMMAND = timedelta(seconds=2)
 
 
 def inherited(earlier: NodeFailover, node: Node, since: datetime) -> Fence | None:
@@ -87,6 +90,18 @@ def question(outage: Outage, *, needs_fresh_proof: bool) -> Ask | None:
     if spec and fence.levels and needs_fresh_proof and guards.has_stale_proof(outage):
         return Ask(Purpose.RENEW_PROOF, spec, outage.life, fence.levels[-1])
     return None
+
+
+def adopted(early: Answer, ask: Ask, now: datetime) -> Answer | None:
+    """An answer from before the fence began, as the answer to its first question.
+
+    None if the device has to be asked again. An Off always is, as it would be proof. The node's
+    sign of life is not compared, since its Lease is not read before a fence.
+    """
+    is_same = replace(early.ask, life=ask.life) == ask and ask.life.at < early.at
+    is_fresh = now <= early.at + FRESH_FOR - _TIME_TO_COMMAND
+    counts = is_same and is_fresh and early.report is not Power.OFF
+    return replace(early, ask=ask) if counts else None
 
 
 def after_answer(outage: Outage, answer: Answer) -> tuple[Fence, bool]:

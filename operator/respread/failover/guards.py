@@ -292,16 +292,25 @@ def retry_not_due(case: Case) -> Bar:
     return None
 
 
-def anothers_turn(case: Case) -> Bar:
-    snapshot = case.outage.facts.snapshot
-    for other in snapshot.failovers_fencing[True]:
-        if other.uid != case.outage.record.uid:
-            return Blocker(Hold.FENCING, f"{other.spec.node.name} is being fenced first")
-    for unknown in snapshot.unreadable_of["NodeFailover"]:
-        if unknown.may_be_fencing:
-            message = f"NodeFailover {unknown.name}, which cannot be read, may be fencing its node"
-            return Blocker(Hold.FENCING, message)
-    return None
+def too_many_at_once(case: Case) -> Bar:
+    """A NodeFailover that cannot be read counts against every policy, if it may be fencing."""
+    facts, limit = case.outage.facts, _fencing(case).max_concurrent
+    running = (
+        (other.spec.node.name, other.status.fence.policy)
+        for other in facts.snapshot.failovers_fencing[True]
+        if other.status.fence
+    )
+    others = {
+        node
+        for node, policy in (*running, *facts.starting_fences.items())
+        if node != facts.node.name and policy in (case.policy.name, None)
+    }
+    unknown = facts.snapshot.unreadable_of["NodeFailover"]
+    others |= {f"the unreadable {each.name}" for each in unknown if each.may_be_fencing}
+    if len(others) < limit or case.outage.fence.is_running:
+        return None
+    message = f"fencing.maxConcurrent is {limit}, and it is the turn of {some_of(others)}"
+    return Blocker(Hold.FENCING, message)
 
 
 def fenced_twice(case: Case) -> Bar:
@@ -401,7 +410,7 @@ GUARDS = (
     Guard(                 OFF             , retry_not_due),
     Guard(                       RESET     , not_armed),
     Guard(DELETE | TAINT | OFF | RESET     , settling),
-    Guard(                 OFF             , anothers_turn),
+    Guard(                 OFF             , too_many_at_once),
     Guard(                               ON, old_pods_remain),
     Guard(                               ON, volumes_remain),
     Guard(                               ON, command_may_still_land),

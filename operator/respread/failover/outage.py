@@ -37,6 +37,8 @@ class Facts:
     """The error of each failing or hanging API request, by the UID of its pod or node."""
     watchdogs: Sightings = field(default_factory=dict)
     """The Leases of all watchdog agents."""
+    starting_fences: Mapping[str, str | None] = field(default_factory=dict)
+    """The policy of each node whose fence has been decided on, but is not stored yet."""
 
     @property
     def agent_lease(self) -> AgentLease | None:

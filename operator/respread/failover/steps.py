@@ -3,14 +3,14 @@ pods."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from respread.api import Fate, NodeFailover, Reference
 from respread.api.v1alpha1.nodefailover import FailoverSpec, FailoverStatus
 from respread.decisions import EditPod, FailoverWrite, SetTaint
 from respread.failover import fence, guards
-from respread.failover.events import DeviceCall, Event, LastCheck, News, RetractConfirmation
+from respread.failover.events import Ask, DeviceCall, Event, LastCheck, News, RetractConfirmation
 from respread.failover.fates import followed_until, stalls_at
 from respread.failover.machine import transition
 from respread.failover.marks import mark_edits
@@ -19,6 +19,9 @@ from respread.failover.retention import expiries, expiries_without_node, without
 from respread.meta import LONG_AGO
 from respread.state import Snapshot
 from respread.state.nodes import OUT_OF_SERVICE
+
+ASKED_AHEAD = timedelta(seconds=10)
+"""How long before `after` ends a fence device is asked. Its answer counts for FRESH_FOR."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Steps(NamedTuple):
     expired: Sequence[DeleteRecord] = ()
     until: datetime | None = None
     """When to decide again, even if the cluster has not changed."""
+    early: Ask | None = None
+    """The first question of a fence that is about to start. It can be put to the device now."""
 
 
 def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime) -> Steps:
@@ -98,7 +103,7 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
     stranded = [member for outage in outages for member in outage.stranded]
     marked = [pod for m in stranded if m.policy.record.enforces(now) for pod in m.pods]
     writes += [*_untaint(facts), *mark_edits(snapshot, name, marked)]
-    return Steps(first, writes, device, expired, until)
+    return Steps(first, writes, device, expired, until, _early_question(facts, now))
 
 
 def steps_after(news: News, facts: Facts, now: datetime) -> Steps:
@@ -135,6 +140,30 @@ def _opening(facts: Facts, now: datetime) -> CreateRecord | None:
     return None
 
 
+def _early_question(facts: Facts, now: datetime) -> Ask | None:
+    """What the fence device will be asked when `after` ends, if that is soon and no guard would
+    bar the power-off then."""
+    node = facts.node
+    due = min((node.since + m.policy.failover.after for m in facts.members), default=None)
+    if not due or not due - ASKED_AHEAD <= now < due or any(r.is_open for r in facts.records):
+        return None
+    record = NodeFailover(
+        uid="",
+        name="",
+        created=due,
+        spec=FailoverSpec(node=Reference(name=node.name, uid=node.uid), since=node.since),
+        status=FailoverStatus(),
+        confirmed_at=None,
+        confirmer_wrote_more=False,
+    )
+    outage = Outage(facts, record, due)
+    # A device that refuses its password may lock the account after a few more calls.
+    if not outage.node_policy or node.name in outage.node_policy.record.unfenceable_nodes:
+        return None
+    started = outage.recording(fence=fence.started_or_called_off(outage))
+    return fence.question(started, needs_fresh_proof=False)
+
+
 def _says_nothing(status: FailoverStatus) -> bool:
     may_be_off = status.fence and status.fence.to_restore
     return not (
@@ -156,7 +185,9 @@ def _deadlines(facts: Facts, outages: list[Outage]) -> Iterator[datetime | None]
     """The times at which `next_steps` may decide differently, even if the cluster is unchanged."""
     since = next((o.record.spec.since for o in outages if not o.is_over), facts.node.since)
     for member in facts.members:
-        yield from (since + member.policy.failover.after, member.policy.record.paused_until)
+        due = since + member.policy.failover.after
+        yield from (due, member.policy.record.paused_until)
+        yield due - ASKED_AHEAD if member.policy.failover.fencing else None
     for outage in outages:
         restarting = (w for w in outage.status.workloads if w.fate == Fate.RESTARTING)
         yield from (stalls_at(facts.snapshot, caught) for caught in restarting)

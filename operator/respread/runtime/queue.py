@@ -21,6 +21,7 @@ _MOST_AT_ONCE = 256
 _LOOK_SECONDS = 0.5
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 
 class WorkQueue(Generic[K]):
@@ -58,9 +59,9 @@ class WorkQueue(Generic[K]):
         if key not in self._failures and due > self._clock.monotonic() + seconds:
             self._set_timer(key, seconds)
 
-    def spawn(self, work: Coroutine[None, None, None]) -> None:
+    def spawn(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         """Runs a handler's work in the background. It is cancelled when the queue stops."""
-        self._tasks.create_task(work)
+        return self._tasks.create_task(work)
 
     async def caught_up(self) -> None:
         """Returns once every key that is due now has been started, or at once if a watch is

@@ -192,22 +192,38 @@ def test_a_guarded_node_gets_no_command_until_the_guard_goes(
     wait_for("the command", bmc.commands)
 
 
-def test_one_node_is_fenced_at_a_time(cluster, outage, bmc):
+def test_no_more_than_max_concurrent_nodes_are_fenced_at_once(cluster, outage, bmc):
     with Misbehaving(cluster.kubelets.machines["n2"].system_uuid) as second:
         cluster.bmc_secret("n2", **second.secret)
         bmcs = {"n1": bmc, "n2": second}
         for node in bmcs:
             outage.stateful_set(f"db-{node}", node)
         outage.fail(*bmcs, by="disconnect")
-        outage.policy(fencing=FENCING, maxUnhealthyNodes=2)  # Both become due in one instant.
+        # Both become due in one instant.
+        outage.policy(fencing=FENCING | {"maxConcurrent": 1}, maxUnhealthyNodes=2)
         first = wait_for("a command", lambda: next((n for n in bmcs if bmcs[n].commands()), None))
         (other,) = bmcs.keys() - {first}
-        assert "being fenced first" in outage.until(other, waitingFor="Fencing")["message"]
-        assert bmcs[other].requests == []
+        assert f"the turn of {first}" in outage.until(other, waitingFor="Fencing")["message"]
+        assert bmcs[other].commands() == []
 
         bmcs[first].system["PowerState"] = "Off"
 
         wait_for("the other's command", bmcs[other].commands)
+
+
+def test_a_device_that_hangs_delays_only_its_own_machine(cluster, outage, bmc):
+    with Misbehaving(cluster.kubelets.machines["n2"].system_uuid) as second:
+        cluster.bmc_secret("n2", **second.secret)
+        for node in ("n1", "n2"):
+            outage.stateful_set(f"db-{node}", node)
+        outage.fail("n1", "n2", by="disconnect")
+        outage.policy(fencing=FENCING | {"timeout": "10m"}, maxUnhealthyNodes=2)
+        wait_for("both commands", lambda: bmc.commands() and second.commands())
+
+        second.system["PowerState"] = "Off"
+
+        outage.until("n2", phase="Released")
+        assert outage.until("n1", phase="Fencing")["fence"]["phase"] == "PoweringOff"
 
 
 def test_a_fence_is_given_up_after_three_attempts(cluster, outage, bmc):

@@ -61,6 +61,7 @@ def without_defaults(spec):
         (spec.get("spread", {}), {"drain": "WhenRequested", "makeRoom": False}),
         (failover, {"veto": True, "trustCloudShutdown": False}),
         (failover.get("fencing", {}), {"powerOn": "Never", "nodeSelector": {}}),
+        (failover.get("fencing", {}), {"maxConcurrent": 10}),
     ):
         for name, value in defaults.items():
             if section.get(name) == value:

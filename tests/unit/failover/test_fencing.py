@@ -1,8 +1,12 @@
+from dataclasses import replace
+from datetime import timedelta
+
 import pytest
 
 from respread.api import FAILOVER, timestamp
 from respread.api.v1alpha1.nodefailover import Fence
 from respread.failover.devices import Power, Trouble, Trust
+from respread.failover.fence import adopted
 from tests.support.outage_snapshot_builder import Device, OutageWorld, cordon, fencing, status
 from tests.support.snapshot_builder import ready
 
@@ -59,15 +63,69 @@ def test_a_kubelet_that_reports_is_not_powered_off():
     assert (status(world).waiting_for, status(world).fence) == ("KubeletAlive", None)
 
 
-def test_one_node_at_a_time():
-    world = fencing()
-    spec = {"node": {"name": "n2", "uid": "2"}, "since": timestamp(world.now)}
-    running = {"fence": Fence(started_at=world.now).to_json(), "phase": "Recovered"}
-    other = world.put(FAILOVER, "other", spec=spec, status=running)
+def being_fenced(world, node, policy="main"):
+    spec = {"node": {"name": node, "uid": node}, "since": timestamp(world.now)}
+    running = {"fence": Fence(started_at=world.now, policy=policy).to_json(), "phase": "Recovered"}
+    return world.put(FAILOVER, node, spec=spec, status=running)
+
+
+def test_no_more_than_max_concurrent_machines_of_a_policy_are_fenced_at_once():
+    world = fencing(maxConcurrent=2)
+    being_fenced(world, "n2")
+    being_fenced(world, "n3", policy="another")
+    last = being_fenced(world, "n4")
     world.go_down()
-    assert "n2 is being fenced first" in status(world).message
-    world.snapshot.remove(other)
+    assert "maxConcurrent is 2, and it is the turn of n2" in status(world).message
+    world.snapshot.remove(last)
     assert status(world).phase == "Fencing"
+    being_fenced(world, "n4")  # As if the limit had been lowered.
+    assert status(world).phase == "Fencing"
+
+
+@pytest.mark.parametrize(("before_due", "is_asked"), [(11, False), (10, True), (1, True)])
+def test_the_device_is_asked_while_after_runs(before_due, is_asked):
+    world = fencing()
+    world.cut_off(seconds=50 + 120 - before_due)
+    assert (bool(world.found.early), world.open_record) == (is_asked, None)
+    assert world.found.until == world.now + timedelta(seconds=before_due if is_asked else 1)
+
+
+@pytest.mark.parametrize(
+    "hinder",
+    [
+        cordon,
+        lambda world: world.failover(mode="Observe", fencing={"redfish": {}}),
+        lambda world: world.failover(maxUnhealthyNodes=0, fencing={"redfish": {}}),
+        lambda world: world.failover(fencing={"watchdog": {}}),
+    ],
+    ids=["in maintenance", "observing", "storm", "no device"],
+)
+def test_no_device_is_asked_early_for_a_fence_that_is_barred(hinder):
+    world = fencing()
+    hinder(world)
+    world.cut_off(seconds=50 + 115)
+    assert world.found.early is None
+
+
+@pytest.mark.parametrize(
+    ("powered", "waits", "timeout", "counts"),
+    [
+        (True, 10, "2m", True),
+        (True, 14, "2m", False),
+        (False, 10, "2m", False),
+        (True, 10, "1m", False),
+    ],
+    ids=["on", "too old", "off", "the policy has changed"],
+)
+def test_which_early_answer_saves_the_first_question(powered, waits, timeout, counts):
+    world = fencing()
+    world.set_machine(connected=False, powered=powered)
+    world.cut_off(seconds=50 + 110)
+    early = world.ask(world.found.early)
+    world.failover(fencing={"redfish": {}, "timeout": timeout})
+    world.wait(waits)
+    ask = world.settle().device
+    assert adopted(early, ask, world.now) == (replace(early, ask=ask) if counts else None)
 
 
 def test_no_command_is_sent_once_another_record_of_the_node_cannot_be_read():

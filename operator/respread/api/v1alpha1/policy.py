@@ -255,6 +255,9 @@ class Fencing(Schema):
     timeout: Duration = lasting("2m")
     """How long each fence level (the BMC, or one set of fence agents) has to answer, and then again
     to report the new power state."""
+    max_concurrent: int = Field(default=10, ge=1)
+    """The most machines that this policy powers off at the same time. Watchdogs have no such
+    limit."""
     allow_control_plane: bool = False
     """Whether control-plane nodes may be powered off, or reset by their watchdog, too."""
 
