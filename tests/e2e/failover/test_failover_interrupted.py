@@ -52,7 +52,8 @@ def test_something_is_deleted(cluster, outage, kind, phase):
     if phase in ("Stranded", "Releasing"):
         let_go(cluster)
     if kind == "Node":
-        wait_for("the record to go", lambda: not outage.records())
+        wait_for("the record to be closed", lambda: outage.status().get("nodeDeletedAt"))
+        assert (outage.status()["phase"], outage.status()["holdsTaint"]) == ("Recovered", False)
     else:
         cluster.kubelets.power_on("n1")
         outage.until_clean()

@@ -204,7 +204,7 @@ def test_no_more_than_max_concurrent_nodes_are_fenced_at_once(cluster, outage, b
         first = wait_for("a command", lambda: next((n for n in bmcs if bmcs[n].commands()), None))
         (other,) = bmcs.keys() - {first}
         assert f"the turn of {first}" in outage.until(other, waitingFor="Fencing")["message"]
-        assert bmcs[other].commands() == []
+        assert bmcs[other].commands() == 0
 
         bmcs[first].system["PowerState"] = "Off"
 

@@ -43,14 +43,14 @@ def test_an_operator_that_replaces_nothing_loses_one_pod_and_no_more(cluster, le
 def test_what_is_not_handled_is_said_with_its_entry(cluster, ledgers):
     cluster.nodes(2)
     ledgers.start("books", [2, 0])
-    cluster.deploy("db", [1, 0], "StatefulSet")
+    cluster.deploy("db", [1, 1], "StatefulSet")
     cluster.daemon_set("agent")
     cluster.spread(policy={"failover": {"workloads": ["StatefulSet"]}})
 
-    status = wait_for("the status", cluster.status)
+    both = [{"kind": LEDGER, "pods": 2}, {"kind": "StatefulSet", "pods": 2}]
+    wait_for("the status", lambda: cluster.status().get("spread", {}).get("unhandled") == both)
 
-    both = [{"kind": LEDGER, "pods": 2}, {"kind": "StatefulSet", "pods": 1}]
-    assert (status["spread"]["unhandled"], status["failover"]["unhandled"]) == (both, both[:1])
+    assert cluster.status()["failover"]["unhandled"] == both[:1]
     assert cluster.condition("Balanced")["status"] == "Unknown"
     assert f"add {LEDGER} to failover.workloads" in cluster.condition("Handled")["message"]
     assert cluster.metric("respread_unhandled_pods", section="spread", kind=LEDGER) == 2

@@ -20,7 +20,9 @@ def guarded_only_replica(scene):
 
 
 def made(scene):
-    specs = (move["spec"] | move["status"] for move in scene.moves())
+    """A move that lost a race for room is cancelled before it touches a pod, and made again."""
+    moves = (move for move in scene.moves() if move["status"]["phase"] != "Cancelled")
+    specs = (move["spec"] | move["status"] for move in moves)
     return {each["pod"]["name"]: (each["method"], each["replacement"]["node"]) for each in specs}
 
 

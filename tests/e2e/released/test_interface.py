@@ -57,7 +57,7 @@ def test_json_keys_and_exit_codes(cluster, outage, tmp_path):
     assert [code(each) for each in ("audit", "plan", "cleanup", "fence-check")] == [0, 0, 0, 1]
     outage.stateful_set()
     cluster.lone_pod("alone", "n1")
-    cluster.deploy("web", [0, 2, 0])
+    cluster.deploy("web", [0, 2, 0], containers=[samples.container(cpu="100m")])
     cluster.spread(policy={"mode": "Observe"}, load={})
     cluster.until_held("web", "Observing")
     kinds = "nodes,pods,deployments,replicasets,statefulsets,placementpolicies"
@@ -101,6 +101,7 @@ def test_routes_and_metrics(cluster, outage):
         cluster.edit_node(node, unschedulable=True)
     outage.policy(fencing={"redfish": {}})
     outage.fail(by="disconnect")
+    outage.until_obstacle("gave up after 3 attempts")
     scrape_once_there_is("fencing_failed", "stranded_workloads")
     outage.confirm()
     scrape_once_there_is("stalled_workloads")

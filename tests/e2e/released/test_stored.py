@@ -148,7 +148,7 @@ def test_an_open_move_is_finished(stage, phase):
 
 @pytest.mark.parametrize("phase", ["succeeded", "failed", "cancelled"])
 def test_a_finished_move_is_removed_when_its_time_is_up(stage, phase):
-    move, pod = move_in(stage, phase, age=timedelta(days=3))
+    move, pod = move_in(stage, phase, age=timedelta(days=8))
     if "evictedAt" in move["status"]:
         stage.client.delete("Pod", pod["name"], stage.namespace)
     stage.installation.start()

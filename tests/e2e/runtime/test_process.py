@@ -49,6 +49,7 @@ def test_at_rest_it_writes_nothing_and_watching_changes_nothing(cluster):
     cluster.nodes(2)
     cluster.deploy("even", [1, 1])
     cluster.deploy("stuck", [2, 0], annotations={"respread.io/do-not-move": "true"})
+    cluster.deploy("pinned", [1, 0], nodeSelector={"kubernetes.io/hostname": "n1"})
     before = versions()
     cluster.spread()
     cluster.until_held("stuck", "Unmovable")
