@@ -33,13 +33,14 @@ def main(nodes):
         found = timed(f"Draining {what}", preview_drain, world.snapshot, names, world.now)
         assert not found.left
     for spare_cpus, reason, what in (
-        (4, "MakingRoom", "Room for 20 pods, of three moves each"),
-        (0, "NoWayToMakeRoom", "20 Pending pods in a full cluster"),
+        (4, "MakingRoom", "100 Pending pods, of three moves each"),
+        (0, "NoWayToMakeRoom", "100 Pending pods in a full cluster"),
     ):
         world = cluster(nodes, spare_cpus)
-        for number in range(20):
+        for number in range(100):
             world.pending(f"large{number}", f"{spare_cpus * 1000 + 3000 - number}m")
-        assert {each.reason for each in timed(what, world.outlooks)} == {reason}
+        # Only the first 20 get a search.
+        assert {each.reason for each in timed(what, world.outlooks)[:20]} == {reason}
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A pod's scheduling requirements: resources, affinities, tolerations and spread constraints."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from weakref import WeakValueDictionary
 
@@ -137,9 +138,9 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
     scheduler. None if there is nothing."""
 
     @property
-    def room(self) -> dict[str, int]:
+    def room(self) -> Mapping[str, int]:
         """What the pod takes of a node's allocatable: each request above zero, and `pods: 1`."""
-        return {resource: amount for resource, amount in self.requests if amount > 0} | {"pods": 1}
+        return _room_for(self.requests)
 
     @property
     def constraints(self) -> tuple[SpreadConstraint, ...]:
@@ -210,6 +211,11 @@ def _needs(
         writes_host_path=_writes_host_path(spec),
         unjudgeable=_unjudgeable(spec),
     )
+
+
+@lru_cache(maxsize=4096)
+def _room_for(requests: tuple[tuple[str, int], ...]) -> Mapping[str, int]:
+    return {resource: amount for resource, amount in requests if amount > 0} | {"pods": 1}
 
 
 def hard_spread(constraints: Sequence[Constraint], labels: Labels) -> tuple[SpreadConstraint, ...]:

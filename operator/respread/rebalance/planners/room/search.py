@@ -26,6 +26,7 @@ from respread.scheduling import Placer
 from respread.scheduling.shortage import lack_on
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
+from respread.state.needs import Needs
 from respread.state.node_index import NodeSet, union
 from respread.workloads.launchers import relocate
 from respread.workloads.owners import keeps_replicas
@@ -112,6 +113,7 @@ class RoomSearch:
         self._snapshot, self._pod, self._policy, self._now = snapshot, pod, policy, now
         self._consents = consents
         self._movable: dict[str, list[Pod]] = {}
+        self._roomy: dict[Needs, NodeSet] = {}
         self._tries = self._sets = 0
 
     def steps(self, nodes: Sequence[Node], most: int) -> _Steps:
@@ -119,34 +121,55 @@ class RoomSearch:
 
         It yields after each simulated move.
         """
+        offers: dict[str, tuple[Mapping[str, int], list[Pod]]] = {}
         for count in range(1, most + 1):
             for node in nodes:
-                lack = lack_on(self._snapshot, self._pod, node)
-                if not self._could_free(self._on(node, lack), lack, count):
-                    continue
-                if node.name not in self._movable:
-                    self._movable[node.name] = yield from self._movable_on(node, lack)
-                for pods in self._sets_freeing(self._movable[node.name], lack, count):
-                    if way := (yield from self._place(self._snapshot, pods, node)):
-                        return way
+                if node.name not in offers:
+                    lacking = lack_on(self._snapshot, self._pod, node)
+                    offers[node.name] = lacking, self._on(node, lacking)
                     yield
+                lack, pods = offers[node.name]
+                is_enough = self._could_free(pods, lack, count)
+                if is_enough and (way := (yield from self._way_off(node, pods, lack, count))):
+                    return way
                 if self._tries > _MOST_TRIES or self._sets > _MOST_SETS:
                     return None
         return None
 
-    def _on(self, node: Node, lack: Mapping[str, int]) -> list[Pod]:
-        pods = (p for p in self._snapshot.pods_on[node.name] if p.node and keeps_replicas(p.owner))
-        return [pod for pod in pods if not lack.keys().isdisjoint(pod.needs.room)]
+    def _way_off(self, node: Node, pods: list[Pod], lack: Mapping[str, int], count: int) -> _Steps:
+        if node.name not in self._movable:
+            # Most pods can move, so the first set is tried before each pod is asked about.
+            pods = sorted(pods, key=lambda pod: (share_of(node, pod), pod.name))
+            first = next(self._sets_freeing(pods, lack, count), None)
+            if first and (way := (yield from self._place(self._snapshot, first, node))):
+                return way
+            self._movable[node.name] = yield from self._movable_of(pods)
+        for chosen in self._sets_freeing(self._movable[node.name], lack, count):
+            if way := (yield from self._place(self._snapshot, chosen, node)):
+                return way
+            yield
+        return None
 
-    def _movable_on(self, node: Node, lack: Mapping[str, int]) -> Generator[None, None, list[Pod]]:
-        """The node's pods that could move if no other did, the smallest first."""
+    def _on(self, node: Node, lack: Mapping[str, int]) -> list[Pod]:
+        """The node's pods that take some of what is lacking, and that another node has room for."""
+        others = ~self._snapshot.node_index.named(node.name)
+        is_useful: dict[Needs, bool] = {}
+        pods = [p for p in self._snapshot.pods_on[node.name] if p.node and keeps_replicas(p.owner)]
+        for needs in {pod.needs for pod in pods}:
+            if needs not in self._roomy:
+                self._roomy[needs] = _roomy(self._snapshot, needs)
+            is_useful[needs] = bool(self._roomy[needs] & others and lack.keys() & needs.room.keys())
+        return [pod for pod in pods if is_useful[pod.needs]]
+
+    def _movable_of(self, pods: list[Pod]) -> Generator[None, None, list[Pod]]:
+        """The pods that could move if no other did."""
         found, answers = [], dict[object, bool]()
-        for pod in self._on(node, lack):
+        for pod in pods:
             if (key := (pod.owner, pod.needs, pod.claims, pod.kept_by)) not in answers:
                 answers[key] = any(self._moves(self._snapshot, pod, 1))
                 yield
             found += [pod] * answers[key]
-        return sorted(found, key=lambda pod: (share_of(node, pod), pod.name))
+        return found
 
     @staticmethod
     def _could_free(pods: Sequence[Pod], lack: Mapping[str, int], count: int) -> bool:
@@ -162,8 +185,9 @@ class RoomSearch:
 
         Sets of smaller pods come first, as those are easier to place and quicker to move.
         """
+        if not lack and not count:
+            yield []
         if not lack or not count:
-            yield from [[]] * (not lack and not count)
             return
         for place, pod in enumerate(pods):
             self._sets += 1
@@ -193,9 +217,7 @@ class RoomSearch:
 
         That leaves the emptier nodes for larger pods.
         """
-        index, room = snapshot.node_index, snapshot.free_capacity
-        full = union(room.short_of(*each) for each in pod.needs.room.items())
-        roomy = index.taking_pods & ~full & ~index.named(pod.node)
+        roomy = _roomy(snapshot, pod.needs) & ~snapshot.node_index.named(pod.node)
         found = candidate_with(snapshot, pod, self._now) if roomy else None
         if not found or not self._consents(found[0]):
             return
@@ -210,3 +232,8 @@ class RoomSearch:
             yield move
             rest = request.order[request.order.index(move.destinations[0]) + 1 :]
             request = replace(request, order=rest)
+
+
+def _roomy(snapshot: Snapshot, needs: Needs) -> NodeSet:
+    full = union(snapshot.free_capacity.short_of(*each) for each in needs.room.items())
+    return snapshot.node_index.taking_pods & ~full
