@@ -11,7 +11,7 @@ from functools import partial
 
 import yaml
 
-from respread.inputs.inventory import read_cluster
+from respread.inputs.cluster import read_cluster
 from respread.kube.api import connect
 from respread.kube.kubeconfig import Access
 from respread.meta import ZONE

@@ -1,22 +1,29 @@
-"""Loads the input of a command from a cluster or, for commands that allow it, from files."""
+"""Loads the input of a command from a cluster or, for commands that allow it, from files.
+
+The API client is imported only for a cluster, as that takes longer than auditing a small dump.
+"""
 
 import asyncio
 import gc
 import sys
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from respread.cli.terminal import progress
 from respread.inputs.files import read_files
-from respread.inputs.inventory import Inventory, read_cluster
-from respread.kube.api import Api, connect
+from respread.inputs.inventory import Inventory
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError
+
+if TYPE_CHECKING:
+    from respread.kube.api import Api
 
 Result = TypeVar("Result")
 
 
-def with_cluster(access: Access, work: Callable[[Api], Awaitable[Result]]) -> Result:
+def with_cluster(access: Access, work: Callable[["Api"], Awaitable[Result]]) -> Result:
+    from respread.kube.api import connect
+
     async def connected() -> Result:
         async with connect(access) as api:
             return await work(api)
@@ -34,6 +41,8 @@ def read_inventory(paths: Sequence[str], access: Access, namespace: str | None =
         if paths:
             inventory = read_files(paths, namespace, on_read)
         else:
+            from respread.inputs.cluster import read_cluster
+
             inventory = with_cluster(access, lambda api: read_cluster(api, namespace, on_read))
     require_namespace(inventory, namespace)
     return inventory

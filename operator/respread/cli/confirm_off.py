@@ -9,7 +9,7 @@ from respread.cli.cluster import with_cluster
 from respread.failover import READ_FOR_MEMBERS
 from respread.failover.outage import Facts, Outage
 from respread.failover.preview import consequences
-from respread.inputs.inventory import read_cluster
+from respread.inputs.cluster import read_cluster
 from respread.kube.api import MERGE_PATCH, Api
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError, harmless

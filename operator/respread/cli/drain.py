@@ -15,7 +15,7 @@ from respread.cli.cluster import read_inventory, require_placement, with_cluster
 from respread.cli.plan_drain import print_left, print_preview
 from respread.cli.status import read_lease
 from respread.cli.terminal import Terminal
-from respread.inputs.inventory import read_cluster
+from respread.inputs.cluster import read_cluster
 from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.kube.kubeconfig import Access

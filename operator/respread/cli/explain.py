@@ -14,8 +14,9 @@ from respread.cli.preview import add_policies, missing_kinds
 from respread.cli.reading import CANNOT_JUDGE, FINE, exit_code, gaps_json, print_gaps, print_input
 from respread.cli.standing import hidden_by, print_availability, print_records, standing_json
 from respread.cli.terminal import Terminal, dump_json
+from respread.inputs.cluster import read_cluster
 from respread.inputs.files import read_policies
-from respread.inputs.inventory import Inventory, read_cluster
+from respread.inputs.inventory import Inventory
 from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.kube.events import SeenEvent, read_events

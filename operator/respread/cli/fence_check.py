@@ -14,7 +14,7 @@ from respread.failover.devices import OFF_WHILE_UP, Power, Trouble
 from respread.failover.members import failover_policies, is_spared_as_control_plane
 from respread.fencing import DRIVERS, levels_of, no_secret, read_secrets
 from respread.fencing.device import FenceError, Level, Target
-from respread.inputs.inventory import read_cluster
+from respread.inputs.cluster import read_cluster
 from respread.kube.api import Api
 from respread.kube.kubeconfig import Access
 from respread.kube.watchdogs import list_leases

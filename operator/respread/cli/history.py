@@ -11,8 +11,9 @@ from respread.cli.reading import CANNOT_JUDGE, FINE, Unseen, gaps_json, print_in
 from respread.cli.terminal import Terminal, dump_json, span
 from respread.failover.history import Ending, OutageHistory, WorkloadDowntime
 from respread.failover.retention import KEPT_FOR
+from respread.inputs.cluster import read_cluster
 from respread.inputs.files import read_records
-from respread.inputs.inventory import Inventory, read_cluster
+from respread.inputs.inventory import Inventory
 from respread.kube.api import Api
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError, count_of

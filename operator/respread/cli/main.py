@@ -3,6 +3,7 @@
 Each command imports its implementation only when it runs, so that --help is instant.
 """
 
+import gc
 import re
 import signal
 import sys
@@ -125,6 +126,7 @@ def run(access: "Access", listen: tuple[str, int], no_leader_elect: bool, log_fo
 )
 def audit(**options: Any) -> int:
     """Report placement risks with their fixes. Read-only; needs no operator in the cluster."""
+    gc.disable()  # Importing, too, only allocates what is kept.
     from respread.cli.audit import report_audit
 
     return report_audit(**options)

@@ -9,7 +9,7 @@ from respread.api.reason import Urgency
 from respread.api.v1alpha1.policy_status import AvailabilitySummary
 from respread.cli.cluster import with_cluster
 from respread.cli.terminal import Terminal, dump_json, since
-from respread.inputs.inventory import read_cluster
+from respread.inputs.cluster import read_cluster
 from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.kube.kubeconfig import Access
