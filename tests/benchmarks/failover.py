@@ -6,6 +6,7 @@ import os
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from respread.controllers.failover_writes import DELETES_IN_FLIGHT
+from respread.failover.release import DELETES_IN_FLIGHT
 from respread.sandbox import binaries
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.timers import short_timers
@@ -43,24 +44,20 @@ def cluster(nodes):
 
 @contextmanager
 def watching_deletions(scene):
-    """Yields the time at which each pod was deleted, by its name, as a watch sees it."""
-    times, deleted = {}, '{.type} {.object.metadata.name}{"\\n"}'
-    command = [scene.plane.programs / "kubectl", "get", "pods", "-n", scene.namespace, "--watch"]
-    command += ["--output-watch-events", f"-o=jsonpath={deleted}"]
-    options = {"env": scene.plane.environment(), "stdout": subprocess.PIPE, "text": True}
+    """Yields the time at which each pod was force-deleted, by its name, as a watch sees it."""
+    times, seen, stop = {}, set(), threading.Event()
 
-    def note(lines):
-        for event, name in map(str.split, lines):
-            if event == "DELETED":
-                times.setdefault(name, time.time())
+    def note(pod):
+        seen.add(name := pod["metadata"]["name"])
+        if pod["metadata"].get("deletionGracePeriodSeconds") == 0:
+            times.setdefault(name, time.time())
 
-    with subprocess.Popen(command, **options) as watch, ThreadPoolExecutor() as pool:
-        watch.stdout.readline()
-        pool.submit(note, watch.stdout)
-        try:
-            yield times
-        finally:
-            watch.kill()
+    threading.Thread(target=scene.client.follow, args=("Pod", note, stop), daemon=True).start()
+    wait_for("the watch", lambda: seen >= {pod["metadata"]["name"] for pod in scene.all_pods()})
+    try:
+        yield times
+    finally:
+        stop.set()
 
 
 @contextmanager

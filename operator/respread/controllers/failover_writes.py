@@ -11,17 +11,13 @@ from functools import partial
 from respread import clock
 from respread.decisions import EditPod, Evidence, FailoverWrite, ForceDelete
 from respread.failover.outage import Facts
+from respread.failover.release import DELETES_IN_FLIGHT
 from respread.failover.steps import still_due
 from respread.kube.errors import HeldBackError
 from respread.runtime.calls import Call, Calls
 from respread.runtime.client import CachedClient
 from respread.runtime.queue import WorkQueue
 
-DELETES_IN_FLIGHT = 4
-"""The most force-deletes in flight for one node.
-
-No force-delete but these can still take effect once a paused policy or a heartbeat is noticed.
-"""
 _MARKS_IN_FLIGHT = 16
 
 

@@ -61,7 +61,7 @@ def _stranded(
 
 
 def _finalizer_on(pods: Iterable[Pod]) -> Blocker[Hold] | None:
-    if stuck := next((pod for pod in pods if pod.force_deleted), None):
+    if stuck := next((pod for pod in pods if pod.force_deleted and pod.has_finalizers), None):
         return Blocker(Hold.FINALIZER, f"pod {stuck.name} is deleted, but a finalizer keeps it")
     return None
 

@@ -13,6 +13,12 @@ from respread.failover.writers import evidence_on
 from respread.state.nodes import OUT_OF_SERVICE
 from respread.state.pods import STRANDED
 
+DELETES_IN_FLIGHT = 4
+"""The most force-deletes in flight for one node.
+
+No force-delete but these can still take effect once a paused policy or a heartbeat is noticed.
+"""
+
 
 def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint | ForceDelete]:
     """The out-of-service taint and the force-deletes to send now. `which` selects the guards."""
@@ -20,6 +26,19 @@ def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint |
     lacks_taint = outage.status.holds_taint and not node.carries(OUT_OF_SERVICE)
     taints = lacks_taint and not guards.bar_on_taint(outage, which)
     return [*[SetTaint(node, OUT_OF_SERVICE, present=True)] * taints, *_deletes(outage, which)]
+
+
+def may_store_later(stored: FailoverStatus, status: FailoverStatus, deletes: int) -> bool:
+    """Whether a new status only tells of progress, while many force-deletes are still due.
+
+    The NodeFailover of a full node is large, and each write of it holds up the deletes.
+    """
+
+    def gist(each: FailoverStatus) -> tuple[object, ...]:
+        caught = [(w.key, w.pods, w.waiting_for, w.obstacle) for w in each.workloads]
+        return each.replace(workloads=[], message=None, deadline=None), caught
+
+    return deletes > DELETES_IN_FLIGHT and not status.obstacle and gist(status) == gist(stored)
 
 
 def holds_taint(outage: Outage, workloads: list[CaughtWorkload]) -> bool:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from respread.api import Fate, NodeFailover, Reference
 from respread.api.v1alpha1.nodefailover import FailoverSpec, FailoverStatus
-from respread.decisions import EditPod, FailoverWrite, SetTaint
+from respread.decisions import EditPod, FailoverWrite, ForceDelete, SetTaint
 from respread.failover import fence, guards
 from respread.failover.events import Ask, DeviceCall, Event, LastCheck, News, RetractConfirmation
 from respread.failover.fates import followed_until, stalls_at
 from respread.failover.machine import transition
 from respread.failover.marks import mark_edits
 from respread.failover.outage import Facts, Outage
+from respread.failover.release import may_store_later
 from respread.failover.retention import expiries, expiries_without_node, without_node
 from respread.meta import LONG_AGO
 from respread.state import Snapshot
@@ -91,7 +92,9 @@ def next_steps(snapshot: Snapshot, name: str, facts: Facts | None, now: datetime
             return Steps(Retract(record))
         if _says_nothing(status):
             return Steps(DeleteRecord(record))
-        if status != record.status and not first:
+        deletes = sum(isinstance(each, ForceDelete) for each in effects)
+        is_news = status != record.status and not may_store_later(record.status, status, deletes)
+        if is_news and not first:
             first = UpdateStatus(record, status)
         writes += [each for each in effects if isinstance(each, FailoverWrite)]
         device = next((each for each in effects if isinstance(each, DeviceCall)), device)

@@ -59,6 +59,7 @@ class Metadata(Wire, frozen=True):
     creation_timestamp: Moment | None = None
     deletion_timestamp: Moment | None = None
     deletion_grace_period_seconds: int | None = None
+    finalizers: tuple[str, ...] = ()
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     owner_references: tuple[Owner, ...] = ()

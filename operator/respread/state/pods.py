@@ -77,10 +77,8 @@ class Pod(Record, frozen=True, kw_only=True):
     failure: str
     """The kubelet's word for what fails, such as CrashLoopBackOff. Empty if nothing does."""
     force_deleted: bool
-    """Whether it was deleted with no grace period.
-
-    If such a pod still exists, a finalizer holds it.
-    """
+    """Whether it was deleted with no grace period. Without a finalizer, it is about to vanish."""
+    has_finalizers: bool
     finished: bool
     needs: Needs
     claims: tuple[str, ...]
@@ -191,6 +189,7 @@ def parse_pod(body: Json) -> Pod:
         unready_since=None if is_ready else since,
         failure="" if is_ready else _failure(status, statuses),
         force_deleted=metadata.deletion_grace_period_seconds == 0,
+        has_finalizers=bool(metadata.finalizers),
         finished=status.phase in ("Succeeded", "Failed"),
         needs=needs_of(_as_granted(spec, status), metadata.namespace, metadata.labels, statuses),
         claims=_claims(spec, metadata.name),

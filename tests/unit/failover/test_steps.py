@@ -372,7 +372,7 @@ def test_a_pod_that_a_finalizer_keeps_is_marked_failed(strategy, has_returned, f
     world = OutageWorld(vm=False)
     launcher = world.vm("vm", strategy)
     world.go_down()
-    world.change(launcher, deleting=True, force_deleted=True)
+    world.change(launcher, deleting=True, force_deleted=True, has_finalizers=True)
     world.confirm()
     assert waiting_for(world) == "Finalizer"
 
@@ -392,6 +392,33 @@ def test_an_obstacle_ends_with_the_calls_about_a_failed_pod():
     world.go_down()
     assert world.open_record.status.obstacle == "a webhook refuses"
 
-    world.change(launcher, deleting=True, force_deleted=True, finished=True)
+    world.change(launcher, deleting=True, force_deleted=True, has_finalizers=True, finished=True)
 
     assert (waiting_for(world), world.open_record.status.obstacle) == ("Finalizer", None)
+
+
+def test_a_pod_that_is_about_to_vanish_is_not_said_to_have_a_finalizer():
+    world = OutageWorld()
+    world.go_down()
+    world.change(*world.snapshot.pods, deleting=True, force_deleted=True)
+    world.confirm()
+    assert waiting_for(world) is None
+
+
+def test_the_record_of_a_full_node_is_not_rewritten_after_each_delete():
+    world = OutageWorld(vm=False)
+    for number in range(8):
+        world.vm(f"vm-{number}")
+    world.go_down()
+    world.confirm()
+    world.step_until(lambda: world.deleted)
+    world.writes.clear()
+    world.step()
+    assert (world.found.first, len(world.open_record.status.stranded)) == (None, 8)
+    world.obstacles[next(iter(world.snapshot.pods)).uid] = "a webhook refuses"
+    world.writes.clear()
+    world.step()
+    assert world.open_record.status.obstacle == "a webhook refuses"
+    world.obstacles.clear()
+    world.settle()
+    assert (world.pods_left, world.open_record.status.stranded) == ([], [])
