@@ -6,7 +6,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from respread.api import Downtime
-from respread.availability.troubles import Trouble, of_missing_pod, of_pod, of_vm, serves
+from respread.availability.troubles import (
+    Trouble,
+    of_missing_pod,
+    of_pod,
+    of_refusal,
+    of_vm,
+    serves,
+)
 from respread.availability.units import Unit, unit_of, unit_uids
 from respread.state import Pod, Snapshot
 from respread.workloads.adapter import holds_a_volume
@@ -47,7 +54,7 @@ class Availability(NamedTuple):
         if not (trouble := self.trouble) or not trouble.since:
             return None
         if self.ready:
-            is_placed = trouble.reason in (*_STARTING, Downtime.FAILING)
+            is_placed = _is_starting(trouble) or trouble.reason == Downtime.FAILING
             return None if is_placed else trouble.since + PATIENCE
         return trouble.since + PATIENCE * (not trouble.reason.needs_a_person)
 
@@ -56,7 +63,11 @@ class Availability(NamedTuple):
         """From when on the trouble is reported. Every rollout has a replica that is starting."""
         if not (trouble := self.trouble) or not trouble.since:
             return None
-        return trouble.since + PATIENCE * (self.ready > 0 and trouble.reason in _STARTING)
+        return trouble.since + PATIENCE * (self.ready > 0 and _is_starting(trouble))
+
+
+def _is_starting(trouble: Trouble) -> bool:
+    return trouble.reason in _STARTING and not trouble.is_refusal
 
 
 def availability_of(snapshot: Snapshot, unit: Unit, now: datetime) -> Availability:
@@ -66,6 +77,10 @@ def availability_of(snapshot: Snapshot, unit: Unit, now: datetime) -> Availabili
     waiting = [pod for pod in unit.pods if not serves(snapshot, pod)]
     troubles = _troubles(snapshot, unit, waiting, now)
     worst = min(troubles, key=lambda each: (list(Downtime).index(each.reason), each.message))
+    is_short = sum(pod.live for pod in unit.pods) < unit.wanted
+    if is_short and (refusal := of_refusal(snapshot, unit, ready)):
+        troubles = [refusal, *(each for each in troubles if each.reason != Downtime.NO_POD)]
+        worst = refusal if worst.reason in (Downtime.NODE_DOWN, *_STARTING) else worst
     # A workload is short of a replica from the first loss, and down from the last.
     since = (min if ready else max)((each.since for each in troubles if each.since), default=None)
     if outages := _outages_behind(snapshot, unit, waiting, since):

@@ -18,6 +18,7 @@ class Report(Assigned, frozen=True, kw_only=True):
     """None while the workload is up, or only has a replica that is still starting."""
     began: datetime | None = None
     """When the present trouble began, even if it is not reported yet."""
+    is_down: bool = False
     next_look: datetime | None = None
 
 
@@ -40,9 +41,10 @@ def report_of(snapshot: Snapshot, uid: str, last: Report | None, now: datetime) 
         stamp = now.replace(microsecond=0)
         # A kubelet's clock may be ahead.
         known = found.trouble.since if (found.trouble.since or stamp) <= stamp else None
-        began = known or (last and last.began) or stamp
+        is_alike = last and last.is_down == (not found.ready)
+        began = known or (last.began if last and is_alike else None) or stamp
         # A workload whose pods keep being replaced has been down since before its newest pod.
-        if last and last.began and last.found and not (last.found.ready or found.ready):
+        if last and last.began and last.is_down and not found.ready:
             began = min(began, last.began)
         found = found._replace(trouble=found.trouble._replace(since=began))
     is_news_from = found.is_news_from
@@ -55,6 +57,7 @@ def report_of(snapshot: Snapshot, uid: str, last: Report | None, now: datetime) 
         overridden=tuple(names[1:]),
         found=found if is_news_from and is_news_from <= now else None,
         began=began,
+        is_down=not found.ready,
         next_look=is_news_from if is_news_from and is_news_from > now else None,
     )
 

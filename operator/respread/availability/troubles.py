@@ -19,6 +19,7 @@ class Trouble(NamedTuple):
     since: datetime | None
     node: str | None = None
     """The node that is not Ready, if that is the cause."""
+    is_refusal: bool = False
 
 
 def serves(snapshot: Snapshot, pod: Pod) -> bool:
@@ -72,11 +73,17 @@ def of_vm(snapshot: Snapshot, unit: Unit) -> Trouble | None:
     return Trouble(Downtime.NO_POD, f"{what}, and KubeVirt has yet to start it again", since)
 
 
-def of_missing_pod(snapshot: Snapshot, unit: Unit) -> Trouble:
+def of_refusal(snapshot: Snapshot, unit: Unit, ready: int) -> Trouble | None:
     parts = filter(None, (snapshot.workloads.get(unit.uid), *snapshot.replica_sets_of[unit.uid]))
-    if refusal := next(filter(None, (each.creation_failure for each in parts)), None):
-        message = f"its new pods are refused: {refusal.message[:300]}"
-        return Trouble(Downtime.NO_POD, message, refusal.last_transition_time)
+    if not (refusal := next(filter(None, (each.creation_failure for each in parts)), None)):
+        return None
+    # The last replica may have served long after the first was refused.
+    since = refusal.last_transition_time if ready or unit.wanted == 1 else None
+    message = f"its new pods are refused: {refusal.message[:300]}"
+    return Trouble(Downtime.NO_POD, message, since, is_refusal=True)
+
+
+def of_missing_pod(snapshot: Snapshot, unit: Unit) -> Trouble:
     if ended := [pod for pod in unit.pods if not pod.live]:
         last = newest_of(ended)
         what = (
@@ -86,4 +93,7 @@ def of_missing_pod(snapshot: Snapshot, unit: Unit) -> Trouble:
         is_leftover = last.finished and not last.deleting and snapshot.workloads.get(unit.uid)
         since = None if is_leftover else last.unready_since
         return Trouble(Downtime.NO_POD, f"pod {last.name} {what}", since)
-    return Trouble(Downtime.NO_POD, "its controller has not created a pod", None)
+    quotas = sorted(snapshot.quotas_in[unit.namespace], key=lambda quota: quota.name)
+    spent = (f"{r} of ResourceQuota {q.name}" for q in quotas for r, n in q.left.items() if n <= 0)
+    hint = next((f"; nothing is left of the {each}" for each in spent), "")
+    return Trouble(Downtime.NO_POD, f"its controller has not created a pod{hint}", None)

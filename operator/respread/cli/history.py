@@ -96,7 +96,7 @@ def _as_json(history: History, namespace: str | None) -> dict[str, object]:
         "outages": [_outage_json(each) for each in history.outages],
         "totals": {
             "outages": len(history.outages),
-            "workloads": len(history.workloads),
+            "workloads": history.distinct_workloads,
             "downtimeSeconds": history.downtime.total_seconds(),
             "longestSeconds": longest.total_seconds(),
             "complete": history.is_complete,
@@ -160,7 +160,7 @@ def _print(
         worst = max(workloads, key=lambda each: each.downtime)
         out.say(
             f"{count_of(len(history.outages), 'outage')}{scope} took down "
-            f"{count_of(len(workloads), 'workload')}, for {span(history.downtime)}"
+            f"{count_of(history.distinct_workloads, 'workload')}, for {span(history.downtime)}"
             f"{'' if history.is_complete else ' or more'} in all. "
             f"The longest: {_title(worst)}, {downtime_text(worst)}.",
             "bold",

@@ -15,7 +15,6 @@ from respread.runtime import metrics
 from respread.runtime.controller import ClusterController
 from respread.runtime.slices import in_slices
 from respread.state import Node, places_differently
-from respread.state.namespaces import ResourceQuota
 from respread.state.pod_selectors import Adopter, Service
 from respread.survival.verdicts import READ_FOR_SURVIVAL, Verdict, basis_of, judge_policies
 
@@ -33,7 +32,7 @@ class SurvivalController(ClusterController):
                     self.enqueue_all()
             case Node() if not places_differently(before, after):
                 pass
-            case PodMove() | NodeFailover() | Service() | Adopter() | ResourceQuota():
+            case PodMove() | NodeFailover() | Service() | Adopter():
                 pass
             case _:
                 self.queue.enqueue_within(None, _GATHER_SECONDS)

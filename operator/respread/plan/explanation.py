@@ -89,6 +89,8 @@ def explain(snapshot: Snapshot, subject: Subject, now: datetime) -> Explanation:
         _judge(found, candidate)
     else:
         found.message, found.remedy = _why_unhandled(snapshot, subject)
+    if found.blocker == Unmet.DEGRADED and standing.remedy:  # That may not pass by itself.
+        found.remedy = None
     own = {pod.uid for pod in subject.pods if pod.live}
     _add_pending_and_drains(found, snapshot, own, now)
     replicas = (as_replica(snapshot, pod) for pod in subject.pods if pod.live)

@@ -20,6 +20,10 @@ class History(NamedTuple):
         return [each for outage in self.outages for each in outage.workloads]
 
     @property
+    def distinct_workloads(self) -> int:
+        return len({each.caught.key for each in self.workloads})
+
+    @property
     def downtime(self) -> timedelta:
         return sum((each.downtime for each in self.outages), timedelta())
 

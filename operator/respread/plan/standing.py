@@ -29,6 +29,8 @@ class Standing(NamedTuple):
 def standing_of(snapshot: Snapshot, subject: Subject, now: datetime) -> Standing:
     unit = _unit(snapshot, subject)
     found = _with_what_it_lacks(snapshot, unit, availability_of(snapshot, unit, now))
+    if found.trouble and not found.trouble.since:
+        found = found._replace(trouble=found.trouble._replace(since=_seen_since(snapshot, unit)))
     names = {pod.name for pod in unit.pods} | {
         pod.owner.name for pod in unit.pods if pod.is_launcher and pod.owner
     }
@@ -46,6 +48,14 @@ def standing_of(snapshot: Snapshot, subject: Subject, now: datetime) -> Standing
     moves |= {move.uid: move for move in snapshot.moves_of(unit.uid)}
     latest = sorted(moves.values(), key=lambda move: (move.created, move.spec.sequence))
     return Standing(found, remedy or None, outages[-MOST_RECORDS:], latest[-MOST_RECORDS:])
+
+
+def _seen_since(snapshot: Snapshot, unit: Unit) -> datetime | None:
+    """When the operator saw the trouble begin, for a trouble that leaves no time on any object."""
+    summaries = (each.status.availability for each in snapshot.policies if each.status)
+    listed = (each for summary in summaries if summary for each in summary.worst)
+    own = unit.kind, unit.namespace, unit.name
+    return next((w.since for w in listed if (w.kind, w.namespace, w.name) == own), None)
 
 
 def _unit(snapshot: Snapshot, subject: Subject) -> Unit:

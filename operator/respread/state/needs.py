@@ -12,6 +12,7 @@ from respread.meta.objects import shared
 from respread.meta.quantities import Exact, Quantity, largest, parse_amounts, rounded, total
 from respread.meta.selectors import NodeAffinity, parse_selector
 from respread.state.nodes import STEER, Node, Taint, Toleration
+from respread.state.pod_security import level_met_by
 from respread.state.podspec import (
     HARD,
     Constraint,
@@ -133,6 +134,8 @@ class Needs(Struct, frozen=True, cache_hash=True, kw_only=True, weakref=True):
     That is true of a Job's pod, but also of a virt-launcher pod, although its VM keeps running.
     """
     writes_host_path: bool
+    security_level: str
+    """The strictest level of the Pod Security Standards that the pod is not known to break."""
     unjudgeable: str | None
     """What the pod uses that keeps Respread from predicting its scheduling, such as another
     scheduler. None if there is nothing."""
@@ -176,7 +179,7 @@ def _fingerprint(
     ]
     rest = structs.replace(spec, node_name="", volumes=(), containers=(), init_containers=())
     own = [labels.get(key) for c in spec.topology_spread_constraints for key in c.match_label_keys]
-    of_volumes = _writes_host_path(spec), _unjudgeable(spec)
+    of_volumes = _writes_host_path(spec), _unjudgeable(spec), any(v.host_path for v in spec.volumes)
     granted = [(each.name, each.resources, each.allocated_resources) for each in statuses]
     text = msgpack.encode((rest, containers, of_volumes, namespace, own, granted))
     return blake2b(text, digest_size=16).digest()
@@ -209,6 +212,7 @@ def _needs(
         grace_seconds=spec.termination_grace_period_seconds,
         runs_to_an_end=spec.restart_policy != "Always",
         writes_host_path=_writes_host_path(spec),
+        security_level=level_met_by(spec),
         unjudgeable=_unjudgeable(spec),
     )
 

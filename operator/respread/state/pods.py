@@ -179,7 +179,7 @@ def parse_pod(body: Json) -> Pod:
         own_cost=annotations.get(OWN_COST if SURGE in metadata.labels else DELETION_COST),
         node=shared(spec.node_name),
         nominated_node=status.nominated_node_name,
-        why_pending=refusal.message.partition(" preemption:")[0].rstrip(".")[:300],
+        why_pending=refusal.message.partition(" preemption:")[0].rstrip(".,")[:300],
         unschedulable_since=bounded(refusal.last_transition_time or created)
         if refusal.reason == "Unschedulable"
         else None,

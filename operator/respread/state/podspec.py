@@ -36,6 +36,23 @@ class Mount(Wire, frozen=True):
     read_only: bool = False
 
 
+class Capabilities(Wire, frozen=True):
+    add: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+
+
+class SecurityContext(Wire, frozen=True):
+    privileged: bool = False
+    allow_privilege_escalation: bool | None = None
+    run_as_non_root: bool | None = None
+    capabilities: Capabilities = Capabilities()
+    seccomp_profile: Wire | None = None
+
+
+class OperatingSystem(Wire, frozen=True):
+    name: str = ""
+
+
 class Container(Wire, frozen=True):
     name: str = ""
     image: str = ""
@@ -43,6 +60,7 @@ class Container(Wire, frozen=True):
     resources: Resources = Resources()
     ports: tuple[Port, ...] = ()
     volume_mounts: tuple[Mount, ...] = ()
+    security_context: SecurityContext = SecurityContext()
 
     @property
     def is_sidecar(self) -> bool:
@@ -154,6 +172,11 @@ class SchedulingGate(Wire, frozen=True):
 class PodSpec(Wire, frozen=True):
     node_name: str = ""
     host_network: bool = False
+    host_pid: bool = field(name="hostPID", default=False)
+    host_ipc: bool = field(name="hostIPC", default=False)
+    host_users: bool = True
+    os: OperatingSystem = OperatingSystem()
+    security_context: SecurityContext = SecurityContext()
     priority_class_name: str = ""
     priority: int = 0
     preemption_policy: str = ""

@@ -23,6 +23,7 @@ from respread.survival.losses import (
 )
 from respread.survival.rescheduler import Rescheduler, Unplaced
 from respread.survival.stranding import Stranded, stranded
+from respread.workloads.admission import why_not_replaced
 from respread.workloads.census import lasts
 from respread.workloads.owners import is_node_agent
 
@@ -91,6 +92,11 @@ class Damage:
     def harms(self) -> list[Harm]:
         """The workloads that would, or might, stay down until a person acts."""
         lost = {pod.uid: Harm(pod, "it is a static pod") for pod in filter(is_etcd, self._hit)}
+        for pod in (each for each in self._hit if each.owner and not is_node_agent(each)):
+            if refusal := why_not_replaced(self._capacity.snapshot, pod):
+                lost[pod.uid] = Harm(
+                    pod, f"a new pod may be refused, as {refusal}", is_certain=False
+                )
         for pod, why, _, is_certain in self.unplaceable:
             lost[pod.uid] = Harm(pod, f"no place for it: {why}" if is_certain else why, is_certain)
         lost |= {s.pod.uid: Harm(s.pod, s.message) for s in self.stranded if s.needs_a_person}

@@ -19,6 +19,7 @@ READ_FOR_SURVIVAL: Kinds = (
     *kinds.READ_BY_ALL,
     *kinds.READ_FOR_PVCS,
     kinds.PDB,
+    kinds.QUOTA,
     *REQUIRED_WORKLOAD_KINDS,
 )
 

@@ -281,6 +281,21 @@ def test_a_dead_node_dates_only_the_trouble_that_it_caused(
     assert report_of(world.snapshot, web.uid, None, NOW).began == died + timedelta(0, down_after)
 
 
+def test_a_refused_replica_is_listed_at_once_and_its_time_is_not_downtime():
+    world = VmWorld(hosts=2)
+    world.policy(spread={})
+    web = world.deploy_on("it", ["n1", "n2"])
+    refusal = Condition(type="ReplicaFailure", status="True", last_transition_time=NOW)
+    world.change(web, creation_failure=refusal)
+    first, second = replicas_of(world.snapshot, web)
+    world.snapshot.remove(first)
+    short = report_of(world.snapshot, web.uid, None, NOW)
+    assert (short.found.state, short.found.deadline) == ("Degraded", NOW + PATIENCE)
+    world.snapshot.remove(second)
+    later = NOW + timedelta(hours=1)
+    assert report_of(world.snapshot, web.uid, short, later).began == later
+
+
 def test_a_pod_that_was_evicted_long_ago_dates_nothing():
     world = VmWorld(hosts=1)
     (pod,) = replicas_of(world.snapshot, web := world.deploy_on("it", ["n1"]))

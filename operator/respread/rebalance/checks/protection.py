@@ -8,10 +8,9 @@ from respread.rebalance.candidate import Candidate
 from respread.scheduling import unjudgeable
 from respread.state import Pod, Snapshot
 from respread.state.pods import DO_NOT_DISRUPT, DO_NOT_MOVE
+from respread.workloads.admission import why_no_extra_pod
 from respread.workloads.launchers import vmi_of
 from respread.workloads.owners import kinds_of
-
-_CPU = ("cpu", "requests.cpu", "limits.cpu")
 
 
 def protected(candidate: Candidate, pod: Pod, *, may_be_alone: bool) -> Blocker[Unmet] | None:
@@ -84,16 +83,4 @@ def tied_down(snapshot: Snapshot, pod: Pod, now: datetime) -> str | None:
 
 
 def over_quota(candidate: Candidate, pod: Pod) -> str | None:
-    needs = pod.needs
-    costs = {"pods": 1, "count/pods": 1}
-    costs |= {prefix + name: n for name, n in needs.requests for prefix in ("", "requests.")}
-    costs |= {f"limits.{name}": n for name, n in needs.limits}
-    sized = any(n and name in ("cpu", "memory") for name, n in needs.requests + needs.limits)
-    scopes = {"NotTerminating": "", "NotBestEffort" if sized else "BestEffort": ""}
-    scopes |= {"PriorityClass": needs.priority_class} if needs.priority_class else {}
-    for quota in candidate.snapshot.quotas_in[pod.namespace]:
-        for name, left in quota.left.items() if quota.scope.matches(scopes) else ():
-            cost = costs.get(name, 0)
-            if cost and cost > left * (1000 if name in _CPU else 1):
-                return f"ResourceQuota {quota.name} has too little {name} left for an extra pod"
-    return None
+    return why_no_extra_pod(candidate.snapshot, pod)

@@ -15,9 +15,11 @@ from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks import health
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot, Workload
+from respread.state.kinds import QUOTA
 from respread.state.pod_selectors import PodDisruptionBudget
 from respread.state.pods import TEMPLATE_HASH
 from respread.workloads import replicas_of
+from respread.workloads.admission import why_not_replaced
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,12 @@ class Evict(Method):
     """
 
     name = MethodName.EVICT
+    reads = (QUOTA,)
+
+    def blocker(self, candidate: Candidate, victim: Pod) -> Blocker[Unmet] | None:
+        if why := why_not_replaced(candidate.snapshot, victim):
+            return Blocker(Unmet.UNMOVABLE, f"pod {victim.name} might not be replaced, as {why}")
+        return None
 
     def act(self, move: Move, candidate: Candidate, victim: Pod) -> MoveStep:
         return move.announced(EvictPod(victim))

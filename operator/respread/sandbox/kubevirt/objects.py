@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from respread import clock
+from respread.api import timestamp
 from respread.sandbox.client import Client, Object, RequestError
 
 VM, VMI = "VirtualMachine", "VirtualMachineInstance"
@@ -50,6 +52,10 @@ class Objects:
         """Patches the object. Raises RequestError if it has changed since it was read."""
         version = {"resourceVersion": each["metadata"]["resourceVersion"]}
         name, namespace = _path(each)
+        if each.get("kind") == VMI and (phase := patch.get("status", {}).get("phase")):
+            earlier = each.get("status", {}).get("phaseTransitionTimestamps", [])
+            entry = {"phase": phase, "phaseTransitionTimestamp": timestamp(clock.now())}
+            patch["status"]["phaseTransitionTimestamps"] = [*earlier, entry]
         guarded = patch | {"metadata": patch.get("metadata", {}) | version}
         self._client.patch(each.get("kind", "Pod"), name, guarded, namespace, part)
 
