@@ -11,7 +11,7 @@ READY := .venv/ready
 E2E := $(BIN)/pytest -n 4 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo sandbox test test-oldest test-timers test-vms chaos lab lab-test lab-test-watchdog image image-check bench bench-failover bench-steering bench-load bench-repair bench-maintenance unit unit-lowest lint crds picture lock
+.PHONY: demo sandbox test test-oldest test-timers test-vms chaos soak lab lab-test lab-test-watchdog image image-check bench bench-failover bench-steering bench-load bench-repair bench-maintenance unit unit-lowest lint crds picture lock
 
 demo: $(READY)
 	$(BIN)/respread demo
@@ -34,6 +34,9 @@ test-vms: $(READY)
 
 chaos: $(READY)
 	$(E2E) -m chaos
+
+soak: $(READY)
+	$(BIN)/pytest -s -m soak tests/e2e/default_timers/test_soak.py $(SOAK_FLAGS)
 
 # These three need root.
 lab: $(READY)

@@ -18,6 +18,8 @@ def pytest_addoption(parser):
     parser.addoption("--virt-controller", help="a binary of KubeVirt's, to replace the stand-in")
     parser.addoption("--image", default="respread:0.1.0", help="for `make image-check`")
     parser.addoption("--image-target", default="plain", help="what that image was built as")
+    parser.addoption("--soak-minutes", type=float, default=60, help="for `make soak`")
+    parser.addoption("--soak-seed", type=int, default=1, help="for `make soak`")
 
 
 @pytest.fixture
