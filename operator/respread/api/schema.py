@@ -104,7 +104,6 @@ class Schema(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
         populate_by_name=True,
-        defer_build=True,
         frozen=True,
         use_attribute_docstrings=True,
         validate_default=True,

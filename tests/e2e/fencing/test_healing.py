@@ -92,7 +92,7 @@ def test_a_pause_that_comes_as_the_device_answers_stops_the_power_on(cluster, ou
 
 def test_a_machine_that_a_person_powers_off_in_a_pause_is_not_ours(cluster, outage, bmc):
     def pause_as_it_answers(answer=bmc.answer):
-        if outage.fence():
+        if outage.readiness("n1") != "True":
             outage.pause()
         return answer()
 

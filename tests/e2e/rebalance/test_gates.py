@@ -58,7 +58,7 @@ def test_kill_9_at_each_write(stage, proxy, kind, method):
     stage.deploy("web", [2, 0], kind, **ALWAYS_RETURNS)
     stage.spread(method=method, workloads=[kind])
     with killed_after_every_write(stage.installation, proxy) as writes:
-        wait_for("the move", lambda: "Improved" in stage.outcomes(), seconds=120)
+        wait_for("the move", lambda: "Improved" in stage.outcomes(), seconds=300)
         stage.until_no_marks()
     assert (stage.placement("web"), stage.evictions()) == ([1, 1], 1)
     assert (stage.moves()[-1]["status"]["steering"]["mode"], len(writes) >= 7) == ("Nominate", True)

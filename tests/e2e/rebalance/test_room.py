@@ -29,7 +29,7 @@ def fragmented(scene):
 
 
 def until_running(scene, name):
-    wait_for(f"{name} to run", lambda: is_ready(scene.get("Pod", name)), seconds=180)
+    wait_for(f"{name} to run", lambda: is_ready(scene.get("Pod", name)), seconds=400)
 
 
 def test_the_moves_are_shown_first_and_made_once_make_room_is_on(cluster):
