@@ -35,7 +35,7 @@ DRAIN = {"key": "kubevirt.io/drain", "effect": "NoSchedule"}
 REMEDIATOR = {"key": "remediation.medik8s.io/self-node-remediation", "effect": "NoSchedule"}
 CONTROL_PLANE, NO_DEVICE = "node-role.kubernetes.io/control-plane", "example.com/no-bmc"
 HAS_DEVICE = {"matchExpressions": [{"key": NO_DEVICE, "operator": "DoesNotExist"}]}
-HEALING = {"redfish": {}, "nodeSelector": HAS_DEVICE, "powerOn": "AfterRelease"}
+HEALING = {"redfish": {}, "nodeSelector": HAS_DEVICE, "powerOn": "AfterRelease", "maxConcurrent": 1}
 SETTINGS = {
     "healing": {"fencing": HEALING},
     "no power-on": {"fencing": HEALING | {"powerOn": "Never"}},
@@ -473,7 +473,7 @@ class Model(Troubles):
         require("person" not in self.word_stands, "a machine that is confirmed off is left alone")
         require(not self.labels, "a control plane, or a node with no device, is spared")
         require(not self.cordoned or self.cordoned_at > since, "a node in maintenance is spared")
-        require(not self.snapshot.failovers.get("o"), "one node is fenced at a time")
+        require(not self.snapshot.failovers.get("o"), "no more than maxConcurrent are fenced")
         require(self.open_record.status.fence.to_restore, "the command is stored first")
 
     def check_power_on(self):
