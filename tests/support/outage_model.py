@@ -269,6 +269,8 @@ class Troubles(OutageWorld):
         self.storm_free = storm_free_since(self.snapshot, self.storm_free, self.now)
 
     def another_fence_begins_or_ends(self):
+        if self.open_record and self.open_record.status.is_fencing:
+            return  # The same guard would hold the other one back.
         spec = {"node": {"name": "n4", "uid": "4"}, "since": timestamp(self.now)}
         status = {"phase": "Recovered", "fence": {"startedAt": timestamp(self.now)}}
         self.toggle_record(

@@ -51,7 +51,7 @@ def report_history(
         dump_json(_as_json(history, namespace) | gaps_json(inventory, unseen))
     else:
         _print(out := Terminal(), history, namespace, start, unseen)
-        if paths and not history.is_complete:
+        if paths and any(each.ending == Ending.STILL_DOWN for each in history.workloads):
             out.say(f"What was still down counts until {timestamp(now)}, the input's latest time.")
         print_input(out, inventory)
     return CANNOT_JUDGE if inventory.unreadable else FINE

@@ -155,6 +155,7 @@ def test_an_undo_that_hangs_holds_up_no_other(stage):
         operator.kill()
     stage.client.delete("PlacementPolicy")
     with Webhook(stage, "pods", ["UPDATE"], only_in(stage.namespace, hang)):
+        stage.forget_writes()  # One that the kill cut short is logged as unanswered too.
         stage.installation.start()
         other.until_no_marks()
         assert (unanswered(stage), bool(stage.marks())) == ([], True)

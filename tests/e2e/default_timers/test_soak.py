@@ -111,11 +111,20 @@ class Soak:
         """Does what is left for a person: a machine that lost power, or failed twice, stays off."""
         machine = self.scene.kubelets.machines[node]
         self._until(f"{node} to fail", lambda: machine.reports or not self._is_ready(node))
-        self._until(f"{node}'s release", lambda: machine.reports or not self._stateful(node))
+        self._until(f"{node}'s release", lambda: machine.reports or self._is_released(node))
         self._until(f"{node}'s power-on", lambda: not self._is_being_powered_on(node))
         self.board.is_on[node] = True
         self.scene.kubelets.power_on(node)
         self.scene.kubelets.reconnect(node)
+
+    def _is_released(self, node):
+        """A pod can land on a machine that has just lost power, and whose watchdog was not
+        armed."""
+        status = self.outages.status(node)
+        is_unproven = status.get("waitingFor") == "NoProof" and "not armed" in status["message"]
+        if is_unproven and not self.scene.kubelets.machines[node].powered:
+            self.outages.confirm(node)
+        return not self._stateful(node)
 
     def _is_ready(self, node):
         return self.outages.readiness(node) == "True"
