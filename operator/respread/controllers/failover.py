@@ -138,6 +138,8 @@ class FailoverController(Controller[str | None]):
             self._devices.hang_up(name)
         if node and found.early:
             self._devices.ask_early(node, found.early)
+        elif not (found.first or found.device):  # A person may work on the machine meanwhile.
+            self._devices.forget_early(name)
         for step in found.expired:
             await self._write(step)
         again = clock.now() + _LOOK_AGAIN if found.first or found.writes else None

@@ -100,13 +100,13 @@ def test_the_timer_does_not_start_anew_when_an_unrelated_watch_falters(stage, pr
     assert len(turns) > 4
 
 
-def test_only_a_surge_waits_for_the_watch_of_quotas(stage, proxy):
+def test_only_a_surge_waits_for_the_watch_of_services(stage, proxy):
     stage.nodes(2)
     stage.deploy("web", [2, 0])
-    throttle(proxy, "resourcequotas")
+    throttle(proxy, "services")
     stage.installation.launch(kubeconfig=proxy.kubeconfig)
     stage.spread(method="Surge")
-    wait_for("the reason", lambda: "no current view of resourcequotas" in str(stage.unmet()))
+    wait_for("the reason", lambda: "no current view of services" in str(stage.unmet()))
     assert stage.moves() == []
 
     stage.edit_policy(spread={"method": "Evict"})

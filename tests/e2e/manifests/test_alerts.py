@@ -234,7 +234,7 @@ def test_a_failed_fence_raises_an_alert(cluster, prometheus):
     outage = Outages(cluster)
     outage.stateful_set()
     outage.policy(fencing={"redfish": {}})
-    (broken,) = prometheus.until_firing("RespreadNodeUnfenceable")
+    prometheus.until_firing(broken := "RespreadNodeUnfenceable")
     outage.fail()
     prometheus.until_firing("RespreadWorkloadsStranded", "RespreadFencingFailed", broken)
     outage.confirm()

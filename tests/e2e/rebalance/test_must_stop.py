@@ -59,8 +59,8 @@ def test_failing_replacements_cost_no_more_replicas_than_there_are_slots(cluster
     for app in apps:
         cluster.deploy(app, [2, 0])
     if trouble == "created":
-        restricted = {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
-        cluster.client.patch("Namespace", cluster.namespace, {"metadata": restricted})
+        limits = [{"type": "Pod", "max": {"cpu": "1"}}]  # It refuses a pod that sets no limit.
+        cluster.create("LimitRange", "unforeseen", spec={"limits": limits})
 
     with cluster.kubelets.stalled(cluster.namespace):
         cluster.spread(maxConcurrentMoves=3, moveTimeout="2s")
