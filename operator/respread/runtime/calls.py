@@ -51,7 +51,7 @@ class _State:
 
 class Calls:
     def __init__(
-        self, spawn: Callable[[Coroutine[None, None, None]], None], on_end: Callable[[], None]
+        self, spawn: Callable[[Coroutine[None, None, None]], object], on_end: Callable[[], None]
     ) -> None:
         self._spawn, self._on_end = spawn, on_end
         self._states: dict[Call, _State] = {}
