@@ -106,11 +106,16 @@ class FailoverController(Controller[str | None]):
         for pod in pods:
             is_down = not self._is_ready_or_gone(pod.node)
             if is_down or STRANDED in pod.labels or self.snapshot.failovers_of(pod.node):
-                self.queue.enqueue(pod.node)
+                if self._writes.is_releasing(pod.node):
+                    self.queue.enqueue_within(pod.node, _LOOK_AGAIN.total_seconds())
+                else:
+                    self.queue.enqueue(pod.node)
 
     def _enqueue_followers(self, namespace: str) -> None:
         for record in self.snapshot.failovers_following[namespace]:
-            self.queue.enqueue_within(record.spec.node.name, clock.A_MOMENT.total_seconds())
+            name = record.spec.node.name
+            delay = _LOOK_AGAIN if self._writes.is_releasing(name) else clock.A_MOMENT
+            self.queue.enqueue_within(name, delay.total_seconds())
 
     async def reconcile(self, name: str | None) -> datetime | None:
         if name is _EVERY_OUTAGE:

@@ -131,10 +131,11 @@ def _successor(outage: Outage, caught: CaughtWorkload) -> Pod | None:
     """
     adapter, record = adapter_for(caught.kind), outage.record
     pods = adapter.successors(outage.facts.snapshot, caught, record.spec.since)
-    live = sorted((pod for pod in pods if pod.live), key=lambda pod: pod.recency)
+    if not (live := sorted((pod for pod in pods if pod.live), key=lambda pod: pod.recency)):
+        return None
     if namesakes := [pod for pod in live if adapter.keeps_names or pod.name == caught.name]:
         return namesakes[-1]
-    peers = {each.name for each in record.status.workloads if each.owner == caught.owner}
+    peers = {each.name for each in record.status.workloads if each.owner.uid == caught.owner.uid}
     waiting = sorted(peers - {pod.name for pod in live})
     return dict(zip(waiting, (p for p in live if p.name not in peers), strict=False)).get(
         caught.name

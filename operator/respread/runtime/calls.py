@@ -59,6 +59,10 @@ class Calls:
     def __bool__(self) -> bool:
         return bool(self._states)
 
+    @property
+    def failing(self) -> bool:
+        return any(state.failures for state in self._states.values())
+
     def keep_only(self, wanted: Collection[Call]) -> None:
         self._states = {c: s for c, s in self._states.items() if c in wanted or s.started}
 
