@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -10,7 +11,6 @@ from respread.api import Policy
 from respread.cli.cluster import read_inventory, require_placement, with_cluster
 from respread.inputs.files import read_policies
 from respread.inputs.inventory import Inventory
-from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.kube.kubeconfig import Access
 from respread.kube.usage import read_usage
@@ -19,6 +19,9 @@ from respread.rebalance.planners.load.pools import pools_of, with_readings
 from respread.state import Snapshot
 from respread.state.kinds import READ_FOR_PVCS, VM
 from respread.state.usage import Usage
+
+if TYPE_CHECKING:
+    from respread.kube.api import Api
 
 _NO_USAGE = Usage(trouble="load.source: Usage needs a live cluster, as files have no metrics")
 
@@ -63,7 +66,7 @@ def missing_kinds(inventory: Inventory) -> list[tuple[str, str]]:
     return [(kind, why) for kind, why in sorted(inventory.missing.items()) if kind not in idle]
 
 
-async def _usage(snapshot: Snapshot, api: Api) -> Usage:
+async def _usage(snapshot: Snapshot, api: "Api") -> Usage:
     try:
         usage = with_readings(snapshot, await read_usage(api, "nodes"))
         return replace(usage, pods=await read_usage(api, "pods"))

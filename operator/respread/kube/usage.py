@@ -2,16 +2,19 @@
 
 import asyncio
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from respread.kube.api import Api
 from respread.kube.errors import ApiError
 from respread.state.usage import Reading, parse_reading
+
+if TYPE_CHECKING:
+    from respread.kube.api import Api
 
 METRICS_GROUP = "metrics.k8s.io"
 _AT_A_STRETCH = 200
 
 
-async def read_usage(api: Api, plural: str) -> dict[str, Reading]:
+async def read_usage(api: "Api", plural: str) -> dict[str, Reading]:
     """Reads the usage of `nodes` by name, or of `pods` by namespace/name. An entry that cannot be
     parsed is left out."""
     readings: dict[str, Reading] = {}
