@@ -35,3 +35,8 @@ def test_no_two_panels_share_an_id_or_a_place():
         return {panel["id"], *product(range(x, x + width), range(y, y + height))}
 
     assert not any(a & b for a, b in combinations(map(cells, SHIPPED["panels"]), 2))
+
+
+def test_no_panel_shows_a_zero_while_no_replica_leads():
+    queries = [each["expr"] for panel in SHIPPED["panels"] for each in panel["targets"]]
+    assert [each for each in queries if "vector(" in each] == []
