@@ -7,6 +7,7 @@ from respread import clock
 from respread.api import FAILOVER, POLICY, timestamp
 from respread.cli.cluster import with_cluster
 from respread.failover import READ_FOR_MEMBERS
+from respread.failover.members import members_on
 from respread.failover.outage import Facts, Outage
 from respread.failover.preview import consequences
 from respread.inputs.cluster import read_cluster
@@ -14,7 +15,7 @@ from respread.kube.api import MERGE_PATCH, Api
 from respread.kube.kubeconfig import Access
 from respread.messages import RespreadError, harmless
 from respread.runtime.preflight import check_crds
-from respread.state import Snapshot, kinds
+from respread.state import Node, Snapshot, kinds
 from respread.state.nodes import NODE_LEASES
 
 _MANAGER = {"fieldManager": "respread-confirm-off"}
@@ -67,10 +68,7 @@ async def _confirmable_outage(api: Api, name: str, snapshot: Snapshot) -> Outage
         raise RespreadError(str(unknown))
     records = [r for r in snapshot.failovers_of(name) if r.is_open and r.spec.node.uid == node.uid]
     if not records:
-        raise RespreadError(
-            f"{name} has no open outage: it has not been down for failover.after yet, "
-            "no policy selects a pod on it, or Respread is not running"
-        )
+        raise RespreadError(f"{name} has no open outage: {_why_no_record(snapshot, node)}")
     lease = await api.read(kinds.LEASE, name, NODE_LEASES)
     outage = Outage(Facts(snapshot, node, lease, storm_free={}), records[-1], clock.now())
     if not outage.is_silent:
@@ -78,13 +76,22 @@ async def _confirmable_outage(api: Api, name: str, snapshot: Snapshot) -> Outage
     return outage
 
 
+def _why_no_record(snapshot: Snapshot, node: Node) -> str:
+    delays = [member.policy.failover.after for member in members_on(snapshot, node)]
+    if not delays:
+        return "no policy with failover was found that selects a VM or stateful pod on it"
+    if clock.now() < (due := node.since + min(delays)):
+        return f"its failover.after ends at {timestamp(due)}; try again then"
+    return "Respread has not recorded one, and may not be running; see: respread status"
+
+
 async def _confirm(api: Api, shown: Outage) -> None:
     """Sets `spec.confirmedOff` on the NodeFailover.
 
     The prompt may have been on the screen for a long time, so this first checks that the outage is
-    the same and that the node has sent no heartbeat since. The pods are not read again.
+    the same and that the node has sent no heartbeat since.
     """
-    outage = await _confirmable_outage(api, shown.facts.node.name, Snapshot())
+    outage, _ = await _outage_with_its_pods(api, shown.facts.node.name)
     if (outage.record.uid, outage.life) != (shown.record.uid, shown.life):
         raise RespreadError(
             "the node sent a heartbeat, or has a new NodeFailover; nothing was confirmed"

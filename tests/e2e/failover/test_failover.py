@@ -195,7 +195,14 @@ def test_observe_touches_nothing_even_with_proof(cluster, outage):
 
 
 def test_confirm_off_refuses_a_node_that_it_has_no_business_with(cluster, outage):
-    outage.fail("n2")
-    for node, why in (("n1", "is Ready"), ("n2", "no open outage"), ("n9", "no node n9")):
+    outage.stateful_set(node="n3")
+    outage.policy(after="1h")
+    outage.fail("n2", "n3")
+    for node, why in (
+        ("n1", "is Ready"),
+        ("n2", "no open outage: no policy"),
+        ("n3", "no open outage: its failover.after ends at"),
+        ("n9", "no node n9"),
+    ):
         result = cluster.respread("confirm-off", node, "--yes")
         assert (result.returncode, why in result.stderr) == (2, True)
