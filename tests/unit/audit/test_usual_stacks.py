@@ -24,3 +24,14 @@ def test_a_healthy_stack(run, stack):
         )
     code, out, _ = run(json.dumps(world.dump()), "plan", "--fail-each=node", "-f", "dump")
     assert code == 0, out
+
+
+@pytest.mark.parametrize(
+    ("stack", "agent", "reason"),
+    [("longhorn", "instance-manager", "CannotJudge"), ("rook", "rook-ceph-crashcollector", None)],
+)
+def test_a_drain_needs_no_place_for_a_storage_agent(run, stack, agent, reason):
+    getattr(world := Stacks(), stack)()
+    _, out, _ = run(json.dumps(world.dump()), "plan", "--drain=n1", "-f", "dump", "-ojson")
+    (found,) = (pod for pod in json.loads(out)["pods"] if pod["name"].startswith(agent))
+    assert (found["to"], found["downtime"], found["reason"]) == (None, None, reason)

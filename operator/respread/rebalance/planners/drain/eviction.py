@@ -16,7 +16,7 @@ from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot
 from respread.workloads.census import is_replica
 from respread.workloads.launchers import as_replica, as_restarted, vmi_of
-from respread.workloads.owners import pods_under, top_owner
+from respread.workloads.owners import is_node_agent, pods_under, top_owner
 
 NO_OTHER_NODE = "every other node is cordoned or not Ready"
 ONLY_REPLICA = "it is the only replica, so its workload is down until the new pod is Ready"
@@ -32,9 +32,20 @@ def evicted(snapshot: Snapshot, what_if: Snapshot, pod: Pod, order: Sequence[str
         return Departure(pod, Mover.KUBECTL, blocker=Blocker(Unmet.UNMOVABLE, message))
     if pod.is_launcher:
         return _vm(snapshot, what_if, pod, order)
+    if is_node_agent(pod):
+        return _node_agent(snapshot, pod)
     found = Departure(pod, Mover.KUBECTL, MethodName.EVICT, downtime=_downtime(snapshot, pod))
     found = _placed(found, Simulation(what_if, pod), order)
     return replace(found, blocker=_refusal(snapshot, pod) or found.blocker)
+
+
+def _node_agent(snapshot: Snapshot, pod: Pod) -> Departure:
+    """A storage operator's agent needs no other node, and that operator decides when it may go."""
+    blocker = _refusal(snapshot, pod)
+    if blocker and blocker.reason == Unmet.BLOCKED_BY_BUDGET:
+        message = f"{blocker.message} until the storage operator finds the node safe to drain"
+        blocker = Blocker(Unmet.CANNOT_JUDGE, message)
+    return Departure(pod, Mover.KUBECTL, MethodName.EVICT, blocker=blocker)
 
 
 def _vm(snapshot: Snapshot, what_if: Snapshot, pod: Pod, order: Sequence[str]) -> Departure:
