@@ -135,7 +135,7 @@ def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
         places, key=lambda each: (each[0], each[1].namespace, each[1].name, each[1].kind)
     )
     everyone = turn = [workload for _, workload in ordered]
-    plan.workloads = len(turn)
+    plan.workloads, may_have_news = len(turn), False
     while True:
         made, still_unmet = len(plan.moves), []
         for candidate in filter(None, (candidate_of(snapshot, each.uid, now) for each in turn)):
@@ -149,11 +149,14 @@ def _spread(snapshot: Snapshot, plan: Plan, now: datetime) -> None:
                 decision = decide(as_if_enforced(candidate))
             if isinstance(decision, MoveSpec):
                 _make(plan, mover_of(candidate, decision), decision, enforced)
-        if len(plan.moves) == made:
+        if len(plan.moves) > made:
+            # A move for one workload's own rules can give another workload something to repair.
+            turn, may_have_news = still_unmet, is_repairing(snapshot)
+        elif may_have_news:
+            turn, may_have_news = everyone, False
+        else:
             plan.unmet = sorted((f for f in unmet.values() if f.reason), key=lambda f: f.severity)
             return
-        # A move for one workload's own rules can give another workload something to repair.
-        turn = everyone if is_repairing(snapshot) else still_unmet
 
 
 def _level(snapshot: Snapshot, plan: Plan, pool: Pool, now: datetime) -> PoolReport:
