@@ -61,7 +61,8 @@ class Calls:
 
     @property
     def failing(self) -> bool:
-        return any(state.failures for state in self._states.values())
+        """Whether a call has failed with more than a passing conflict."""
+        return any(state.cause for state in self._states.values())
 
     def keep_only(self, wanted: Collection[Call]) -> None:
         self._states = {c: s for c, s in self._states.items() if c in wanted or s.started}
