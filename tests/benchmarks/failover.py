@@ -20,7 +20,7 @@ from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.timers import short_timers
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.medik8s import running_medik8s
-from tests.benchmarks.scale import report
+from tests.benchmarks.probes import report
 from tests.support.cluster_helpers import Scene
 from tests.support.installation import Installation
 from tests.support.outage_helpers import Outages

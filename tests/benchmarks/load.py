@@ -15,7 +15,8 @@ from respread.sandbox.machines import is_ready
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.peer import LOAD, run_descheduler
-from tests.benchmarks.scale import PATIENCE, Bench, report
+from tests.benchmarks.probes import report
+from tests.benchmarks.scale import PATIENCE, Bench
 from tests.support.cluster_helpers import Scene
 from tests.support.installation import Installation
 from tests.support.load_snapshot_builder import LoadWorld

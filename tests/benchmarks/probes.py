@@ -11,6 +11,10 @@ from pathlib import Path
 from respread.sandbox.waiting import wait_for
 
 
+def report(what, figure):
+    print(f"| {what} | {figure} |", flush=True)
+
+
 def megabytes(pid, field):
     return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 

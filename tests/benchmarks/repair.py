@@ -11,7 +11,7 @@ from respread.sandbox.timers import Timers
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.load import by_descheduler, pods_of
 from tests.benchmarks.peer import OWN_RULES
-from tests.benchmarks.scale import report
+from tests.benchmarks.probes import report
 from tests.support.cluster_helpers import Scene
 from tests.support.installation import Installation
 from tests.support.own_rules import EVERY_RULE, RESERVED, only_on, prefers, spread_over

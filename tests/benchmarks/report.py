@@ -4,8 +4,10 @@ import argparse
 
 from respread.sandbox.cluster import control_plane
 from tests.benchmarks import planning
+from tests.benchmarks.commands import run_commands
 from tests.benchmarks.peer import run_descheduler
-from tests.benchmarks.scale import Bench, report
+from tests.benchmarks.probes import report
+from tests.benchmarks.scale import Bench
 from tests.benchmarks.shapes import SMALLEST
 
 
@@ -17,7 +19,9 @@ def operator_figures(nodes, options, is_brief=False):
     with control_plane() as plane:
         bench = Bench(plane, nodes, options.seconds)
         heading(str(bench), "measured")
-        bench.run_start() if is_brief else bench.run_all(commands=not options.alone)
+        if not (is_brief or options.alone):
+            run_commands(plane, options.runs)
+        bench.run_start() if is_brief else bench.run_all()
     return bench.figures
 
 
@@ -78,6 +82,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=1000, help="each gets 30 pods")
     parser.add_argument("--seconds", type=int, default=60, help="the length of each steady phase")
+    parser.add_argument("--runs", type=int, default=2, help="of each command; the best counts")
     parser.add_argument("--descheduler", help="the path of a binary to run on the same cluster")
     parser.add_argument("--alone", action="store_true", help="only the operator, at this size")
     options = parser.parse_args()

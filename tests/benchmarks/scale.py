@@ -2,36 +2,40 @@
 
 import itertools
 import statistics
-import subprocess
-import sys
 import time
 from datetime import UTC, datetime
 
 from respread.api import crds, timestamp
-from respread.meta import HOSTNAME, ZONE
+from respread.meta import HOSTNAME
 from respread.sandbox import samples
 from respread.sandbox.cluster import install_steering
 from respread.sandbox.operator_process import OperatorProcess
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.filling import REPLICAS, Filling, namespace_of, node_name
-from tests.benchmarks.probes import BUSY_PAUSE, RESTING_PAUSE, Lateness, cpu_seconds, megabytes
-from tests.benchmarks.shapes import EVEN, GENERAL, KINDS_SPREAD, Shape, node_affinity, pool_of
+from tests.benchmarks.probes import (
+    BUSY_PAUSE,
+    RESTING_PAUSE,
+    Lateness,
+    cpu_seconds,
+    megabytes,
+    report,
+)
+from tests.benchmarks.shapes import (
+    EVEN,
+    EVERY_PLANNER,
+    GENERAL,
+    KINDS_SPREAD,
+    Shape,
+    node_affinity,
+    pool_of,
+)
 from tests.support.installation import metric
 
 PATIENCE = 300
 STABLE_SECONDS = 10
 STATUS_REPORT_SECONDS = 300
 UPDATES_PER_SECOND = 200
-SPREAD = {
-    "goals": [{"topologyKey": ZONE}, {"topologyKey": HOSTNAME}],
-    "workloads": KINDS_SPREAD,
-    "stableFor": f"{STABLE_SECONDS}s",
-}
-DUMPED = "no,ns,po,deploy,rs,sts,ds,pdb,pvc,pv,virtualmachineinstances"
-
-
-def report(what, figure):
-    print(f"| {what} | {figure} |", flush=True)
+SPREAD = EVERY_PLANNER | {"load": None, "stableFor": f"{STABLE_SECONDS}s"}
 
 
 class Bench:
@@ -62,9 +66,7 @@ class Bench:
         self.decide_all()
         self.stop()
 
-    def run_all(self, commands):
-        if commands:
-            self.commands()
+    def run_all(self):
         self.start()
         self.decide_all()
         self.rest()
@@ -81,7 +83,7 @@ class Bench:
         spec = {
             "namespaceSelector": {},
             "mode": "Observe",
-            "spread": SPREAD | {"load": {"tolerance": "5%"}},
+            "spread": SPREAD | {"load": EVERY_PLANNER["load"]},
             "failover": {"workloads": KINDS_SPREAD},
             "coverage": {},
         }
@@ -233,21 +235,6 @@ class Bench:
         }
         report("peak RSS, after all of this", f"{self.figures['peak']:.0f} MB")
         self.operator.stop()
-
-    def commands(self):
-        dump = self.plane.home / "dump.json"
-        dump.write_text(self.plane.kubectl("get", DUMPED, "-A", "-o", "json"))
-        for label, *arguments in (
-            ("`audit` of the cluster", "audit"),
-            (f"`audit` of its dump of {dump.stat().st_size >> 20} MB", "audit", "-f", dump),
-            ("`plan --fail-each node`", "plan", "--fail-each", "node"),
-            ("`plan --fail-each zone`", "plan", "--fail-each", "zone"),
-        ):
-            started = time.monotonic()
-            command = [sys.executable, "-m", "respread", *arguments]
-            result = subprocess.run(command, env=self.plane.environment(), capture_output=True)
-            assert (result.returncode, result.stderr) == (1, b"")
-            report(label, f"{time.monotonic() - started:.1f} s")
 
     def status(self, policy="all"):
         return self.client.get("PlacementPolicy", policy)["status"]

@@ -1,7 +1,9 @@
 """What the benchmark's cluster is made of: pools of nodes, and workloads of several shapes."""
 
 from dataclasses import dataclass, field
+from typing import get_args
 
+from respread.api.v1alpha1.policy import OwnRule
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.samples import kept_apart
 from tests.support.snapshot_builder import hard_spread
@@ -69,3 +71,11 @@ MIX = (
     *[Shape("VirtualMachineInstanceReplicaSet", in_pool(VMS), VMS)] * 2,
 )
 KINDS_SPREAD = ["Deployment", "StatefulSet", "VirtualMachine", "Cluster.db.example.com"]
+EVERY_PLANNER = {
+    "goals": [{"topologyKey": ZONE}, {"topologyKey": HOSTNAME}],
+    "workloads": KINDS_SPREAD,
+    "repair": list(get_args(OwnRule)),
+    "drain": "WhenCordoned",
+    "makeRoom": True,
+    "load": {"tolerance": "5%"},
+}

@@ -8,7 +8,8 @@ from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.timers import short_timers
 from respread.sandbox.waiting import wait_for
-from tests.benchmarks.scale import PATIENCE, report
+from tests.benchmarks.probes import report
+from tests.benchmarks.scale import PATIENCE
 from tests.support.cluster_helpers import Scene
 from tests.support.installation import NAMESPACE, Installation
 from tests.support.released_version import ROOT
