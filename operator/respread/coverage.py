@@ -80,7 +80,7 @@ def describe(gaps: Sequence[NodeGap]) -> str:
         nodes = some_of(gap.node for gap in own)
         taints = some_of({str(taint) for gap in own for taint in gap.taints})
         return {
-            Gap.WOULD_NOT_RETURN: f"it runs on {nodes}, but the taint {taints} blocks a new pod",
+            Gap.WOULD_NOT_RETURN: f"it is on {nodes}, but the taint {taints} blocks a new pod",
             Gap.KEPT_OFF: f"it is kept off {nodes} by the taint {taints}",
             Gap.NO_READY_POD: f"it has no Ready pod on {nodes}",
         }[reason]

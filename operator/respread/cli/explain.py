@@ -155,7 +155,7 @@ def _print_json(found: Explanation, inventory: Inventory) -> None:
 
 def _print_placement(out: Terminal, placement: dict[str, int]) -> None:
     counts = (f"{node}={count}" for node, count in placement.items())
-    out.field("Placement", some_of(counts, _MOST_NODES) or "no pod has a node")
+    out.field("Placement", some_of(counts, _MOST_NODES) or "no live pod has a node")
 
 
 def _print_text(found: Explanation, inventory: Inventory) -> None:
