@@ -47,8 +47,9 @@ def of_pod(snapshot: Snapshot, pod: Pod, now: datetime) -> Trouble | None:
         message = f"{name} fails on {pod.node}: {pod.failure}"
         return Trouble(Downtime.FAILING, message, pod.unready_since)
     if vmi := vmi_of(snapshot, pod) if pod.ready_since else None:
-        message = f"its VirtualMachineInstance is {vmi.phase or 'new'}, and not Running"
-        return Trouble(Downtime.NOT_READY, message, vmi.since)
+        phase = vmi.phase or "new"
+        message = f"its VirtualMachineInstance is {phase}, and not Running on {pod.node}"
+        return Trouble(Downtime.NOT_READY, message, vmi.not_running_since)
     message = f"{name} is not Ready on {pod.node}" if pod.node else f"{name} is not scheduled yet"
     return Trouble(Downtime.NOT_READY, message, pod.unready_since)
 
@@ -60,11 +61,11 @@ def of_vm(snapshot: Snapshot, unit: Unit) -> Trouble | None:
         said = f"; KubeVirt says {vm.printable_status}" if vm and vm.printable_status else ""
         return Trouble(Downtime.NO_POD, f"it has no VirtualMachineInstance{said}", None)
     if vmi.phase == "Failed":
-        what, since = "its VirtualMachineInstance has failed", vmi.since
+        what, since = "its VirtualMachineInstance has failed", vmi.not_running_since
     elif unit.pods and all(pod.finished for pod in unit.pods):
         last = newest_of(unit.pods)
         what = f"its launcher {last.name} has ended" + f" ({last.failure})" * bool(last.failure)
-        since = last.unready_since or vmi.since
+        since = last.unready_since or vmi.not_running_since
     else:
         return None
     _, advice = adapter_for(VM.name).restart(snapshot, unit.namespace, unit.name)

@@ -30,8 +30,8 @@ class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     labels: Labels
     """The VMI's labels, which its launcher pod inherits."""
     phase: str
-    since: datetime
-    """When the VMI entered its phase."""
+    since: datetime | None
+    """When the VMI entered its phase. None if KubeVirt has not noted that."""
     node: str
     needs: Needs
     """The VMI's placement rules. Its resource requests are read from the launcher pod instead."""
@@ -54,6 +54,10 @@ class VirtualMachineInstance(Record, frozen=True, kw_only=True):
     @property
     def running(self) -> bool:
         return self.phase == "Running"
+
+    @property
+    def not_running_since(self) -> datetime | None:
+        return None if self.running else self.since
 
 
 class Migration(Record, frozen=True, kw_only=True):
@@ -185,6 +189,7 @@ class _MigrationState(Wire, frozen=True):
 
 
 class _Transition(Wire, frozen=True):
+    phase: str = ""
     phase_transition_timestamp: Moment = LONG_AGO
 
 
@@ -222,7 +227,9 @@ def parse_vmi(body: Json) -> VirtualMachineInstance:
     metadata, spec = wire.metadata, wire.spec
     disks = [d for v in spec.volumes if (d := v.persistent_volume_claim or v.data_volume)]
     backing = [d for v in spec.volumes if (d := v.ephemeral.persistent_volume_claim)]
-    transitions = (t.phase_transition_timestamp for t in wire.status.phase_transition_timestamps)
+    transitions = wire.status.phase_transition_timestamps
+    entered = {each.phase: each.phase_transition_timestamp for each in transitions}
+    since = entered.get(wire.status.phase) if wire.status.phase else metadata.created
     placing = PodSpec(
         node_selector=spec.node_selector,
         affinity=spec.affinity,
@@ -234,7 +241,7 @@ def parse_vmi(body: Json) -> VirtualMachineInstance:
         controller=metadata.controller(),
         labels=shared_labels(metadata.labels),
         phase=shared(wire.status.phase),
-        since=bounded(max(transitions, default=metadata.created)),
+        since=since and bounded(since),
         node=shared(wire.status.node_name),
         needs=needs_of(placing, metadata.namespace, metadata.labels),
         cpu_model=shared(spec.domain.cpu.model),

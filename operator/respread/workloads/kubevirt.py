@@ -76,7 +76,8 @@ class VirtualMachineAdapter(ControllerAdapter):
         vmi = snapshot.vmis.named(caught.name, caught.namespace)
         if not vmi or not pod.ready_since:
             return pod.ready_since
-        return max(pod.ready_since, vmi.since) if vmi.running and vmi.node == pod.node else None
+        since = max(pod.ready_since, vmi.since or pod.ready_since)
+        return since if vmi.running and vmi.node == pod.node else None
 
     def subject(self, snapshot: Snapshot, caught: CaughtWorkload) -> tuple[Kind[Any], Record]:
         vm = snapshot.vms.named(caught.name, caught.namespace)

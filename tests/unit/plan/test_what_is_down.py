@@ -193,6 +193,19 @@ def test_a_workload_that_is_down(seed, breaks, reference, reason, words, risk):
     assert any("shop/it" in item.subject + item.message for item in urgent(world))
 
 
+@pytest.mark.parametrize("phase", ["Running", "Failed"])
+def test_a_vm_is_not_down_since_it_began_to_run(phase):
+    world = VmWorld(hosts=1)
+    running_vm(world, "it", "n1")
+    began = {"phase": "Running", "phaseTransitionTimestamp": timestamp(YESTERDAY)}
+    status = {"phase": phase, "nodeName": "n1", "phaseTransitionTimestamps": [began]}
+    parsed = world.put(kinds.VMI, "another", status=status)
+    world.change(world.vmi("it"), phase=phase, since=parsed.since)
+    world.change(*world.snapshot.pods, finished=True)
+    found = explained(world, "vm/it").standing.availability
+    assert (found.state, found.trouble.since) == ("Down", None)
+
+
 def near(app):
     return {"podAffinity": kept_apart(app, required=True)["podAntiAffinity"]}
 
