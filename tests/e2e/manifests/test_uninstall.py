@@ -27,7 +27,8 @@ def test_the_fence_secrets_outlast_it(flags):
 
         assert not is_guarded()
         if flags:
-            kubectl("delete", "-k", ROOT / "manifests", *flags)
+            kubectl("delete", "deployment/respread", "-n", NAMESPACE, "--cascade=foreground")
+            kubectl("delete", "-k", ROOT / "manifests", *flags, "--ignore-not-found")
         else:
             spec = {"namespaceSelector": {}, "failover": {"fencing": {"agents": {}}}}
             client.create({"kind": "PlacementPolicy", "metadata": {"name": "main"}, "spec": spec})
