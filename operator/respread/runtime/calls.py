@@ -103,7 +103,7 @@ class Calls:
             if state.cause:
                 yield call, f"{call}: {state.cause}"
             elif state.started and state.started + PATIENCE <= clock.now():
-                yield call, f"{call}: no answer yet; an admission webhook may be slow or down"
+                yield call, f"{call}: no answer yet; the API server or a webhook may be slow"
 
     def next_look(self) -> datetime | None:
         """The next time at which a call in flight counts as hanging, or a finished one may be sent
