@@ -37,13 +37,13 @@ def pool_json(before: PoolReport, after: PoolReport) -> dict[str, object]:
 
 def print_pool(out: Terminal, before: PoolReport, after: PoolReport) -> None:
     pool = after.pool
-    for resource, band in after.bands.items():
+    for resource, band in after.bands.items() if pool.eligible else ():
         low, high = _percent(max(band.low, 0)), _percent(band.high)
         title = f"Pool of {pool.policy}: {resource} by {pool.goal.source}"
         out.say(f"{title}, band {low} to {high}", "bold")
         out.table(("NODE", "BEFORE", "AFTER"), _rows(before, after, resource))
         out.say()
-    is_well = not (after.trouble or after.blocker)
+    is_well = pool.eligible and not (after.trouble or after.blocker)
     out.say(f"Pool of {pool.policy}: {after.summary}.", "" if is_well else "yellow")
     out.say()
 

@@ -166,6 +166,13 @@ def test_a_resource_that_no_node_has_is_not_balanced():
     assert world.shares() == "no eligible node has the resource cpus"
 
 
+def test_a_pool_of_no_nodes_is_not_called_balanced():
+    world = two_full_one_empty()
+    world.balance(load={"nodeSelector": {"matchLabels": {"pool": "misspelt"}}})
+    ((_, after),) = world.plan().pools
+    assert after.summary == "it has no eligible node"
+
+
 def test_a_node_under_pressure_is_relieved():
     world = LoadWorld(nodes=3)
     world.host("n1", taints=[{"key": "node.kubernetes.io/memory-pressure", "effect": "NoSchedule"}])

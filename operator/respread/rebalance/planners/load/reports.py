@@ -40,6 +40,7 @@ class PoolReport:
         eligible = {node.name for node in self.pool.eligible}
         others = {node.name for node in self.pool.nodes} - eligible
         within = f"{count_of(len(eligible), 'node')} within {self.pool.goal.tolerance} of the mean"
+        within = within if eligible else "it has no eligible node"
         return within + (f"; not eligible: {some_of(others)}" if others else "")
 
     def _figure_of(self, node: str) -> str:
