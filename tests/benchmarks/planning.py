@@ -17,7 +17,7 @@ from respread.meta import HOSTNAME, ZONE
 from respread.plan.moves import play_out
 from respread.sandbox.samples import container, kept_apart
 from tests.benchmarks.probes import megabytes
-from tests.benchmarks.shapes import RACKS, hard_constraints, own_node_rules
+from tests.benchmarks.shapes import EVERY_PLANNER, RACKS, hard_constraints, own_node_rules
 from tests.support.snapshot_builder import NOW, World, ready
 
 RULES = {
@@ -61,7 +61,7 @@ def _cluster(nodes, cpu_in_third_zone="64"):
         room = {"cpu": cpu_in_third_zone} if n % 3 == 2 else {}
         world.node(f"n{n}", f"zone-{n % 3}", room, labels={"rack": f"rack-{n % RACKS}"})
     goals = [{"topologyKey": ZONE, "maxSkew": 2}, {"topologyKey": HOSTNAME}]
-    world.spread(goals=goals, workloads=["Deployment", "StatefulSet"])
+    world.spread(**EVERY_PLANNER | {"goals": goals, "load": None})
     exact = {"type": EXACT_STEERING, "observedGeneration": 1, **WORKING._asdict()}
     world.bodies["PlacementPolicy", "main"]["status"] = ready(**exact)
     return world

@@ -13,7 +13,7 @@ from respread.audit.scope import Scope
 from respread.audit.subjects import Audited
 from respread.messages import some_of
 from respread.meta import HOSTNAME, ZONE
-from respread.rebalance.planners.repair.rules import breach_of
+from respread.rebalance.planners.repair.rules import breaches_among
 from respread.state import Pod, Workload
 from respread.state.kinds import PDB
 from respread.state.pods import newest_of
@@ -106,7 +106,7 @@ def broken_own_rules(scope: Scope) -> Iterator[Finding]:
             judged = (
                 p for p in workload.pods if risk == Risk.BROKEN_NODE_RULE or _is_seen(scope, p)
             )
-            if breaches := list(filter(None, (breach_of(snapshot, pod, rules) for pod in judged))):
+            if breaches := list(breaches_among(snapshot, judged, rules)):
                 first, pods = breaches[0], [each.pod for each in breaches]
                 more = f"; {len(pods)} replicas break such a rule" if pods[1:] else ""
                 fix = scope.remedies.for_breaches(workload, pods, first.cause)

@@ -29,7 +29,7 @@ from respread.rebalance.planners.drain.requests import drained_nodes
 from respread.rebalance.planners.drain.schedule import DrainPlan
 from respread.rebalance.planners.load.balancer import PoolBalancer
 from respread.rebalance.planners.load.pools import Pool, pools_of, shares_of
-from respread.rebalance.planners.repair.rules import REQUIRED, breach_of
+from respread.rebalance.planners.repair.rules import REQUIRED, breaches_among
 from respread.rebalance.planners.room.outlook import Outlook, RoomPlan
 from respread.scheduling.host import not_tolerated
 from respread.state import Pod, Snapshot
@@ -135,8 +135,8 @@ def _judge(found: Explanation, candidate: Candidate) -> None:
     else:
         found.move = decision if isinstance(decision, MoveSpec) else None
         found.message = problem_of(candidate) if decision else _why_at_rest(found.standing)
-    breaches = (breach_of(candidate.snapshot, pod, REQUIRED) for pod in candidate.replicas)
-    if not decision and (breach := next(filter(None, breaches), None)):
+    breaches = breaches_among(candidate.snapshot, candidate.replicas, REQUIRED)
+    if not decision and (breach := next(breaches, None)):
         found.message += f", but {breach.message}"
         found.remedy = (
             f"add {breach.cause} to spread.repair: {EDIT.format(policy=candidate.policy.name)}"

@@ -1,12 +1,18 @@
 """The scheduler's filters for pod affinity, pod anti-affinity and topology spread constraints."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
+
+from msgspec import structs
 
 from respread.scheduling.simulation import Refusals, Simulation
-from respread.state import Pod
-from respread.state.needs import SpreadConstraint
+from respread.state import Pod, Snapshot
+from respread.state.needs import PodTerm, SpreadConstraint
 from respread.state.node_index import Domains, NodeSet
 from respread.state.nodes import UNREACHABLE
+
+Place = tuple[str, str | None] | None
+"""A topology key and one of its domains, or None for anywhere."""
 
 
 def pod_affinity(simulation: Simulation) -> Refusals:
@@ -32,6 +38,28 @@ def companions_of(simulation: Simulation) -> list[Pod]:
     terms = simulation.pod.needs.affinity
     others = simulation.others_matching(terms[0]) if terms else ()
     return [other for other in others if all(simulation.matches(term, other) for term in terms)]
+
+
+class Company:
+    """Finds the companions of each distinct pod affinity once, for all the pods that have it.
+
+    It is valid until the cluster changes.
+    """
+
+    def __init__(self, snapshot: Snapshot, counts: Callable[[Pod], bool]) -> None:
+        self._snapshot, self._counts = snapshot, counts
+        self._known: dict[tuple[PodTerm, ...], dict[Place, set[str]]] = {}
+
+    def within(self, pod: Pod, place: Place) -> set[str]:
+        """The UIDs of the pods in that place that meet the pod's affinity, which it may itself."""
+        if (terms := pod.needs.affinity) not in self._known:
+            found = self._known[terms] = defaultdict(set)
+            simulation = Simulation(self._snapshot, structs.replace(pod, uid=""))
+            for other in filter(self._counts, companions_of(simulation)):
+                found[None].add(other.uid)
+                for key in (term.topology_key for term in terms):
+                    found[key, simulation.domain_of(other, key)].add(other.uid)
+        return self._known[terms][place]
 
 
 def pod_anti_affinity(simulation: Simulation) -> Refusals:

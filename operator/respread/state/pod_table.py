@@ -72,6 +72,10 @@ class PodTable(Table[Pod]):
         """The pods whose topology spread constraints may select this pod."""
         return _selecting(self._counting, pod)
 
+    def labels_counted(self, pod: Pod) -> frozenset[tuple[str, str]]:
+        """Those of the pod's labels that `may_count` goes by."""
+        return frozenset(each for each in pod.labels.items() if self._counting[pod.namespace, each])
+
     def repel_by(self, namespace: str, label: tuple[str, str]) -> bool:
         """Whether some pod's required anti-affinity uses this label to select pods of the
         namespace.

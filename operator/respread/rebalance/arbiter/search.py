@@ -47,6 +47,8 @@ _FURTHEST_FIRST = (
 )
 _MOST_TRIES_PER_GROUP = 8
 """How many pods are tried from one group of equivalent pods, at most."""
+_MOST_WORK = 40_000
+"""The most tries of one search, times the workload's replicas, since a try looks at each."""
 _METHOD_IMPOSSIBLE = (Unmet.CANNOT_SURGE, Unmet.DOES_NOT_FIT)
 
 
@@ -92,6 +94,7 @@ class _Search:
         self._unstable = 0 if Unmet.NODE_NOT_STABLE in request.waives else unstable
         self._off_limits = OffLimits(request)
         self._blockers: list[Blocker[Unmet]] = []
+        self._tries_left = max(_MOST_WORK // len(candidate.replicas), _MOST_TRIES_PER_GROUP)
 
     def best_of(self, options: list[Option]) -> Choice | Blocker[Unmet]:
         best: Choice | None = None
@@ -100,6 +103,8 @@ class _Search:
             for victim in option.pods:
                 if best and best.rank <= option.best_rank:
                     return best
+                if not self._tries_left:
+                    break
                 result = self._hindrance(victim) or self._try_unless_repeat(option, victim, tried)
                 if isinstance(result, Blocker):
                     self._blockers.append(result)
@@ -125,7 +130,7 @@ class _Search:
         """
         if tried[group := self._equivalent.likeness(victim)] >= _MOST_TRIES_PER_GROUP:
             return None
-        result = self._try(option, victim)
+        result, self._tries_left = self._try(option, victim), self._tries_left - 1
         # One try answers for the group, except for CouldLandWorse, which also depends on the
         # other pods on this pod's node.
         may_differ = isinstance(result, Blocker) and result.reason == Unmet.COULD_LAND_WORSE

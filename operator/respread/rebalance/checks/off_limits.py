@@ -10,8 +10,7 @@ from respread.messages import some_of
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.checks.probation import avoided_nodes
 from respread.rebalance.request import MoveRequest
-from respread.scheduling.neighbours import companions_of
-from respread.scheduling.simulation import Simulation
+from respread.scheduling.neighbours import Company
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet, union
 from respread.workloads.launchers import runs_its_vm
@@ -124,6 +123,7 @@ def dependents_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[Pod, str]]:
         return
     here = snapshot.node_labels(pod.node)
     moving = {move.spec.pod.uid for move in snapshot.moves_with_slots() if move.is_open}
+    company = Company(snapshot, lambda p: p.uid == pod.uid or (p.live and p.uid not in moving))
     for other in others:
         places = [m.spec.destinations[0] for m in moves_about(snapshot, other) if m.is_open]
         is_settled = runs_its_vm(snapshot, other) if other.is_launcher else other.live
@@ -133,10 +133,7 @@ def dependents_of(snapshot: Snapshot, pod: Pod) -> Iterator[tuple[Pod, str]]:
             for key in sorted({term.topology_key for term in other.needs.affinity} & here.keys())
             if any(snapshot.node_labels(place).get(key) == here[key] for place in places)
         ]
-        simulation = Simulation(snapshot, other)
-        companions = {each.uid: each for each in companions_of(simulation)} if keys else {}
-        if companions.pop(pod.uid, None):
-            staying = [each for each in companions.values() if each.live and each.uid not in moving]
+        if keys and other.uid != pod.uid and pod.uid in company.within(other, None):
             for key in keys:
-                if all(simulation.domain_of(each, key) != here[key] for each in staying):
+                if company.within(other, (key, here[key])) <= {pod.uid, other.uid}:
                     yield other, key

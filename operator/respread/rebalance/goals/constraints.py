@@ -51,6 +51,13 @@ class Skew:
             found[change if after.crowding < self.goal.crowding else max(change, 0)] |= nodes
         return list(found.items())
 
+    def place_of(self, node: str) -> Hashable:
+        """A key that is equal for nodes whose pods' moves would change the cost in the same way."""
+        per_domain, labels = self.goal.per_domain, self._place(node)
+        domain = labels.get(self._key, "")
+        level = per_domain.counts.get(domain, 0), domain in per_domain.eligible
+        return self.index.shared_domain(labels, self._key) or level
+
     @property
     def _key(self) -> str:
         return self.goal.per_domain.key
@@ -74,6 +81,7 @@ class Skews:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._known: dict[Hashable, Skew] = {}
+        self._owners: dict[Hashable, list[Pod]] = {}
 
     def own(self, pod: Pod) -> list[Skew]:
         """The pod's own constraints that count it."""
@@ -81,8 +89,11 @@ class Skews:
 
     def counting(self, pod: Pod) -> list[Skew]:
         """All constraints that count the pod: its own, and those of other pods."""
-        others = {each.needs: each for each in self._snapshot.pods.may_count(pod) if each.live}
-        owners = (pod, *(as_replica(self._snapshot, each) for each in others.values()))
+        pods = self._snapshot.pods
+        if (key := (pod.namespace, pods.labels_counted(pod))) not in self._owners:
+            others = {each.needs: each for each in pods.may_count(pod) if each.live}
+            self._owners[key] = [as_replica(self._snapshot, each) for each in others.values()]
+        owners = (pod, *self._owners[key])
         return list(dict.fromkeys(skew for each in owners for skew in self._of(each, pod.labels)))
 
     def _of(self, owner: Pod, labels: Labels) -> Iterator[Skew]:

@@ -1,12 +1,12 @@
 """Predicts what a move would do to the goals, spread constraints and preferred node affinity."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from respread.rebalance.candidate import Candidate
 from respread.rebalance.goals.constraints import Skew, Skews
-from respread.rebalance.goals.domains import alike_nodes, labels_for
+from respread.rebalance.goals.domains import alike_nodes, labels_for, place_of
 from respread.rebalance.request import Rank
 from respread.state import Pod
 from respread.state.node_index import NodeSet
@@ -64,6 +64,15 @@ class Effects:
         return [
             ((sum(changes.values()), preference), nodes) for (changes, preference), nodes in found
         ]
+
+    def likeness(self, pod: Pod) -> Hashable:
+        """A key that is equal for replicas of the same needs whose moves have the same effects."""
+        candidate = self._candidate
+        return (
+            place_of(candidate.snapshot, candidate.balance, pod.node),
+            tuple((skew, skew.place_of(pod.node)) for skew in self.skews.counting(pod)),
+            weight_at(candidate, pod),
+        )
 
     def _by_own_rules(
         self, pod: Pod, nodes: NodeSet

@@ -4,7 +4,7 @@ The scheduler would weigh these, but a nominated node or a migration bypasses it
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from respread.scheduling.simulation import Refusals, Simulation
 from respread.state import Pod
@@ -34,3 +34,13 @@ def against_its_wishes(
         here = counts[labels_of(pod.node).get(key)]
         fuller = (domain for domain, count in counts.items() if count > here)
         yield "prefers to stay away from pods", nodes.within(key, fuller)
+
+
+def surroundings(simulation: Simulation) -> Hashable:
+    """A key that is equal for replicas that `against_its_wishes` keeps off the same other nodes."""
+    pod, soft, snapshot = simulation.pod, simulation.pod.needs.soft_rules, simulation.snapshot
+    return tuple(
+        simulation.nodes.shared_domain(snapshot.node_labels(pod.node), term.topology_key)
+        or sum(simulation.matches(term, each) for each in snapshot.pods_on[pod.node] if each.node)
+        for term in (*soft.company, *soft.avoided)
+    )

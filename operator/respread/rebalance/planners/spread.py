@@ -96,7 +96,8 @@ class SpreadRequest(MoveRequest):
             effect = tuple(goal.singles_out(pod) for goal in balance.goals)
             rules = models[model_key(snapshot, pod)].needs.node_rules
             has_own_rules = pod.needs.constraints or pod.needs.soft_rules.nodes
-            own_place = pod.node if has_own_rules and self.candidate.spread.repair else None
+            is_ranked = has_own_rules and self.candidate.spread.repair
+            own_place = self._effects.likeness(pod) if is_ranked else None
             groups[rules, (places[pod.node], effect, own_place)].append(pod)
         return [(rules, pods) for (rules, _), pods in groups.items()]
 

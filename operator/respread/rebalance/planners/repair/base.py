@@ -42,6 +42,14 @@ class RepairRequest(MoveRequest):
         weights, own = index.by_weight(soft.nodes).items(), soft.weight_of(destination)
         return bool(minds_others) or any(weight > own and each & nodes for weight, each in weights)
 
+    def likeness(self, pod: Pod) -> Hashable:
+        """Equal for like replicas that may go to the same nodes, and to the same effect."""
+        snapshot = self.candidate.snapshot
+        node = snapshot.nodes.named(pod.node)
+        if not node or snapshot.pods.may_need(pod):
+            return pod.node
+        return self.effects.likeness(pod), node.features
+
     @cached_property
     def effects(self) -> Effects:
         return Effects(self.candidate)
@@ -49,9 +57,12 @@ class RepairRequest(MoveRequest):
     @cached_property
     def _options(self) -> list[Option]:
         groups, options = defaultdict[Hashable, list[Pod]](list), []
+        alike: dict[Hashable, Hashable] = {}
         for pod in sorted(self.pods, key=lambda pod: pod.recency, reverse=True):
+            if (key := (pod.node, pod.needs, pod.owner)) not in alike:
+                alike[key] = self.likeness(pod), pod.needs, pod.owner
             clashes = tuple(goal.singles_out(pod) for goal in self.candidate.balance.goals)
-            groups[pod.node, pod.needs, pod.owner, clashes].append(pod)
+            groups[alike[key], clashes].append(pod)
         for pods in groups.values():
             allowed = self.allowed_nodes(pod := pods[0])
             helpful = ((e.rank, n & allowed) for e, n in self.effects.of(pod) if self.helps(pod, e))

@@ -16,6 +16,7 @@ from respread.rebalance.planners.repair.rules import (
     Breach,
     RequiredMove,
     breach_of,
+    breaches_among,
     running_companions,
 )
 from respread.rebalance.request import MoveRequest, Planner, Rank
@@ -119,7 +120,7 @@ def breaches_of(candidate: Candidate) -> list[Breach]:
     """The replicas that break a required rule that the policy lists, those of node rules first."""
     if not (rules := [each for each in REQUIRED if each in candidate.spread.repair]):
         return []
-    found = filter(None, (breach_of(candidate.snapshot, pod, rules) for pod in candidate.replicas))
+    found = breaches_among(candidate.snapshot, candidate.replicas, rules)
     return sorted(found, key=lambda each: (each.cause == Cause.POD_AFFINITY, each.pod.name))
 
 

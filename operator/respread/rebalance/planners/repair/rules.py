@@ -1,11 +1,13 @@
 """Finds the required rules of its own spec that a running pod breaks, and asks for its move."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from respread.api import Cause, PodMove
 from respread.rebalance.planners.repair.base import RepairRequest
-from respread.scheduling.neighbours import companions_of
+from respread.scheduling.neighbours import Company, Place, companions_of
 from respread.scheduling.simulation import Simulation
 from respread.state import Node, Pod, Snapshot
 from respread.state.node_index import NodeSet
@@ -34,13 +36,21 @@ class RequiredMove(RepairRequest):
 
 
 def breach_of(snapshot: Snapshot, pod: Pod, rules: Collection[Cause]) -> Breach | None:
-    """The first of these rules that the replica breaks on its node, if that node is Ready."""
-    node = snapshot.nodes.named(pod.node)
-    return next(_breaches(snapshot, pod, node, rules), None) if node and node.ready else None
+    return next(breaches_among(snapshot, [pod], rules), None)
+
+
+def breaches_among(
+    snapshot: Snapshot, pods: Iterable[Pod], rules: Collection[Cause]
+) -> Iterator[Breach]:
+    """For each replica on a Ready node, the first of these rules that it breaks there."""
+    company = Company(snapshot, partial(_runs, snapshot))
+    for pod in pods:
+        if (node := snapshot.nodes.named(pod.node)) and node.ready:
+            yield from islice(_breaches(snapshot, pod, node, rules, company), 1)
 
 
 def _breaches(
-    snapshot: Snapshot, pod: Pod, node: Node, rules: Collection[Cause]
+    snapshot: Snapshot, pod: Pod, node: Node, rules: Collection[Cause], company: Company
 ) -> Iterator[Breach]:
     # A launcher also selects labels that KubeVirt manages, which are not the VM's own rules.
     asked = (vmi_of(snapshot, pod) or pod).needs.node_rules
@@ -51,29 +61,29 @@ def _breaches(
         if not pod.needs.node_rules.tolerate(taint):
             message = f"pod {pod.name} does not tolerate the taint {taint} of {node.name}"
             yield Breach(pod, Cause.NODE_TAINTS, message)
-    for key in lonely_in(snapshot, pod) if Cause.POD_AFFINITY in rules else ():
+    for key in _lonely_in(snapshot, pod, company) if Cause.POD_AFFINITY in rules else ():
         message = f"the required pod affinity of pod {pod.name} on {key} is not met"
         yield Breach(pod, Cause.POD_AFFINITY, message)
 
 
-def lonely_in(snapshot: Snapshot, pod: Pod) -> list[str]:
+def _lonely_in(snapshot: Snapshot, pod: Pod, company: Company) -> list[str]:
     """The topology keys of the pod's required pod affinity in whose domain it has no companion."""
     if not (terms := pod.needs.affinity):
         return []
-    simulation, others = Simulation(snapshot, pod), running_companions(snapshot, pod)
-    if not others and all(simulation.matches(term, pod) for term in terms):
+    simulation, keys = Simulation(snapshot, pod), dict.fromkeys(t.topology_key for t in terms)
+
+    def is_alone(place: Place) -> bool:
+        return company.within(pod, place) <= {pod.uid}
+
+    if is_alone(None) and all(simulation.matches(term, pod) for term in terms):
         return []  # The only pod of a set that is attracted to itself may be anywhere.
-    keys = dict.fromkeys(term.topology_key for term in terms)
-    places = {key: simulation.domain_of(pod, key) for key in keys}
-    return [
-        key
-        for key, own in places.items()
-        if own is None or all(simulation.domain_of(other, key) != own for other in others)
-    ]
+    places = ((key, simulation.domain_of(pod, key)) for key in keys)
+    return [key for key, own in places if own is None or is_alone((key, own))]
 
 
 def running_companions(snapshot: Snapshot, pod: Pod) -> list[Pod]:
-    found = companions_of(Simulation(snapshot, pod))
-    return [
-        each for each in found if (runs_its_vm(snapshot, each) if each.is_launcher else each.live)
-    ]
+    return [each for each in companions_of(Simulation(snapshot, pod)) if _runs(snapshot, each)]
+
+
+def _runs(snapshot: Snapshot, pod: Pod) -> bool:
+    return runs_its_vm(snapshot, pod) if pod.is_launcher else pod.live

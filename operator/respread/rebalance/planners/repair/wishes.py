@@ -3,7 +3,7 @@
 Neither makes any goal or any constraint worse, so neither undoes an earlier planner's moves.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from respread.api import Cause, MoveSpec, Unmet
@@ -14,7 +14,7 @@ from respread.rebalance.arbiter.search import not_stable
 from respread.rebalance.candidate import Candidate, candidate_with
 from respread.rebalance.goals.constraints import Skews
 from respread.rebalance.planners.effects import Effect, weight_at
-from respread.rebalance.planners.preferences import against_its_wishes
+from respread.rebalance.planners.preferences import against_its_wishes, surroundings
 from respread.rebalance.planners.repair.base import RepairRequest
 from respread.rebalance.request import MoveRequest, Planner
 from respread.scheduling.simulation import Simulation
@@ -65,6 +65,9 @@ class _PreferredNodesRequest(_WishRequest):
 
     def harms(self, effect: Effect) -> bool:
         return effect.preference > 0 or effect.harms_a_spread
+
+    def likeness(self, pod: Pod) -> Hashable:
+        return super().likeness(pod), surroundings(Simulation(self.candidate.snapshot, pod))
 
     def allowed_nodes(self, pod: Pod) -> NodeSet:
         against = against_its_wishes(Simulation(self.candidate.snapshot, pod))
