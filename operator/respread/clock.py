@@ -6,6 +6,7 @@ The code that makes decisions never reads them, and takes the time as an argumen
 import asyncio
 import time
 from collections.abc import Callable
+from contextvars import Context
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
@@ -27,7 +28,8 @@ def monotonic() -> float:
 
 
 def call_later(seconds: float, callback: Callable[[], None]) -> Callable[[], None]:
-    return asyncio.get_running_loop().call_later(seconds, callback).cancel
+    # The caller's context may be a Kopf handler's, and would keep its event's raw body alive.
+    return asyncio.get_running_loop().call_later(seconds, callback, context=Context()).cancel
 
 
 def now() -> datetime:

@@ -40,7 +40,7 @@ async def operate(
     await preflight.check_crds(api)
     await preflight.check_permissions(api, elect=elect)
 
-    gc.set_threshold(10_000, 10, 80)  # Most of the heap is the snapshot, which is never garbage.
+    gc.set_threshold(20_000, 10, 40)  # Most of the heap is the snapshot, which is never garbage.
     disable_created_metrics()  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
