@@ -21,10 +21,10 @@ from tests.benchmarks.shapes import EVERY_PLANNER, RACKS, hard_constraints, own_
 from tests.support.snapshot_builder import NOW, World, ready
 
 RULES = {
-    "plain": lambda app, number: {},
-    "node affinity": lambda app, number: own_node_rules(app, f"rack-{number % RACKS}"),
-    "anti-affinity": lambda app, number: {"affinity": kept_apart(app, required=True)},
-    "hard spread": lambda app, number: hard_constraints(app),
+    "plain": lambda app, node: {},
+    "node affinity": lambda app, node: own_node_rules(app, f"rack-{(node + 1) % RACKS}"),
+    "anti-affinity": lambda app, node: {"affinity": kept_apart(app, required=True)},
+    "hard spread": lambda app, node: hard_constraints(app),
 }
 _RUNS = 3
 
@@ -42,7 +42,7 @@ def piled(nodes, rules):
     world = _cluster(nodes)
     for number in range(2 * nodes):
         app = f"app-{number}"
-        world.deploy_on(app, [f"n{number % nodes}"] * 2, **RULES[rules](app, number))
+        world.deploy_on(app, [f"n{number % nodes}"] * 2, **RULES[rules](app, number % nodes))
     return _cost(world, moves=2 * nodes, unmet=0)
 
 
