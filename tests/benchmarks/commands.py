@@ -33,7 +33,9 @@ def timed(plane, *arguments, runs=1):
 def run_commands(plane, runs):
     dump, policy = plane.home / "dump.json", plane.home / "policy.json"
     dump.write_text(plane.kubectl("get", DUMPED, "-A", "-o", "json"))
-    spec = {"namespaceSelector": {}, "spread": EVERY_PLANNER | {"load": None}}
+    # Without exact steering, an eviction cannot be steered among so many nodes.
+    spread = EVERY_PLANNER | {"load": None, "method": "SurgeOrEvict"}
+    spec = {"namespaceSelector": {}, "spread": spread}
     head = {"apiVersion": "respread.io/v1alpha1", "kind": "PlacementPolicy"}
     policy.write_text(json.dumps(head | {"metadata": {"name": "all"}, "spec": spec}))
     audit, _ = timed(plane, "-m", "respread", "audit", runs=runs)
