@@ -84,6 +84,8 @@ class Foundry:
             chain[kind][1]["updateRevision"] = _HASH
         moulds, owner = [], {}
         for each, (name, more) in chain.items():
+            if each == "ReplicaSet":  # Without the hash, it would adopt the old pod of a surge.
+                spec["selector"]["matchLabels"]["pod-template-hash"] = _HASH
             self._create(each, name, owner, spec=spec | {"template": template})
             moulds.append(self._take(each, name, status=counts | more | {"observedGeneration": 1}))
             owner = _reference(each, name, moulds[-1].uid)

@@ -48,6 +48,7 @@ def piled(nodes, rules):
 
 def huge(nodes, *, is_stuck):
     """One StatefulSet with two replicas for each node. Stuck, it has no room in the third zone."""
+    nodes -= nodes % 3  # Or no placement would meet both of its constraints.
     world = _cluster(nodes, cpu_in_third_zone="1" if is_stuck else "64")
     hosts = [f"n{n}" for n in range(nodes) if not is_stuck or n % 3 != 2]
     spec = hard_constraints("huge") | {"containers": [container(cpu="2")]}
