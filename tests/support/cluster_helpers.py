@@ -262,7 +262,7 @@ class Scene:
             return []
         whole_lines = self.plane.audit_log.read_bytes()[self._audit_start :].split(b"\n")[:-1]
         entries = map(json.loads, whole_lines)
-        return [each for each in entries if not _is_housekeeping(each)]
+        return [each for each in entries if not (_is_housekeeping(each) or _is_late(each))]
 
     def eviction_attempts(self):
         return [w for w in self.writes() if w["objectRef"].get("subresource") == "eviction"]
@@ -415,6 +415,12 @@ def is_forbidden(write):
     """Whether RBAC or the admission policy stopped it, rather than the test's own doing."""
     status, excuses = write["responseStatus"], ("being terminated", "admission webhook")
     return status["code"] == 403 and not any(e in status.get("message", "") for e in excuses)
+
+
+def _is_late(write):
+    """The shared operator may still be closing a NodeFailover that the last test has deleted."""
+    is_gone = write["responseStatus"]["code"] == 404
+    return is_gone and write["objectRef"]["resource"] == "nodefailovers"
 
 
 def _is_housekeeping(write):
