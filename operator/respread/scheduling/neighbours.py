@@ -51,7 +51,7 @@ class Company:
         self._known: dict[tuple[PodTerm, ...], dict[Place, set[str]]] = {}
 
     def within(self, pod: Pod, place: Place) -> set[str]:
-        """The UIDs of the pods in that place that meet the pod's affinity, which it may itself."""
+        """The UIDs of the pods in that place that meet the pod's affinity. The pod may be one."""
         if (terms := pod.needs.affinity) not in self._known:
             found = self._known[terms] = defaultdict(set)
             simulation = Simulation(self._snapshot, structs.replace(pod, uid=""))
