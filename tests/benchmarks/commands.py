@@ -33,11 +33,7 @@ def timed(plane, *arguments, runs=1):
 def run_commands(plane, runs):
     dump, policy = plane.home / "dump.json", plane.home / "policy.json"
     dump.write_text(plane.kubectl("get", DUMPED, "-A", "-o", "json"))
-    # Without exact steering, an eviction cannot be steered among so many nodes.
-    spread = EVERY_PLANNER | {"load": None, "method": "SurgeOrEvict"}
-    spec = {"namespaceSelector": {}, "spread": spread}
-    head = {"apiVersion": "respread.io/v1alpha1", "kind": "PlacementPolicy"}
-    policy.write_text(json.dumps(head | {"metadata": {"name": "all"}, "spec": spec}))
+    _write_policy(policy, "SurgeOrEvict")
     audit, _ = timed(plane, "-m", "respread", "audit", runs=runs)
     report("`audit` of the cluster", f"{audit:.1f} s")
 
@@ -51,13 +47,22 @@ def run_commands(plane, runs):
     beside_audit("`plan --fail-each zone`", "plan", "--fail-each", "zone")
     beside_audit("`plan --drain` of one node", "plan", "--drain", node_name(1), "--policy", policy)
     names = [_add_pending(plane.client, number) for number in range(PENDING)]
-    label = f"`plan` with `makeRoom`, for {PENDING} Pending pods"
-    plan = json.loads(beside_audit(label, "plan", "--policy", policy, "-o", "json"))
-    assert len(plan["pending"]) == PENDING
-    report("of those, room is made for", sum(p["reason"] == "MakingRoom" for p in plan["pending"]))
+    # Without exact steering no eviction can be steered among so many nodes, so no pod may move.
+    for method in ("SurgeOrEvict", "Evict"):
+        _write_policy(policy, method)
+        label = f"`plan` with `makeRoom` by {method}, for {PENDING} Pending pods"
+        pods = json.loads(beside_audit(label, "plan", "--policy", policy, "-o", "json"))["pending"]
+        assert len(pods) == PENDING
+        report("of those, room is made for", sum(pod["reason"] == "MakingRoom" for pod in pods))
     for name in names:
         plane.client.delete("Pod", name, namespace_of(0), gracePeriodSeconds=0)
     _small_audit(plane)
+
+
+def _write_policy(path, method):
+    spec = {"namespaceSelector": {}, "spread": EVERY_PLANNER | {"load": None, "method": method}}
+    head = {"apiVersion": "respread.io/v1alpha1", "kind": "PlacementPolicy"}
+    path.write_text(json.dumps(head | {"metadata": {"name": "all"}, "spec": spec}))
 
 
 def _add_pending(client, number):

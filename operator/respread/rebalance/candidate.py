@@ -13,6 +13,7 @@ from respread.api.schema import LabelSelector
 from respread.api.v1alpha1.policy import Spread
 from respread.meta import LONG_AGO
 from respread.rebalance.goals import balance_of
+from respread.rebalance.goals.constraints import Skews
 from respread.rebalance.goals.domains import place_of
 from respread.rebalance.goals.goal import Balance
 from respread.rebalance.membership import (
@@ -55,6 +56,10 @@ class Candidate:
     @cached_property
     def balance(self) -> Balance:
         return balance_of(self.snapshot, self.replicas, self.spread.goals)
+
+    @cached_property
+    def skews(self) -> Skews:
+        return Skews(self.snapshot)
 
     @cached_property
     def history(self) -> list[PodMove]:

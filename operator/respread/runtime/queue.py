@@ -19,6 +19,10 @@ log = structlog.get_logger()
 
 _MOST_AT_ONCE = 256
 _LOOK_SECONDS = 0.5
+_SLOW_SECONDS = 0.05
+_PAUSE_SECONDS = 0.005
+"""The pause after a handler has held the event loop for long. A probe or a Lease renewal takes
+several turns of the loop, and would else wait for a slow handler in each of them."""
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -78,7 +82,10 @@ class WorkQueue(Generic[K]):
             async with self._tasks:
                 while True:
                     await self._begin_next()
+                    began = self._clock.monotonic()
                     await asyncio.sleep(0)  # Lets the handler run up to its first wait.
+                    if self._clock.monotonic() - began > _SLOW_SECONDS:
+                        await asyncio.sleep(_PAUSE_SECONDS)
         finally:
             for _, cancel in self._timers.values():
                 cancel()

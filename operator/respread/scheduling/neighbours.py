@@ -103,11 +103,12 @@ def _counts(
     """
     if not constraint.selector.requirements:  # The scheduler counts nothing for an empty selector.
         return Counter()
-    return Counter(
-        simulation.domain_of(other, constraint.topology_key)
-        for other in simulation.others_selected(simulation.pod.namespace, constraint.selector)
-        if other.live and simulation.nodes.named(other.node) & counted
-    )
+    pod, nodes, counts = simulation.pod, simulation.nodes, Counter[str | None]()
+    matching = simulation.snapshot.pods.matching(pod.namespace, constraint.selector)
+    for node, count in Counter([p.node for p in matching if p.live and p.uid != pod.uid]).items():
+        if nodes.named(node) & counted:
+            counts[nodes.labels[node].get(constraint.topology_key)] += count
+    return counts
 
 
 def _most(

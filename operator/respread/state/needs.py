@@ -77,7 +77,7 @@ class PodTerm(Struct, frozen=True):
     namespace_selector: Selector | None
 
 
-class SpreadConstraint(Struct, frozen=True):
+class SpreadConstraint(Struct, frozen=True, cache_hash=True):
     """One topology spread constraint. Those in Needs are DoNotSchedule, and those in SoftRules are
     ScheduleAnyway."""
 

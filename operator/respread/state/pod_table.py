@@ -58,6 +58,8 @@ class PodTable(Table[Pod]):
             if each.operator == "In" and self.within[namespace]
         )
         fewest = min(groups, key=_size, default=[self.within[namespace]])
+        if [each.operator for each in selector.requirements] == ["In"]:  # The index is the answer.
+            return [pod for group in fewest for pod in group]
         return [pod for group in fewest for pod in group if selector.matches(pod.labels)]
 
     def may_repel(self, pod: Pod) -> Iterable[Pod]:

@@ -1,3 +1,5 @@
+import cProfile
+import pstats
 import random
 from collections import Counter
 from datetime import timedelta
@@ -258,3 +260,18 @@ def test_it_does_as_well_as_an_exhaustive_search():
             assert len(set(hosts)) == len(hosts)
         seen[fewest] += 1
     assert min(seen[each] for each in (None, 1, 2, 3)) >= 10
+
+
+def test_a_pod_that_cannot_move_is_asked_about_once_for_all_pending_pods():
+    def grants(pending):
+        world = SizedWorld(4, 4, 4, **ON)
+        for node in world.node_names():
+            for number in range(8):
+                world.app(f"app{number}-{node}", node, "250m", affinity=only_on(node))
+        for number in range(pending):
+            world.pending(f"large{number}", f"{2200 + number}m")
+        profile = cProfile.Profile()
+        assert {each.reason for each in profile.runcall(world.outlooks)} == {"NoWayToMakeRoom"}
+        return int(pstats.Stats(profile).get_stats_profile().func_profiles["grant"].ncalls)
+
+    assert grants(10) < 3 * grants(1)

@@ -101,3 +101,19 @@ async def test_nothing_begins_while_a_watch_is_down(rig):
     rig.queue.enqueue("a")
     assert await rig.after(60) == []
     assert await rig.watch_again() == ["a"]
+
+
+@with_queue
+async def test_other_work_gets_its_turns_between_two_slow_handlers(rig):
+    turns, seen = [], []
+
+    async def slow():
+        seen.append(len(turns))
+        rig.clock.advance(1)
+
+    rig.behaviours |= {"a": slow, "b": slow}
+    rig.queue.enqueue("a")
+    rig.queue.enqueue("b")
+    while len(seen) < 2:
+        turns.append(await asyncio.sleep(0))
+    assert seen[1] - seen[0] > 2

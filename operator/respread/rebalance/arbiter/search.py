@@ -105,7 +105,7 @@ class _Search:
                     return best
                 if not self._tries_left:
                     break
-                result = self._hindrance(victim) or self._try_unless_repeat(option, victim, tried)
+                result = self._try_unless_repeat(option, victim, tried)
                 if isinstance(result, Blocker):
                     self._blockers.append(result)
                 elif result and (not best or result.rank < best.rank):
@@ -130,6 +130,8 @@ class _Search:
         """
         if tried[group := self._equivalent.likeness(victim)] >= _MOST_TRIES_PER_GROUP:
             return None
+        if blocker := self._hindrance(victim):
+            return blocker
         result, self._tries_left = self._try(option, victim), self._tries_left - 1
         # One try answers for the group, except for CouldLandWorse, which also depends on the
         # other pods on this pod's node.

@@ -32,8 +32,7 @@ class Skew:
 
     def is_crowded_on(self, node: str) -> bool:
         """Whether the constraint is broken, and the node is in one of its fullest domains."""
-        counts, domain = self.goal.per_domain.counts, self._place(node).get(self._key, "")
-        return not self.goal.met and counts.get(domain) == max(self.goal.per_domain.levels)[0]
+        return self._place(node).get(self._key) in self._fullest
 
     def changes(self, pod: Pod) -> list[tuple[int, NodeSet]]:
         """For all nodes, by how much moving the pod there changes the cost. Lower is better.
@@ -66,6 +65,13 @@ class Skew:
         return self.index.labels[node] if self.counted & self.index.named(node) else {}
 
     @cached_property
+    def _fullest(self) -> set[str]:
+        """The fullest domains, or none while the constraint is met."""
+        counts = {} if self.goal.met else self.goal.per_domain.counts
+        most = max(counts.values(), default=0)
+        return {domain for domain, count in counts.items() if count == most}
+
+    @cached_property
     def _alike(self) -> list[NodeSet]:
         """The counted nodes, grouped by their domain's count and whether it can take a pod."""
         per_domain, groups = self.goal.per_domain, defaultdict[Hashable, NodeSet](int)
@@ -82,19 +88,23 @@ class Skews:
         self._snapshot = snapshot
         self._known: dict[Hashable, Skew] = {}
         self._owners: dict[Hashable, list[Pod]] = {}
+        self._own: dict[str, list[Skew]] = {}
 
     def own(self, pod: Pod) -> list[Skew]:
         """The pod's own constraints that count it."""
-        return list(self._of(pod, pod.labels))
+        if pod.uid not in self._own:
+            self._own[pod.uid] = list(self._of(pod, pod.labels))
+        return self._own[pod.uid]
 
     def counting(self, pod: Pod) -> list[Skew]:
         """All constraints that count the pod: its own, and those of other pods."""
         pods = self._snapshot.pods
         if (key := (pod.namespace, pods.labels_counted(pod))) not in self._owners:
-            others = {each.needs: each for each in pods.may_count(pod) if each.live}
-            self._owners[key] = [as_replica(self._snapshot, each) for each in others.values()]
-        owners = (pod, *self._owners[key])
-        return list(dict.fromkeys(skew for each in owners for skew in self._of(each, pod.labels)))
+            models = {each.needs: each for each in pods.may_count(pod) if each.live}
+            self._owners[key] = [as_replica(self._snapshot, each) for each in models.values()]
+        others = (each for each in self._owners[key] if each.needs is not pod.needs)
+        theirs = (skew for each in others for skew in self._of(each, pod.labels))
+        return list(dict.fromkeys((*self.own(pod), *theirs)))
 
     def _of(self, owner: Pod, labels: Labels) -> Iterator[Skew]:
         for each in owner.needs.constraints:

@@ -1,5 +1,6 @@
 """The interface of a goal, and the Balance, which holds all goals of one workload."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,13 +20,14 @@ class DomainCounts:
         self.key, self.counts = key, counts
         self.eligible = eligible
         """The domains that could take a replica. Only some goals need them."""
-        self.levels: dict[tuple[int, bool], int] = {}
+
+    @cached_property
+    def levels(self) -> dict[tuple[int, bool], int]:
         """Maps (replica count, whether the domain is eligible) to the number of such domains.
 
         A move changes at most four entries, so goals need not visit every domain again.
         """
-        for domain in counts:
-            self._note(domain, +1)
+        return dict(Counter((n, domain in self.eligible) for domain, n in self.counts.items()))
 
     def moved(self, source: Labels, destination: Labels) -> "DomainCounts":
         after = DomainCounts(self.key, {}, self.eligible)
@@ -50,8 +52,9 @@ class DomainCounts:
 
 def count_by(snapshot: Snapshot, replicas: Sequence[Pod], key: str) -> dict[str, int]:
     counts: dict[str, int] = {}
+    labels = snapshot.node_index.labels
     for pod in replicas:
-        if (domain := snapshot.node_labels(pod.node).get(key)) is not None:
+        if pod.node in labels and (domain := labels[pod.node].get(key)) is not None:
             counts[domain] = counts.get(domain, 0) + 1
     return counts
 

@@ -27,7 +27,9 @@ class Topology(Goal):
     def measure(
         cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
     ) -> list[Self]:
-        rules = {pod.needs.node_rules for pod in models_of(snapshot, replicas).values()}
+        rules = {pod.needs.node_rules for pod in replicas}
+        if len(rules) > 1:
+            rules = {pod.needs.node_rules for pod in models_of(snapshot, replicas).values()}
 
         def per_domain(key: str) -> DomainCounts:
             eligible = snapshot.eligible_domains(key, *rules)
@@ -51,7 +53,12 @@ class Topology(Goal):
     def met(self) -> bool:
         enough = self.spec.enough_domains
         spans_enough = bool(enough and len(self.per_domain.counts) >= enough)
-        return self.skew <= self.spec.max_skew or spans_enough
+        return spans_enough or self._is_sparse or self.skew <= self.spec.max_skew
+
+    @property
+    def _is_sparse(self) -> bool:
+        """Whether no domain holds more than maxSkew. That is quicker to tell than the skew."""
+        return all(count <= self.spec.max_skew for count in self.per_domain.counts.values())
 
     @property
     def crowding(self) -> int:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from respread.rebalance.candidate import Candidate
-from respread.rebalance.goals.constraints import Skew, Skews
+from respread.rebalance.goals.constraints import Skew
 from respread.rebalance.goals.domains import alike_nodes, labels_for, place_of
 from respread.rebalance.request import Rank
 from respread.state import Pod
@@ -41,7 +41,7 @@ class Effects:
 
     def __init__(self, candidate: Candidate) -> None:
         self._candidate, self._index = candidate, candidate.snapshot.node_index
-        self.skews = Skews(candidate.snapshot)
+        self._likenesses: dict[Hashable, Hashable] = {}
 
     def of(self, pod: Pod) -> Iterator[tuple[Effect, NodeSet]]:
         """Groups the other nodes that admit the pod by the effect of moving it there."""
@@ -67,18 +67,20 @@ class Effects:
 
     def likeness(self, pod: Pod) -> Hashable:
         """A key that is equal for replicas of the same needs whose moves have the same effects."""
-        candidate = self._candidate
-        return (
-            place_of(candidate.snapshot, candidate.balance, pod.node),
-            tuple((skew, skew.place_of(pod.node)) for skew in self.skews.counting(pod)),
-            weight_at(candidate, pod),
-        )
+        candidate, skews = self._candidate, self._candidate.skews.counting(pod)
+        if (key := (pod.node, pod.needs, *skews)) not in self._likenesses:
+            self._likenesses[key] = (
+                place_of(candidate.snapshot, candidate.balance, pod.node),
+                tuple((skew, skew.place_of(pod.node)) for skew in skews),
+                weight_at(candidate, pod),
+            )
+        return self._likenesses[key]
 
     def _by_own_rules(
         self, pod: Pod, nodes: NodeSet
     ) -> list[tuple[tuple[dict[Skew, int], int], NodeSet]]:
         groups: list[tuple[dict[Skew, int], NodeSet]] = [({}, nodes)]
-        for skew in self.skews.counting(pod):
+        for skew in self._candidate.skews.counting(pod):
             split = overlaps(groups, skew.changes(pod))
             groups = [(known | {skew: change}, both) for (known, change), both in split]
         weights, own = (

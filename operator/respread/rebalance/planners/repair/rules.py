@@ -44,7 +44,11 @@ def breaches_among(
 ) -> Iterator[Breach]:
     """For each replica on a Ready node, the first of these rules that it breaks there."""
     company = Company(snapshot, partial(_runs, snapshot))
+    index = snapshot.node_index
     for pod in pods:
+        is_plain = not (pod.needs.affinity or pod.is_launcher)
+        if is_plain and index.named(pod.node) & index.eligible_for(pod.needs.node_rules):
+            continue  # The scheduler could put it there again, as is true of most pods.
         if (node := snapshot.nodes.named(pod.node)) and node.ready:
             yield from islice(_breaches(snapshot, pod, node, rules, company), 1)
 

@@ -12,7 +12,6 @@ from respread.messages import some_of
 from respread.meta import LONG_AGO
 from respread.rebalance.arbiter.search import not_stable
 from respread.rebalance.candidate import Candidate, candidate_with
-from respread.rebalance.goals.constraints import Skews
 from respread.rebalance.planners.effects import Effect, weight_at
 from respread.rebalance.planners.preferences import against_its_wishes, surroundings
 from respread.rebalance.planners.repair.base import RepairRequest
@@ -38,7 +37,7 @@ class _WishRequest(RepairRequest):
         """
         snapshot, own = self.candidate.snapshot, {p.workload.uid for p in self.candidate.parts}
         models = {pod.needs: pod for pod in self.pods}.values()
-        selectors = [skew.selector for pod in models for skew in self.effects.skews.counting(pod)]
+        selectors = [skew.selector for pod in models for skew in self.candidate.skews.counting(pod)]
         for move in snapshot.moves_with_slots() if selectors else ():
             is_near = move.is_open and move.namespace == self.candidate.workload.namespace
             other = workload_of(snapshot, move.spec.workload.uid) if is_near else None
@@ -55,7 +54,7 @@ class _WishRequest(RepairRequest):
 
 class _ConstraintsRequest(_WishRequest):
     def helps(self, pod: Pod, effect: Effect) -> bool:
-        is_better = any(effect.constraints[each] < 0 for each in self.effects.skews.own(pod))
+        is_better = any(effect.constraints[each] < 0 for each in self.candidate.skews.own(pod))
         return is_better and not effect.harms_a_spread
 
 
@@ -109,7 +108,7 @@ class ConstraintsPlanner(_WishPlanner):
     causes = (Cause.TOPOLOGY_SPREAD,)
 
     def _request(self, candidate: Candidate) -> RepairRequest | None:
-        skews = Skews(candidate.snapshot)
+        skews = candidate.skews
         placed = (pod for pod in candidate.replicas if pod.node and pod.needs.constraints)
         crowded = [(p, skew) for p in placed for skew in skews.own(p) if skew.is_crowded_on(p.node)]
         if not crowded:

@@ -1,9 +1,10 @@
 """Works out, for each Pending pod, what it lacks and which moves would place it."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 from msgspec import structs
@@ -54,6 +55,7 @@ class RoomPlan:
         """`helped` has, by UID, until when an autoscaler is expected to be adding a node."""
         self._snapshot, self._now, self._helped = snapshot, now, helped
         self._what_if, self._searches = snapshot.what_if(), Counter[bool]()
+        self._can_move = defaultdict[Hashable, dict[Hashable, bool]](dict)
         self.outlooks: list[Outlook] = []
 
     def finished(self) -> Self:
@@ -76,6 +78,7 @@ class RoomPlan:
                 for step in found.steps:
                     relocate(self._what_if, step.pod, step.move.destinations[0])
                 self._what_if.put(structs.replace(pod, node=found.node))
+                self._can_move.clear()
             yield
 
     def _unless_new(self, found: Outlook) -> Outlook:
@@ -113,9 +116,10 @@ class RoomPlan:
 
     def _way(self, found: Outlook, nodes: list[Node], tries: Tries) -> _Working:
         is_on, steps = found.policy.spread.make_room, None
+        search = partial(self._search, found, tries)
         if is_on and (run := tries.unfinished(self._now)):
             same = [node for node in nodes if node.name == run[-1].spec.source]
-            steps = yield from self._search(found, _consents).steps(same, MOST_MOVES - len(run))
+            steps = yield from search(_consents).steps(same, MOST_MOVES - len(run))
         if not steps and tries.next_try and self._now < tries.next_try:
             last = tries.moves[-1]
             message = (
@@ -127,10 +131,10 @@ class RoomPlan:
             )
         self._searches[is_on] += 1
         if is_on and not steps:
-            steps = yield from self._search(found, _consents).steps(nodes, MOST_MOVES)
+            steps = yield from search(_consents).steps(nodes, MOST_MOVES)
         reason = Shortage.MAKING_ROOM if steps else Shortage.MAKE_ROOM_OFF
         if not steps and not (is_on and _all_consent(self._snapshot)):
-            steps = yield from self._search(found, lambda _: True).steps(nodes, MOST_MOVES)
+            steps = yield from search(_as_if_consenting).steps(nodes, MOST_MOVES)
         if not steps:
             message = f"{found.message}, and no way was found to free that on any node"
             # A node may become stable, or a back-off end, with no change in the cluster.
@@ -149,8 +153,13 @@ class RoomPlan:
             return held(found, answer) if isinstance(answer, Blocker) else found
         return replace(found, is_counted_on=True)
 
-    def _search(self, found: Outlook, consents: Callable[[Candidate], bool]) -> RoomSearch:
-        return RoomSearch(self._what_if, found.pod, found.policy.record, self._now, consents)
+    def _search(
+        self, found: Outlook, tries: Tries, consents: Callable[[Candidate], bool]
+    ) -> RoomSearch:
+        pod, policy = found.pod, found.policy.record
+        # The nodes that earlier moves keep for a pod are open to its own search alone.
+        can_move = self._can_move[policy.name, consents, pod.uid if tries.moves else None]
+        return RoomSearch(self._what_if, pod, policy, self._now, consents, can_move)
 
 
 def first_move(
@@ -180,6 +189,10 @@ def held(found: Outlook, blocker: Blocker[Unmet]) -> Outlook:
 
 def _consents(candidate: Candidate) -> bool:
     return candidate.spread.make_room
+
+
+def _as_if_consenting(candidate: Candidate) -> bool:
+    return True
 
 
 def _all_consent(snapshot: Snapshot) -> bool:

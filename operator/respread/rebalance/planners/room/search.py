@@ -4,7 +4,7 @@ Each move is granted by the arbiter in a simulation, on top of the moves before 
 """
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
@@ -109,9 +109,11 @@ class RoomSearch:
         policy: Policy,
         now: datetime,
         consents: Callable[[Candidate], bool],
+        can_move: dict[Hashable, bool],
     ) -> None:
+        """`can_move` remembers which pods could move if no other did. Searches may share it."""
         self._snapshot, self._pod, self._policy, self._now = snapshot, pod, policy, now
-        self._consents = consents
+        self._consents, self._can_move = consents, can_move
         self._movable: dict[str, list[Pod]] = {}
         self._roomy: dict[Needs, NodeSet] = {}
         self._tries = self._sets = 0
@@ -141,7 +143,8 @@ class RoomSearch:
             # Most pods can move, so the first set is tried before each pod is asked about.
             pods = sorted(pods, key=lambda pod: (share_of(node, pod), pod.name))
             first = next(self._sets_freeing(pods, lack, count), None)
-            if first and (way := (yield from self._place(self._snapshot, first, node))):
+            is_free = first and (yield from self._movable_of(first)) == first
+            if first and is_free and (way := (yield from self._place(self._snapshot, first, node))):
                 return way
             self._movable[node.name] = yield from self._movable_of(pods)
         for chosen in self._sets_freeing(self._movable[node.name], lack, count):
@@ -163,12 +166,13 @@ class RoomSearch:
 
     def _movable_of(self, pods: list[Pod]) -> Generator[None, None, list[Pod]]:
         """The pods that could move if no other did."""
-        found, answers = [], dict[object, bool]()
+        found = []
         for pod in pods:
-            if (key := (pod.owner, pod.needs, pod.claims, pod.kept_by)) not in answers:
-                answers[key] = any(self._moves(self._snapshot, pod, 1))
+            key = pod.node, pod.owner, pod.needs, pod.claims, pod.kept_by
+            if key not in self._can_move:
+                self._can_move[key] = any(self._moves(self._snapshot, pod, 1))
                 yield
-            found += [pod] * answers[key]
+            found += [pod] * self._can_move[key]
         return found
 
     @staticmethod
