@@ -10,17 +10,15 @@ from typing import NamedTuple
 
 from respread.meta import HOSTNAME, ZONE
 from respread.plan.moves import play_out
-from respread.sandbox.cluster import control_plane, running_sandbox
+from respread.sandbox.cluster import control_plane
 from respread.sandbox.machines import is_ready
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.peer import LOAD, run_descheduler
 from tests.benchmarks.probes import report
 from tests.benchmarks.scale import PATIENCE, Bench
-from tests.support.cluster_helpers import Scene
-from tests.support.installation import Installation
+from tests.support.cluster_helpers import own_scene
 from tests.support.load_snapshot_builder import LoadWorld
-from tests.support.released_version import ROOT
 
 TOLERANCE = 0.1
 MOST_PASSES = 5
@@ -66,21 +64,18 @@ def fewest_moves(shape):
 
 def refill(shape, even_out):
     """A disruption is futile unless it leaves a node with fewer pods of that size in the end."""
-    with running_sandbox() as sandbox:
-        installation = Installation(sandbox, ROOT)
-        with Scene(sandbox, installation, "bench") as scene:
-            scene.nodes(*({"allocatable": {"cpu": str(cpus)}} for cpus in shape.cpus))
-            for name in list(scene.kubelets.machines)[: shape.busy * shape.is_cached]:
-                with scene.kubelets.changing(name) as machine:
-                    machine.images = [{"names": [container()["image"]], "sizeBytes": 1500 << 20}]
-            placement = [int(node < shape.busy) for node in range(len(shape.cpus))]
-            specs = ({"containers": [container(cpu=f"{size}m")]} for size in shape.millicores)
-            scene.deploy_all({f"app-{n}": (placement, spec) for n, spec in enumerate(specs)})
-            before = pods_of(scene)
-            disruptions = even_out(scene)
-            after = pods_of(scene)
-            installation.new_log_lines()
-        installation.stop_all()
+    with own_scene() as scene:
+        scene.nodes(*({"allocatable": {"cpu": str(cpus)}} for cpus in shape.cpus))
+        for name in list(scene.kubelets.machines)[: shape.busy * shape.is_cached]:
+            with scene.kubelets.changing(name) as machine:
+                machine.images = [{"names": [container()["image"]], "sizeBytes": 1500 << 20}]
+        placement = [int(node < shape.busy) for node in range(len(shape.cpus))]
+        specs = ({"containers": [container(cpu=f"{size}m")]} for size in shape.millicores)
+        scene.deploy_all({f"app-{n}": (placement, spec) for n, spec in enumerate(specs)})
+        before = pods_of(scene)
+        disruptions = even_out(scene)
+        after = pods_of(scene)
+        scene.installation.new_log_lines()
     useful = (Counter(before.values()) - Counter(after.values())).total()
     shares = [
         sum(size for node, size in after.values() if node == f"n{number}") / cpus / 1000

@@ -5,17 +5,14 @@ from collections import Counter
 from functools import partial
 
 from respread.meta import HOSTNAME, ZONE
-from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.samples import container
 from respread.sandbox.timers import Timers
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.load import by_descheduler, pods_of
 from tests.benchmarks.peer import OWN_RULES
 from tests.benchmarks.probes import report
-from tests.support.cluster_helpers import Scene
-from tests.support.installation import Installation
+from tests.support.cluster_helpers import own_scene
 from tests.support.own_rules import EVERY_RULE, RESERVED, only_on, prefers, spread_over
-from tests.support.released_version import ROOT
 
 ZONES = {f"n{number}": zone for number, zone in enumerate("aaabbbcc", 1)}
 TAINTED, FULL = "n3", "n8"
@@ -62,22 +59,19 @@ def broken(scene):
 
 
 def measure(label, repair):
-    with running_sandbox(timers=Timers(kubelet_seconds=0.5)) as sandbox:
-        installation = Installation(sandbox, ROOT)
-        with Scene(sandbox, installation, "bench") as scene:
-            scene.zones(ZONES.values())
-            scene.deploy_all(
-                {
-                    name: ([nodes.count(each) for each in ZONES], pod_spec(name, *rest))
-                    for name, (nodes, *rest) in APPS.items()
-                }
-            )
-            scene.edit_node(TAINTED, taints=[RESERVED])
-            before, disruptions = broken(scene), repair(scene)
-            pods_of(scene)
-            after = broken(scene)
-            installation.new_log_lines()
-        installation.stop_all()
+    with own_scene(timers=Timers(kubelet_seconds=0.5)) as scene:
+        scene.zones(ZONES.values())
+        scene.deploy_all(
+            {
+                name: ([nodes.count(each) for each in ZONES], pod_spec(name, *rest))
+                for name, (nodes, *rest) in APPS.items()
+            }
+        )
+        scene.edit_node(TAINTED, taints=[RESERVED])
+        before, disruptions = broken(scene), repair(scene)
+        pods_of(scene)
+        after = broken(scene)
+        scene.installation.new_log_lines()
     # Moving the pod that is in the way is of use only if the other pod has then taken its room.
     useful = (before - after).total() + ("needs-that-room" not in after)
     report(f"{label}: disruptions", f"{disruptions}, {disruptions - useful} futile")

@@ -5,14 +5,12 @@ import time
 from functools import partial
 
 from respread.meta import HOSTNAME, ZONE
-from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.timers import short_timers
 from respread.sandbox.waiting import wait_for
 from tests.benchmarks.probes import report
 from tests.benchmarks.scale import PATIENCE
-from tests.support.cluster_helpers import Scene
-from tests.support.installation import NAMESPACE, Installation
-from tests.support.released_version import ROOT
+from tests.support.cluster_helpers import own_scene
+from tests.support.installation import NAMESPACE
 
 PER_NAMESPACE = 25
 
@@ -31,33 +29,30 @@ def in_one_zone(number, nodes):
 def repair(steering, nodes, workloads, pile):
     """Returns the seconds from Enforce until the last move has ended, and the evictions."""
     # Under this load, played kubelets would miss the sandbox's short grace period.
-    with running_sandbox(timers=short_timers(node_grace="10m")) as sandbox:
-        installation = Installation(sandbox, ROOT)
-        installation.ensure_running()
-        with Scene(sandbox, installation, "bench") as scene:
-            scene.zones(("abc" * nodes)[:nodes])
-            for first in range(0, workloads, PER_NAMESPACE):
-                numbers = range(first, min(first + PER_NAMESPACE, workloads))
-                scene.neighbour().deploy_all({f"app-{n}": (pile(n, nodes), {}) for n in numbers})
-            goals = [{"topologyKey": ZONE if pile is in_one_zone else HOSTNAME}]
-            benchmark = {
-                "key": "kubernetes.io/metadata.name",
-                "operator": "NotIn",
-                "values": [NAMESPACE],
-            }
-            policy = {"mode": "Observe", "namespaceSelector": {"matchExpressions": [benchmark]}}
-            scene.spread(goals=goals, steering=steering, maxConcurrentMoves=50, policy=policy)
-            observing = partial(scene.metric, "respread_unmet_workloads", reason="Observing")
-            wait_for("every move to be ready", lambda: observing() == workloads)
-            started = time.monotonic()
-            scene.edit_policy(mode="Enforce")
-            ended = partial(scene.metric, "respread_moves_total")
-            wait_for("the moves to end", lambda: ended() >= workloads, 2 * PATIENCE)
-            seconds = time.monotonic() - started
-            scene.until_balanced(workloads)
-            evictions = scene.evictions()
-            installation.new_log_lines()
-        installation.stop_all()
+    with own_scene(timers=short_timers(node_grace="10m")) as scene:
+        scene.installation.ensure_running()
+        scene.zones(("abc" * nodes)[:nodes])
+        for first in range(0, workloads, PER_NAMESPACE):
+            numbers = range(first, min(first + PER_NAMESPACE, workloads))
+            scene.neighbour().deploy_all({f"app-{n}": (pile(n, nodes), {}) for n in numbers})
+        goals = [{"topologyKey": ZONE if pile is in_one_zone else HOSTNAME}]
+        benchmark = {
+            "key": "kubernetes.io/metadata.name",
+            "operator": "NotIn",
+            "values": [NAMESPACE],
+        }
+        policy = {"mode": "Observe", "namespaceSelector": {"matchExpressions": [benchmark]}}
+        scene.spread(goals=goals, steering=steering, maxConcurrentMoves=50, policy=policy)
+        observing = partial(scene.metric, "respread_unmet_workloads", reason="Observing")
+        wait_for("every move to be ready", lambda: observing() == workloads)
+        started = time.monotonic()
+        scene.edit_policy(mode="Enforce")
+        ended = partial(scene.metric, "respread_moves_total")
+        wait_for("the moves to end", lambda: ended() >= workloads, 2 * PATIENCE)
+        seconds = time.monotonic() - started
+        scene.until_balanced(workloads)
+        evictions = scene.evictions()
+        scene.installation.new_log_lines()
     return seconds, evictions
 
 

@@ -19,10 +19,14 @@ from respread.plan.explanation import explain
 from respread.plan.moves import play_out
 from respread.plan.subjects import find_subject
 from respread.sandbox import samples
+from respread.sandbox.binaries import KUBERNETES
+from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.machines import is_ready
+from respread.sandbox.timers import SHORT
 from respread.sandbox.waiting import wait_for
 from tests.support import forked_cli
-from tests.support.installation import NAMESPACE, metric
+from tests.support.installation import NAMESPACE, Installation, metric
+from tests.support.released_version import ROOT
 
 _MAKERS_OF_PODS = (
     "Deployment",
@@ -426,3 +430,13 @@ def _is_late(write):
 def _is_housekeeping(write):
     chores = ("selfsubjectaccessreviews", "leases")
     return write["objectRef"]["resource"] in chores or "dryRun" in write["requestURI"]
+
+
+@contextmanager
+def own_scene(timers=SHORT, kubernetes=KUBERNETES, version=ROOT):
+    """A scene on a control plane of its own, with no operator running yet."""
+    with running_sandbox(kubernetes, timers) as sandbox:
+        installation = Installation(sandbox, version)
+        with Scene(sandbox, installation, "test") as scene:
+            yield scene
+        installation.stop_all()

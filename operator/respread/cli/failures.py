@@ -145,7 +145,8 @@ def _rows(damage: Damage) -> Iterator[tuple[Text, str, str]]:
         detail = f"it allows {pdb.allowed} to be disrupted, and loses {count_of(lost, 'pod')}"
         yield styled("is broken", "yellow"), f"{PDB.name} {pdb.path}", detail
     for pod, why, needs_a_person in sorted(damage.stranded, key=lambda s: not s.needs_a_person):
-        yield styled("is stranded", "red" if needs_a_person else "yellow"), title_of(pod), why
+        how = ("is stranded", "red") if needs_a_person else ("is stranded for a while", "yellow")
+        yield styled(*how), title_of(pod), why
     for loss in (each for each in damage.lose_every_replica if each.replicas < 2):
         yield styled("loses its one replica", "yellow"), _workload(loss), ""
 

@@ -5,13 +5,11 @@ import random
 import pytest
 
 from respread.meta import ZONE
-from respread.sandbox.cluster import running_sandbox
 from respread.sandbox.samples import container, drawn_to, kept_apart
 from respread.sandbox.timers import short_timers
 from respread.sandbox.waiting import wait_for
 from tests.support.admission_webhook import Webhook, hang
-from tests.support.cluster_helpers import Scene
-from tests.support.installation import Installation
+from tests.support.cluster_helpers import own_scene
 from tests.support.preferred_affinity import UNSTEERABLE
 
 SMALL = {"cpu": "100m", "memory": "128Mi"}
@@ -59,13 +57,10 @@ def assert_all_landed_as_chosen(cluster, count):
 @pytest.fixture
 def patient_cluster(pytestconfig, version_under_test):
     """On a busy host, 100 simulated kubelets can miss the shared sandbox's short grace period."""
-    timers = short_timers(node_grace="2m")
-    with running_sandbox(pytestconfig.getoption("kubernetes"), timers=timers) as sandbox:
-        installation = Installation(sandbox, version_under_test)
-        installation.ensure_running()
-        with Scene(sandbox, installation, "test") as scene:
-            yield scene
-        installation.stop_all()
+    kubernetes, timers = pytestconfig.getoption("kubernetes"), short_timers(node_grace="2m")
+    with own_scene(timers, kubernetes, version_under_test) as scene:
+        scene.installation.ensure_running()
+        yield scene
 
 
 @pytest.mark.parametrize(("nodes", "scene"), [(3, "cluster"), (100, "patient_cluster")])

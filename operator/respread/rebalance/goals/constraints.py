@@ -10,6 +10,7 @@ from functools import cached_property
 
 from respread.api import TopologyGoal
 from respread.meta import Labels, Selector
+from respread.rebalance.goals.domains import place_in
 from respread.rebalance.goals.goal import DomainCounts
 from respread.rebalance.goals.topology import Topology
 from respread.scheduling.neighbours import counted_nodes
@@ -52,10 +53,7 @@ class Skew:
 
     def place_of(self, node: str) -> Hashable:
         """A key that is equal for nodes whose pods' moves would change the cost in the same way."""
-        per_domain, labels = self.goal.per_domain, self._place(node)
-        domain = labels.get(self._key, "")
-        level = per_domain.counts.get(domain, 0), domain in per_domain.eligible
-        return self.index.shared_domain(labels, self._key) or level
+        return place_in(self.index, self.goal.per_domain, self._place(node))
 
     @property
     def _key(self) -> str:

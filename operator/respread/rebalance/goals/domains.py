@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from respread.meta import Labels
-from respread.rebalance.goals.goal import Balance
+from respread.rebalance.goals.goal import Balance, DomainCounts
 from respread.state import Pod, Snapshot
 from respread.state.node_index import NodeIndex, NodeSet, union
 
@@ -30,17 +30,16 @@ def labels_for(index: NodeIndex, alike: NodeSet, victim: Pod) -> Labels:
 
 
 def place_of(snapshot: Snapshot, balance: Balance, node: str) -> Hashable:
-    """A key that is equal for nodes on which a new pod would change the balance in the same way.
-
-    For each topology key, it holds the node's domain and whether that domain is eligible. If the
-    domain is a single node, its replica count stands in for its name.
-    """
+    """A key that is equal for nodes on which a new pod would change the balance in the same way."""
     index, labels = snapshot.node_index, snapshot.node_labels(node)
-    return tuple(
-        (
-            index.shared_domain(labels, per_domain.key)
-            or per_domain.counts.get(labels[per_domain.key], 0),
-            labels.get(per_domain.key) in per_domain.eligible,
-        )
-        for per_domain in balance.spreads
-    )
+    return tuple(place_in(index, per_domain, labels) for per_domain in balance.spreads)
+
+
+def place_in(index: NodeIndex, per_domain: DomainCounts, labels: Labels) -> Hashable:
+    """The domain of a node with these labels, and whether that domain is eligible.
+
+    If the domain is a single node, its replica count stands in for its name.
+    """
+    key = per_domain.key
+    domain = index.shared_domain(labels, key) or per_domain.counts.get(labels[key], 0)
+    return domain, labels.get(key) in per_domain.eligible
