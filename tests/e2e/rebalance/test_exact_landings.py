@@ -63,7 +63,10 @@ def patient_cluster(pytestconfig, version_under_test):
         yield scene
 
 
-@pytest.mark.parametrize(("nodes", "scene"), [(3, "cluster"), (100, "patient_cluster")])
+@pytest.mark.parametrize(
+    ("nodes", "scene"),
+    [(3, "cluster"), pytest.param(100, "patient_cluster", marks=pytest.mark.chaos)],
+)
 def test_whatever_draws_the_replacement_back(request, nodes, scene):
     cluster = request.getfixturevalue(scene)
 
