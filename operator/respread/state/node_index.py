@@ -251,7 +251,15 @@ class Domains(Collection[str]):
         return (domain for domain, members in groups.items() if members & self.nodes)
 
     def __len__(self) -> int:
-        labelled = self.index.labelled(self.key)
-        if labelled.bit_count() == len(self.index.by_label(self.key)):  # One node in each.
-            return (labelled & self.nodes).bit_count()
-        return sum(1 for _ in self)
+        return self.members.bit_count() if self._is_one_node_each else sum(1 for _ in self)
+
+    @property
+    def members(self) -> NodeSet:
+        """All nodes of these domains, even those that are not among `nodes`."""
+        if self._is_one_node_each:
+            return self.index.labelled(self.key) & self.nodes
+        return self.index.within(self.key, self)
+
+    @property
+    def _is_one_node_each(self) -> bool:
+        return self.index.labelled(self.key).bit_count() == len(self.index.by_label(self.key))

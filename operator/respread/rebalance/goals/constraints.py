@@ -17,7 +17,7 @@ from respread.scheduling.neighbours import counted_nodes
 from respread.scheduling.simulation import Simulation
 from respread.state import Pod, Snapshot
 from respread.state.needs import SpreadConstraint
-from respread.state.node_index import NodeIndex, NodeSet
+from respread.state.node_index import Domains, NodeIndex, NodeSet, union
 from respread.workloads.launchers import as_replica, runs_its_vm
 
 
@@ -29,6 +29,7 @@ class Skew:
     selector: Selector
     counted: NodeSet
     """The nodes whose pods count."""
+    eligible: Domains
     goal: Topology
 
     def is_crowded_on(self, node: str) -> bool:
@@ -72,11 +73,12 @@ class Skew:
     @cached_property
     def _alike(self) -> list[NodeSet]:
         """The counted nodes, grouped by their domain's count and whether it can take a pod."""
-        per_domain, groups = self.goal.per_domain, defaultdict[Hashable, NodeSet](int)
-        for domain, nodes in self.index.by_label(self._key).items():
-            level = per_domain.counts.get(domain, 0), domain in per_domain.eligible
-            groups[level] |= nodes & self.counted
-        return list(groups.values())
+        by_count, domains = defaultdict[int, NodeSet](int), self.index.by_label(self._key)
+        for domain, count in self.goal.per_domain.counts.items():
+            by_count[count] |= domains[domain]
+        by_count[0] = ~union(by_count.values())
+        halves = self.counted & (open_ := self.eligible.members), self.counted & ~open_
+        return [nodes & half for nodes in by_count.values() for half in halves]
 
 
 class Skews:
@@ -125,7 +127,7 @@ class Skews:
         spec = TopologyGoal.model_construct(topology_key=key, max_skew=constraint.max_skew)
         eligible = snapshot.eligible_domains(key, owner.needs.node_rules)
         goal = Topology(spec, DomainCounts(key, dict(counts), eligible))
-        return Skew(index, constraint.selector, counted, goal)
+        return Skew(index, constraint.selector, counted, eligible, goal)
 
 
 def _cost(goal: Topology) -> int:

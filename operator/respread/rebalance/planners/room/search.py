@@ -143,12 +143,11 @@ class RoomSearch:
             # Most pods can move, so the first set is tried before each pod is asked about.
             pods = sorted(pods, key=lambda pod: (share_of(node, pod), pod.name))
             first = next(self._sets_freeing(pods, lack, count), None)
-            is_free = first and (yield from self._movable_of(first)) == first
-            if first and is_free and (way := (yield from self._place(self._snapshot, first, node))):
+            if first and (way := (yield from self._place(self._snapshot, first, node, 1))):
                 return way
             self._movable[node.name] = yield from self._movable_of(pods)
         for chosen in self._sets_freeing(self._movable[node.name], lack, count):
-            if way := (yield from self._place(self._snapshot, chosen, node)):
+            if way := (yield from self._place(self._snapshot, chosen, node, count)):
                 return way
             yield
         return None
@@ -204,15 +203,18 @@ class RoomSearch:
             if count == 1 or self._could_free(pods[:place], rest, count - 1):
                 yield from ([pod, *s] for s in self._sets_freeing(pods[:place], rest, count - 1))
 
-    def _place(self, snapshot: Snapshot, pods: list[Pod], node: Node) -> _Steps:
-        """Finds a destination for each pod in turn. None unless the Pending pod then fits."""
+    def _place(self, snapshot: Snapshot, pods: list[Pod], node: Node, choices: int) -> _Steps:
+        """Finds a destination for each pod in turn, of up to `choices` for each.
+
+        None unless the Pending pod then fits.
+        """
         if not pods:
             return None if Placer(Simulation(snapshot, self._pod)).refusal(node) else []
         # The other pods can take the room on only so many nodes, so one more choice is enough.
-        for move in self._moves(snapshot, pods[0], len(pods)):
+        for move in self._moves(snapshot, pods[0], min(len(pods), choices)):
             yield
             relocate(after := snapshot.what_if(), pods[0], move.destinations[0])
-            if (rest := (yield from self._place(after, pods[1:], node))) is not None:
+            if (rest := (yield from self._place(after, pods[1:], node, choices))) is not None:
                 return [Step(pods[0], move), *rest]
         return None
 
