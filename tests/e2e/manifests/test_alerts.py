@@ -44,7 +44,6 @@ class Prometheus:
             f"--config.file={home / 'config.json'}",
             f"--storage.tsdb.path={home / 'data'}",
             f"--web.listen-address={self._address}",
-            "--scrape.discovery-reload-interval=100ms",  # Or the first scrape waits for 5 s.
         ]
         self.process = scene.plane.group.start(command, home / "log", env={})
 
