@@ -104,6 +104,7 @@ def ended_status(pod: Object) -> Object:
     """
     phase = "Failed" if uuid.UUID(pod["metadata"]["uid"]).int % 2 else "Succeeded"
     not_ready = {"type": "Ready", "status": "False", "reason": "PodCompleted"}
+    not_ready["lastTransitionTime"] = timestamp(datetime.now(UTC))
     return {"phase": phase, "conditions": [not_ready], "containerStatuses": None}
 
 
