@@ -34,6 +34,7 @@ from respread.workloads import REQUIRED_WORKLOAD_KINDS
 
 _ROUNDS = 60
 _AT_ONCE = 32
+_STILL_DOWN = "may still be down; see to the machine, and to any pods that are stranded on it"
 
 
 def report_cleanup(access: Access, watchdog_only: bool) -> None:
@@ -42,7 +43,7 @@ def report_cleanup(access: Access, watchdog_only: bool) -> None:
         click.echo("The watchdog agents are removed." if count else "No watchdog agent was found.")
         return
     count += with_cluster(access, _clean_up) + with_cluster(access, _delete_trust)
-    with_cluster(access, _name_machines_left_off)
+    with_cluster(access, _name_open_outages)
     click.echo("Nothing of Respread's is left." if count else "Nothing of Respread's was found.")
 
 
@@ -60,11 +61,13 @@ async def _delete_trust(api: Api) -> int:
     return len(namespaces)
 
 
-async def _name_machines_left_off(api: Api) -> None:
+async def _name_open_outages(api: Api) -> None:
     with ignoring_conflicts():  # The CRD may be gone.
         async for record in api.records(FAILOVER):
-            if isinstance(record, NodeFailover) and record.may_be_off_on_our_command:
-                click.echo(f"node {record.spec.node.name}: fenced, and may still be powered off")
+            if isinstance(record, NodeFailover) and record.is_open:
+                is_fenced = record.may_be_off_on_our_command
+                state = "fenced, and may still be powered off" if is_fenced else _STILL_DOWN
+                click.echo(f"node {record.spec.node.name}: {state}")
 
 
 async def _clean_up(api: Api) -> int:

@@ -191,5 +191,6 @@ def test_cleanup_removes_what_an_operator_left_in_mid_failover(stage):
     result = stage.respread("cleanup")
 
     assert (result.returncode, result.stdout.count("removed")) == (0, 2)
+    assert "node n1: may still be down" in result.stdout
     assert (outage.marked(), outage.taint(), outage.taint("n2")) == ([], None, "nodeshutdown")
     stage.edit("Pod", "db-0", {"metadata": {"finalizers": None}})
