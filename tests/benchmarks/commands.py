@@ -47,7 +47,7 @@ def run_commands(plane, runs):
     beside_audit("`plan --fail-each zone`", "plan", "--fail-each", "zone")
     beside_audit("`plan --drain` of one node", "plan", "--drain", node_name(1), "--policy", policy)
     names = [_add_pending(plane.client, number) for number in range(PENDING)]
-    # Without exact steering no eviction can be steered among so many nodes, so no pod may move.
+    # A soft taint cannot steer an eviction among so many nodes, so with Evict no pod may move.
     for method in ("SurgeOrEvict", "Evict"):
         _write_policy(policy, method)
         label = f"`plan` with `makeRoom` by {method}, for {PENDING} Pending pods"

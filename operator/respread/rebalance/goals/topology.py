@@ -28,7 +28,7 @@ class Topology(Goal):
         cls, snapshot: Snapshot, replicas: Sequence[Pod], specs: Sequence[TopologyGoal]
     ) -> list[Self]:
         rules = {pod.needs.node_rules for pod in replicas}
-        if len(rules) > 1:
+        if len(rules) > 1:  # Only then does it matter which pods are the newest.
             rules = {pod.needs.node_rules for pod in models_of(snapshot, replicas).values()}
 
         def per_domain(key: str) -> DomainCounts:
