@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from respread.api import MOVE, POLICY, intent_of
 from respread.api.schema import Schema
 from respread.decisions import DeleteMigration, Write
 from respread.informer.cache import Informer
-from respread.informer.sync import SyncState
+from respread.informer.sync import UNSYNCED_AFTER_SECONDS, SyncState
 from respread.kube.api import Api
 from respread.kube.errors import ApiError, HeldBackError
 from respread.kube.writes import apply
@@ -67,6 +67,7 @@ class CachedClient:
 
     api: Api
     informer: Informer
+    permit: WritePermit
 
     async def create(self, kind: Kind[R], metadata: Json, spec: Schema) -> R:
         record = await self.api.create(kind, metadata, spec.to_json())
@@ -78,8 +79,16 @@ class CachedClient:
     ) -> Awaitable[R]:
         """Creates a PodMove, and puts a placeholder in the snapshot meanwhile, so that other
         decisions already count on it."""
+
+        async def create() -> R:
+            # A watch that is merely being renewed must not drop a move from a planned run.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(UNSYNCED_AFTER_SECONDS):
+                    await self.permit.until_open()
+            return await self.create(kind, metadata, spec)
+
         self.informer.accept(kind, assumed)
-        creating = asyncio.ensure_future(self.create(kind, metadata, spec))
+        creating = asyncio.ensure_future(create())
         creating.add_done_callback(lambda _: self.informer.forget(kind, assumed.uid))
         return creating
 

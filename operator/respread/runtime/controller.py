@@ -49,7 +49,8 @@ class Controller(ABC, Generic[K]):
         self.snapshot = context.informer.snapshot
         self.events, self.totals, self.findings = context.events, context.totals, context.findings
         self.permit = context.permit.reading(self.reads)
-        self.client = CachedClient(context.api.checked_by(self.permit.check), context.informer)
+        api = context.api.checked_by(self.permit.check)
+        self.client = CachedClient(api, context.informer, self.permit)
         self.queue = WorkQueue[K](self.permit, self.reconcile, clock)
 
     @abstractmethod
