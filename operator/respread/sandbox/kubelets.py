@@ -23,6 +23,7 @@ class Kubelets:
         self._timers = timers
         self._stop = stop
         self._lock = threading.RLock()  # Once a switch returns, no request is still on its way.
+        self._lease_lock = threading.RLock()  # A rush of pods must not make a node look dead.
         self._stalled: set[str] = set()
         self._timers_by_subject: dict[str, threading.Timer] = {}
         self.machines: dict[str, Machine] = {}
@@ -35,7 +36,8 @@ class Kubelets:
     def start(self) -> None:
         follow = self._client.follow
         threading.Thread(target=follow, args=("Pod", self._tend, self._stop), daemon=True).start()
-        threading.Thread(target=self._beat, daemon=True).start()
+        threading.Thread(target=self._keep_leases, daemon=True).start()
+        threading.Thread(target=self._keep_statuses, daemon=True).start()
 
     def join(
         self,
@@ -62,7 +64,7 @@ class Kubelets:
         wait_for("the nodes to become schedulable", lambda: not passing_taints())
 
     def remove(self, name: str) -> None:
-        with self._lock:
+        with self._lock, self._lease_lock:
             del self.machines[name]
             self._client.delete("Node", name)
             self._client.delete("Lease", name, NODE_LEASES)
@@ -106,7 +108,8 @@ class Kubelets:
                 raise RespreadError(f"no node {name}; there are {', '.join(self.machines)}")
             machine = self.machines[name]
             before = machine.reports, machine.boot_id
-            yield machine
+            with self._lease_lock:
+                yield machine
             if machine.reports:
                 if before != (True, machine.boot_id):
                     self._return(machine, Return.LEASE)
@@ -159,15 +162,21 @@ class Kubelets:
         if step < Return.PODS:
             self._later(machine.name, self._timers.kubelet_seconds, go_on)
 
-    def _beat(self) -> None:
+    def _keep_leases(self) -> None:
+        while not self._stop.wait(self._timers.heartbeat_seconds):
+            for machine in list(self.machines.values()):
+                with self._lease_lock, suppress(RequestError):
+                    if machine.reports and self.machines.get(machine.name) is machine:
+                        self._renew(machine)
+
+    def _keep_statuses(self) -> None:
         while not self._stop.wait(self._timers.heartbeat_seconds):
             with self._lock, suppress(RequestError):
                 nodes = {node["metadata"]["name"]: node for node in self._client.all("Node")}
                 for name, machine in self.machines.items():
-                    if machine.reports and name in nodes:
-                        self._renew(machine)
-                        if is_ready(nodes[name]) != machine.is_ready:
-                            self._report(machine)
+                    is_outdated = name in nodes and is_ready(nodes[name]) != machine.is_ready
+                    if machine.reports and is_outdated:
+                        self._report(machine)
 
     def _renew(self, machine: Machine) -> None:
         self._client.patch("Lease", machine.name, {"spec": _renewal(machine.name)}, NODE_LEASES)
