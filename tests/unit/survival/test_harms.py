@@ -100,6 +100,17 @@ def test_a_shared_volume_waits_for_a_person_unless_that_is_waived(allowed, survi
     assert verdict(world) is survived
 
 
+@pytest.mark.parametrize(("failover", "passes"), [({}, False), (FENCING, True)])
+def test_plan_tells_a_wait_for_a_person_from_one_that_passes(run, monkeypatch, failover, passes):
+    monkeypatch.setenv("COLUMNS", "200")
+    world = World(nodes=3)
+    world.deploy("db", [1, 0, 0], "StatefulSet")
+    world.policy(failover=failover | {"workloads": ["StatefulSet"]})
+    _, out, _ = run(json.dumps(world.dump()), "plan", "--fail-node=n1", "-f-")
+    (row,) = (line for line in out.splitlines() if line.startswith("is stranded"))
+    assert row.startswith("is stranded for a while") == passes
+
+
 def test_a_cluster_with_vms_and_no_failover_exits_1(run):
     code, out, _ = run(json.dumps(with_a_vm().dump()), "plan", "--fail-each=node", "-f-", "-ojson")
     (down,) = json.loads(out)["failures"][0]["staysDown"]
