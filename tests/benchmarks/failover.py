@@ -67,7 +67,7 @@ def running_respread(scene, devices):
         scene.fence_secret(node, [device])
     fencing = {"agents": {}, "nodeSelector": _only(devices)}
     Outages(scene).policy(after=AFTER, fencing=fencing, maxUnhealthyNodes=MANY)
-    wait_for("the checks", lambda: scene.condition("Fenceable").get("status") == "True")
+    wait_for("the checks", lambda: scene.condition("Fenceable")["status"] == "True")
     yield
 
 

@@ -5,6 +5,7 @@ import copy
 import json
 import subprocess
 import threading
+from collections import defaultdict
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
@@ -246,8 +247,9 @@ class Scene:
         return found["status"] if current else {}
 
     def condition(self, name, policy="main"):
+        """Until the policy has that condition, it is empty and each field is blank."""
         conditions = self.status(policy).get("conditions", ())
-        return next((each for each in conditions if each["type"] == name), {})
+        return next((each for each in conditions if each["type"] == name), defaultdict(str))
 
     def events(self, reason, namespace=None):
         query = f"source=respread,reason={reason}"
@@ -294,7 +296,7 @@ class Scene:
 
         def message():
             found = self.condition("LoadBalanced")
-            return found.get("reason") == reason and words in found["message"] and found["message"]
+            return found["reason"] == reason and words in found["message"] and found["message"]
 
         return wait_for(f"LoadBalanced to be {reason} {words}", message, seconds)
 
@@ -331,7 +333,7 @@ class Scene:
 
     def until_steering(self, reason):
         """Returns the message."""
-        wait_for(reason, lambda: self.condition("ExactSteering").get("reason") == reason)
+        wait_for(reason, lambda: self.condition("ExactSteering")["reason"] == reason)
         return self.condition("ExactSteering")["message"]
 
     def until_no_marks(self):

@@ -79,7 +79,7 @@ class Outages:
         """Until the operator has asked the node's devices, with that trouble or with none."""
 
         def has_come():
-            message = self.scene.condition("Fenceable").get("message", "")
+            message = self.scene.condition("Fenceable")["message"]
             is_unchecked = self.scene.metric("respread_fence_trouble", node=node)
             return words in message if words else message and not is_unchecked
 

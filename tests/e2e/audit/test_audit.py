@@ -31,7 +31,7 @@ def test_an_agent_that_would_not_come_back_is_reported_before_the_reboot(cluster
     cluster.daemon_set("agent", tolerations=[ADDONS])
     cluster.until_placed("agent", [1, 1])
     cluster.policy(coverage={})
-    wait_for("coverage", lambda: cluster.condition("Covered").get("status") == "True")
+    wait_for("coverage", lambda: cluster.condition("Covered")["status"] == "True")
 
     cluster.edit_node("n2", taints=[LOAD_BALANCER])
 

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from respread.sandbox.waiting import wait_for
 from tests.support.accounts import account, tenant
 from tests.support.outage_helpers import Outages
 from tests.support.snapshot_builder import World
@@ -49,6 +50,7 @@ def test_status_leads_from_trouble_to_its_cause_and_cure(cluster, ask):
     cluster.client.delete("PodDisruptionBudget", "web", cluster.namespace)
     outage.until_fates(**{"db-0": "Running"})
     cluster.until_balanced(workloads=2)
+    wait_for("all to be up", lambda: cluster.condition("Available")["status"] == "True")
     report = ask("status", "-o", "json")
     assert (report.returncode, json.loads(report.stdout)["needsAPerson"]) == (0, False)
     assert [

@@ -73,7 +73,7 @@ def test_failover_goes_on_while_an_unrelated_watch_is_down(stage, proxy, plural)
 
     assert stage.metric("respread_view_current") == 0
     reason = "StaleView" if plural == "poddisruptionbudgets" else "NoWorkloads"
-    wait_for("the condition", lambda: stage.condition("Balanced").get("reason") == reason)
+    wait_for("the condition", lambda: stage.condition("Balanced")["reason"] == reason)
 
 
 def test_the_timer_does_not_start_anew_when_an_unrelated_watch_falters(stage, proxy):

@@ -56,7 +56,7 @@ def test_an_agent_that_would_not_come_back_is_reported_when_the_taint_appears(cl
     cluster.daemon_set("agent")
     cluster.until_placed("agent", [1, 1])
     cluster.policy(coverage={})
-    wait_for("coverage", lambda: cluster.condition("Covered").get("status") == "True")
+    wait_for("coverage", lambda: cluster.condition("Covered")["status"] == "True")
     cluster.edit_node("n2", taints=[{"key": "worker", "effect": "NoSchedule"}])
     wait_for("the Event", lambda: cluster.events("WouldNotReturn"))
     assert cluster.placement("agent") == [1, 1]

@@ -37,9 +37,7 @@ def test_a_workload_that_does_not_start_needs_a_person_after_five_minutes(cluste
     with cluster.kubelets.stalled(cluster.namespace):
         cluster.client.create(samples.workload("Deployment", "web", cluster.namespace, 1))
         watch = Stopwatch()
-        watch.until(
-            "it to be down", lambda: cluster.condition("Available").get("status") == "False"
-        )
+        watch.until("it to be down", lambda: cluster.condition("Available")["status"] == "False")
         assert "Nothing needs attention yet." in cluster.respread("status").stdout
         deadline = datetime.fromisoformat(cluster.status()["availability"]["worst"][0]["deadline"])
         seconds = watch.until("its deadline", lambda: datetime.now(UTC) > deadline, minutes=6)

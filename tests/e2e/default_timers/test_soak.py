@@ -154,7 +154,7 @@ class Soak:
             and all(move.get("status", {}).get("outcome") for move in scene.moves())
             and not scene.marks()
             and not self.outages.marked()
-            and scene.condition("Available").get("status") == "True"
+            and scene.condition("Available")["status"] == "True"
             and sum(scene.placement("web")) == WEB
         )
 
@@ -195,7 +195,7 @@ def test_nothing_breaks_and_every_wait_ends(stage, kubevirt, pytestconfig, recor
         device = Device("Simulated watchdog", timeout=30)
         watchdogs = stack.enter_context(running_watchdogs(stage, device=device))
         stage.policy(**POLICY)
-        Stopwatch().until("fences", lambda: stage.condition("Fenceable").get("status") == "True")
+        Stopwatch().until("fences", lambda: stage.condition("Fenceable")["status"] == "True")
         soak, end = (
             Soak(stage, board, watchdogs, random.Random(seed)),
             time.monotonic() + minutes * 60,

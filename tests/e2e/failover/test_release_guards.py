@@ -158,7 +158,7 @@ def test_the_starter_policy_stops_no_fence(cluster, outage, bmc, pytestconfig, r
 )
 def test_a_veto_is_announced_and_named(cluster, outage, bmc, other, words, remedy):
     cluster.policy("other", failover={"workloads": ["StatefulSet"]}, **other)
-    wait_for("the warning", lambda: cluster.condition("Vetoed").get("status") == "True", seconds=20)
+    wait_for("the warning", lambda: cluster.condition("Vetoed")["status"] == "True", seconds=20)
     (veto,) = cluster.status()["failover"]["vetoedBy"]
     assert (veto["policy"], veto["pod"], veto["nodes"]) == ("other", "db-0", 1)
     assert words in cluster.respread("plan", "--fail-node", "n1", "-o", "json").stdout

@@ -12,8 +12,8 @@ AGENTS = {"agents": {}, "timeout": "4s"}
 
 def until_fenceable(cluster, status, *words):
     def has_come():
-        found = cluster.condition("Fenceable") or {}
-        return found.get("status") == status and all(w in found["message"] for w in words)
+        found = cluster.condition("Fenceable")
+        return found["status"] == status and all(w in found["message"] for w in words)
 
     wait_for(f"Fenceable={status} with {words}", has_come)
 

@@ -346,7 +346,7 @@ def test_a_guard_that_is_not_in_force_is_told_of(stage, tmp_path, change, words)
         stage.installation.start()
         with scraping(stage, tmp_path) as prometheus:
             prometheus.until_firing("RespreadUnguarded")
-        wait_for("the condition", lambda: words in stage.condition("Guarded").get("message", ""))
+        wait_for("the condition", lambda: words in stage.condition("Guarded")["message"])
     finally:
         stage.plane.kubectl("delete", "clusterrolebinding", "too-much", "--ignore-not-found")
         stage.plane.kubectl("apply", "-f", ROOT / "manifests/admission.yaml")

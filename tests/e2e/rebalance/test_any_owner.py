@@ -60,7 +60,7 @@ def test_what_is_not_handled_is_said_with_its_entry(cluster, ledgers):
 
     listed = {"workloads": [LEDGER, "StatefulSet.apps"]}
     cluster.edit_policy(spread=listed, failover=listed)
-    wait_for("all to be handled", lambda: cluster.condition("Handled").get("status") == "True")
+    wait_for("all to be handled", lambda: cluster.condition("Handled")["status"] == "True")
     assert cluster.metric("respread_unhandled_pods") is None
 
 

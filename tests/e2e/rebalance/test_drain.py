@@ -65,7 +65,10 @@ def test_vms_migrate_to_the_chosen_nodes_and_what_is_left_is_named(cluster, vms)
     assert (result.returncode, vms.placement(), vms.uids()) == (1, [1, 1, 1], before), told
     assert "/gpu: it cannot migrate (its disk is not shared)" in told
     assert told.endswith("kubectl drain n1 --ignore-daemonsets --delete-emptydir-data --force")
-    assert cluster.until_listed("drains", "DrainBlocked", "/gpu")["pods"] == 1
+    wait_for(
+        "it alone to be left",
+        lambda: cluster.until_listed("drains", "DrainBlocked", "/gpu")["pods"] == 1,
+    )
     assert "respread plan --drain n1" in cluster.respread("status").stdout
 
 

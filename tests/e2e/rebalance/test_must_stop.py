@@ -83,12 +83,12 @@ def test_failing_replacements_cost_no_more_replicas_than_there_are_slots(cluster
 
 def pause(cluster):
     policy_stops.pause(cluster)
-    wait_for("the pause", lambda: cluster.condition("Ready").get("reason") == "Paused")
+    wait_for("the pause", lambda: cluster.condition("Ready")["reason"] == "Paused")
 
 
 def observe(cluster):
     policy_stops.observe(cluster)
-    wait_for("the mode", lambda: cluster.condition("Ready").get("reason") == "Observing")
+    wait_for("the mode", lambda: cluster.condition("Ready")["reason"] == "Observing")
 
 
 def delete(cluster):

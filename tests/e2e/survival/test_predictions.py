@@ -96,7 +96,7 @@ def test_a_deployment_that_recreates_comes_back_by_itself(stage):
 
 def test_the_condition_follows_the_cluster(cluster):
     def until(reason):
-        wait_for(reason, lambda: cluster.condition("Survivable").get("reason") == reason)
+        wait_for(reason, lambda: cluster.condition("Survivable")["reason"] == reason)
         return cluster.condition("Survivable")["message"]
 
     cluster.nodes(2)
@@ -120,5 +120,5 @@ def test_a_node_whose_fence_does_not_work_is_not_survived(cluster, outage, board
     cluster.fence_secret("n1", [board.outlet("bmc")])
     cluster.edit_policy(failover={"fencing": {"timeout": "20s"}})
 
-    wait_for("a fence", lambda: cluster.condition("Survivable").get("status") == "True", 90)
+    wait_for("a fence", lambda: cluster.condition("Survivable")["status"] == "True", 90)
     assert cluster.respread("plan", "--fail-each", "node").returncode == 0

@@ -23,7 +23,7 @@ def watchdogs(cluster, outage):
 def test_a_machine_that_is_cut_off_resets_itself_and_its_pod_is_released(
     cluster, outage, watchdogs
 ):
-    wait_for("Fenceable", lambda: cluster.condition("Fenceable").get("reason") == "FencesWork")
+    wait_for("Fenceable", lambda: cluster.condition("Fenceable")["reason"] == "FencesWork")
     checked = cluster.respread("fence-check")
     assert (checked.returncode, checked.stdout.count("watchdog: Simulated watchdog")) == (0, 3)
     assert cluster.metric("respread_watchdog_armed", node="n1") == 1
