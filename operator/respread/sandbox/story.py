@@ -110,7 +110,7 @@ class Story:
         self._kubelets.power_off("n2")
         wait_for("the marks", lambda: len(self._marked()) == 2)
         picture.show(self._sandbox)
-        self._kubectl("get", "nodefailovers")
+        self._show_once_in_phase("n2", "Stranded")
 
     def _workloads_fail_over(self) -> None:
         self._step("An administrator sees that the machine is off, and says so.")
@@ -126,7 +126,7 @@ class Story:
 
         self._step(f"The old pods were gone {took:.2f} s after the proof. Both run again on n1.")
         self._show_once_placed([1, 0], ("vm-b", "db"))
-        self._kubectl("get", "nodefailovers")
+        self._show_once_in_phase("n2", "Released")
 
     def _vms_migrate_back(self) -> None:
         self._step("n2 is back, and empty. vm-a and vm-b back each other up, but both are on n1.")
@@ -166,7 +166,7 @@ class Story:
         wait_for("the release", lambda: not self._marked(), seconds=120)
         wait_for("db to run again", lambda: any(self._sandbox.placement(_NAMESPACE, "db")[1:]))
         picture.show(self._sandbox)
-        self._kubectl("get", "nodefailovers")
+        self._show_once_in_phase("n1", "Released")
 
     def _until(self, policy: str, condition: str) -> None:
         wanted = f"--for=condition={condition}"
@@ -181,6 +181,14 @@ class Story:
             lambda: all(self._sandbox.placement(_NAMESPACE, app) == placement for app in apps),
         )
         picture.show(self._sandbox)
+
+    def _show_once_in_phase(self, node: str, phase: str) -> None:
+        def phases() -> dict[str, str]:
+            records = self._client.all("NodeFailover")
+            return {each["spec"]["node"]["name"]: each["status"]["phase"] for each in records}
+
+        wait_for(f"{node} to be {phase}", lambda: phases().get(node) == phase)
+        self._kubectl("get", "nodefailovers")
 
     def _apply(self, body: Object) -> None:
         self._quote(yaml.safe_dump(body, sort_keys=False))
