@@ -292,13 +292,16 @@ class Scene:
             assert (plan.moves, plan.unmet) == ([], [])
 
     def until_load(self, reason, words="", seconds=60):
+        return self.until_condition("LoadBalanced", reason, words, seconds)
+
+    def until_condition(self, name, reason, words="", seconds=60):
         """Returns the message."""
 
         def message():
-            found = self.condition("LoadBalanced")
+            found = self.condition(name)
             return found["reason"] == reason and words in found["message"] and found["message"]
 
-        return wait_for(f"LoadBalanced to be {reason} {words}", message, seconds)
+        return wait_for(f"{name} to be {reason} {words}", message, seconds)
 
     def pods_per_node(self):
         live = (pod for pod in self.all_pods() if "deletionTimestamp" not in pod["metadata"])
@@ -332,9 +335,7 @@ class Scene:
         ]
 
     def until_steering(self, reason):
-        """Returns the message."""
-        wait_for(reason, lambda: self.condition("ExactSteering")["reason"] == reason)
-        return self.condition("ExactSteering")["message"]
+        return self.until_condition("ExactSteering", reason)
 
     def until_no_marks(self):
         wait_for("every mark to go", lambda: not self.marks())

@@ -121,11 +121,13 @@ class Outages:
         return status.get("phase") == "Running" and status["nodeName"]
 
     def until(self, node="n1", **expected):
-        wait_for(
-            f"{node}'s record to say {expected}",
-            lambda: expected.items() <= self.status(node).items(),
-        )
-        return self.status(node)
+        """Returns the status that said so, as the record may have gone on since."""
+
+        def matching():
+            status = self.status(node)
+            return expected.items() <= status.items() and status
+
+        return wait_for(f"{node}'s record to say {expected}", matching)
 
     def until_fates(self, **expected):
         wait_for(f"the fates {expected}", lambda: self.fates() == expected)

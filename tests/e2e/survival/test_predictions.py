@@ -95,19 +95,15 @@ def test_a_deployment_that_recreates_comes_back_by_itself(stage):
 
 
 def test_the_condition_follows_the_cluster(cluster):
-    def until(reason):
-        wait_for(reason, lambda: cluster.condition("Survivable")["reason"] == reason)
-        return cluster.condition("Survivable")["message"]
-
     cluster.nodes(2)
     for name, placement in (("web", [1, 0]), ("api", [0, 1])):
         cluster.deploy(name, placement, containers=[container(cpu="5")])
     cluster.spread()
-    assert "not enough cpu" in until("WouldNotSurvive")
+    cluster.until_condition("Survivable", "WouldNotSurvive", "not enough cpu")
     assert cluster.metric("respread_fatal_failures", policy="main", of="node") == 2
 
     cluster.nodes(1)
-    until("Survives")
+    cluster.until_condition("Survivable", "Survives")
     assert cluster.metric("respread_fatal_failures", policy="main", of="node") == 0
 
 
