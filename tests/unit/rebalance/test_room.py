@@ -262,6 +262,12 @@ def test_it_does_as_well_as_an_exhaustive_search():
     assert min(seen[each] for each in (None, 1, 2, 3)) >= 10
 
 
+def grants_until(world, reason):
+    profile = cProfile.Profile()
+    assert {each.reason for each in profile.runcall(world.outlooks)} == {reason}
+    return int(pstats.Stats(profile).get_stats_profile().func_profiles["grant"].ncalls)
+
+
 def test_a_pod_that_cannot_move_is_asked_about_once_for_all_pending_pods():
     def grants(pending):
         world = SizedWorld(4, 4, 4, **ON)
@@ -270,8 +276,19 @@ def test_a_pod_that_cannot_move_is_asked_about_once_for_all_pending_pods():
                 world.app(f"app{number}-{node}", node, "250m", affinity=only_on(node))
         for number in range(pending):
             world.pending(f"large{number}", f"{2200 + number}m")
-        profile = cProfile.Profile()
-        assert {each.reason for each in profile.runcall(world.outlooks)} == {"NoWayToMakeRoom"}
-        return int(pstats.Stats(profile).get_stats_profile().func_profiles["grant"].ncalls)
+        return grants_until(world, "NoWayToMakeRoom")
 
     assert grants(10) < 3 * grants(1)
+
+
+def test_pods_that_would_free_too_little_are_not_asked_about():
+    def grants(small):
+        world = SizedWorld(8, 3, **ON)
+        world.app("pinned", "n1", 2, affinity=only_on("n1"))
+        world.app("free", "n1", 3)
+        for number in range(small):
+            world.app(f"small{number}", "n1", "10m")
+        world.pending("large", 4)
+        return grants_until(world, "MakingRoom")
+
+    assert grants(20) == grants(1)

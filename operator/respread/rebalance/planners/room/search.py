@@ -114,7 +114,6 @@ class RoomSearch:
         """`can_move` remembers which pods could move if no other did. Searches may share it."""
         self._snapshot, self._pod, self._policy, self._now = snapshot, pod, policy, now
         self._consents, self._can_move = consents, can_move
-        self._movable: dict[str, list[Pod]] = {}
         self._roomy: dict[Needs, NodeSet] = {}
         self._tries = self._sets = 0
 
@@ -139,15 +138,10 @@ class RoomSearch:
         return None
 
     def _way_off(self, node: Node, pods: list[Pod], lack: Mapping[str, int], count: int) -> _Steps:
-        if node.name not in self._movable:
-            # Most pods can move, so the first set is tried before each pod is asked about.
-            pods = sorted(pods, key=lambda pod: (share_of(node, pod), pod.name))
-            first = next(self._sets_freeing(pods, lack, count), None)
-            if first and (way := (yield from self._place(self._snapshot, first, node, 1))):
-                return way
-            self._movable[node.name] = yield from self._movable_of(pods)
-        for chosen in self._sets_freeing(self._movable[node.name], lack, count):
-            if way := (yield from self._place(self._snapshot, chosen, node, count)):
+        pods = sorted(pods, key=lambda pod: (share_of(node, pod), pod.name))
+        for chosen in self._sets_freeing(pods, lack, count):
+            can_move = yield from self._each_can_move(chosen)
+            if can_move and (way := (yield from self._place(self._snapshot, chosen, node))):
                 return way
             yield
         return None
@@ -163,16 +157,18 @@ class RoomSearch:
             is_useful[needs] = bool(self._roomy[needs] & others and lack.keys() & needs.room.keys())
         return [pod for pod in pods if is_useful[pod.needs]]
 
-    def _movable_of(self, pods: list[Pod]) -> Generator[None, None, list[Pod]]:
-        """The pods that could move if no other did."""
-        found = []
+    def _each_can_move(self, pods: list[Pod]) -> Generator[None, None, bool]:
+        """Whether each of the pods could move if no other did."""
         for pod in pods:
-            key = pod.node, pod.owner, pod.needs, pod.claims, pod.kept_by
-            if key not in self._can_move:
+            if (key := _likeness(pod)) not in self._can_move:
                 self._can_move[key] = any(self._moves(self._snapshot, pod, 1))
                 yield
-            found += [pod] * self._can_move[key]
-        return found
+            if not self._can_move[key]:
+                return False
+        return True
+
+    def _is_stuck(self, pod: Pod) -> bool:
+        return self._can_move.get(_likeness(pod)) is False
 
     @staticmethod
     def _could_free(pods: Sequence[Pod], lack: Mapping[str, int], count: int) -> bool:
@@ -187,34 +183,36 @@ class RoomSearch:
         """The sets of exactly `count` pods that free what is lacking, each with its largest first.
 
         Sets of smaller pods come first, as those are easier to place and quicker to move.
+        A pod is left out from the moment that it is found unable to move.
         """
         if not lack and not count:
             yield []
         if not lack or not count:
             return
+        pods = [pod for pod in pods if not self._is_stuck(pod)]
         for place, pod in enumerate(pods):
             self._sets += 1
             if self._tries > _MOST_TRIES or self._sets > _MOST_SETS:
                 return
             # Of replicas that are alike, only the last is taken as the largest of a set.
-            if any((p.owner, p.needs) == (pod.owner, pod.needs) for p in pods[place + 1 :][:1]):
+            if any(_likeness(p) == _likeness(pod) for p in pods[place + 1 :][:1]):
                 continue
             rest = Counter(lack) - Counter(pod.needs.room)
             if count == 1 or self._could_free(pods[:place], rest, count - 1):
-                yield from ([pod, *s] for s in self._sets_freeing(pods[:place], rest, count - 1))
+                for others in self._sets_freeing(pods[:place], rest, count - 1):
+                    if self._is_stuck(pod):
+                        break
+                    yield [pod, *others]
 
-    def _place(self, snapshot: Snapshot, pods: list[Pod], node: Node, choices: int) -> _Steps:
-        """Finds a destination for each pod in turn, of up to `choices` for each.
-
-        None unless the Pending pod then fits.
-        """
+    def _place(self, snapshot: Snapshot, pods: list[Pod], node: Node) -> _Steps:
+        """Finds a destination for each pod in turn. None unless the Pending pod then fits."""
         if not pods:
             return None if Placer(Simulation(snapshot, self._pod)).refusal(node) else []
         # The other pods can take the room on only so many nodes, so one more choice is enough.
-        for move in self._moves(snapshot, pods[0], min(len(pods), choices)):
+        for move in self._moves(snapshot, pods[0], len(pods)):
             yield
             relocate(after := snapshot.what_if(), pods[0], move.destinations[0])
-            if (rest := (yield from self._place(after, pods[1:], node, choices))) is not None:
+            if (rest := (yield from self._place(after, pods[1:], node))) is not None:
                 return [Step(pods[0], move), *rest]
         return None
 
@@ -238,6 +236,11 @@ class RoomSearch:
             yield move
             rest = request.order[request.order.index(move.destinations[0]) + 1 :]
             request = replace(request, order=rest)
+
+
+def _likeness(pod: Pod) -> Hashable:
+    """Pods that agree in this are taken to be equally movable."""
+    return pod.node, pod.owner, pod.needs, pod.claims, pod.kept_by
 
 
 def _roomy(snapshot: Snapshot, needs: Needs) -> NodeSet:
