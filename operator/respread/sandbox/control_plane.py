@@ -102,13 +102,17 @@ class ControlPlane:
 
     @contextmanager
     def api_server_down(self) -> Iterator[None]:
-        process = self._running.pop("kube-apiserver")
-        process.kill()
-        process.wait()
+        """The scheduler and the controllers restart as well, as real ones do when they lose their
+        Leases. Left running, they would see heartbeats late, and call healthy nodes dead."""
+        for program in ("kube-scheduler", "kube-controller-manager", "kube-apiserver"):
+            process = self._running.pop(program)
+            process.kill()
+            process.wait()
         try:
             yield
         finally:
             self._start_api_server()
+            self.start_controllers()
 
     def kubectl(self, *arguments: str | Path) -> str:
         command = [self.programs / "kubectl", *arguments]
