@@ -3,7 +3,7 @@
 from respread.decisions import EditPod
 from respread.state import Pod, Snapshot
 from respread.state.pods import STRANDED
-from respread.workloads import inherited_labels
+from respread.workloads import may_inherit
 from respread.workloads.owners import keeps_replicas
 
 
@@ -22,7 +22,7 @@ def is_marked_stranded(snapshot: Snapshot, pod: Pod) -> bool:
     return (
         pod.labels.get(STRANDED) == "true"
         and (keeps_replicas(pod.owner) or pod.is_hotplug)
-        and STRANDED not in inherited_labels(snapshot, pod)
+        and not may_inherit(snapshot, pod, STRANDED)
     )
 
 

@@ -4,7 +4,7 @@ how they restart after a failover."""
 from typing import Any, NamedTuple
 
 from respread.api import WorkloadKind, kind_name
-from respread.meta import Kind, Kinds, Labels, Owner
+from respread.meta import Kind, Kinds, Owner
 from respread.state import Pod, Snapshot, Workload
 from respread.state.kinds import ALWAYS_WATCHED, VMI
 from respread.state.workloads import Template
@@ -83,14 +83,17 @@ def member_of(snapshot: Snapshot, pod: Pod) -> Member | None:
     return Member(pod.namespace, kind, pod.name, owner) if is_one else None
 
 
-def inherited_labels(snapshot: Snapshot, pod: Pod) -> Labels:
-    """The labels that the pod has from its owner's template.
+def may_inherit(snapshot: Snapshot, pod: Pod, label: str) -> bool:
+    """Whether the pod has this label from its owner's template, or it is too early to tell.
 
-    Respread never removes these, even if they look like its own.
+    Respread never removes such a label, even if it looks like its own.
     """
-    if not pod.owner:
-        return {}
-    if workload := snapshot.workloads.get(pod.owner.uid):
-        return workload.template.labels
-    vmi = snapshot.vmis.get(pod.owner.uid)
-    return vmi.labels if vmi else {}
+    if not (owner := pod.owner):
+        return False
+    if workload := snapshot.workloads.get(owner.uid):
+        return label in workload.template.labels
+    if vmi := snapshot.vmis.get(owner.uid):
+        return label in vmi.labels
+    # The watch of pods can be ahead of their owners'. If an owner is gone, its pods are deleted.
+    is_watched = kind_name(owner) in KINDS or owner.kind == VMI.name
+    return is_watched and not pod.deleting

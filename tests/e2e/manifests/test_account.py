@@ -193,4 +193,5 @@ def test_cleanup_removes_what_an_operator_left_in_mid_failover(stage):
     assert (result.returncode, result.stdout.count("removed")) == (0, 2)
     assert "node n1: may still be down" in result.stdout
     assert (outage.marked(), outage.taint(), outage.taint("n2")) == ([], None, "nodeshutdown")
+    assert stage.respread("cleanup").stdout.endswith("Nothing of Respread's was found.\n")
     stage.edit("Pod", "db-0", {"metadata": {"finalizers": None}})

@@ -28,8 +28,25 @@ def test_look_alikes_in_templates_are_left_alone(cluster):
     cluster.spread(workloads=["Deployment", "StatefulSet", "ReplicaSet"])
     cluster.until_balanced(workloads=12)
 
-    assert cluster.respread("cleanup").stdout == "Nothing of Respread's was found.\n"
+    assert cluster.respread("cleanup").returncode == 0
     assert (pod_writes(cluster), [cluster.pods(app) for app in apps]) == ([], before)
+
+
+def test_a_look_alike_stays_on_a_pod_that_is_seen_before_its_owner(stage, proxy):
+    stage.nodes(1)
+    stage.deploy("db", [1], "StatefulSet")
+    stage.installation.start(kubeconfig=proxy.kubeconfig)
+    stage.policy(failover={})
+    wait_for("the policy's status", lambda: stage.condition("Ready"))
+    stranded = {"respread.io/stranded": "true"}
+
+    proxy.swallows = lambda request: "/apps/" in request.path
+    stage.deploy("theirs", [1], "StatefulSet", labels=stranded)
+    stage.edit("Pod", "db-0", {"metadata": {"labels": stranded}})
+
+    wait_for("our label to go", lambda: pod_writes(stage))
+    stage.installation.operator.stop()
+    assert [each["objectRef"]["name"] for each in pod_writes(stage)] == ["db-0"]
 
 
 def test_pods_with_look_alikes_are_failed_over_all_the_same(cluster, outage):

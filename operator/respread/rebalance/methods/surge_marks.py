@@ -12,7 +12,7 @@ from respread.meta import Json
 from respread.rebalance.checks.protection import tied_down
 from respread.state import Pod, Snapshot, Workload
 from respread.state.pods import DELETION_COST, EXTRA, LOWEST_COST, OWN_COST, SURGE, TEMPLATE_HASH
-from respread.workloads import inherited_labels, replicas_of
+from respread.workloads import may_inherit, replicas_of
 from respread.workloads.apps import DEPLOYMENT
 
 
@@ -50,7 +50,7 @@ def undo_surges(snapshot: Snapshot, now: datetime) -> Iterator[Write]:
 
 def _is_extra(snapshot: Snapshot, pod: Pod) -> bool:
     has_the_form = pod.is_extra and TEMPLATE_HASH in pod.labels
-    return has_the_form and SURGE not in inherited_labels(snapshot, pod)
+    return has_the_form and not may_inherit(snapshot, pod, SURGE)
 
 
 def _is_orphan(snapshot: Snapshot, pod: Pod) -> bool:
