@@ -1,32 +1,26 @@
-"""Measures downtime from outside, by the test's own clock."""
+"""Downtime by the times that Kubernetes and KubeVirt wrote down, with no record of Respread's."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-
-from respread.sandbox.machines import is_ready
+from datetime import datetime
 
 
-@contextmanager
-def observed_downtime(scene, node, apps):
-    """Fills in, for each app, the seconds from when the node was seen not Ready until a pod of the
-    app was seen Ready elsewhere."""
-    seconds, is_wanted = {}, True
+def downtime_of_pod(scene, node, name):
+    """Seconds from when the node, which has to be down still, failed until the pod was Ready."""
+    return (_ready_changed(scene.get("Pod", name)) - _failed(scene, node)).total_seconds()
 
-    def observe():
-        began = None
-        while is_wanted and len(seconds) < len(apps):
-            began = began or (not is_ready(scene.client.get("Node", node)) and time.monotonic())
-            for pod in scene.all_pods() if began else ():
-                app = pod["metadata"]["labels"].get("app")
-                if app in apps and is_ready(pod) and pod["spec"]["nodeName"] != node:
-                    seconds.setdefault(app, time.monotonic() - began)
-            time.sleep(0.1)
 
-    with ThreadPoolExecutor(1) as pool:
-        observing = pool.submit(observe)
-        try:
-            yield seconds
-            observing.result(timeout=30)
-        finally:
-            is_wanted = False
+def downtime_of_vm(scene, node, name):
+    """The same for a VM, which is up once its pod is Ready and its VMI is Running."""
+    status = scene.get("VirtualMachineInstance", name)["status"]
+    entered = {each["phase"]: each for each in status["phaseTransitionTimestamps"]}
+    running = datetime.fromisoformat(entered["Running"]["phaseTransitionTimestamp"])
+    (pod,) = (each for each in scene.pods(name) if each["spec"]["nodeName"] != node)
+    return (max(running, _ready_changed(pod)) - _failed(scene, node)).total_seconds()
+
+
+def _failed(scene, node):
+    return _ready_changed(scene.client.get("Node", node))
+
+
+def _ready_changed(subject):
+    (ready,) = (each for each in subject["status"]["conditions"] if each["type"] == "Ready")
+    return datetime.fromisoformat(ready["lastTransitionTime"])

@@ -5,7 +5,7 @@ import json
 from respread.sandbox.samples import container
 from respread.sandbox.waiting import wait_for
 from tests.support.accounts import tenant
-from tests.support.downtime import observed_downtime
+from tests.support.downtime import downtime_of_pod, downtime_of_vm
 
 
 def said(scene, *arguments):
@@ -25,25 +25,28 @@ def test_an_outage_from_its_start_to_the_morning_after(cluster, outage, kubevirt
     code, text = said(cluster, "status")
     assert (code, text.startswith("Workloads: 3 up. Nothing needs attention.")) == (0, True)
 
-    with observed_downtime(cluster, "n1", ("db", "vm")) as observed:
-        outage.fail()
-        outage.until(waitingFor="NoProof")
-        wait_for("both to be down", lambda: cluster.status()["availability"]["down"] == 2)
-        assert cluster.condition("Available")["reason"] == "WorkloadsDown"
-        code, text = said(cluster, "status")
-        assert (code, text.startswith("Workloads: 2 down,")) == (1, True)
-        _, text = said(cluster, "explain", "vm/vm", "-n", cluster.namespace)
-        assert text.startswith(f"VirtualMachine {cluster.namespace}/vm is down for ")
-        assert ("respread confirm-off n1" in text, "still down" in text) == (True, True)
-        code, text = said(cluster, "explain", "sts/db", as_tenant)
-        assert (code, "/db is down for" in text, "nothing proves that n1 is off" in text) == (
-            0,
-            True,
-            True,
-        )
-        assert "no permission to list nodes" in text
-        outage.confirm()
-        outage.until_fates(**{"db-0": "Running", "vm": "Running"})
+    outage.fail()
+    outage.until(waitingFor="NoProof")
+    wait_for("both to be down", lambda: cluster.status()["availability"]["down"] == 2)
+    assert cluster.condition("Available")["reason"] == "WorkloadsDown"
+    code, text = said(cluster, "status")
+    assert (code, text.startswith("Workloads: 2 down,")) == (1, True)
+    _, text = said(cluster, "explain", "vm/vm", "-n", cluster.namespace)
+    assert text.startswith(f"VirtualMachine {cluster.namespace}/vm is down for ")
+    assert ("respread confirm-off n1" in text, "still down" in text) == (True, True)
+    code, text = said(cluster, "explain", "sts/db", as_tenant)
+    assert (code, "/db is down for" in text, "nothing proves that n1 is off" in text) == (
+        0,
+        True,
+        True,
+    )
+    assert "no permission to list nodes" in text
+    outage.confirm()
+    outage.until_fates(**{"db-0": "Running", "vm": "Running"})
+    expected = {
+        "db": downtime_of_pod(cluster, "n1", "db-0"),
+        "vm": downtime_of_vm(cluster, "n1", "vm"),
+    }
     cluster.kubelets.power_on("n1")
     outage.until(phase="Recovered")
     wait_for("all to be up", lambda: cluster.condition("Available")["status"] == "True")
@@ -53,8 +56,7 @@ def test_an_outage_from_its_start_to_the_morning_after(cluster, outage, kubevirt
     printed = {
         each["name"].partition("-")[0]: each["downtimeSeconds"] for each in told["workloads"]
     }
-    print(printed, observed)
-    assert [abs(printed[name] - observed[name]) < 2 for name in ("db", "vm")] == [True, True]
+    assert printed == expected
     assert cluster.metric("respread_outage_downtime_seconds", node="n1") == sum(printed.values())
     assert "node back" in said(cluster, "history")[1]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from respread.sandbox.waiting import wait_for
-from tests.support.downtime import observed_downtime
+from tests.support.downtime import downtime_of_vm
 from tests.support.installation import metric
 from tests.support.outage_helpers import Outages
 from tests.support.stopwatch import Stopwatch
@@ -32,14 +32,12 @@ def test_on_a_persons_word(cluster, outage, kubevirt, measured):
 def test_after_the_timeout(cluster, outage, kubevirt, measured):
     outage.vm()
     cluster.policy(failover={"release": "AfterTimeout"})
-    with observed_downtime(cluster, "n1", ["vm"]) as observed:
-        cluster.kubelets.power_off("n1")
-        measured("the VM runs elsewhere", seconds := until_elsewhere(outage, Stopwatch()))
+    cluster.kubelets.power_off("n1")
+    measured("the VM runs elsewhere", seconds := until_elsewhere(outage, Stopwatch()))
     outage.until_fates(vm="Running")
     printed = json.loads(cluster.respread("history", "-ojson").stdout)["totals"]["downtimeSeconds"]
-    measured("its downtime, as observed", observed["vm"])
     measured("its downtime, by history", printed)
-    assert abs(printed - observed["vm"]) < 2
+    assert 120 <= printed == downtime_of_vm(cluster, "n1", "vm") < seconds
     assert (seconds > 150, "proof" in outage.status(), outage.taint()) == (True, False, None)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from respread.meta import HOSTNAME, ZONE
 from respread.sandbox.samples import drawn_to
+from respread.sandbox.waiting import wait_for
 
 BINDING = "mutatingadmissionpolicybinding/respread-steering"
 
@@ -104,7 +105,7 @@ def test_on_60_nodes_with_one_good_destination(cluster):
     cluster.deploy("web", [1, 1] + [0] * 58, affinity=drawn_to("n1"))
     goals = [{"topologyKey": ZONE}, {"topologyKey": HOSTNAME}]
     cluster.spread(goals=goals, steering="SoftTaint")
-    assert "over 50 nodes" in cluster.until_held("web", "CouldLandWorse")
+    wait_for("every node", lambda: "over 50 nodes" in cluster.until_held("web", "CouldLandWorse"))
     assert (cluster.moves(), cluster.condition("ExactSteering")["reason"]) == ([], "NotAskedFor")
     cluster.edit_policy(spread={"steering": "Auto"})
     cluster.until_balanced()
