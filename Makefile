@@ -27,7 +27,7 @@ test-oldest: $(READY)
 
 # These mostly wait, so each file gets a worker and a control plane of its own.
 test-timers: $(READY)
-	$(BIN)/pytest -n 8 --dist loadfile -m default_timers tests/e2e/default_timers
+	$(BIN)/pytest -n 9 --dist loadfile -m default_timers tests/e2e/default_timers
 
 test-vms: $(READY)
 	$(E2E) -m "" tests/e2e/vms $(if $(VIRT_CONTROLLER),--virt-controller $(VIRT_CONTROLLER))

@@ -67,7 +67,7 @@ def test_a_power_cut_that_takes_the_bmc_too_waits_for_a_person(site, witness):
     assert site.respread("confirm-off", machine.name, "--yes").returncode == 0
 
     until("another writer", lambda: len(writers(witness)) == 2)
-    assert OUT_OF_SERVICE in site.taints(machine.name)
+    until("the taint", lambda: OUT_OF_SERVICE in site.taints(machine.name))
     machine.connect_bmc()
     machine.power("on")
     until("its return", lambda: site.outage()["phase"] == "Recovered")

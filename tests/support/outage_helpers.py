@@ -111,6 +111,10 @@ class Outages:
         taints = self.client.get("Node", node)["spec"].get("taints", ())
         return next((each.get("value") for each in taints if each["key"] == OUT_OF_SERVICE), None)
 
+    def until_tainted(self):
+        """The taint follows the force-deletes, so a replacement may run before it is set."""
+        wait_for("our taint", lambda: self.taint() == "respread")
+
     def deletions(self):
         writes = self.scene.writes()
         return [w for w in writes if (w["verb"], w["objectRef"]["resource"]) == ("delete", "pods")]

@@ -10,6 +10,7 @@ from respread.api.v1alpha1.nodefailover import FencePhase, ProofKind
 from respread.api.v1alpha1.policy import Fencing, Release
 from respread.decisions import Blocker
 from respread.failover import READ_FOR_MEMBERS, self_fence
+from respread.failover.evictions import evicted_until
 from respread.failover.members import (
     FailoverPolicy,
     StatefulMember,
@@ -56,7 +57,7 @@ class Action(Flag):
 
 class Lasts(Enum):
     A_MOMENT = auto()
-    """The guard holds only until the next step, so the NodeFailover does not show it."""
+    """The action is as good as under way, so the NodeFailover does not show the guard."""
     A_WHILE = auto()
     UNTIL_A_PERSON_ACTS = auto()
 
@@ -254,6 +255,19 @@ def tainted_by_another(case: Case) -> Bar:
     return _no("the node has an out-of-service taint already") if is_tainted else None
 
 
+def being_evicted(case: Case) -> Bar:
+    """Bars a force-delete while a delete of Kubernetes' could hit the pod's replacement.
+
+    A VM's new pod has another name. A request that has failed is tried again all the same.
+    """
+    assert case.member
+    pod = case.member.pods[-1]
+    if pod.is_launcher or pod.uid in case.outage.facts.obstacles:
+        return None
+    until = evicted_until(case.outage, pod)
+    return _no("Kubernetes is evicting it", until) if until else None
+
+
 def in_maintenance(case: Case) -> Bar:
     node = case.outage.facts.node
     if was_cordoned_before(node, max(node.since, case.outage.record.spec.since)):
@@ -352,7 +366,16 @@ def command_may_still_land(case: Case) -> Bar:
     return _no(f"the power-off may still take effect until {timestamp(until)}", until)
 
 
-# What has to be gone before a machine boots.
+# What has to be done before a machine boots.
+
+
+def taint_comes_first(case: Case) -> Bar:
+    """Bars a power-on until the taint is set or has been refused. A power-on ends the proof that
+    the taint needs."""
+    facts = case.outage.facts
+    is_due = case.outage.status.holds_taint and not facts.node.carries(OUT_OF_SERVICE)
+    is_refused = facts.node.uid in facts.obstacles
+    return _no("the out-of-service taint is not set yet") if is_due and not is_refused else None
 
 
 def old_pods_remain(case: Case) -> Bar:
@@ -413,9 +436,11 @@ GUARDS = (
     Guard(                 OFF             , too_many_at_once),
     Guard(                               ON, old_pods_remain),
     Guard(                               ON, volumes_remain),
+    Guard(                               ON, taint_comes_first),
     Guard(                               ON, command_may_still_land),
     Guard(DELETE | TAINT                   , stale_answer,          Lasts.A_MOMENT),
     Guard(DELETE | TAINT | OFF | RESET | ON, unrecorded,            Lasts.A_MOMENT),
+    Guard(DELETE                           , being_evicted,         Lasts.A_MOMENT),
 )
 # fmt: on
 

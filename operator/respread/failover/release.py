@@ -21,11 +21,15 @@ No force-delete but these can still take effect once a paused policy or a heartb
 
 
 def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint | ForceDelete]:
-    """The out-of-service taint and the force-deletes to send now. `which` selects the guards."""
+    """The force-deletes and the out-of-service taint to send now. `which` selects the guards.
+
+    The taint comes last, since the evictions that it starts could hit the replacements: see
+    `evictions`. It does not wait for a namespace in which requests hang or fail.
+    """
     node = outage.facts.node
     lacks_taint = outage.status.holds_taint and not node.carries(OUT_OF_SERVICE)
-    taints = lacks_taint and not guards.bar_on_taint(outage, which)
-    return [*[SetTaint(node, OUT_OF_SERVICE, present=True)] * taints, *_deletes(outage, which)]
+    taints = lacks_taint and not _is_deleting(outage) and not guards.bar_on_taint(outage, which)
+    return [*_deletes(outage, which), *[SetTaint(node, OUT_OF_SERVICE, present=True)] * taints]
 
 
 def may_store_later(stored: FailoverStatus, status: FailoverStatus, deletes: int) -> bool:
@@ -44,11 +48,12 @@ def may_store_later(stored: FailoverStatus, status: FailoverStatus, deletes: int
 def holds_taint(outage: Outage, workloads: list[CaughtWorkload]) -> bool:
     """Whether Respread's out-of-service taint should be on the node.
 
-    The taint is wanted while a workload has yet to run again, since it detaches their volumes. Once
-    on, it stays even after they run, for as long as `_keeps_taint` says.
+    The taint is wanted once a workload has to run elsewhere, since it detaches their volumes, and
+    for as long as no guard bars it. Once on, it stays for as long as `_keeps_taint` says.
     """
-    is_wanted = any(not each.fate.is_final for each in workloads) and not outage.is_over
-    return (is_wanted and not guards.bar_on_taint(outage, guards.SHOWN)) or _keeps_taint(outage)
+    is_wanted = outage.status.holds_taint or any(not each.fate.is_final for each in workloads)
+    is_allowed = not outage.is_over and not guards.bar_on_taint(outage, guards.SHOWN)
+    return (is_wanted and is_allowed) or _keeps_taint(outage)
 
 
 def has_acted(status: FailoverStatus) -> bool:
@@ -92,11 +97,8 @@ def _deletes(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[ForceDe
     So their replacements get the capacity on other nodes first. A pod that a guard holds, or whose
     namespace has failing requests, does not delay pods of a lower priority.
     """
-    facts = outage.facts
-    bars = guards.bars_on_deletes(outage, outage.members, which)
-    free = [m for m, bar in bars if not bar and not all(pod.force_deleted for pod in m.pods)]
-    # Pods of a lower priority do not wait for a namespace in which requests hang or fail.
-    stuck = {m.who.namespace for m in free if any(pod.uid in facts.obstacles for pod in m.pods)}
+    facts, free = outage.facts, list(_free(outage, which))
+    stuck = _stuck_namespaces(outage, free)
     ranks = [_priority(member) for member in free if member.who.namespace not in stuck]
     for member in sorted(free, key=_priority, reverse=True):
         if ranks and _priority(member) < max(ranks):
@@ -106,6 +108,23 @@ def _deletes(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[ForceDe
         if STRANDED in pod.labels or pod.uid in facts.obstacles:
             is_safe = outage.proof or member.policy.failover.allow_shared_volumes
             yield ForceDelete(pod, () if is_safe else tuple(evidence_on(facts.snapshot, member)))
+
+
+def _is_deleting(outage: Outage) -> bool:
+    stuck = _stuck_namespaces(outage, outage.members)
+    return any(member.who.namespace not in stuck for member in _free(outage, guards.SHOWN))
+
+
+def _free(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[StatefulMember]:
+    """The members that have a pod to force-delete, and that no guard holds."""
+    bars = guards.bars_on_deletes(outage, outage.members, which)
+    return (m for m, bar in bars if not bar and not all(pod.force_deleted for pod in m.pods))
+
+
+def _stuck_namespaces(outage: Outage, members: list[StatefulMember]) -> set[str]:
+    """Those in which a request about one of these members hangs or fails."""
+    obstacles = outage.facts.obstacles
+    return {m.who.namespace for m in members if any(pod.uid in obstacles for pod in m.pods)}
 
 
 def _priority(member: StatefulMember) -> int:

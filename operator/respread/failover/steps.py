@@ -201,7 +201,7 @@ def _deadlines(facts: Facts, outages: list[Outage]) -> Iterator[datetime | None]
             guards.bar_on_power_off(outage, guards.SHOWN),
             guards.bar_on_reset(outage, guards.SHOWN),
             guards.bar_on_power_on(outage, guards.SHOWN),
-            *(bar for _, bar in guards.bars_on_deletes(outage, outage.stranded, guards.SHOWN)),
+            *(bar for _, bar in guards.bars_on_deletes(outage, outage.stranded, guards.EVERY)),
         ]
         yield from (bar.until for bar in bars if bar)
         yield (outage.fence.last_command_at or LONG_AGO) + guards.COMMAND_EXPLAINS_FOR

@@ -80,8 +80,7 @@ class ControlPlane:
             f"--kubeconfig={self.kubeconfig}",
             "--secure-port=0",
             "--leader-elect=false",
-            "--kube-api-qps=500",
-            "--kube-api-burst=500",
+            *self._timers.client_flags,
         )
         self._start("kube-scheduler", *shared)
         self._start(

@@ -8,6 +8,8 @@ class Timers(NamedTuple):
 
     api_server_flags: tuple[str, ...] = ()
     controller_flags: tuple[str, ...] = ()
+    client_flags: tuple[str, ...] = ()
+    """How many requests the scheduler and each controller may send."""
     heartbeat_seconds: float = 10
     kubelet_seconds: float = 5
     """How long a kubelet takes to stop a pod, and for each step of its node's return."""
@@ -26,6 +28,7 @@ def short_timers(node_grace: str = "6s") -> Timers:
             "--node-eviction-rate=100",
             "--pvclaimbinder-sync-period=1s",
         ),
+        client_flags=("--kube-api-qps=500", "--kube-api-burst=500"),
         heartbeat_seconds=1,
         kubelet_seconds=0.5,
     )

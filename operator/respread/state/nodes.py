@@ -24,12 +24,16 @@ class Taint(Wire, frozen=True):
         return (self.key, self.value, self.effect) == (other.key, other.value, other.effect)
 
     @property
+    def is_about_power(self) -> bool:
+        return self.key in (SHUTDOWN, OUT_OF_SERVICE.key)
+
+    @property
     def says_off(self) -> bool:
         """Whether this taint says that the machine is off, and Respread did not set it.
 
         That is the cloud provider's shutdown taint, or someone else's out-of-service taint.
         """
-        return self.key in (SHUTDOWN, OUT_OF_SERVICE.key) and not self.is_like(OUT_OF_SERVICE)
+        return self.is_about_power and not self.is_like(OUT_OF_SERVICE)
 
     @property
     def is_hard(self) -> bool:
@@ -179,11 +183,11 @@ class Node(Record, frozen=True, kw_only=True):
         """Returns this Node with timestamps carried over from its previous version.
 
         Ready=False followed by Unknown is one outage, so `since` stays. A shutdown or
-        out-of-service taint that someone else set keeps the earliest time that is known for it.
+        out-of-service taint keeps the earliest time that is known for it.
         """
 
         def dated(taint: Taint) -> Taint:
-            if not taint.says_off:
+            if not taint.is_about_power:
                 return taint
             known = (each.time_added for each in earlier.taints if each.is_like(taint))
             times = taint.time_added, next(known, None if gap else self.written)
@@ -251,7 +255,7 @@ def parse_node(body: Json) -> Node:
     wire = convert(body, WireNode)
     ready = ready_condition(wire.status.conditions)
     since = bounded(ready.last_transition_time or wire.metadata.created)
-    said_off = any(taint.says_off for taint in wire.spec.taints)
+    needs_dating = any(taint.is_about_power for taint in wire.spec.taints)
     drains = [taint for taint in wire.spec.taints if taint.key in _DRAINING]
     is_planned = drains or wire.spec.unschedulable or "node is shutting down" in ready.message
     holding = frozenset(each.type for each in wire.status.conditions if each.status == "True")
@@ -275,7 +279,7 @@ def parse_node(body: Json) -> Node:
         system_uuid=wire.status.node_info.system_uuid,
         provider=shared(wire.spec.provider_id.partition("://")[0]),
         heartbeat=None if ready.status == "True" else ready.last_heartbeat_time,
-        written=wire.metadata.last_write() if said_off else None,
+        written=wire.metadata.last_write() if needs_dating else None,
     )
 
 

@@ -16,7 +16,7 @@ def test_an_outage_that_cannot_be_read_keeps_its_taint(cluster, outage):
     outage.until(waitingFor="NoProof")
     outage.confirm()
     outage.until_fates(**{"db-0": "Running"})
-    outage.until(holdsTaint=True)
+    outage.until_tainted()
     with phase_of_a_later_version(cluster, "NodeFailover", outage.record()):
         cluster.installation.kill_and_restart()
         wait_for(

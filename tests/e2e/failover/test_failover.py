@@ -27,7 +27,8 @@ def test_workloads_leave_a_dead_node_and_the_node_is_handed_back(cluster, outage
     assert cluster.respread("confirm-off", "n1", input="y\n").returncode == 0
     outage.until_fates(**{"vm": "Running", "db-0": "Running"})
     assert outage.vm_runs_on() in ("n2", "n3")
-    assert (outage.status()["phase"], outage.taint()) == ("Released", "respread")
+    assert outage.status()["phase"] == "Released"
+    outage.until_tainted()
     assert cluster.metric("respread_failover_duration_seconds_count") == timed + 2
     told = wait_for("Events", lambda: len(events := cluster.events("Running")) == 2 and events)
     assert {event["involvedObject"]["kind"] for event in told} == {"VirtualMachine", "StatefulSet"}
@@ -145,6 +146,7 @@ def test_a_machine_that_was_only_suspended_keeps_the_taint(cluster, outage):
     outage.until(waitingFor="NoProof")
     outage.confirm()
     outage.until(phase="Released")
+    outage.until_tainted()
 
     cluster.kubelets.reconnect("n1")
 

@@ -144,7 +144,8 @@ def test_the_starter_policy_stops_no_fence(cluster, outage, bmc, pytestconfig, r
     cluster.client.create(starter(pytestconfig, release))
     outage.fail()
     wait_for("the VM to run elsewhere", lambda: outage.fates().get("vm") == "Running", seconds=40)
-    assert (outage.status()["proof"]["kind"], outage.taint()) == ("Fenced", "respread")
+    assert outage.status()["proof"]["kind"] == "Fenced"
+    outage.until_tainted()
     assert cluster.condition("Vetoed")["status"] == "False"
 
 

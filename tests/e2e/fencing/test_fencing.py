@@ -38,7 +38,8 @@ def test_a_partitioned_node_is_powered_off_before_its_vm_runs_elsewhere(
 
     outage.until_fates(vm="Running")
     assert (emulator.power(), emulator.commands(), cluster.kubelets.overlaps) == ("Off", 1, [])
-    assert (outage.status()["proof"]["kind"], outage.taint()) == ("Fenced", "respread")
+    assert outage.status()["proof"]["kind"] == "Fenced"
+    outage.until_tainted()
     assert_no_password_in_sight(cluster)
     cluster.installation.stop_all()
     assert "node n1: fenced, and may still be powered off" in cluster.respread("cleanup").stdout

@@ -186,6 +186,7 @@ def test_cleanup_removes_what_an_operator_left_in_mid_failover(stage):
     outage.until_marked("db")
     outage.confirm()
     outage.until(waitingFor="Finalizer")
+    outage.until_tainted()
     operator.kill()
 
     result = stage.respread("cleanup")

@@ -34,7 +34,8 @@ def test_a_machine_that_is_cut_off_resets_itself_and_its_pod_is_released(
     assert outage.pods_left() == ["db-0"]
     outage.until_fates(**{"db-0": "Running"})
     assert (watchdogs.resets, cluster.kubelets.overlaps) == (["n1"], [])
-    assert (outage.status()["proof"]["kind"], outage.taint()) == ("Watchdog", "respread")
+    assert outage.status()["proof"]["kind"] == "Watchdog"
+    outage.until_tainted()
     assert cluster.events("SelfFencing", "default")
 
     cluster.kubelets.reconnect("n1")

@@ -29,8 +29,10 @@ def test_the_invariants_hold_and_the_diagram_in_the_docs_has_the_arrows_that_are
     assert drawn <= taken <= drawn | two_steps
 
 
-# This model has no watchdog. test_self_fence.py has the guards that concern it.
-GUARDS = [each for each in guards.GUARDS if each.check not in (guards.not_armed, guards.no_driver)]
+# This model has no watchdog, and no queue of evictions. test_self_fence.py and test_evictions.py
+# have the guards that concern those.
+ELSEWHERE = (guards.not_armed, guards.no_driver, guards.being_evicted, guards.taint_comes_first)
+GUARDS = [each for each in guards.GUARDS if each.check not in ELSEWHERE]
 
 
 @pytest.mark.parametrize("guard", GUARDS, ids=lambda guard: guard.check.__name__)

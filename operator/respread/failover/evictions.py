@@ -1,0 +1,53 @@
+"""When Kubernetes itself is removing a dead node's pods, so that a force-delete has to wait.
+
+Its taint eviction and its pod garbage collector queue their requests, and delete by name with no
+check of the UID. If the pod is force-deleted meanwhile, they delete its replacement instead.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from respread.failover.outage import Outage
+from respread.state import Pod, Taint
+from respread.state.nodes import OUT_OF_SERVICE
+
+# The defaults of kube-controller-manager, for each of its controllers.
+_PER_REQUEST, _BURST = timedelta(seconds=1 / 20), 30
+_COLLECTS_EVERY = timedelta(seconds=20)
+_REQUESTS_TO_EVICT, _REQUESTS_TO_COLLECT = 3, 2
+_MARGIN = timedelta(seconds=2)
+"""A taint's time is in whole seconds, and by another clock."""
+
+
+def evicted_until(outage: Outage, pod: Pod) -> datetime | None:
+    """Until when Kubernetes may still send a delete for this pod's name. None if it has none
+    queued, and is not about to."""
+    ends = (at + _busy_for(outage, taint) + _MARGIN for taint, at in _evictions(outage, pod))
+    return max((end for end in ends if outage.now < end), default=None)
+
+
+def _evictions(outage: Outage, pod: Pod) -> Iterator[tuple[Taint, datetime]]:
+    """Each taint that has begun to evict the pod or is about to, and when.
+
+    The first toleration that matches counts.
+    """
+    for taint in outage.facts.node.taints:
+        if taint.effect == "NoExecute" and taint.time_added:
+            matching = (t for t in pod.needs.node_rules.tolerations if t.tolerates(taint))
+            seconds = next((each.toleration_seconds for each in matching), 0)
+            age = outage.now + _MARGIN - taint.time_added
+            # Compared as numbers, since a toleration may last longer than a datetime reaches.
+            if seconds is not None and seconds <= age.total_seconds():
+                yield taint, taint.time_added + timedelta(seconds=max(seconds, 0))
+
+
+def _busy_for(outage: Outage, taint: Taint) -> timedelta:
+    """How long Kubernetes takes to go through the pods that the node had."""
+    released = sum(each.released_at is not None for each in outage.status.workloads)
+    pods = len(outage.facts.snapshot.pods_on[outage.facts.node.name]) + released
+    if pods * _REQUESTS_TO_EVICT <= _BURST:
+        return timedelta()
+    evicting = pods * _REQUESTS_TO_EVICT * _PER_REQUEST
+    if taint.key != OUT_OF_SERVICE.key:
+        return evicting
+    return evicting + _COLLECTS_EVERY + pods * _REQUESTS_TO_COLLECT * _PER_REQUEST
