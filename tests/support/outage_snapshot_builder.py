@@ -20,6 +20,7 @@ from tests.support.snapshot_builder import YESTERDAY, World, owned_by, ready
 OURS = {"key": "node.kubernetes.io/out-of-service", "value": "respread", "effect": "NoExecute"}
 GRACE = timedelta(seconds=50)
 MARK_REFUSED = "a webhook refuses only the mark"
+SLOW = "the request has had no answer for a second"
 
 
 @dataclass
@@ -248,7 +249,8 @@ class OutageWorld(World):
             return None
         lease = Lease(uid="", name="n1", holder="n1", renewed=self._renewed)
         view = self.storm_free, self.seeing_since, self.obstacles, self.watchdogs
-        return Facts(self.snapshot, self.dead_node, lease, *view)
+        stuck = {uid for uid, why in self.obstacles.items() if why not in (MARK_REFUSED, SLOW)}
+        return Facts(self.snapshot, self.dead_node, lease, *view, stuck_deletes=stuck)
 
     def ask(self, ask: Ask):
         left = ask.choose([device.facts for device in self.devices])

@@ -195,6 +195,7 @@ class FailoverController(Controller[str | None]):
             self._writes.obstacles(name),
             self._agent_leases.sightings,
             self._starting_fences,
+            self._writes.stuck_deletes(name),
         )
 
     async def _fresh_facts(self, name: str) -> Facts:

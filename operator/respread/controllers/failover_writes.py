@@ -12,7 +12,7 @@ from functools import partial
 from respread import clock
 from respread.decisions import EditPod, Evidence, FailoverWrite, ForceDelete
 from respread.failover.outage import Facts
-from respread.failover.release import DELETES_IN_FLIGHT
+from respread.failover.release import DELETES_IN_FLIGHT, STUCK_AFTER
 from respread.failover.steps import still_due
 from respread.kube.errors import HeldBackError
 from respread.runtime.calls import Call, Calls
@@ -80,6 +80,12 @@ class FailoverWrites:
         found = self._backlogs[node].calls.obstacles() if node in self._backlogs else ()
         deletions_last = sorted(found, key=lambda each: each[0].verb == ForceDelete.verb)
         return {call.uid: why for call, why in deletions_last}
+
+    def stuck_deletes(self, node: str) -> set[str]:
+        if not (backlog := self._backlogs.get(node)):
+            return set()
+        deletes = (call for call, _ in backlog.calls.obstacles() if call.verb == ForceDelete.verb)
+        return {call.uid for call in deletes if backlog.calls.has_failed_for(call, STUCK_AFTER)}
 
     def next_look(self, node: str) -> datetime | None:
         return self._backlogs[node].calls.next_look() if node in self._backlogs else None

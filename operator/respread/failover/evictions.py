@@ -17,12 +17,15 @@ _COLLECTS_EVERY = timedelta(seconds=20)
 _REQUESTS_TO_EVICT, _REQUESTS_TO_COLLECT = 3, 2
 _MARGIN = timedelta(seconds=2)
 """A taint's time is in whole seconds, and by another clock."""
+_LATE_BY = timedelta(seconds=20)
+"""How much longer to wait for an eviction that has not shown yet."""
 
 
 def evicted_until(outage: Outage, pod: Pod) -> datetime | None:
     """Until when Kubernetes may still send a delete for this pod's name. None if it has none
     queued, and is not about to."""
-    ends = (at + _busy_for(outage, taint) + _MARGIN for taint, at in _evictions(outage, pod))
+    margin = _MARGIN if pod.deleting else _MARGIN + _LATE_BY
+    ends = (at + _busy_for(outage, taint) + margin for taint, at in _evictions(outage, pod))
     return max((end for end in ends if outage.now < end), default=None)
 
 

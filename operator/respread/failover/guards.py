@@ -258,11 +258,11 @@ def tainted_by_another(case: Case) -> Bar:
 def being_evicted(case: Case) -> Bar:
     """Bars a force-delete while a delete of Kubernetes' could hit the pod's replacement.
 
-    A VM's new pod has another name. A request that has failed is tried again all the same.
+    A VM's new pod has another name. A force-delete that is stuck is tried again all the same.
     """
     assert case.member
     pod = case.member.pods[-1]
-    if pod.is_launcher or pod.uid in case.outage.facts.obstacles:
+    if pod.is_launcher or pod.uid in case.outage.facts.stuck_deletes:
         return None
     until = evicted_until(case.outage, pod)
     return _no("Kubernetes is evicting it", until) if until else None

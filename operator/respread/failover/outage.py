@@ -1,6 +1,6 @@
 """The facts about one node, and one of its outages at one moment."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -39,6 +39,8 @@ class Facts:
     """The Leases of all watchdog agents."""
     starting_fences: Mapping[str, str | None] = field(default_factory=dict)
     """The policy of each node whose fence has been decided on, but is not stored yet."""
+    stuck_deletes: Collection[str] = ()
+    """The UIDs of the pods whose force-delete has failed or hung for `release.STUCK_AFTER`."""
 
     @property
     def agent_lease(self) -> AgentLease | None:

@@ -1,6 +1,7 @@
 """The out-of-service taint and the force-deletes: which are due, and how long the taint stays."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from datetime import timedelta
 
 from respread.api import CaughtWorkload
 from respread.api.v1alpha1.nodefailover import FailoverPhase, FailoverStatus
@@ -18,13 +19,15 @@ DELETES_IN_FLIGHT = 4
 
 No force-delete but these can still take effect once a paused policy or a heartbeat is noticed.
 """
+STUCK_AFTER = timedelta(seconds=10)
+"""How long the taint waits for a force-delete that fails or hangs."""
 
 
 def due_calls(outage: Outage, which: frozenset[guards.Lasts]) -> list[SetTaint | ForceDelete]:
     """The force-deletes and the out-of-service taint to send now. `which` selects the guards.
 
     The taint comes last, since the evictions that it starts could hit the replacements: see
-    `evictions`. It does not wait for a namespace in which requests hang or fail.
+    `evictions`. It does not wait for a namespace in which a force-delete is stuck.
     """
     node = outage.facts.node
     lacks_taint = outage.status.holds_taint and not node.carries(OUT_OF_SERVICE)
@@ -98,7 +101,8 @@ def _deletes(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[ForceDe
     namespace has failing requests, does not delay pods of a lower priority.
     """
     facts, free = outage.facts, list(_free(outage, which))
-    stuck = _stuck_namespaces(outage, free)
+    # Pods of a lower priority do not wait for a namespace in which requests hang or fail.
+    stuck = _namespaces_of(free, facts.obstacles)
     ranks = [_priority(member) for member in free if member.who.namespace not in stuck]
     for member in sorted(free, key=_priority, reverse=True):
         if ranks and _priority(member) < max(ranks):
@@ -111,7 +115,7 @@ def _deletes(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[ForceDe
 
 
 def _is_deleting(outage: Outage) -> bool:
-    stuck = _stuck_namespaces(outage, outage.members)
+    stuck = _namespaces_of(outage.members, outage.facts.stuck_deletes)
     return any(member.who.namespace not in stuck for member in _free(outage, guards.SHOWN))
 
 
@@ -121,10 +125,8 @@ def _free(outage: Outage, which: frozenset[guards.Lasts]) -> Iterator[StatefulMe
     return (m for m, bar in bars if not bar and not all(pod.force_deleted for pod in m.pods))
 
 
-def _stuck_namespaces(outage: Outage, members: list[StatefulMember]) -> set[str]:
-    """Those in which a request about one of these members hangs or fails."""
-    obstacles = outage.facts.obstacles
-    return {m.who.namespace for m in members if any(pod.uid in obstacles for pod in m.pods)}
+def _namespaces_of(members: list[StatefulMember], pod_uids: Collection[str]) -> set[str]:
+    return {m.who.namespace for m in members if any(pod.uid in pod_uids for pod in m.pods)}
 
 
 def _priority(member: StatefulMember) -> int:

@@ -151,7 +151,8 @@ def test_a_machine_that_was_only_suspended_keeps_the_taint(cluster, outage):
     cluster.kubelets.reconnect("n1")
 
     assert "never off" in outage.until(phase="Recovered", falseProof=True)["message"]
-    assert (cluster.metric("respread_false_proof", node="n1"), outage.taint()) == (1, "respread")
+    wait_for("the metric", lambda: cluster.metric("respread_false_proof", node="n1") == 1)
+    assert outage.taint() == "respread"
     cluster.client.delete("NodeFailover")
     outage.until_clean()
 

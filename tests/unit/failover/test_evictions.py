@@ -6,7 +6,7 @@ import pytest
 
 from respread.api import timestamp
 from respread.failover.devices import Power
-from tests.support.outage_snapshot_builder import MARK_REFUSED, OURS, OutageWorld, fencing
+from tests.support.outage_snapshot_builder import OURS, SLOW, OutageWorld, fencing
 
 THEIRS = OURS | {"value": "nodeshutdown"}
 UNREACHABLE = {"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}
@@ -18,6 +18,11 @@ def stranded(pods, *tolerations):
     world.failover(workloads=["StatefulSet"])
     world.go_down()
     return world
+
+
+def evict(world):
+    for pod in list(world.snapshot.pods):
+        world.change(pod, deleting=True)
 
 
 def seconds_until_released(world):
@@ -44,32 +49,37 @@ def test_the_taint_is_set_even_if_no_workload_is_waiting_by_then():
     assert (world.open_record.status.workloads[0].fate.is_final, world.is_tainted) == (True, True)
 
 
-def test_the_taint_does_not_wait_for_a_refused_delete():
+@pytest.mark.parametrize(("obstacle", "is_tainted"), [(SLOW, False), ("refused", True)])
+def test_the_taint_waits_for_a_slow_delete_and_not_for_a_stuck_one(obstacle, is_tainted):
     world = stranded(1)
     (pod,) = world.snapshot.pods
-    world.obstacles[pod.uid] = "refused"
+    world.obstacles[pod.uid] = obstacle
     world.confirm()
     world.settle()
-    assert (world.pods_left, world.is_tainted) == ([pod.name], True)
+    assert (world.pods_left, world.is_tainted) == ([pod.name], is_tainted)
 
 
 def test_our_own_taint_holds_the_force_deletes_that_are_left():
     world = stranded(40)
-    first = min(world.snapshot.pods, key=lambda pod: pod.name)
-    world.obstacles[first.uid] = "refused"
+    world.obstacles = dict.fromkeys((pod.uid for pod in world.snapshot.pods), "refused")
     world.confirm()
-    world.step_until(lambda: world.writes)
-    world.writes = world.writes[-1:]
     world.settle()
-    assert (world.is_tainted, len(world.pods_left)) == (True, 40)
-    world.obstacles[first.uid] = MARK_REFUSED
-    assert (seconds_until_released(world), world.deleted[0]) == (32, first.name)
+    world.obstacles = {}
+    evict(world)
+    assert (world.is_tainted, seconds_until_released(world)) == (True, 32)
+
+
+def test_an_eviction_that_is_late_is_waited_for_longer():
+    world = stranded(1)
+    world.set_taints([THEIRS])
+    assert seconds_until_released(world) == 22
 
 
 @pytest.mark.parametrize(("pods", "seconds"), [(1, 2), (10, 2), (40, 32), (80, 42)])
 def test_anothers_taint_is_left_to_do_its_work(pods, seconds):
     world = stranded(pods)
     world.set_taints([THEIRS])
+    evict(world)
     assert seconds_until_released(world) == seconds
 
 
@@ -93,6 +103,7 @@ def test_a_vm_does_not_wait():
 def test_a_release_waits_while_tolerations_run_out(tolerated, age, seconds):
     world = stranded(40, UNREACHABLE | {"operator": "Exists", "tolerationSeconds": tolerated})
     world.set_taints([UNREACHABLE | {"timeAdded": timestamp(world.now - timedelta(seconds=age))}])
+    evict(world)
     world.confirm()
     assert seconds_until_released(world) == seconds
 
