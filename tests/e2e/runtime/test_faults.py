@@ -72,6 +72,7 @@ def test_kill_9_at_each_step_of_a_failover(stage, proxy):
         assert outage.deletions() == []
         outage.confirm()
         outage.until_fates(**{"db-0": "Running"})
+        outage.until_tainted()
         stage.kubelets.power_on("n1")
         outage.until(phase="Recovered")
         outage.until_clean()
@@ -127,9 +128,12 @@ def test_a_frozen_leader_does_nothing_when_it_thaws(stage, proxy):
             leader.process.send_signal(signal.SIGSTOP)
 
     proxy.after = freeze
+    # Or the watch could show it the move first, and its next write be on its way as it freezes.
+    proxy.swallows = lambda request: request.path.endswith("/podmoves")
     stage.spread()
     try:
         assert_one_clean_move(stage)
+        proxy.swallows = lambda request: False
         steps = []
         proxy.before = lambda request: steps.append(request.path) if is_step(request) else None
     finally:
