@@ -30,14 +30,10 @@ def evicted_until(outage: Outage, pod: Pod) -> datetime | None:
 
 
 def _evictions(outage: Outage, pod: Pod) -> Iterator[tuple[Taint, datetime]]:
-    """Each taint that has begun to evict the pod or is about to, and when.
-
-    The first toleration that matches counts.
-    """
+    """Each taint that has begun to evict the pod or is about to, and when."""
     for taint in outage.facts.node.taints:
         if taint.effect == "NoExecute" and taint.time_added:
-            matching = (t for t in pod.needs.node_rules.tolerations if t.tolerates(taint))
-            seconds = next((each.toleration_seconds for each in matching), 0)
+            seconds = pod.needs.node_rules.seconds_under(taint)
             age = outage.now + _MARGIN - taint.time_added
             # Compared as numbers, since a toleration may last longer than a datetime reaches.
             if seconds is not None and seconds <= age.total_seconds():

@@ -42,6 +42,14 @@ class NodeRules(Struct, frozen=True, cache_hash=True):
     def tolerate(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)
 
+    def seconds_under(self, taint: Taint) -> int | None:
+        """How long the pod may stay under a NoExecute taint. None if it may stay for good.
+
+        Kubernetes uses the first toleration that matches.
+        """
+        matching = (each for each in self.tolerations if each.tolerates(taint))
+        return next((each.toleration_seconds for each in matching), 0)
+
     def untolerated(self, node: Node) -> list[Taint]:
         return [taint for taint in node.taints if taint.is_hard and not self.tolerate(taint)]
 

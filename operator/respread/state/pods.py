@@ -130,13 +130,8 @@ class Pod(Record, frozen=True, kw_only=True):
 
 
 def is_never_evicted(pod: Pod) -> bool:
-    """Whether the pod tolerates the unreachable:NoExecute taint with no tolerationSeconds.
-
-    Kubernetes uses the first toleration that matches.
-    """
-    matching = (t for t in pod.needs.node_rules.tolerations if t.tolerates(UNREACHABLE[-1]))
-    first = next(matching, None)
-    return first is not None and first.toleration_seconds is None
+    """Whether the pod tolerates the unreachable:NoExecute taint with no tolerationSeconds."""
+    return pod.needs.node_rules.seconds_under(UNREACHABLE[-1]) is None
 
 
 def newest_of(pods: Iterable[Pod]) -> Pod:
