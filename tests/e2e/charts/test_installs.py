@@ -47,7 +47,7 @@ def works_within_its_job(scene):
     outage.until_marked("db")
     outage.confirm()
     outage.until(waitingFor="Finalizer")
-    wait_for("the taint", outage.taint)
+    outage.until_tainted()
     return outage
 
 

@@ -92,7 +92,7 @@ def test_a_refused_delete_or_taint_delays_no_neighbour(cluster, outage):
             wait_for("the others to go", lambda: outage.pods_left() == ["db-0"])
             outage.until_obstacle("tainting node n1", "not on my watch")
             assert "deleting pod" in outage.status()["workloads"][0]["obstacle"]
-        wait_for("the taint", outage.taint)
+        outage.until_tainted()
     outage.until(phase="Released")
 
 
