@@ -1,7 +1,7 @@
 """When Kubernetes itself is removing a dead node's pods, so that a force-delete has to wait.
 
-Its taint eviction and its pod garbage collector queue their requests, and delete by name with no
-check of the UID. If the pod is force-deleted meanwhile, they delete its replacement instead.
+Its taint eviction and its pod garbage collector each have one queue for all nodes, and delete by
+name with no check of the UID. If the pod is force-deleted meanwhile, they delete its replacement.
 """
 
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def evicted_until(outage: Outage, pod: Pod) -> datetime | None:
     """Until when Kubernetes may still send a delete for this pod's name. None if it has none
     queued, and is not about to."""
     margin = _MARGIN if pod.deleting else _MARGIN + _LATE_BY
-    ends = (at + _busy_for(outage, taint) + margin for taint, at in _evictions(outage, pod))
+    ends = (at + _busy_for(outage, pod, taint) + margin for taint, at in _evictions(outage, pod))
     return max((end for end in ends if outage.now < end), default=None)
 
 
@@ -40,13 +40,18 @@ def _evictions(outage: Outage, pod: Pod) -> Iterator[tuple[Taint, datetime]]:
                 yield taint, taint.time_added + timedelta(seconds=max(seconds, 0))
 
 
-def _busy_for(outage: Outage, taint: Taint) -> timedelta:
-    """How long Kubernetes takes to go through the pods that the node had."""
+def _busy_for(outage: Outage, pod: Pod, taint: Taint) -> timedelta:
+    """How long Kubernetes may take to go through the pods that the node had, and those ahead."""
     released = sum(each.released_at is not None for each in outage.status.workloads)
     pods = len(outage.facts.snapshot.pods_on[outage.facts.node.name]) + released
+    is_collected = taint.key == OUT_OF_SERVICE.key
+    # Other nodes count as full, since their pods vanish as Kubernetes goes. That costs no time:
+    # the wait ends as soon as this pod has been evicted, or collected.
+    if is_collected or not pod.deleting:
+        pods += outage.facts.pod_capacity_evicted_elsewhere
     if pods * _REQUESTS_TO_EVICT <= _BURST:
         return timedelta()
     evicting = pods * _REQUESTS_TO_EVICT * _PER_REQUEST
-    if taint.key != OUT_OF_SERVICE.key:
+    if not is_collected:
         return evicting
     return evicting + _COLLECTS_EVERY + pods * _REQUESTS_TO_COLLECT * _PER_REQUEST

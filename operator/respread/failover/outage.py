@@ -57,6 +57,15 @@ class Facts:
     def members(self) -> list[StatefulMember]:
         return [] if self.node.ready else members_on(self.snapshot, self.node)
 
+    @cached_property
+    def pod_capacity_evicted_elsewhere(self) -> int:
+        """How many pods fit on the other nodes that are down and have a NoExecute taint."""
+        return sum(
+            node.allocatable.get("pods", 0)
+            for node in self.snapshot.nodes_by_readiness[False]
+            if node.uid != self.node.uid and any(t.effect == "NoExecute" for t in node.taints)
+        )
+
 
 @dataclass(frozen=True)
 class Outage:

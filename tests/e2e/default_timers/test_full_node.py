@@ -5,21 +5,23 @@ from contextlib import contextmanager
 
 import pytest
 
+from respread.sandbox import samples
 from respread.sandbox.machines import is_ready
 from tests.support.outage_helpers import OUT_OF_SERVICE
 from tests.support.stopwatch import Stopwatch
 
 pytestmark = pytest.mark.default_timers
 PODS = 60
+THEIR_TAINT = f"{OUT_OF_SERVICE}=nodeshutdown:NoExecute"
 
 
 @contextmanager
-def replacements_seen(scene):
-    """Yields the UIDs of all pods that have been on another node than n1, deleted or not."""
+def replacements_seen(scene, dead=("n1",)):
+    """Yields the UIDs of all pods that have been on no dead node, deleted or not."""
     uids, stop = set(), threading.Event()
 
     def note(pod):
-        if pod["spec"].get("nodeName") != "n1":
+        if pod["spec"].get("nodeName") not in dead:
             uids.add(pod["metadata"]["uid"])
 
     threading.Thread(target=scene.client.follow, args=("Pod", note, stop), daemon=True).start()
@@ -34,7 +36,7 @@ def a_person_confirms(outage, watch):
 
 
 def a_person_taints(outage, watch):
-    outage.add_taint(f"{OUT_OF_SERVICE}=nodeshutdown:NoExecute")
+    outage.add_taint(THEIR_TAINT)
 
 
 def a_person_confirms_as_the_tolerations_run_out(outage, watch):
@@ -63,3 +65,28 @@ def test_each_pod_is_replaced_once(cluster, outage, measured, prove):
 
     measured(f"{PODS} pods are released", gone)
     assert (len(uids), uids == cluster.uids("db")) == (PODS, True)
+
+
+def test_a_small_node_waits_behind_the_evictions_from_full_ones(cluster, outage, measured):
+    cluster.nodes(4)
+    full = ["n2", "n3", "n4"]
+    outage.stateful_set(replicas=9, spec={"podManagementPolicy": "Parallel"})
+    for number in range(3 * PODS):
+        spec = {"nodeName": full[number % 3], "containers": [samples.container()]}
+        cluster.create("Pod", f"other-{number}", spec=spec)
+    cluster.lone_pod("bystander", "n1")
+    cluster.policy(failover={"workloads": ["StatefulSet"], "maxUnhealthyNodes": 4})
+    for node in ("n1", *full):
+        cluster.kubelets.power_off(node)
+    watch = Stopwatch()
+    watch.until("the marks", lambda: len(outage.marked()) == 9)
+
+    with replacements_seen(cluster, ["n1", *full]) as uids:
+        cluster.plane.kubectl("taint", "node", *full, "n1", THEIR_TAINT)
+        watch = Stopwatch()
+        gone = watch.until("the release", lambda: set(outage.pods_left()) <= {"bystander"})
+        watch.until("the rest to go", lambda: not any(map(outage.pods_left, ("n1", *full))))
+        watch.until("every replica", lambda: sum(map(is_ready, cluster.pods("db"))) == 9)
+
+    measured("9 pods are released behind 180 others", gone)
+    assert (len(uids), uids == cluster.uids("db")) == (9, True)

@@ -7,6 +7,7 @@ import pytest
 from respread.api import timestamp
 from respread.failover.devices import Power
 from tests.support.outage_snapshot_builder import OURS, SLOW, OutageWorld, fencing
+from tests.support.snapshot_builder import ready
 
 THEIRS = OURS | {"value": "nodeshutdown"}
 UNREACHABLE = {"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}
@@ -80,6 +81,30 @@ def test_anothers_taint_is_left_to_do_its_work(pods, seconds):
     world = stranded(pods)
     world.set_taints([THEIRS])
     evict(world)
+    assert seconds_until_released(world) == seconds
+
+
+@pytest.mark.parametrize(
+    ("state", "taints", "seconds"),
+    [("Unknown", [THEIRS], 50), ("Unknown", [], 2), ("True", [THEIRS], 2)],
+)
+def test_another_dead_nodes_evictions_may_be_ahead_in_the_queue(state, taints, seconds):
+    world = stranded(2)
+    world.update_node("n2", status=ready(state), taints=taints)
+    world.confirm()
+    world.set_taints([THEIRS])
+    evict(world)
+    assert seconds_until_released(world) == seconds
+
+
+@pytest.mark.parametrize(("is_evicted", "seconds"), [(False, 40), (True, 2)])
+def test_tolerations_that_run_out_on_two_nodes_hold_a_pod_until_it_is_evicted(is_evicted, seconds):
+    world = stranded(10, UNREACHABLE | {"operator": "Exists", "tolerationSeconds": 0})
+    world.update_node("n2", status=ready("Unknown"), taints=[UNREACHABLE])
+    world.set_taints([UNREACHABLE | {"timeAdded": timestamp(world.now)}])
+    if is_evicted:
+        evict(world)
+    world.confirm()
     assert seconds_until_released(world) == seconds
 
 
