@@ -10,6 +10,7 @@ import yaml
 from rich.console import Console
 from rich.text import Text
 
+from respread.messages import RespreadError
 from respread.sandbox import picture, samples
 from respread.sandbox.client import Object
 from respread.sandbox.cluster import Sandbox, install_account, install_steering
@@ -114,10 +115,7 @@ class Story:
 
     def _workloads_fail_over(self) -> None:
         self._step("An administrator sees that the machine is off, and says so.")
-        self._say("$ respread confirm-off n2 --yes")
-        command = [sys.executable, "-m", "respread", "confirm-off", "n2", "--yes"]
-        env = self._sandbox.plane.environment()
-        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as confirming:
+        with self._respread("confirm-off", "n2", "--yes") as confirming:
             wait_for("proof", lambda: self._client.all("NodeFailover")[0]["spec"]["confirmedOff"])
             proven = time.monotonic()
             wait_for("the release", lambda: not self._marked())
@@ -170,7 +168,12 @@ class Story:
 
     def _until(self, policy: str, condition: str) -> None:
         wanted = f"--for=condition={condition}"
-        self._kubectl("wait", f"placementpolicy/{policy}", wanted, "--timeout=2m")
+        try:
+            self._kubectl("wait", f"placementpolicy/{policy}", wanted, "--timeout=2m")
+        except RespreadError:  # The cluster is about to go, and with it the reason.
+            with self._respread("status") as status:
+                self._quote(status.communicate()[0])
+            raise
 
     def _marked(self) -> list[Object]:
         return self._client.all("Pod", _NAMESPACE, labelSelector="respread.io/stranded")
@@ -197,6 +200,12 @@ class Story:
     def _kubectl(self, *arguments: str) -> None:
         self._say(f"$ kubectl {shlex.join(arguments)}")
         self._quote(self._sandbox.plane.kubectl(*arguments))
+
+    def _respread(self, *arguments: str) -> subprocess.Popen[str]:
+        self._say(f"$ respread {shlex.join(arguments)}")
+        command = [sys.executable, "-m", "respread", *arguments]
+        env = self._sandbox.plane.environment()
+        return subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
 
     def _step(self, text: str) -> None:
         self._console.print(Text(f"\n{text}", "bold"))

@@ -93,8 +93,12 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", wheel], check=True)
     env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
 
-    story = subprocess.check_output([*RESPREAD, "demo"], cwd=tmp_path, env=env, text=True)
+    demo = subprocess.run(
+        [*RESPREAD, "demo"], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True
+    )
 
+    story = demo.stdout
+    assert demo.returncode == 0, story
     assert len(re.findall(r"n1 +n2 +Succeeded +Improved", story)) == 7
     assert re.search(r"n2 +Released +ConfirmedOff", story)
     assert re.search(r"n1 +Released +Watchdog", story)
