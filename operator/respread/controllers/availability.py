@@ -45,6 +45,8 @@ class AvailabilityController(Controller[str]):
                 for namespace, key in _awaited(before) ^ _awaited(after):
                     vm = snapshot.vms.named(key, namespace) or snapshot.vmis.named(key, namespace)
                     self._look_at([vm.uid if vm else key])
+                freed = map(snapshot.pods.get, _being_released(before) ^ _being_released(after))
+                self._look_at(unit_uid(snapshot, pod) for pod in freed if pod)
             case Policy() if basis_of(before) != basis_of(after):
                 self.enqueue_all()
             case Namespace() if isinstance(before, Namespace) and after:
@@ -79,3 +81,7 @@ def _state_of(node: Record | None) -> tuple[bool, bool] | None:
 
 def _awaited(record: Record | None) -> set[tuple[str, str]]:
     return record.status.awaited if isinstance(record, NodeFailover) else set()
+
+
+def _being_released(record: Record | None) -> set[str]:
+    return record.status.pods_being_released if isinstance(record, NodeFailover) else set()

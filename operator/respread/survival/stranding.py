@@ -76,6 +76,8 @@ def stranded(
         if (key := (policy.name, node.name)) not in outlooks:
             outlooks[key] = _by_proof(snapshot, policy, node, failing, now)
         outlook = _outlook(snapshot, StatefulMember(member, [pod], policy), outlooks[key], failing)
+        if any(pod.uid in r.status.pods_being_released for r in snapshot.failovers_of(node.name)):
+            outlook = _Outlook("being released, on proof that its machine is off")
         message, needs_a_person = outlook
         is_known = not pod.is_launcher or _is_vm_known(snapshot, pod)
         _, advice = adapter_for(member.kind).restart(snapshot, pod.namespace, member.name)

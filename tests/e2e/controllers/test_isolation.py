@@ -78,6 +78,25 @@ def test_a_mark_that_cannot_be_set_holds_back_no_release(cluster, outage, kubevi
     assert words in caught["obstacle"]
 
 
+def test_a_workload_asks_for_no_confirmation_while_its_release_is_held_up(cluster, outage):
+    def outlook():
+        return str(cluster.status().get("availability"))
+
+    outage.stateful_set()
+    outage.policy()
+    outage.fail()
+    outage.until(waitingFor="NoProof")
+    wait_for("the call for a person", lambda: "once a person confirms" in outlook())
+    with (
+        Webhook(cluster, "pods", ["DELETE"], refuse),
+        Webhook(cluster, "nodes", ["UPDATE"], refuse),
+    ):
+        outage.confirm()
+        wait_for("the release to show", lambda: "being released, on proof" in outlook())
+        assert cluster.status()["availability"]["worst"][0]["reason"] == "NodeDown"
+    outage.until(phase="Released")
+
+
 def test_a_refused_delete_or_taint_delays_no_neighbour(cluster, outage):
     def refuse_the_first(hook, request):
         return refuse(hook, request) if request["name"] == "db-0" else None

@@ -274,6 +274,13 @@ class FailoverStatus(Schema):
     """The VMs and stateful pods that this outage stranded, and what became of each."""
 
     @property
+    def pods_being_released(self) -> set[str]:
+        """The UIDs of the pods that have their proof, and wait for nothing else."""
+        if self.phase != FailoverPhase.RELEASING or not self.proof:
+            return set()
+        return {pod.uid for each in self.workloads if not each.waiting_for for pod in each.pods}
+
+    @property
     def awaited(self) -> set[tuple[str, str]]:
         """The `whole` of each workload that is still followed."""
         return {each.whole for each in self.workloads if each.is_followed}
