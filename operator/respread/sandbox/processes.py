@@ -8,6 +8,9 @@ from pathlib import Path
 
 Process = subprocess.Popen[bytes]
 
+_PORTS, _MOST_TWINS = range(15000, 23500), 50
+_twins: list[socket.socket] = []
+
 
 class ProcessGroup:
     """A process group that is killed when this process ends, even by SIGKILL.
@@ -47,13 +50,21 @@ class ProcessGroup:
 
 
 def free_port() -> int:
-    """A free port below the ephemeral range, so that no outgoing connection can take it
-    meanwhile."""
+    """A free port below the ephemeral range, so that no outgoing connection can take it meanwhile.
+
+    Its program binds it only seconds later. So that no other sandbox picks it by then, this process
+    holds a twin of each of its latest ports.
+    """
     while True:
-        port = random.SystemRandom().randrange(15000, 32000)
+        port, twin = random.SystemRandom().choice(_PORTS), socket.socket()
         with socket.socket() as probe:
             try:
+                twin.bind(("127.0.0.1", port + len(_PORTS)))
                 probe.bind(("127.0.0.1", port))
             except OSError:
+                twin.close()
                 continue
+        _twins.append(twin)
+        if len(_twins) > _MOST_TWINS:
+            _twins.pop(0).close()
         return port
