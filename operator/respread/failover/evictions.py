@@ -45,8 +45,8 @@ def _busy_for(outage: Outage, pod: Pod, taint: Taint) -> timedelta:
     released = sum(each.released_at is not None for each in outage.status.workloads)
     pods = len(outage.facts.snapshot.pods_on[outage.facts.node.name]) + released
     is_collected = taint.key == OUT_OF_SERVICE.key
-    # Other nodes count as full, since their pods vanish as Kubernetes goes. That costs no time:
-    # the wait ends as soon as this pod has been evicted, or collected.
+    # Other nodes count as full, since their pods vanish as Kubernetes goes. The longer wait
+    # ends early, once Kubernetes has evicted this pod, or collected it.
     if is_collected or not pod.deleting:
         pods += outage.facts.pod_capacity_evicted_elsewhere
     if pods * _REQUESTS_TO_EVICT <= _BURST:
