@@ -63,16 +63,17 @@ class DeviceCalls:
         return self._lines[name].news if name in self._lines else None
 
     def start(self, node: Node, call: DeviceCall) -> None:
-        """Starts a call on the node's fence devices, and drops any earlier answer.
+        """Starts a call on the node's fence devices.
 
-        Does nothing if a call is still running. A LastCheck calls no device: it is only kept as
-        news for the state machine.
+        Does nothing if a call is still running or its answer is unhandled. A LastCheck calls no
+        device: it is only kept as news for the state machine.
         """
         line = self._lines.setdefault(node.name, _Line())
-        if line.is_busy:
+        if line.is_busy or line.news:
             return
-        line.news = call if isinstance(call, LastCheck) else None
-        if isinstance(call, Ask):
+        if isinstance(call, LastCheck):
+            line.news = call
+        elif isinstance(call, Ask):
             self._spawn(node, line, lambda: self._ask(node, line, call))
         elif isinstance(call, Switch):
             self._spawn(node, line, lambda: self._switch(line, call))
@@ -100,9 +101,12 @@ class DeviceCalls:
             self._lines[name].news = None
 
     def hang_up(self, name: str) -> None:
-        """Forgets the node's entry, unless a call is still running or its answer is unhandled."""
-        if name in self._lines and not (self._lines[name].is_busy or self._lines[name].news):
-            del self._lines[name]
+        """Drops a poll that still waits. Forgets the node's entry, unless a call is still running
+        or its answer is unhandled."""
+        if line := self._lines.get(name):
+            line.ask = None
+            if not (line.is_busy or line.news):
+                del self._lines[name]
 
     def _spawn(self, node: Node, line: _Line, call: Callable[[], Awaitable[News | None]]) -> None:
         async def run() -> None:
@@ -116,9 +120,11 @@ class DeviceCalls:
         line.is_busy = True
         self._queue.spawn(run())
 
-    async def _ask(self, node: Node, line: _Line, ask: Ask) -> Answer:
+    async def _ask(self, node: Node, line: _Line, ask: Ask) -> Answer | None:
         is_repeat, line.ask = ask == line.ask, ask
         await asyncio.sleep(_POLL_SECONDS if is_repeat else 0)
+        if not line.ask:  # Hung up meanwhile.
+            return None
         answer, line.level = await self._early_reading(node, ask) or await self._read(node, ask)
         return answer
 
