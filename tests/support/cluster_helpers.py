@@ -66,6 +66,7 @@ class Scene:
         self.client.delete("NodeFailover")
         assert not self.installation.problems_in(lines)
         assert not [each for each in self.writes() if is_forbidden(each)]
+        self.installation.past_namespaces.update(self._namespaces)
 
     # Setting up.
 
@@ -268,7 +269,8 @@ class Scene:
             return []
         whole_lines = self.plane.audit_log.read_bytes()[self._audit_start :].split(b"\n")[:-1]
         entries = map(json.loads, whole_lines)
-        return [each for each in entries if not (_is_housekeeping(each) or _is_late(each))]
+        past = self.installation.past_namespaces - set(self._namespaces)
+        return [each for each in entries if not (_is_housekeeping(each) or _is_late(each, past))]
 
     def eviction_attempts(self):
         return [w for w in self.writes() if w["objectRef"].get("subresource") == "eviction"]
@@ -424,8 +426,10 @@ def is_forbidden(write):
     return status["code"] == 403 and not any(e in status.get("message", "") for e in excuses)
 
 
-def _is_late(write):
-    """The shared operator may still be closing a NodeFailover that the last test has deleted."""
+def _is_late(write, past_namespaces):
+    """The shared operator may still be at work on what the last test has deleted."""
+    if write["objectRef"].get("namespace") in past_namespaces:
+        return not is_forbidden(write)
     is_gone = write["responseStatus"]["code"] == 404
     return is_gone and write["objectRef"]["resource"] == "nodefailovers"
 

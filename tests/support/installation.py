@@ -38,7 +38,7 @@ class Installation:
         self.kubeconfig = plane.write_kubeconfig("respread", {"token": self.token}, namespace)
         self.account = Client(plane.server, plane.certificate, self.token)
         wait_for("the admission policy to take effect", self._is_held_to_its_job)
-        self.started = []
+        self.started, self.past_namespaces = [], set()
         self._lines_read = {}
 
     def steering(self, verb):
