@@ -14,9 +14,10 @@ class Rig(DeviceCalls):
         self.world = fencing()
         self.world.cut_off(seconds=50 + 120)
         self.node, self.question = self.world.snapshot.nodes.named("n1"), self.world.settle().device
-        self.reads, self.turns = 0, asyncio.Queue()
+        self.calls, self.reads, self.turns = 0, 0, asyncio.Queue()
 
     def spawn(self, work):
+        self.calls += 1
         return asyncio.create_task(work)
 
     def enqueue(self, name, first):
@@ -58,5 +59,6 @@ def test_an_answer_that_comes_during_a_reconcile_is_not_asked_for_again():
         rig.start(rig.node, rig.question)
 
         assert (answer.ask, rig.news_of("n1")) == (rig.question, answer)
+        assert rig.calls == 1
 
     asyncio.run(run())
